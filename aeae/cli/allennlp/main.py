@@ -1,0 +1,20 @@
+"""The `allennlp` command. Importing this module loads AllenNLP and registers our parts."""
+
+import logging
+
+import aeae.predictors  # noqa: F401
+
+# isort: split
+import allennlp.commands
+from allennlp.common.checks import ConfigurationError
+
+from aeae.cli.allennlp import evaluate, predict, train  # noqa: F401
+from aeae.cli.exits import without_tracebacks
+from aeae.console import show_messages
+
+
+def main() -> None:
+    show_messages()
+    logging.getLogger().addHandler(logging.NullHandler())  # AllenNLP's log belongs in out.log
+    with without_tracebacks(ConfigurationError):
+        allennlp.commands.main(prog="allennlp")

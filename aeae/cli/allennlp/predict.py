@@ -1,0 +1,47 @@
+"""`allennlp predict`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from allennlp.commands import Subcommand
+from allennlp.commands import predict as stock
+
+from aeae.cli.allennlp.flags import amend, find_gpu_by_default
+from aeae.formats import InputError
+from aeae.formats.json_records import read_json
+from aeae.formats.output import check_output
+from aeae.predictors.files import predict_to_file, read_inputs
+from aeae.predictors.loading import choose_device, from_archive
+from aeae.predictors.nli import BATCH_SIZE
+from aeae.training import archive
+
+
+@Subcommand.register("predict", exist_ok=True)
+class Predict(stock.Predict):
+    def add_subparser(self, parser: Any) -> ArgumentParser:
+        subparser = super().add_subparser(parser)
+        find_gpu_by_default(subparser)
+        amend(subparser, "--batch-size", default=BATCH_SIZE, help="pairs in a batch")
+        subparser.add_argument("--columns", help="your names for fields, as in premise=left,id=key")
+        subparser.set_defaults(func=run)
+        return subparser
+
+
+def run(args: Namespace) -> None:
+    if args.silent and not args.output_file:
+        raise InputError("With --silent and no --output-file, there would be no output.")
+    output = Path(args.output_file) if args.output_file else None
+    if output:
+        check_output(output, [archive.archive_path(args.archive_file), args.input_file])
+    args.cuda_device = choose_device(args.cuda_device)
+    with archive.unpacked(args.archive_file) as folder:
+        reader = read_json(folder / archive.CONFIG).get("dataset_reader", {}).get("type")
+        if reader != "nli" or args.predictor not in (None, "nli"):
+            args.archive_file = str(folder)
+            stock._predict(args)
+            return
+        inputs = read_inputs([args.input_file], output, args.columns)
+        loaded = archive.load(folder, args.cuda_device, args.overrides, args.weights_file)
+        predictor = from_archive(loaded, archive.read_record(folder), args.dataset_reader_choice)
+    predict_to_file(predictor, inputs, output, args.batch_size)

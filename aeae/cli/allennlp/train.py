@@ -1,0 +1,52 @@
+"""`allennlp train`."""
+
+import logging
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from allennlp.commands import Subcommand
+from allennlp.commands import train as stock
+
+from aeae.cli.allennlp.flags import amend
+from aeae.formats.json_records import read_json
+from aeae.training.archive import ARCHIVE
+from aeae.training.checkpointer import Stopped
+from aeae.training.config import is_ours, read_config
+from aeae.training.run import train
+from aeae.training.workers import Job
+
+logger = logging.getLogger(__name__)
+
+TERMINATED = 143
+
+
+@Subcommand.register("train", exist_ok=True)
+class Train(stock.Train):
+    def add_subparser(self, parser: Any) -> ArgumentParser:
+        subparser = super().add_subparser(parser)
+        amend(subparser, "-s", required=False, help="the run's folder (default: runs/CONFIG_NAME)")
+        subparser.set_defaults(func=run)
+        return subparser
+
+
+def run(args: Namespace) -> None:
+    folder = Path(args.serialization_dir or Path("runs") / Path(args.param_path).stem)
+    params = read_config(args.param_path, args.overrides)
+    if not is_ours(params):
+        args.serialization_dir = str(folder)
+        stock.train_model_from_args(args)
+        return
+    job = Job(params, folder, args.include_package, args.dry_run, args.file_friendly_logging)
+    try:
+        train(job, Path(args.param_path), args.recover, args.force)
+    except Stopped:
+        logger.info("Stopped. To go on, run the same command with --recover.")
+        sys.exit(TERMINATED)
+    if not args.dry_run:
+        metrics = read_json(folder / "metrics.json")
+        if "best_validation_accuracy" in metrics:
+            accuracy, best = metrics["best_validation_accuracy"], metrics["best_epoch"] + 1
+            print(f"Dev accuracy {accuracy:.4f}, in round {best} of {metrics['epoch'] + 1}")
+        print(folder / ARCHIVE)

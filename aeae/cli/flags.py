@@ -1,0 +1,59 @@
+"""Arguments that several commands share."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from aeae.formats import InputError
+
+
+def model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="an archive, a run's folder, or a Hugging Face name or folder"
+    )
+    parser.add_argument("--labels", help="the order of a model's LABEL_0, LABEL_1, ..., as in e,n,c")
+
+
+def output_file(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+
+
+def columns(parser: ArgumentParser) -> None:
+    parser.add_argument("--columns", help="your names for fields, as in premise=left,id=key")
+
+
+def predictions(parser: ArgumentParser) -> None:
+    parser.add_argument("--labels", help="the order of unnamed or numbered values, as in e,n,c")
+    columns(parser)
+
+
+def predictions_and_gold(parser: ArgumentParser) -> None:
+    predictions(parser)
+    parser.add_argument("--gold-labels", help="the same for the gold file (default: --labels)")
+    parser.add_argument(
+        "--allow-missing", action="store_true", help="leave out gold items with no prediction"
+    )
+
+
+def recipes(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "recipes", nargs="+", metavar="NAME=P1,P2", help="a recipe, with a file for each seed"
+    )
+
+
+def seeds(files: str) -> list[str]:
+    return [files] if Path(files).exists() else files.split(",")
+
+
+def parse_recipes(arguments: list[str]) -> dict[str, list[str]]:
+    """`NAME=P1,P2`, or a bare file, which is named after itself."""
+    parsed: dict[str, list[str]] = {}
+    for argument in arguments:
+        name, named, files = argument.partition("=")
+        if not named or Path(argument).is_file():
+            name, files = Path(argument).name.removesuffix(".gz").rsplit(".", 1)[0], argument
+        if not name or not all(seeds(files)) or not files:
+            raise InputError(f"Expected NAME=FILE or NAME=FILE,FILE; found {argument}.")
+        if name in parsed:
+            raise InputError(f"Two recipes are named {name}. Give seeds as {name}=FILE,FILE.")
+        parsed[name] = seeds(files)
+    return parsed

@@ -1,0 +1,29 @@
+"""Predict with an archive, a run's folder, or any Hugging Face NLI classifier."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aeae.cli import flags
+from aeae.console import show_messages
+from aeae.formats.output import check_output
+
+
+def declare(parser: ArgumentParser) -> None:
+    flags.model(parser)
+    parser.add_argument("data", nargs="+", metavar="DATA", help="a path or a corpus")
+    flags.output_file(parser)
+    flags.columns(parser)
+    parser.add_argument("--batch-size", type=int, help="pairs in a batch (default: 32)")
+    parser.add_argument("--cuda-device", type=int, help="a GPU, or -1 (default: the first GPU)")
+    parser.add_argument("--bf16", action="store_true", help="faster on a GPU, and less exact")
+
+
+def run(args: Namespace) -> None:
+    from aeae.predictors import load_predictor
+    from aeae.predictors.files import predict_to_file, read_inputs
+
+    show_messages()
+    check_output(args.output, [args.model, Path(args.model) / "model.tar.gz"])
+    inputs = read_inputs(args.data, args.output, args.columns)
+    predictor = load_predictor(args.model, args.labels, args.cuda_device)
+    predict_to_file(predictor, inputs, args.output, args.batch_size, args.bf16)

@@ -1,0 +1,7 @@
+"""The known corpora: where they live, how they get there, and whether they are official."""
+
+from aeae.corpora.catalog import CORPORA
+from aeae.corpora.folder import data_folder, find, locate
+from aeae.corpora.provenance import DataFile, describe
+
+__all__ = ["CORPORA", "DataFile", "data_folder", "describe", "find", "locate"]

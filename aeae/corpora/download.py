@@ -1,0 +1,85 @@
+"""Fetching a download, checking it, and taking the splits out of it."""
+
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from contextlib import nullcontext
+from pathlib import Path
+
+from aeae.corpora.catalog import Download
+from aeae.formats.errors import InputError
+from aeae.formats.output import replacing
+from aeae.formats.text import checksum
+
+logger = logging.getLogger(__name__)
+
+TIMEOUTS = (5, 10)
+"""Seconds to wait for a connection, and for the next bytes."""
+
+
+def receipt(path: Path) -> Path:
+    """Where the checksum of a file that came from a verified download is noted."""
+    return path.with_name(f".{path.name}.official")
+
+
+def address(download: Download) -> str:
+    mirror = os.environ.get("AEAE_MIRROR")
+    return f"{mirror.rstrip('/')}/{download.name}" if mirror else download.url
+
+
+def install(download: Download, targets: dict[Path, str | None], folder: Path) -> None:
+    """Write each member to its target, from `folder`'s copy of the download or from the network.
+
+    The error says only what went wrong: the caller knows what the user should do about it.
+    """
+    try:
+        if (folder / download.name).is_file():
+            _unpack(download, folder / download.name, targets)
+            return
+        if os.environ.get("AEAE_OFFLINE", "") not in ("", "0"):
+            raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".download-") as scratch:
+            _fetch(address(download), Path(scratch) / download.name)
+            _unpack(download, Path(scratch) / download.name, targets)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written to ({error.strerror})") from None
+
+
+def _fetch(url: str, path: Path) -> None:
+    import pooch  # slow to import, and seldom needed
+    import requests
+
+    logger.info(f"Downloading {url}")
+    try:
+        pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUTS)(url, str(path), None)
+    except requests.HTTPError as error:
+        raise InputError(f"the download failed: {error}") from None
+    except requests.RequestException as error:
+        raise InputError(f"the download failed ({type(error).__name__})") from None
+
+
+def _unpack(download: Download, path: Path, targets: dict[Path, str | None]) -> None:
+    with path.open("rb") as file:
+        if file.peek(64).lstrip().startswith(b"<"):
+            raise InputError(f"{download.name} came as an HTML page, so the link is probably dead")
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if download.sha256 is None:
+        logger.warning(f"{download.name} has no published checksum. This copy's is {found}.")
+    elif found != download.sha256:
+        raise InputError(f"{download.name} has the checksum {found}, not {download.sha256}")
+    try:
+        with zipfile.ZipFile(path) if path.suffix == ".zip" else nullcontext() as archive:
+            for target, member in targets.items():
+                # Members are read by the names that we expect, so none can choose where it lands.
+                source = archive.open(member) if archive and member else path.open("rb")
+                with source, replacing(target, binary=True) as out:
+                    shutil.copyfileobj(source, out)
+                if download.sha256:
+                    receipt(target).write_text(checksum(target))
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
+        raise InputError(f"{download.name} is damaged or incomplete ({error})") from None

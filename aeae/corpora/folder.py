@@ -1,0 +1,65 @@
+"""The data folder: `$AEAE_DATA/<corpus>/<split>.<format>`."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from aeae.corpora.catalog import CORPORA
+from aeae.corpora.download import address, install
+from aeae.formats.errors import InputError, listed
+from aeae.formats.rows import SUFFIXES
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("AEAE_DATA") or user_cache_path("aeae") / "data").expanduser()
+
+
+def find(corpus: Path, split: str) -> Path | None:
+    """The file in a corpus's folder that holds the split, in whatever format."""
+    names = (f"{split}{suffix}{zipped}" for suffix in SUFFIXES for zipped in ("", ".gz"))
+    found = [corpus / name for name in names if (corpus / name).is_file()]
+    if len(found) > 1:
+        raise InputError(f"{corpus} holds {listed(f.name for f in found)}. Keep only one of them.")
+    return found[0] if found else None
+
+
+def locate(source: str | Path, split: str = "dev") -> Path:
+    """The file for a path, a corpus or `corpus/split`. A missing known corpus is downloaded."""
+    path = Path(source).expanduser()
+    if path.exists() and not path.is_dir():
+        return path
+    corpus, _, named = str(source).partition("/")
+    if corpus in CORPORA:
+        split = named or split
+        return find(data_folder() / corpus, split) or _download(corpus, split)
+    own = [(path, split), (path.parent, path.name)]
+    for folder, name in own + [(data_folder() / folder, name) for folder, name in own]:
+        if found := find(folder, name):
+            return found
+    if path.is_dir():
+        raise InputError(f"{source} is a folder, and has no file for the split {split}.")
+    raise InputError(f"{source}: no such file, and no such corpus. Known: {listed(CORPORA)}.")
+
+
+def _download(corpus: str, split: str) -> Path:
+    if split not in CORPORA[corpus]:
+        raise InputError(f"{corpus} has no split {split}, only {listed(CORPORA[corpus])}.")
+    folder, wanted = data_folder(), CORPORA[corpus][split]
+    missing = {
+        folder / name / f"{part}.jsonl": entry.member
+        for name, splits in CORPORA.items()
+        for part, entry in splits.items()
+        if entry.download == wanted.download and not find(folder / name, part)
+    }
+    target = folder / corpus / f"{split}.jsonl"
+    try:
+        install(wanted.download, missing, folder)
+    except InputError as error:
+        name = wanted.download.name
+        by_hand = f"{folder / name}, or its {wanted.member} at " if wanted.member else ""
+        raise InputError(
+            f"{corpus}/{split} is missing, and {error}. "
+            f"Get {name} from {address(wanted.download)} and put it at {by_hand}{target}"
+        ) from None
+    return target

@@ -1,0 +1,44 @@
+"""Which data a run or a report used, and whether that is the official release."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from aeae.corpora.catalog import CORPORA
+from aeae.corpora.download import receipt
+from aeae.formats.text import checksum
+
+SYNTHETIC_MARK = "SYNTHETIC.txt"
+OFFICIAL = "official release"
+SYNTHETIC = "synthetic and model-labelled"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """`name` is `corpus/split` or the file's name: never a path, which holds on one machine."""
+
+    name: str
+    sha256: str
+    rows: int
+    status: str
+
+
+def describe(path: Path, rows: int) -> DataFile:
+    """An official file is known by its contents, wherever it lies and whatever it is called."""
+    sha256 = checksum(path)
+    for corpus, splits in CORPORA.items():
+        for split, entry in splits.items():
+            if entry.sha256 == sha256:
+                return DataFile(f"{corpus}/{split}", sha256, rows, OFFICIAL)
+    corpus, split = path.absolute().parent.name, path.name.partition(".")[0]
+    official = CORPORA.get(corpus, {}).get(split)
+    if (path.absolute().parent.parent / SYNTHETIC_MARK).is_file():
+        status = SYNTHETIC
+    elif official is None:
+        status = "not an official release"
+    elif receipt(path).is_file() and receipt(path).read_text() == sha256:
+        status = OFFICIAL
+    elif official.rows == rows:
+        status = "official size, but not verified by checksum"
+    else:
+        status = f"not the official release, which has {official.rows:,} rows"
+    return DataFile(f"{corpus}/{split}" if official else path.name, sha256, rows, status)

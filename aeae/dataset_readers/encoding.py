@@ -1,0 +1,84 @@
+"""From pairs of sentences to arrays of token ids, in bulk."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+
+from aeae.encoders import load_config, load_tokenizer, longest_input
+from aeae.formats import InputError, Pairs
+
+_CHUNK = 2048
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Pairs laid end to end. `ids` and `segments` are `[tokens]`; the rest are `[pairs]`."""
+
+    ids: np.ndarray
+    segments: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+    truncated: np.ndarray
+    pad_id: int
+
+    def padded(self, rows: np.ndarray) -> dict[str, torch.Tensor]:
+        """`[rows, longest]` tensors, under the names that AllenNLP's transformer embedder takes."""
+        offsets = np.arange(self.lengths[rows].max())
+        mask = offsets < self.lengths[rows, None]
+        at = np.where(mask, self.starts[rows, None] + offsets, 0)
+        return {
+            "token_ids": torch.from_numpy(np.where(mask, self.ids[at], self.pad_id)).long(),
+            "type_ids": torch.from_numpy(self.segments[at] * mask).long(),
+            "mask": torch.from_numpy(mask),
+        }
+
+    def inputs(self, rows: np.ndarray, device: torch.device) -> dict[str, Any]:
+        """A model's arguments. The lengths stay on the host, so that no step waits to read them."""
+        tensors = {name: to_device(tensor, device) for name, tensor in self.padded(rows).items()}
+        return {"tokens": {"tokens": tensors}, "metadata": self.lengths[rows].tolist()}
+
+    def by_length(self, batch_size: int) -> list[np.ndarray]:
+        """Batches of rows, longest first, for when the order does not matter."""
+        order = np.argsort(-self.lengths, kind="stable")
+        return [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
+
+
+def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy without waiting for the device."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+class PairTokenizer:
+    """Truncates a pair to `max_length` tokens, or to what the encoder takes, longest side first."""
+
+    def __init__(self, encoder: str, max_length: int) -> None:
+        self.config = load_config(encoder)
+        self.tokenizer = load_tokenizer(encoder)
+        self.max_length = min(max_length, longest_input(self.config, self.tokenizer))
+        if self.max_length < self.tokenizer.num_special_tokens_to_add(pair=True) + 2:
+            raise InputError(f"A max_length of {max_length} leaves no room for both sentences.")
+
+    def encode(self, pairs: Pairs) -> Encoded:
+        chunks = [
+            self._encode(pairs.premises[at : at + _CHUNK], pairs.hypotheses[at : at + _CHUNK])
+            for at in range(0, len(pairs), _CHUNK)
+        ]
+        ids, segments, lengths, truncated = map(np.concatenate, zip(*chunks, strict=True))
+        starts = np.cumsum(lengths) - lengths
+        return Encoded(ids, segments, starts, lengths, truncated, self.tokenizer.pad_token_id or 0)
+
+    def _encode(self, premises: list[str], hypotheses: list[str]) -> tuple[np.ndarray, ...]:
+        options = {"return_attention_mask": False, "verbose": False}
+        encoded = self.tokenizer(premises, hypotheses, **options)
+        truncated = np.array([len(ids) > self.max_length for ids in encoded["input_ids"]])
+        if truncated.any():
+            options |= {"truncation": True}
+            encoded = self.tokenizer(premises, hypotheses, max_length=self.max_length, **options)
+        ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), np.int32)
+        segments = np.zeros(len(ids), np.int8)
+        if "token_type_ids" in encoded:
+            segments[:] = np.fromiter(chain.from_iterable(encoded["token_type_ids"]), np.int8)
+        return ids, segments, np.array([len(row) for row in encoded["input_ids"]]), truncated

@@ -1,0 +1,132 @@
+"""A mix: which rows of which corpora a run uses."""
+
+import logging
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from allennlp.common import Params
+
+from aeae.corpora import describe, locate
+from aeae.formats import NLI_LABELS, InputError, Pairs, read_pairs
+from aeae.formats.errors import listed, shown
+from aeae.formats.pairs import NO_LABEL
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One corpus in a mix. docs/configs.md explains each key."""
+
+    corpus: str
+    count: int | None = None
+    share: float | None = None
+    balanced: bool = False
+    min_agreement: float = 0.0
+    targets: str = "labels"
+    labels: str | list[str] | None = None
+    columns: str | dict[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        def fraction(value: Any) -> bool:
+            return type(value) in (int, float) and 0 <= value <= 1
+
+        counted = type(self.count) is int and self.count >= 0
+        for valid, rule in [
+            (isinstance(self.corpus, str), "corpus is a name or a path"),
+            (self.count is None or counted, "count is a whole number"),
+            (self.share is None or fraction(self.share), "share lies between 0 and 1"),
+            (self.count is None or self.share is None, "give count or share, not both"),
+            (fraction(self.min_agreement), "min_agreement lies between 0 and 1"),
+            (self.targets in ("labels", "votes"), 'targets is "labels" or "votes"'),
+        ]:
+            if not valid:
+                raise InputError(f"In the mix's entry for {self.corpus}: {rule}.")
+
+
+def parse_sources(data_path: Any) -> list[Source]:
+    """A config's `train_data_path` or the like: one entry or a list, each a name or an object."""
+    sources = []
+    keys = [field.name for field in fields(Source)]
+    for entry in data_path if isinstance(data_path, list) else [data_path]:
+        entry = entry.as_dict(quiet=True) if isinstance(entry, Params) else entry
+        entry = {"corpus": str(entry)} if isinstance(entry, str | Path) else entry
+        if not isinstance(entry, dict) or "corpus" not in entry or entry.keys() - set(keys):
+            raise InputError(
+                f"Expected a corpus, or an object with the keys {listed(keys)}; "
+                f"found {shown(entry)}."
+            )
+        sources.append(Source(**entry))
+    if not sources:
+        raise InputError("The mix names no corpus.")
+    return sources
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The `pairs` in use, and an account of each source's rows.
+
+    `pairs.votes` holds each pair's target: one vote, unless its source trains on votes.
+    """
+
+    pairs: Pairs
+    sources: list[dict[str, Any]]
+
+    @property
+    def has_soft_targets(self) -> bool:
+        return any(source["targets"] == "votes" for source in self.sources)
+
+
+def read_mix(sources: list[Source], split: str, seed: int, examples: int | None) -> Mix:
+    """`examples` caps the whole mix. Smaller draws with one seed lie inside larger ones."""
+    parts, accounts = zip(*(_read_source(source, split, seed) for source in sources), strict=True)
+    pairs = Pairs.concatenate(parts)
+    origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    if not len(pairs):
+        raise InputError(f"No row of {listed(source.corpus for source in sources)} is left to use.")
+    if examples is not None and examples < len(pairs):
+        drawn = np.sort(np.random.default_rng(seed).permutation(len(pairs))[:examples])
+        pairs, origins = pairs.take(drawn), origins[drawn]
+    for account, used in zip(accounts, np.bincount(origins, minlength=len(parts)), strict=True):
+        account["used"] = int(used)
+        logger.info(
+            "{name}: using {used:,} of {rows:,} rows; {unlabelled:,} skipped for having no label "
+            "({status})".format(**account)
+        )
+    return Mix(pairs, list(accounts))
+
+
+def _read_source(source: Source, split: str, seed: int) -> tuple[Pairs, dict[str, Any]]:
+    path = locate(source.corpus, split)
+    pairs = read_pairs(path, source.labels, source.columns)
+    labelled = pairs.labels != NO_LABEL
+    if not labelled.any():
+        raise InputError(f"{path}: every label is hidden, so it cannot train or select a model.")
+    totals = pairs.votes.sum(axis=1)
+    if (source.min_agreement or source.targets == "votes") and totals.max() == 1:
+        raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
+    agreed = pairs.votes.max(axis=1) >= source.min_agreement * totals - 1e-9
+    if source.min_agreement:
+        agreed &= totals > 1  # one label is no evidence of agreement
+    account = asdict(describe(path, len(pairs))) | {
+        "unlabelled": int((~labelled).sum()),
+        "targets": source.targets,
+    }
+    pairs = pairs.take(_draw(source, pairs.labels, labelled & agreed, seed))
+    if source.targets == "labels":
+        pairs = replace(pairs, votes=np.eye(len(NLI_LABELS), dtype=np.int64)[pairs.labels])
+    return pairs, account
+
+
+def _draw(source: Source, labels: np.ndarray, eligible: np.ndarray, seed: int) -> np.ndarray:
+    order = np.random.default_rng([seed, len(labels)]).permutation(len(labels))
+    order = order[eligible[order]]
+    if source.balanced:  # deal the labels out in turn, for as long as each lasts
+        piles = [order[labels[order] == label] for label in range(len(NLI_LABELS))]
+        order = np.stack([pile[: min(map(len, piles))] for pile in piles], axis=1).ravel()
+    count = source.count if source.share is None else round(source.share * len(order))
+    if count is not None and count > len(order):
+        raise InputError(f"The mix asks for {count:,} rows of {source.corpus}; {len(order):,} fit.")
+    return np.sort(order[:count])

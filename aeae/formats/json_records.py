@@ -1,0 +1,141 @@
+"""Records from JSON Lines, from a JSON array, or from one object keyed by id."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.text import MAX_LINE, as_text, lines, open_bytes
+
+MAX_DOCUMENT = 32 * 2**20
+"""Characters in a file that is one JSON object, which has to be parsed whole."""
+
+Records = Iterator[tuple[str, Any]]
+"""Each record, after its place in the file: `line 7`."""
+
+_SPACE = re.compile(r"\s*")
+
+
+@contextmanager
+def parsing(path: Path, line: int = 1, start: int = 0) -> Iterator[None]:
+    """Turn a JSON fault into our error. The parse begins at index `start`, which is on `line`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}.") from None
+    except json.JSONDecodeError as error:
+        line += error.doc.count("\n", start, min(error.pos, len(error.doc.rstrip())))
+        raise InputError(f"{path}, line {line}: broken JSON ({error.msg}).") from None
+    except RecursionError:
+        raise InputError(f"{path}, line {line}: the JSON is nested too deeply.") from None
+    except ValueError:
+        raise InputError(f"{path}, line {line}: a number has too many digits.") from None
+
+
+def json_records(text: IO[str], path: Path, model: str | None) -> Records:
+    """`model` picks one from a scoreboard file that holds several."""
+    head = text.read(MAX_LINE).lstrip()
+    text.seek(0)
+    if head.startswith("["):
+        return _array(text, path)
+    first = head.partition("\n")[0]
+    try:
+        keyed = _is_keyed(json.loads(first))
+    except (ValueError, RecursionError):  # an object over many lines, or a broken first row
+        keyed = bool(re.match(r'\{\s*"[^"\n]*"\s*:\s*\{', head))
+    if keyed and not re.match(r"[^\n]*\n\s*\{", head):
+        return _keyed(text, path, model)
+    return _lines(text, path)
+
+
+def _is_keyed(value: Any) -> bool:
+    return bool(value) and all(isinstance(item, dict) for item in value.values())
+
+
+def _lines(text: IO[str], path: Path) -> Records:
+    for number, line in enumerate(lines(text, path), 1):
+        if line.isspace():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            with parsing(path, number):  # entered only on a fault: it costs as much as a parse
+                raise
+        yield f"line {number}", record
+
+
+def _array(text: IO[str], path: Path) -> Records:
+    """One element at a time, so that an array may be as long as a corpus."""
+    decode = json.JSONDecoder().raw_decode
+    buffer, at, line = "", 0, 1
+
+    def advance(to: int) -> str:
+        """Move to the first character from `to` on that is no space, and return it."""
+        nonlocal buffer, at, line
+        while True:
+            end = _SPACE.match(buffer, to).end()  # type: ignore[union-attr]
+            line, at = line + buffer.count("\n", at, end), end
+            if len(buffer) - at >= MAX_LINE or not (more := text.read(MAX_LINE)):
+                return buffer[at : at + 1]
+            buffer, at, to = buffer[at:] + more, 0, 0
+
+    advance(0)
+    mark = advance(at + 1)
+    while mark != "]":
+        with parsing(path, line, at):
+            record, end = decode(buffer, at)
+        yield f"line {line}", record
+        mark = advance(end)
+        if mark not in (",", "]"):
+            raise InputError(f"{path}, line {line}: broken JSON (expected ',' or ']').")
+        if mark == ",":
+            advance(at + 1)
+    if advance(at + 1):
+        raise InputError(f"{path}, line {line}: broken JSON (more follows the array's end).")
+
+
+def _keyed(text: IO[str], path: Path, model: str | None) -> Records:
+    """LeWiDi's `{id: item}`, or the ChaosNLI scoreboard's `{model: {id: item}}`."""
+    source = text.read(MAX_DOCUMENT + 1)
+    if len(source) > MAX_DOCUMENT:
+        raise InputError(
+            f"{path}: one JSON object is limited to {MAX_DOCUMENT:,} characters. Use JSON Lines."
+        )
+    with parsing(path):
+        items = json.loads(source, object_pairs_hook=_without_repeats)
+    scoreboard = _is_keyed(items) and all(map(_is_keyed, items.values()))
+    scoreboard = scoreboard and any(
+        key in item
+        for item in next(iter(items.values())).values()
+        for key in ("predicted_probabilities", "logits")
+    )
+    if scoreboard:
+        if model is None and len(items) == 1:
+            [model] = items
+        if model not in items:
+            raise InputError(f"{path} holds the models {listed(items)}. Name one: {path}#MODEL.")
+        items = items[model]
+    for uid, item in items.items():
+        if isinstance(item, dict):
+            item = {**item, "uid": uid, "scoreboard": scoreboard}
+        yield f"item {shown(uid)}", item
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise InputError(f"the id or key {shown(key)} is repeated")
+        found[key] = value
+    return found
+
+
+def read_json(path: Path) -> Any:
+    """A small JSON file of our own, such as a calibrator."""
+    with open_bytes(path) as file:
+        source = as_text(file).read(MAX_DOCUMENT)
+    with parsing(path):
+        return json.loads(source)

@@ -1,0 +1,85 @@
+"""Label names and their spellings."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from aeae.formats.errors import InputError, listed, shown
+
+NLI_LABELS = ("entailment", "neutral", "contradiction")
+CHAOS_ORDERS = {3: NLI_LABELS, 2: ("1", "2")}
+"""The order that ChaosNLI and its scoreboard fix for an unnamed list, by its length."""
+MAX_LABELS = 1000
+
+NLI_SPELLINGS = {
+    spelling: label
+    for label, spellings in {
+        "entailment": ("e", "entailment", "entails", "entail", "entailed", "supports"),
+        "neutral": ("n", "neutral", "not enough info", "not_enough_info", "nei"),
+        "contradiction": ("c", "contradiction", "contradicts", "contradict", "refutes"),
+    }.items()
+    for spelling in spellings
+}
+NO_NLI_LABEL = frozenset({"-", "-1", "hidden", ""})
+
+LabelOrder = str | Sequence[str] | None
+"""Labels as a user gives them: `"e,n,c"` or a list."""
+
+
+def label_name(value: object) -> str:
+    """A label or header without its accidents: case, spaces, and `1.0` for `1`."""
+    if isinstance(value, list | dict):
+        raise InputError(f"expected one label, found {shown(value)}")
+    return _tidy("" if value is None else str(value))
+
+
+@lru_cache(maxsize=4096)
+def _tidy(name: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(name.lower().split()))
+
+
+def is_nli(names: Collection[str]) -> bool:
+    """Whether these are all spellings of NLI labels. In `a, b, c`, `c` is no contradiction."""
+    return bool(names) and all(name in NLI_SPELLINGS for name in names)
+
+
+def label_order(labels: LabelOrder) -> tuple[str, ...] | None:
+    """A user's list of labels, in their order and in our spelling."""
+    if labels is None:
+        return None
+    given = labels.split(",") if isinstance(labels, str) else labels
+    names = [label_name(name) for name in given]
+    if is_nli(names):
+        names = [NLI_SPELLINGS[name] for name in names]
+    if len(names) < 2 or "" in names or len(set(names)) < len(names):
+        raise InputError(f"Expected two or more different labels, as in e,n,c; found {labels!r}.")
+    return tuple(names)
+
+
+def position(name: str) -> int | None:
+    """The number in a label that is only a number, such as `2` or `LABEL_2`."""
+    match = re.fullmatch(r"(?:label_)?([0-9]{1,9})", name)
+    return int(match[1]) if match else None
+
+
+def resolve(names: Collection[str], order: Sequence[str] | None) -> dict[str, str]:
+    """The label that each of a file's names stands for. Numbers count from 0 along `order`."""
+    if order and not set(names) <= set(order):
+        numbers = {name: position(name) for name in names}
+        placed = {name: order[n] for name, n in numbers.items() if n is not None and n < len(order)}
+        if len(placed) == len(names):
+            return placed
+        if None not in numbers.values():
+            raise InputError(
+                f"the labels {listed(sorted(names))} do not count from 0 along {listed(order)}"
+            )
+    return {name: NLI_SPELLINGS[name] if is_nli(names) else name for name in names}
+
+
+def in_standard_order(labels: Collection[str]) -> tuple[str, ...]:
+    """One order for a set of labels, whatever order a file had them in."""
+    if set(labels) <= set(NLI_LABELS):
+        return tuple(label for label in NLI_LABELS if label in labels)
+    if all(re.fullmatch(r"-?[0-9]{1,9}", label) for label in labels):
+        return tuple(sorted(labels, key=int))
+    return tuple(sorted(labels))

@@ -1,0 +1,113 @@
+"""Records from CSV, TSV and Parquet."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from aeae.formats.errors import InputError, shown
+from aeae.formats.json_records import Records
+from aeae.formats.text import MAX_LINE, lines
+
+_TITLE_LINES = 30
+_ESCAPED = re.compile(r'"(?:[^"]|"")*+"')
+
+
+def delimited_records(text: IO[str], path: Path, is_known: Callable[[str], bool]) -> Records:
+    """`is_known` tells a column's name from the words of a title above the header."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    source = lines(text, path)
+    head = list(islice(source, _TITLE_LINES))
+    skipped, delimiter = _find_header(head, is_known)
+    body = chain(head[skipped:], source)
+    # SNLI's and GLUE's TSV files quote nothing, and their sentences hold unmatched quotes.
+    unquoted = delimiter == "\t" and '"' not in head[skipped]
+    rows = _split_on_tabs(body) if unquoted else _split_as_csv(body, delimiter, path, skipped)
+    header = next(rows)[1]
+    names = [name for name in header if name.strip()]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{path}, line {skipped + 1}: the column {shown(twice)} is repeated.")
+    needed = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
+    for number, cells in rows:
+        if not "".join(cells).strip():
+            continue
+        if len(cells) < needed or "".join(cells[len(header) :]).strip():
+            raise InputError(
+                f"{path}, line {skipped + number}: {len(cells)} cells, "
+                f"but the header has {len(header)}."
+            )
+        yield f"line {skipped + number}", dict(zip(header, cells, strict=False))
+
+
+def _find_header(head: list[str], is_known: Callable[[str], bool]) -> tuple[int, str]:
+    """The index of the header's line, and its delimiter."""
+
+    def merit(candidate: tuple[int, str]) -> tuple[int, int, int]:
+        number, delimiter = candidate
+        cells = [cell.strip().strip('"') for cell in head[number].split(delimiter)]
+        filled = sum(map(bool, cells))
+        known = sum(map(is_known, cells)) if filled > 1 else 0
+        return known, -number if known else min(filled, 2), filled if known else -number
+
+    return max(((number, mark) for number in range(len(head)) for mark in "\t,;|"), key=merit)
+
+
+def _split_on_tabs(body: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(body, 1):
+        cells = line.rstrip("\n").split("\t")
+        if '""' in line:  # a spreadsheet doubles the quotes in a cell, and quotes the cell
+            cells = [
+                cell[1:-1].replace('""', '"') if '""' in cell and _ESCAPED.fullmatch(cell) else cell
+                for cell in cells
+            ]
+        yield number, cells
+
+
+def _split_as_csv(
+    body: Iterator[str], delimiter: str, path: Path, skipped: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(body, delimiter=delimiter, strict=True, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {skipped + start}: broken CSV ({error}). Look for an unmatched quote."
+        ) from None
+
+
+def parquet_records(file: IO[bytes], path: Path) -> Records:
+    """Integer labels get the names that the file's Hugging Face metadata gives them."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f"{path}: to read Parquet, run `pip install pyarrow`.") from None
+    try:
+        table = pyarrow.parquet.ParquetFile(file)
+        names = _class_names(table.schema_arrow.metadata)
+        records = chain.from_iterable(batch.to_pylist() for batch in table.iter_batches(4096))
+        for number, record in enumerate(records, 1):
+            for column, labels in names.items():
+                record[column] = labels.get(record.get(column), record.get(column))
+            yield f"row {number}", record
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(f"{path}: the Parquet file is damaged ({error}).") from None
+
+
+def _class_names(metadata: Any) -> dict[str, dict[Any, str]]:
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        return {
+            column: dict(enumerate(feature["names"]))
+            for column, feature in features.items()
+            if isinstance(feature, dict) and "names" in feature
+        }
+    except (TypeError, KeyError, ValueError, AttributeError):
+        return {}

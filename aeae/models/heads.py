@@ -1,0 +1,69 @@
+"""Loading an encoder with a classification head whose labels are known by name."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AutoModelForSequenceClassification as Classifier
+
+from aeae.encoders import load_config, loading
+from aeae.formats import InputError
+from aeae.formats.errors import listed
+from aeae.formats.labels import LabelOrder, label_name, label_order, position, resolve
+
+logger = logging.getLogger(__name__)
+
+_SAFELY: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
+
+
+def head_labels(config: Any, order: LabelOrder = None) -> tuple[str, ...] | None:
+    """The labels of a head's outputs: its own names, else `order`, else None."""
+    names = [label_name(config.id2label[index]) for index in range(config.num_labels)]
+    given = label_order(order)
+    if all(position(name) is not None for name in names):
+        if given and len(given) != len(names):
+            raise InputError(f"The model has {len(names)} outputs; the labels are {listed(given)}.")
+        return given
+    own = tuple(resolve(names, None).values())
+    if given and given != own:
+        raise InputError(f"The model names its labels {listed(own)}, and not {listed(given)}.")
+    return own
+
+
+def untrained(encoder: str) -> Any:
+    """The architecture alone, for an archive's weights to fill."""
+    with loading(encoder):
+        return Classifier.from_config(load_config(encoder), **_SAFELY)
+
+
+def pretrained(encoder: str, labels: Sequence[str], order: LabelOrder, head: str) -> Any:
+    """The encoder, with its own head if that has `labels`. `PairClassifier` explains `head`."""
+    with loading(encoder):
+        model, report = Classifier.from_pretrained(encoder, output_loading_info=True, **_SAFELY)
+    missing, body = set(report["missing_keys"]), f"{model.base_model_prefix}."
+    if lost := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
+        raise InputError(f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}.")
+    if missing and head == "keep":
+        raise InputError(f"{encoder} has no trained classification head, so it cannot predict.")
+    own = None if missing or head == "new" else head_labels(model.config, order)
+    if own is not None and set(own) == set(labels):
+        logger.info(f"Keeping the head of {encoder}, whose labels are {listed(own)}.")
+        return _named(model, own)
+    if own is None and not missing and head != "new" and model.config.num_labels == len(labels):
+        raise InputError(
+            f"The head of {encoder} does not name its labels, and their order is never guessed. "
+            'Set model.labels, as in "e,n,c", or set model.head to "new".'
+        )
+    logger.info(f"Putting a new head on {encoder}.")
+    model.config.id2label = dict(enumerate(labels))
+    fresh = Classifier.from_config(model.config, **_SAFELY)
+    fresh.base_model.load_state_dict(model.base_model.state_dict())
+    return _named(fresh, labels)
+
+
+def _named(model: Any, labels: Sequence[str]) -> Any:
+    model.config.id2label = dict(enumerate(labels))
+    model.config.label2id = {label: index for index, label in enumerate(labels)}
+    model.config.problem_type = "single_label_classification"
+    return model

@@ -1,0 +1,118 @@
+"""BERT's and RoBERTa's forward pass with no work on padding, on transformers' own modules.
+
+The batch's real tokens are laid end to end as `[tokens, width]`. Only attention needs to know
+where one pair ends and the next begins. The last layer is computed for first tokens alone.
+"""
+
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from aeae.dataset_readers.encoding import to_device
+from aeae.encoders import first_position
+from aeae.models.dropout import dropout
+
+
+def can_pack(config: Any) -> bool:
+    return (
+        config.model_type in ("bert", "roberta", "xlm-roberta", "camembert")
+        and not config.is_decoder
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+    )
+
+
+class Packing:
+    """Moves between `[pairs, longest, ...]` and `[tokens, ...]`, with no wait on the device."""
+
+    def __init__(self, lengths: list[int], longest: int, device: torch.device) -> None:
+        mask = np.arange(longest) < np.array(lengths)[:, None]
+        real, firsts = np.flatnonzero(mask), np.cumsum(lengths) - lengths
+        self.mask, self.real, self.firsts, self.positions = (
+            to_device(torch.from_numpy(array), device)
+            for array in (mask, real, firsts, real % longest)
+        )
+        self.runs = [(len(list(run)), length) for length, run in groupby(lengths)]
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.real)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        blank = packed.new_zeros(self.mask.numel(), *packed.shape[1:])
+        return blank.index_copy_(0, self.real, packed).unflatten(0, self.mask.shape)
+
+
+def packed_logits(model: Any, token_ids: Tensor, type_ids: Tensor, lengths: list[int]) -> Tensor:
+    """The logits `[pairs, labels]` that `model` gives for these right-padded inputs."""
+    body = model.base_model
+    packing = Packing(lengths, token_ids.shape[1], token_ids.device)
+    hidden = body.embeddings(
+        input_ids=packing.pack(token_ids)[None],
+        token_type_ids=packing.pack(type_ids)[None],
+        position_ids=packing.positions[None] + first_position(model.config),
+    ).squeeze(0)
+    *layers, last = body.encoder.layer
+    for layer in layers:
+        hidden = _finish(layer, hidden, _attention(layer.attention.self, hidden, packing))
+    firsts = hidden.index_select(0, packing.firsts)
+    firsts = _finish(last, firsts, _attention_of_firsts(last.attention.self, firsts, hidden, packing))
+    if model.config.model_type == "bert":
+        return model.classifier(model.dropout(body.pooler(firsts[:, None])))
+    return model.classifier(firsts[:, None])
+
+
+def _finish(layer: Any, hidden: Tensor, attended: Tensor) -> Tensor:
+    """All of a layer after attention, which treats each token alone."""
+    hidden = layer.attention.output(attended, hidden)
+    return layer.output(layer.intermediate(hidden), hidden)
+
+
+def _attention(module: Any, hidden: Tensor, packing: Packing) -> Tensor:
+    heads = (module.num_attention_heads, module.attention_head_size)
+    qkv = [part(hidden).unflatten(1, heads) for part in (module.query, module.key, module.value)]
+    attend = attend_padded if hidden.is_cuda else attend_in_runs
+    return attend(qkv, packing, module.dropout.p if module.training else 0.0).flatten(1)
+
+
+def attend_in_runs(qkv: list[Tensor], packing: Packing, rate: float) -> Tensor:
+    """One call for each run of equally long pairs: on a CPU, calls are cheap and padding is not."""
+    sizes = [pairs * length for pairs, length in packing.runs]
+    outputs = []
+    for run, *parts in zip(packing.runs, *(part.split(sizes) for part in qkv), strict=True):
+        query, key, value = (part.unflatten(0, run).transpose(1, 2) for part in parts)
+        if rate:  # with dropout, torch has no fused CPU kernel, and its fallback is slower
+            scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+            attended = dropout(scores.softmax(-1), rate) @ value
+        else:
+            attended = functional.scaled_dot_product_attention(query, key, value)
+        outputs.append(attended.transpose(1, 2).flatten(0, 1))
+    return torch.cat(outputs)
+
+
+def attend_padded(qkv: list[Tensor], packing: Packing, rate: float) -> Tensor:
+    """One call for the batch: on a GPU, launching a kernel costs more than the padding does."""
+    query, key, value = (packing.pad(part).transpose(1, 2) for part in qkv)
+    mask = packing.mask[:, None, None]
+    attended = functional.scaled_dot_product_attention(query, key, value, mask, rate)
+    return packing.pack(attended.transpose(1, 2))
+
+
+def _attention_of_firsts(module: Any, firsts: Tensor, hidden: Tensor, packing: Packing) -> Tensor:
+    """With one query a pair, no token needs a key or a value.
+
+    The key's matrix moves onto the query, and the value's is applied after the weighted sum.
+    Indices: p pair, t token, h head, d within a head, w width.
+    """
+    heads = (module.num_attention_heads, module.attention_head_size)
+    key, value, tokens = module.key, module.value, packing.pad(hidden)
+    query = module.query(firsts).unflatten(1, heads) * module.attention_head_size**-0.5
+    probe = torch.einsum("phd,hdw->phw", query, key.weight.unflatten(0, heads))
+    scores = torch.einsum("phw,ptw->pht", probe, tokens)
+    scores = scores + (query * key.bias.view(heads)).sum(-1, keepdim=True)
+    weights = module.dropout(scores.masked_fill(~packing.mask[:, None], -torch.inf).softmax(-1))
+    mixed = torch.einsum("pht,ptw->phw", weights, tokens)
+    attended = torch.einsum("phw,hdw->phd", mixed, value.weight.unflatten(0, heads))
+    return (attended + weights.sum(-1, keepdim=True) * value.bias.view(heads)).flatten(1)

@@ -1,0 +1,103 @@
+"""A Hugging Face sequence classifier, as an AllenNLP model."""
+
+from typing import Any, Optional
+
+import torch
+from allennlp.data import TextFieldTensors, Vocabulary
+from allennlp.models import Model
+from allennlp.nn import RegularizerApplicator
+from allennlp.nn.util import dist_reduce_sum
+from torch import Tensor
+
+from aeae.encoders import archived_encoder
+from aeae.formats import InputError
+from aeae.models.dropout import replace_dropout
+from aeae.models.heads import pretrained, untrained
+from aeae.models.packed import can_pack, packed_logits
+
+
+@Model.register("pair_classifier")
+class PairClassifier(Model):
+    """An encoder under its standard Hugging Face head. Logits come in the vocabulary's order.
+
+    # Parameters
+
+    encoder : A Hugging Face name or folder.
+    head : `"auto"` keeps the encoder's head if it has our labels, matched by name, and else makes
+        a new one. `"new"` always makes one. `"keep"` refuses an encoder that has none.
+    labels : The order of a head whose labels are only numbered, as in `"e,n,c"`.
+    packed : Do no work on padding, where the encoder is a BERT or a RoBERTa.
+    """
+
+    default_predictor = "nli"
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: str,
+        head: str = "auto",
+        labels: Optional[str] = None,
+        packed: bool = True,
+        regularizer: Optional[RegularizerApplicator] = None,
+        serialization_dir: Optional[str] = None,
+    ) -> None:
+        super().__init__(vocab, regularizer, serialization_dir)
+        if head not in ("auto", "new", "keep"):
+            raise InputError(f'model.head is "auto", "new" or "keep", not "{head}".')
+        self.labels = vocabulary_labels(vocab)
+        if archived := archived_encoder(serialization_dir):
+            self.transformer = untrained(archived)
+        else:
+            self.transformer = pretrained(encoder, self.labels, labels, head).train()
+        config = self.transformer.config
+        outputs = torch.tensor([config.label2id[label] for label in self.labels])
+        self.register_buffer("outputs", outputs, persistent=False)
+        self.packed = packed and can_pack(config)
+        replace_dropout(self.transformer)
+        self._correct: Any = 0
+        self._seen = 0
+
+    def forward(
+        self, tokens: TextFieldTensors, metadata: list[int], label: Optional[Tensor] = None
+    ) -> dict[str, Tensor]:
+        """`metadata` is each pair's length. `label` is `[pairs]`, or shares `[pairs, labels]`."""
+        logits = self._logits(metadata, **tokens["tokens"]).float().index_select(1, self.outputs)
+        output = {"logits": logits, "probs": logits.softmax(-1)}
+        if label is not None:
+            output["loss"] = torch.nn.functional.cross_entropy(logits, label)
+            self._correct = self._correct + count_correct(logits, label)
+            self._seen += len(label)
+        return output
+
+    def _logits(self, lengths: list[int], token_ids: Tensor, type_ids: Tensor, mask: Tensor) -> Any:
+        if self.packed:
+            return packed_logits(self.transformer, token_ids, type_ids, lengths)
+        config = self.transformer.config
+        inputs = {"input_ids": token_ids, "attention_mask": mask.long()}
+        if getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet":
+            inputs["token_type_ids"] = type_ids
+        if config.model_type == "xlnet":  # it classifies the last position, so pad on the left
+            order = mask.argsort(dim=1, stable=True)
+            inputs = {name: tensor.gather(1, order) for name, tensor in inputs.items()}
+        return self.transformer(**inputs).logits
+
+    def get_metrics(self, reset: bool = False) -> dict[str, float]:
+        """Accuracy is read only at a reset: reading it waits for the device and for other ranks."""
+        if not reset:
+            return {}
+        correct, seen = dist_reduce_sum(int(self._correct)), dist_reduce_sum(self._seen)
+        self._correct, self._seen = 0, 0
+        return {"accuracy": correct / max(seen, 1)}
+
+    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        labels = [self.labels[index] for index in output_dict["logits"].argmax(-1).tolist()]
+        return {**output_dict, "label": labels}
+
+
+def vocabulary_labels(vocab: Vocabulary) -> tuple[str, ...]:
+    names = vocab.get_index_to_token_vocabulary("labels")
+    return tuple(names[index] for index in range(len(names)))
+
+
+def count_correct(logits: Tensor, label: Tensor) -> Tensor:
+    return (logits.argmax(-1) == (label if label.dim() == 1 else label.argmax(-1))).sum()

@@ -1,0 +1,27 @@
+"""A model as a folder that plain transformers loads."""
+
+import tempfile
+from pathlib import Path
+
+from aeae.formats import InputError
+from aeae.models import PairClassifier
+from aeae.predictors.nli import NliPredictor
+
+
+def export(predictor: NliPredictor, folder: Path) -> None:
+    """`folder` must be new or empty, and appears only once it is complete."""
+    model, tokenizer = predictor._model, predictor._dataset_reader.tokenizer
+    if not isinstance(model, PairClassifier):
+        raise InputError(
+            "This model's head is one that transformers does not have, so it cannot be exported. "
+            "Models from classical.jsonnet, adversarial.jsonnet and all.jsonnet can."
+        )
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not empty. Name a new folder.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
+        staged = Path(scratch) / "model"
+        model.transformer.save_pretrained(staged)
+        tokenizer.tokenizer.model_max_length = tokenizer.max_length
+        tokenizer.tokenizer.save_pretrained(staged)
+        staged.replace(folder)

@@ -1,0 +1,66 @@
+"""From data files to a prediction file: the path that both predict commands take."""
+
+import json
+import logging
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from allennlp.common.file_utils import cached_path
+
+from aeae.corpora import describe, locate
+from aeae.formats import Pairs, read_pairs, write_predictions
+from aeae.formats.columns import ColumnNames
+from aeae.formats.output import check_output
+from aeae.predictors.nli import NliPredictor
+from aeae.training.memory import reuse_freed_memory
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The pairs to predict, and an account of the files that they came from."""
+
+    pairs: Pairs
+    files: list[dict[str, Any]]
+
+
+def read_inputs(data: Sequence[str], output: Path | None, columns: ColumnNames = None) -> Inputs:
+    """Each of `data` is a path, a corpus, an address, or `-` for standard input."""
+    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
+        paths = [_path(source, Path(scratch)) for source in data]
+        if output is not None:
+            check_output(output, paths)
+        parts = [read_pairs(path, columns=columns, labelled=False) for path in paths]
+        files = [asdict(describe(path, len(part))) for path, part in zip(paths, parts, strict=True)]
+    return Inputs(Pairs.concatenate(parts), files)
+
+
+def _path(source: str, scratch: Path) -> Path:
+    if source == "-":
+        with (scratch / "stdin").open("wb") as copy:
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+        return scratch / "stdin"
+    return Path(cached_path(source)) if "://" in source else locate(source)
+
+
+def predict_to_file(
+    predictor: NliPredictor,
+    inputs: Inputs,
+    output: Path | None,
+    batch_size: int | None = None,
+    bf16: bool = False,
+) -> None:
+    """One row for each input row, in order. With no `output` they go to standard output."""
+    reuse_freed_memory()
+    predictions = predictor.predict_pairs(inputs.pairs, batch_size, bf16)
+    if output is None:
+        sys.stdout.writelines(json.dumps(row) + "\n" for row in predictions.rows())
+        return
+    write_predictions(replace(predictions, meta=predictions.meta | {"data": inputs.files}), output)
+    logger.info(f"Wrote {len(predictions):,} predictions to {output}")

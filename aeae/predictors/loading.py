@@ -1,0 +1,80 @@
+"""A predictor from an archive, a run's folder, or a Hugging Face name or folder."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from allennlp.common.checks import check_for_gpu
+from allennlp.data import Vocabulary
+from allennlp.models.archival import Archive
+
+from aeae.dataset_readers import NliReader
+from aeae.encoders import load_config
+from aeae.formats import NLI_LABELS, InputError
+from aeae.formats.labels import LabelOrder, in_standard_order
+from aeae.models import PairClassifier
+from aeae.models.heads import head_labels
+from aeae.predictors.nli import NliPredictor
+from aeae.training import archive
+
+
+def choose_device(cuda_device: int | None) -> int:
+    """The first GPU if there is one, unless told otherwise. -1 is the CPU."""
+    if cuda_device is None:
+        return 0 if torch.cuda.is_available() else -1
+    check_for_gpu(cuda_device)
+    return cuda_device
+
+
+def is_archive(model: str | Path) -> bool:
+    path = Path(model)
+    marks = (path / archive.ARCHIVE, path / archive.RECORD)
+    return path.is_file() or path.name.endswith(".tar.gz") or any(map(Path.is_file, marks))
+
+
+def load_predictor(
+    model: str | Path, labels: LabelOrder = None, cuda_device: int | None = None
+) -> NliPredictor:
+    """`labels` is the order of a Hugging Face model's outputs, if it only numbers them."""
+    device = choose_device(cuda_device)
+    if not is_archive(model):
+        return _from_hugging_face(str(model), labels, device)
+    with archive.unpacked(model) as folder:
+        return from_archive(archive.load(folder, device), archive.read_record(folder))
+
+
+def from_archive(loaded: Archive, record: dict[str, Any], reader: str = "validation") -> NliPredictor:
+    chosen = loaded.validation_dataset_reader if reader == "validation" else loaded.dataset_reader
+    if not isinstance(chosen, NliReader):
+        raise InputError('This archive does not use the reader "nli". Try `allennlp predict`.')
+    predictor = NliPredictor(loaded.model, chosen)
+    if record:
+        predictor.meta = {
+            "model": f"{_short(record['encoder'])}, fine-tuned",
+            "seed": record["seed"],
+            "training_data": record["train"],
+        }
+    return predictor
+
+
+def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredictor:
+    config = load_config(name)
+    own = head_labels(config, order)
+    classifies = any("SequenceClassification" in kind for kind in config.architectures or [])
+    if own is None and (classifies or not config.architectures):
+        raise InputError(
+            f"{name} calls its labels LABEL_0 and so on, and their order is never guessed. "
+            "Give it, as in --labels e,n,c."
+        )
+    if own is not None and len(own) < 2:
+        raise InputError(f"{name} has a single output, so it gives no distribution over labels.")
+    vocab = Vocabulary(tokens_to_add={"labels": in_standard_order(own or NLI_LABELS)})
+    model = PairClassifier(vocab, name, head="keep", labels=",".join(own) if own and order else None)
+    predictor = NliPredictor(model.cuda(device) if device >= 0 else model, NliReader(name))
+    predictor.meta = {"model": _short(name)}
+    return predictor
+
+
+def _short(name: str) -> str:
+    """A hub name as it is; a folder without its path, which means nothing to a report's reader."""
+    return Path(name).name if Path(name).is_absolute() else name

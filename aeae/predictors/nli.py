@@ -1,0 +1,77 @@
+"""The predictor."""
+
+import logging
+from typing import Any, Optional
+
+import numpy as np
+import torch
+from allennlp.common import JsonDict
+from allennlp.data import Instance
+from allennlp.models import Model
+from allennlp.predictors import Predictor
+from scipy.special import softmax
+
+from aeae.dataset_readers import NliReader
+from aeae.formats import InputError, Pairs, Predictions
+from aeae.formats.columns import Columns
+from aeae.formats.pairs import collect_pairs, parse_pair
+from aeae.models.pair_classifier import vocabulary_labels
+from aeae.training.progress import progress_bar
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 32
+
+
+@Predictor.register("nli")
+class NliPredictor(Predictor):
+    """Gives rows of a prediction file, for any model that our reader feeds."""
+
+    def __init__(self, model: Model, dataset_reader: NliReader, frozen: bool = True) -> None:
+        super().__init__(model, dataset_reader, frozen)
+        self.labels = vocabulary_labels(model.vocab)
+        self.meta: dict[str, Any] = {}
+
+    def predict(self, premise: str, hypothesis: str) -> JsonDict:
+        return self.predict_json({"premise": premise, "hypothesis": hypothesis})
+
+    def predict_json(self, inputs: JsonDict) -> JsonDict:
+        return self.predict_batch_json([inputs])[0]
+
+    def predict_batch_json(self, inputs: list[JsonDict]) -> list[JsonDict]:
+        return list(self.predict_pairs(_as_pairs(inputs)).rows())
+
+    def _json_to_instance(self, json_dict: JsonDict) -> Instance:
+        return next(self._dataset_reader.instances(_as_pairs([json_dict])))
+
+    def predict_pairs(
+        self, pairs: Pairs, batch_size: Optional[int] = None, bf16: bool = False
+    ) -> Predictions:
+        """One prediction for each pair, in order. Batches hold pairs of like length."""
+        if batch_size is not None and batch_size < 1:
+            raise InputError("The batch size must be at least 1.")
+        tokenizer = self._dataset_reader.tokenizer
+        encoded = tokenizer.encode(pairs)
+        if truncated := int(encoded.truncated.sum()):
+            logger.warning(f"Truncated {truncated:,} pairs to {tokenizer.max_length} tokens.")
+        device = next(self._model.parameters()).device
+        batches, outputs = encoded.by_length(batch_size or BATCH_SIZE), []
+        with (
+            torch.inference_mode(),
+            torch.autocast(device.type, torch.bfloat16, enabled=bf16),
+            progress_bar(total=int(encoded.lengths.sum()), unit="token", delay=2) as bar,
+        ):
+            for rows in batches:
+                outputs.append(self._model(**encoded.inputs(rows, device))["logits"])
+                bar.update(int(encoded.lengths[rows].sum()))
+        logits = np.empty((len(pairs), len(self.labels)))
+        logits[np.concatenate(batches)] = torch.cat(outputs).float().cpu().numpy()
+        if not np.isfinite(logits).all():
+            raise InputError("The model gives NaN or infinite logits: its weights are damaged.")
+        meta = self.meta | {"truncated": truncated, "precision": "bf16" if bf16 else "float32"}
+        return Predictions(pairs.uids, self.labels, softmax(logits, axis=1), logits, meta)
+
+
+def _as_pairs(inputs: list[JsonDict]) -> Pairs:
+    columns = Columns()
+    return collect_pairs(parse_pair(columns.row(one), None, labelled=False) for one in inputs)

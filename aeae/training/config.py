@@ -1,0 +1,50 @@
+"""Reading a training config."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from allennlp.common import Params
+
+from aeae.encoders import load_config
+from aeae.formats import InputError
+
+
+def read_config(path: str | Path, overrides: str = "") -> Params:
+    """The config with its overrides. `random_seed` seeds every library that has no seed set."""
+    for name in ("AEAE_EXAMPLES", "AEAE_SEED"):
+        if not re.fullmatch(r"[0-9]{0,9}", os.environ.get(name, "")):
+            raise InputError(f"{name} must be a whole number, not {os.environ[name]!r}.")
+    try:
+        params = Params.from_file(path, overrides)
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file. `aeae init .` copies our configs here.") from None
+    except (RuntimeError, ValueError, AttributeError) as error:
+        raise InputError(f"Cannot read {path}{' with its overrides' * bool(overrides)}: {error}") from None
+    if is_ours(params):
+        for key in ("numpy_seed", "pytorch_seed"):
+            params.params.setdefault(key, params.get("random_seed", 0))
+        _resolve_encoder(params.params)
+    return params
+
+
+def _resolve_encoder(config: dict[str, Any]) -> None:
+    """Check that one encoder is named throughout, and give AllenNLP's pooler its width."""
+    named = {
+        key: value
+        for key, value in Params(config).as_flat_dict().items()
+        if key.endswith((".encoder", ".model_name"))
+    }
+    if len(set(named.values())) > 1:
+        found = ", ".join(f"{key} is {value}" for key, value in named.items())
+        raise InputError(f"The tokenizer must be the model's, but {found}. Use AEAE_ENCODER.")
+    pooler = config.get("model", {}).get("seq2vec_encoder", {})
+    if named and pooler.get("embedding_dim", 0) is None:
+        pooler["embedding_dim"] = load_config(next(iter(named.values()))).hidden_size
+
+
+def is_ours(params: Params) -> bool:
+    """Whether it uses our trainer. Any other config is left wholly to AllenNLP."""
+    trainer = params.params.get("trainer")
+    return isinstance(trainer, dict) and trainer.get("type") == "resumable"

@@ -1,0 +1,130 @@
+"""The loader. Its batches are a function of the seed, the round and the rank, and nothing else."""
+
+import logging
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Optional
+
+import numpy as np
+import torch
+from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
+
+from aeae.dataset_readers import NliReader
+from aeae.dataset_readers.encoding import Encoded, to_device
+from aeae.formats import NLI_LABELS, InputError, Pairs
+
+logger = logging.getLogger(__name__)
+
+
+class Batch(dict[str, Any]):
+    """A model's arguments, for this rank's `size` pairs out of `total` over all ranks.
+
+    `tokens` counts all ranks' tokens. A rank with no pair gets a stand-in, and `size` is 0.
+    """
+
+    size: int
+    total: int
+    tokens: int
+
+
+@DataLoader.register("pairs")
+class PairLoader(DataLoader):
+    """Keeps a mix as plain text, and encodes it in bulk one round at a time.
+
+    # Parameters
+
+    batch_size : Pairs in a batch, over all ranks together.
+    shuffle : Draw batches at random. Otherwise they hold pairs of like length, for evaluation.
+    examples_per_round : The length of a trainer epoch. Each round goes on through the shuffled
+        data from where the last one stopped. By default, a round is one pass.
+    """
+
+    def __init__(
+        self,
+        reader: DatasetReader,
+        data_path: Any,
+        batch_size: int,
+        shuffle: bool = False,
+        examples_per_round: Optional[int] = None,
+    ) -> None:
+        if not isinstance(reader, NliReader):
+            raise InputError('The data loader "pairs" needs the dataset reader "nli".')
+        if batch_size < 1 or (examples_per_round is not None and examples_per_round < 1):
+            raise InputError("batch_size and examples_per_round must be at least 1.")
+        if examples_per_round and not shuffle:
+            raise InputError("examples_per_round needs shuffle: true.")
+        self.reader = reader
+        self.mix = reader.read_mix(data_path)
+        self.batch_size = batch_size
+        self.shuffle = shuffle
+        self.round_size = examples_per_round or len(self.mix.pairs)
+        self.round = 0
+        self.rank, self.ranks = 0, 1
+        self.truncated = 0  # in the latest round
+        self._device = torch.device("cpu")
+        self._label_ids = np.arange(len(NLI_LABELS))
+
+    def __len__(self) -> int:
+        return math.ceil(self.round_size / self.batch_size)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self._random_batches() if self.shuffle else self._sorted_batches()
+
+    def rows_of_round(self, number: int) -> np.ndarray:
+        size, start = len(self.mix.pairs), number * self.round_size
+        passes = range(start // size, math.ceil((start + self.round_size) / size))
+        orders = [np.random.default_rng([self.reader.seed, 1, n]).permutation(size) for n in passes]
+        return np.concatenate(orders)[start % size :][: self.round_size]
+
+    def _random_batches(self) -> Iterator[Batch]:
+        rows = self.rows_of_round(self.round)
+        self.round += 1
+        self.truncated = 0
+        stretch = self.batch_size * 1024  # a round may be a whole corpus
+        for start in range(0, len(rows), stretch):
+            pairs = self.mix.pairs.take(rows[start : start + stretch])
+            encoded = self.reader.tokenizer.encode(pairs)
+            self.truncated += int(encoded.truncated.sum())
+            for at in range(0, len(pairs), self.batch_size):
+                together = np.arange(at, min(at + self.batch_size, len(pairs)))
+                yield self._batch(pairs, encoded, together[self.rank :: self.ranks], together)
+
+    def _sorted_batches(self) -> Iterator[Batch]:
+        self.truncated = int(self.encoded.truncated.sum())
+        for rows in self.encoded.by_length(self.batch_size)[self.rank :: self.ranks]:
+            yield self._batch(self.mix.pairs, self.encoded, rows, rows)
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        """The whole mix, for evaluation."""
+        encoded = self.reader.tokenizer.encode(self.mix.pairs)
+        if truncated := encoded.truncated.sum():
+            length = self.reader.tokenizer.max_length
+            logger.warning(f"Truncated {truncated:,} evaluation pairs to {length} tokens.")
+        return encoded
+
+    def _batch(self, pairs: Pairs, encoded: Encoded, own: np.ndarray, together: np.ndarray) -> Batch:
+        rows = own if len(own) else together[:1]
+        if self.mix.has_soft_targets:
+            votes = pairs.votes[rows][:, np.argsort(self._label_ids)]
+            label = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
+        else:
+            label = self._label_ids[pairs.labels[rows]]
+        batch = Batch(encoded.inputs(rows, self._device))
+        batch["label"] = to_device(torch.from_numpy(label), self._device)
+        batch.size, batch.total = len(own), len(together)
+        batch.tokens = int(encoded.lengths[together].sum())
+        return batch
+
+    def iter_instances(self) -> Iterator[Instance]:
+        return self.reader.instances(self.mix.pairs)
+
+    def index_with(self, vocab: Vocabulary) -> None:
+        ids = vocab.get_token_to_index_vocabulary("labels")
+        if set(ids) != set(NLI_LABELS):
+            raise InputError(f"Expected NLI's three labels in the vocabulary, found {list(ids)}.")
+        self._label_ids = np.array([ids[label] for label in NLI_LABELS])
+
+    def set_target_device(self, device: torch.device) -> None:
+        self._device = device

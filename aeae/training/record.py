@@ -1,0 +1,79 @@
+"""What a run's folder says about the run: `run.json`, and the encoder's files."""
+
+import logging
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import allennlp
+import torch
+from allennlp.training.callbacks import TrainerCallback
+
+import aeae
+from aeae.encoders import ENCODER_FOLDER
+from aeae.formats.json_records import read_json
+from aeae.formats.output import write_json
+from aeae.models import PairClassifier
+
+logger = logging.getLogger(__name__)
+
+RECORD = "run.json"
+RECORD_FORMAT = 1
+
+CPU_ADVICE = (
+    "There is no GPU in use, and this run is {updates:,} updates of {parameters:,.0f} million "
+    "parameters. To make it smaller, set AEAE_ENCODER=distilbert/distilroberta-base and "
+    "AEAE_EXAMPLES=1000."
+)
+
+
+class Record(TrainerCallback):
+    """Writes them before the first step. Each recovery adds an entry to `attempts`."""
+
+    def on_start(self, trainer: Any, is_primary: bool = True, **kwargs: Any) -> None:
+        folder, model = Path(self.serialization_dir), trainer.model
+        train, dev = trainer.data_loader, trainer._validation_data_loader
+        tokenizer = train.reader.tokenizer
+        config = model.transformer.config if isinstance(model, PairClassifier) else tokenizer.config
+        tokenizer.tokenizer.model_max_length = tokenizer.max_length
+        tokenizer.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
+        config.save_pretrained(folder / ENCODER_FOLDER)
+        earlier = read_json(folder / RECORD)["attempts"] if (folder / RECORD).is_file() else []
+        record = {
+            "format": RECORD_FORMAT,
+            "encoder": tokenizer.config.name_or_path,
+            "seed": trainer.seed,
+            "train": train.mix.sources,
+            "dev": dev.mix.sources if dev else [],
+            "dev_truncated": int(dev.encoded.truncated.sum()) if dev else 0,
+            "attempts": [*earlier, _environment(trainer)],
+        }
+        write_json(folder / RECORD, record)
+        updates = trainer._num_epochs * trainer.updates_per_round
+        parameters = sum(weights.numel() for weights in model.parameters()) / 1e6
+        if trainer.cuda_device.type == "cpu" and (parameters > 150 or updates > 10_000):
+            logger.warning(CPU_ADVICE.format(updates=updates, parameters=parameters))
+
+
+def _environment(trainer: Any) -> dict[str, Any]:
+    on_gpu = trainer.cuda_device.type == "cuda"
+    libraries = ("torch", "transformers", "tokenizers", "numpy")
+    return {
+        "versions": {
+            "python": platform.python_version(),
+            "aeae": aeae.__version__,
+            "allennlp": allennlp.__version__,
+            **{name: version(name) for name in libraries},
+        },
+        "hardware": {
+            "platform": platform.platform(),
+            "cpu": f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}",
+            "cores": os.cpu_count(),
+            "threads": torch.get_num_threads(),
+            "gpu": torch.cuda.get_device_name(trainer.cuda_device) if on_gpu else None,
+            "processes": trainer._world_size,
+        },
+        "precision": trainer.precision,
+    }
