@@ -1,9 +1,12 @@
 """Arguments that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from aeae.formats import InputError
+from aeae.formats.predictions import meta_path, split_model
 
 
 def model(parser: ArgumentParser) -> None:
@@ -50,10 +53,22 @@ def parse_recipes(arguments: list[str]) -> dict[str, list[str]]:
     for argument in arguments:
         name, named, files = argument.partition("=")
         if not named or Path(argument).is_file():
-            name, files = Path(argument).name.removesuffix(".gz").rsplit(".", 1)[0], argument
+            name, files = Path(seeds(argument)[0].removesuffix(".gz")).stem, argument
         if not name or not all(seeds(files)) or not files:
             raise InputError(f"Expected NAME=FILE or NAME=FILE,FILE; found {argument}.")
         if name in parsed:
             raise InputError(f"Two recipes are named {name}. Give seeds as {name}=FILE,FILE.")
         parsed[name] = seeds(files)
     return parsed
+
+
+def reading_options(args: Namespace) -> dict[str, Any]:
+    """What `predictions_and_gold` declared, as `aeae.analysis.load` takes it."""
+    keys = ("labels", "gold_labels", "columns", "allow_missing")
+    return {key: getattr(args, key) for key in keys}
+
+
+def prediction_files(sources: Iterable[str]) -> list[Path]:
+    """The files that reading these predictions touches, and that no output may replace."""
+    files = [split_model(source)[0] for source in sources]
+    return files + [meta_path(file) for file in files]

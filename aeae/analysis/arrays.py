@@ -1,0 +1,71 @@
+"""Plain arrays in place of files. They are checked here, as files are in `aeae.formats`."""
+
+from typing import Any
+
+import numpy as np
+
+from aeae.formats import InputError, Predictions, Votes
+from aeae.formats.labels import LabelOrder, label_order
+from aeae.formats.predictions import sum_tolerance
+
+
+def _numbers(values: Any, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {what} are not an array of numbers: {error}") from None
+    if array.ndim not in dimensions or array.size == 0 or array.shape[-1] < 2:
+        raise InputError(f"Expected {what} of shape [items, labels], found {list(array.shape)}.")
+    _refuse(~(np.isfinite(array) & (array >= 0)).all(axis=-1), what, "is NaN, infinite or negative")
+    return array
+
+
+def _refuse(faulty: np.ndarray, what: str, fault: str) -> None:
+    if faulty.any():
+        raise InputError(f"Row {np.argwhere(faulty)[0, -1]} of the {what} {fault}.")
+
+
+def _names(labels: LabelOrder, columns: int) -> tuple[str, ...]:
+    names = label_order(labels) or tuple(map(str, range(columns)))
+    if len(names) != columns:
+        raise InputError(f"The array has {columns} columns, for {len(names)} labels.")
+    return names
+
+
+def votes_from_array(counts: Any, labels: LabelOrder = None, groups: Any = None) -> Votes:
+    """`counts` is `[items, labels]`. Ids are row numbers, from 1 as in a file."""
+    array = _numbers(counts, "votes", (2,))
+    _refuse((array != array.round()).any(axis=1), "votes", "is not whole numbers. Gold comes first")
+    _refuse(~array.any(axis=1), "votes", "has no votes")
+    items = len(array)
+    unknown = np.full(items, -1)
+    return Votes(
+        [str(row + 1) for row in range(items)],
+        _names(labels, array.shape[1]),
+        array.astype(np.int64),
+        numbered_groups(np.arange(items) if groups is None else groups, items),
+        unknown,
+        unknown,
+        [()] * items,
+    )
+
+
+def numbered_groups(groups: Any, items: int) -> np.ndarray:
+    if np.shape(groups) != (items,):
+        raise InputError(f"Expected a group for each of {items} items, found {np.shape(groups)}.")
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def predictions_from_array(
+    probs: Any, labels: LabelOrder = None, uids: list[str] | None = None
+) -> list[Predictions]:
+    """`probs` is `[items, labels]` or `[seeds, items, labels]`, with a row for each of `uids`."""
+    array = _numbers(probs, "probabilities", (2, 3))
+    sums = array.sum(axis=-1)
+    _refuse(abs(sums - 1) > sum_tolerance(array.shape[-1]), "probabilities", "does not sum to 1")
+    uids = uids or [str(row + 1) for row in range(array.shape[-2])]
+    if array.shape[-2] != len(uids):
+        raise InputError(f"There are {array.shape[-2]} rows of probabilities for {len(uids)} items.")
+    names = _names(labels, array.shape[-1])
+    seeds = (array / sums[..., None]).reshape(-1, *array.shape[-2:])
+    return [Predictions(uids, names, seed) for seed in seeds]

@@ -1,0 +1,124 @@
+"""The numbers behind the six figures, so that drawing computes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from aeae.analysis import intervals, references
+from aeae.analysis.intervals import Estimate
+from aeae.analysis.items import Items
+from aeae.analysis.metrics import SLOPES, STRATA
+from aeae.analysis.results import Results
+from aeae.analysis.scores import Bin, score_items, xy
+from aeae.analysis.strata import CONFIDENCE
+from aeae.corpora.provenance import SYNTHETIC
+
+MOST_POINTS = 2500
+_GRID = 400
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line and its 95% band: `[points]` each, with NaN where there is no value."""
+
+    x: np.ndarray
+    y: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def of(cls, x: Sequence[float] | np.ndarray, values: Sequence[Estimate]) -> "Curve":
+        rows = [(one.mean, *(one.ci or (None, None))) for one in values]
+        return cls(np.array(x), *np.array(rows, dtype=float).T)
+
+    @classmethod
+    def of_bins(cls, bins: Sequence[Bin]) -> "Curve":
+        return cls.of([(one.low + one.high) / 2 for one in bins], bins)
+
+
+Points = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Series:
+    """One recipe in one panel. A density is a grid and its heights."""
+
+    curve: Curve
+    x_density: Points | None = None
+    y_density: Points | None = None
+    scatter: Points | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One gold set in one figure. `guides` are straight reference lines, by name."""
+
+    title: str
+    x_range: tuple[float, float]
+    y_range: tuple[float, float]
+    recipes: dict[str, Series]
+    humans: Series
+    guides: dict[str, Points]
+
+
+def panel(results: Results, stratum: str) -> Panel:
+    gold = results.evaluation
+    edges = STRATA[stratum][1].edges(len(gold.votes.labels))
+    synthetic = gold.data is not None and gold.data.status == SYNTHETIC
+    title = f"{gold.name} (synthetic)" if synthetic else gold.name
+    make = _scatter_panel if stratum in SLOPES else _binned_panel
+    return make(results, stratum, title, (float(edges[0]), float(edges[-1])))
+
+
+def _binned_panel(results: Results, stratum: str, title: str, span: tuple[float, float]) -> Panel:
+    gold, axis = results.evaluation, STRATA[stratum][1]
+    recipes = {
+        name: Series(
+            Curve.of_bins(scores.strata[stratum]),
+            density(axis.values(gold.items(name)), span) if axis is CONFIDENCE else None,
+        )
+        for name, scores in results.scores.items()
+    }
+    people = references.humans(gold.votes)
+    curve = Curve.of_bins(score_items(people, gold.votes.groups).strata[stratum])
+    ends, chance = np.array(span), np.full(2, 1 / len(gold.votes.labels))
+    guides = {"Diagonal": (ends, ends)} if axis is CONFIDENCE else {"Chance": (ends, chance)}
+    return Panel(title, span, (0, 1), recipes, Series(curve, density(axis.values(people), span)), guides)
+
+
+def _scatter_panel(results: Results, stratum: str, title: str, span: tuple[float, float]) -> Panel:
+    gold = results.evaluation
+    items = {name: gold.items(name) for name in gold.recipes}
+    people = references.humans(gold.votes)
+    x, human_y = xy(stratum, people)
+    y_range = span
+    if stratum == "kl":  # a few huge values would flatten the rest
+        top = max(float(np.quantile(xy(stratum, one)[1], 0.995)) for one in items.values())
+        y_range = (0, max(top, 0.1))
+    recipes = {name: _fitted(stratum, one, gold.votes.groups, y_range) for name, one in items.items()}
+    ends = np.array(span)
+    ideal = Curve.of(ends, [Estimate(0 if stratum == "kl" else end) for end in ends])
+    humans = Series(ideal, density(x, span), None if stratum == "kl" else density(human_y, span))
+    return Panel(title, span, y_range, recipes, humans, {})
+
+
+def _fitted(stratum: str, items: Items, groups: np.ndarray, y_range: tuple[float, float]) -> Series:
+    """The scatter shows one seed's value for each item, taking the seeds in turn."""
+    x, y = xy(stratum, items)
+    grid = np.linspace(x.min(), x.max(), 17)
+    curve = Curve.of(grid, [intervals.estimate(intervals.line(x, y, at), groups) for at in grid])
+    shown = np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).astype(int)
+    scatter = x[shown], y[np.arange(len(shown)) % len(y), shown]
+    return Series(curve, None, density(y, y_range), scatter)
+
+
+def density(values: np.ndarray, span: tuple[float, float]) -> Points:
+    """A Gaussian kernel estimate with Scott's bandwidth, reflected at the ends of the span."""
+    inside = values[(values > span[0] - 1e-9) & (values < span[1] + 1e-9)].clip(*span)
+    counts, edges = np.histogram(inside, _GRID, span)
+    step = edges[1] - edges[0]
+    bandwidth = max(inside.std() * values.shape[-1] ** -0.2, 4 * step) if inside.size else step
+    heights = gaussian_filter1d(counts / (values.size * step), bandwidth / step, mode="reflect")
+    return edges[:-1] + step / 2, heights

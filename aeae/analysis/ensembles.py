@@ -1,0 +1,36 @@
+"""The mean of several models' probabilities."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis.inputs import as_seeds
+from aeae.analysis.join import probs_in_order
+from aeae.formats import InputError, Predictions
+from aeae.formats.columns import ColumnNames
+from aeae.formats.errors import shown
+from aeae.formats.labels import LabelOrder
+
+
+def ensemble(
+    members: Sequence[Any], *, labels: LabelOrder = None, columns: ColumnNames = None
+) -> Predictions:
+    """Members must cover the same ids. Rows come in the order of the first."""
+    first, *others = seeds = as_seeds(members, labels, columns)
+    probs = [first.probs]
+    for other in others:
+        probs.append(probs_in_order(other, first.labels, first.source))
+        if other.uids != first.uids:
+            rows = other.index()
+            if odd := rows.keys() ^ first.index().keys():
+                raise InputError(
+                    f"{first.source} and {other.source} cover different items: {len(odd):,} ids, "
+                    f"such as {shown(min(odd))}, are in only one."
+                )
+            probs[-1] = probs[-1][[rows[uid] for uid in first.uids]]
+    meta = {"model": f"mean of {len(seeds)} models", "members": [seed.meta for seed in seeds]}
+    calibrators = [step for seed in seeds for step in seed.meta.get("calibrators", [])]
+    if calibrators:  # what the members have seen, the ensemble has
+        meta["calibrators"] = [s for at, s in enumerate(calibrators) if s not in calibrators[:at]]
+    return Predictions(first.uids, first.labels, np.mean(probs, axis=0), meta=meta)

@@ -1,0 +1,113 @@
+"""Recipes joined to one gold set: the input of every score, table and figure."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis import join
+from aeae.analysis.arrays import numbered_groups
+from aeae.analysis.inputs import as_seeds, as_votes, holds_arrays, is_path
+from aeae.analysis.items import Items
+from aeae.corpora import DataFile
+from aeae.formats import InputError, Predictions, Votes
+from aeae.formats.columns import ColumnNames
+from aeae.formats.labels import LabelOrder
+
+logger = logging.getLogger(__name__)
+
+_TITLES = {
+    "chaos-snli/dev": "Chaos-SNLI",
+    "chaos-mnli/dev": "Chaos-MNLI",
+    "chaos-alpha/dev": "Chaos-αNLI",
+    "snli/dev": "SNLI dev",
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Each of `recipes` is `[seeds, items, labels]`, in the order of `votes`.
+
+    `missing` counts the gold items left out, and `meta` describes each recipe's seeds.
+    """
+
+    name: str
+    votes: Votes
+    recipes: dict[str, np.ndarray]
+    data: DataFile | None = None
+    missing: int = 0
+    meta: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+
+    def items(self, recipe: str) -> Items:
+        return Items.of(self.votes, self.recipes[recipe])
+
+
+def load(
+    gold: Any,
+    recipes: Mapping[str, Any],
+    *,
+    labels: LabelOrder = None,
+    gold_labels: LabelOrder = None,
+    columns: ColumnNames = None,
+    groups: Any = None,
+    allow_missing: bool = False,
+    name: str | None = None,
+) -> Evaluation:
+    """Join named recipes to a gold set.
+
+    `gold` is a path, a corpus, or counts `[items, labels]`. A recipe is a path, a list of paths
+    with one for each seed, or probabilities `[items, labels]` or `[seeds, items, labels]` in the
+    gold's row order. `labels` orders what is unnamed; `gold_labels` does so for the gold alone.
+    `groups` `[items]` marks dependent items. With `allow_missing`, only the items that every file
+    covers are kept, so that comparisons stay paired.
+    """
+    if not recipes:
+        raise InputError("There are no predictions to score.")
+    votes, data = as_votes(gold, gold_labels or labels, columns)
+    if groups is not None:
+        votes = replace(votes, groups=numbered_groups(groups, len(votes)))
+    source = str(gold) if is_path(gold) else "the gold"
+    if is_path(gold) and labels is None and any(map(holds_arrays, recipes.values())):
+        raise InputError("An array does not name its columns. Give their order, as labels='e,n,c'.")
+    seeds = {
+        recipe: as_seeds(given, labels or _columns_of(given, votes), columns, votes.uids)
+        for recipe, given in recipes.items()
+    }
+    files = [seed for recipe in seeds.values() for seed in recipe]
+    rows = {id(file): join.rows_for(votes, source, file, allow_missing) for file in files}
+    kept = np.flatnonzero(np.min(list(rows.values()), axis=0) >= 0)
+    if missing := len(votes) - len(kept):
+        if not len(kept):
+            raise InputError(f"No item of {source} has a prediction in every file.")
+        logger.warning(f"Left out {missing:,} items of {source} that lack a prediction.")
+        votes = votes.take(kept)
+    votes = join.widened(votes, source, files[0])
+    joined = {}
+    for recipe, own in seeds.items():
+        probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]
+        for file, q in zip(own, probs, strict=True):
+            join.warn_of_traps(votes, q, file.source)
+            _warn_if_fitted_here(file, data)
+        if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
+            logger.warning(f"Two seeds of {recipe} are identical, so its intervals are too narrow.")
+        joined[recipe] = np.stack(probs)
+    meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
+    title = name or (_TITLES.get(data.name, data.name) if data else "Gold")
+    return Evaluation(title, votes, joined, data, missing, meta)
+
+
+def _columns_of(recipe: Any, votes: Votes) -> tuple[str, ...] | None:
+    """Beside gold that is in memory, an array shares its columns. A file's are never assumed."""
+    return votes.labels if holds_arrays(recipe) else None
+
+
+def _warn_if_fitted_here(file: Predictions, data: DataFile | None) -> None:
+    for step in file.meta.get("calibrators", []):
+        if data and not step["folds"] and any(one.get("sha256") == data.sha256 for one in step["on"]):
+            logger.warning(
+                f"{file.source} was calibrated on these very items, without cross-fitting, "
+                "so its scores are optimistic."
+            )

@@ -1,0 +1,114 @@
+"""The paper's six figures, with one panel for each gold set."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from aeae.analysis import style
+from aeae.analysis.curves import Curve, Panel, Series, panel
+from aeae.analysis.evaluation import Evaluation
+from aeae.analysis.metrics import METRICS, SLOPES, STRATA
+from aeae.analysis.results import Results
+
+FIGURES = {
+    "1-expected-accuracy": "expected_accuracy",
+    "2-plurality-accuracy": "plurality_accuracy",
+    "3-perplexity": "perplexity",
+    "4-kl": "kl",
+    "5-expected-accuracy-by-confidence": "expected_accuracy_by_confidence",
+    "6-plurality-accuracy-by-confidence": "plurality_accuracy_by_confidence",
+}
+
+_HUMANS: dict[str, Any] = {"color": "#222222", "linestyle": "--", "linewidth": 1.1, "marker": ""}
+_GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9}
+
+
+def figures(evaluations: Sequence[Evaluation | Results]) -> dict[str, Figure]:
+    """The six figures, by name. A recipe has one colour in all of them."""
+    results = [one if isinstance(one, Results) else Results(one) for one in evaluations]
+    return {name: draw(key, [panel(one, key) for one in results]) for name, key in FIGURES.items()}
+
+
+def caption(name: str) -> str:
+    metric, axis = STRATA[FIGURES[name]]
+    form = "least-squares lines" if FIGURES[name] in SLOPES else "means in bins"
+    return f"{METRICS[metric].title} against {axis.name.lower()}: {form}, with 95% bands."
+
+
+def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
+    names = list(dict.fromkeys(name for one in panels for name in one.recipes))
+    looks = {name: style.look(number) for number, name in enumerate(names)}
+    if stratum in SLOPES:
+        looks = {name: look | {"markevery": [0, -1]} for name, look in looks.items()}
+    entries = [*looks.items(), ("Humans", _HUMANS), *((name, _GUIDE) for name in panels[0].guides)]
+    columns = min(len(panels), 2 if len(panels) == 4 else 3)
+    rows = math.ceil(len(panels) / columns)
+    metric, axis = STRATA[stratum]
+    y_label = "Model perplexity" if metric == "perplexity" else METRICS[metric].title
+    y_range = min(one.y_range[0] for one in panels), max(one.y_range[1] for one in panels)
+    with style.styled():
+        figure = with_legend(entries, 3.4 * columns, 2.9 * rows)
+        for one, cell in zip(panels, figure.add_gridspec(rows, columns), strict=False):
+            ax = _draw_panel(figure, cell, one, looks)
+            ax.set(xlabel=axis.name, ylabel=y_label, xlim=_padded(one.x_range), ylim=_padded(y_range))
+    return figure
+
+
+def with_legend(entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float) -> Figure:
+    """An empty figure with `height` inches above a legend, however long that is."""
+    labels = [textwrap.fill(name, 40) for name, _ in entries]
+    longest = min(40, max(map(len, labels)))
+    columns = max(1, min(len(labels), int(width / (0.55 + 0.062 * longest))))
+    lines = math.ceil(len(labels) / columns) * max(label.count("\n") + 1 for label in labels)
+    figure = style.Picture(figsize=(width, height + 0.1 + 0.17 * lines), layout="constrained")
+    handles = [Line2D([], [], **look | {"markevery": None}) for _, look in entries]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    return figure
+
+
+def draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
+    ax.fill_between(curve.x, curve.low, curve.high, color=look["color"], alpha=0.16, linewidth=0)
+    ax.plot(curve.x, curve.y, **look)
+
+
+def _draw_panel(figure: Figure, cell: Any, one: Panel, looks: dict[str, dict[str, Any]]) -> Axes:
+    series: list[tuple[Series, dict[str, Any]]] = [(one.humans, _HUMANS)]
+    series += [(own, looks[name]) for name, own in one.recipes.items()]
+    has_side = any(own.y_density for own, _ in series)
+    grid = cell.subgridspec(
+        2, 1 + has_side, height_ratios=(1, 7), width_ratios=(7, 1)[: 1 + has_side], hspace=0, wspace=0
+    )
+    ax = figure.add_subplot(grid[1, 0])
+    top = figure.add_subplot(grid[0, 0], sharex=ax)
+    top.set_title(textwrap.fill(one.title, 44))
+    top.set_axis_off()
+    side = figure.add_subplot(grid[1, 1], sharey=ax) if has_side else None
+    ax.grid(color="#EEEEEE", linewidth=0.5)
+    ax.set_axisbelow(True)
+    for line in one.guides.values():
+        ax.plot(*line, **_GUIDE)
+    for own, look in series:
+        thin: dict[str, Any] = look | {"marker": "", "linewidth": 0.8, "markevery": None}
+        shade: dict[str, Any] = {"color": look["color"], "alpha": 0.08, "linewidth": 0}
+        if own.scatter:
+            faint = max(0.06, min(0.6, 900 / (len(own.scatter[0]) * len(one.recipes))))
+            ax.scatter(*own.scatter, 2.5, look["color"], alpha=faint, lw=0, rasterized=True, zorder=1)
+        draw_curve(ax, own.curve, look)
+        if own.x_density:
+            top.plot(*own.x_density, **thin)
+            top.fill_between(*own.x_density, **shade)
+        if side and own.y_density:
+            side.plot(*reversed(own.y_density), **thin)
+            side.fill_betweenx(*own.y_density, **shade)
+            side.set_axis_off()
+    return ax
+
+
+def _padded(span: tuple[float, float]) -> tuple[float, float]:
+    margin = 0.02 * (span[1] - span[0])
+    return span[0] - margin, span[1] + margin

@@ -1,0 +1,69 @@
+"""What every metric is a function of."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import entr
+
+from aeae.analysis.temperature import fit_temperature, with_temperature
+from aeae.formats import Votes
+
+DIGITS = 12
+"""Probabilities that agree to this many places are tied."""
+
+
+def argmax_weights(probs: np.ndarray) -> np.ndarray:
+    """The chance that each label is chosen, when ties for the top are broken at random."""
+    rounded = probs.round(DIGITS)
+    top = rounded == rounded.max(axis=-1, keepdims=True)
+    return top / top.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Items:
+    """`p` `[items, labels]` is the votes' shares, and `q` `[seeds, items, labels]` a recipe's.
+
+    `plurality` and `original` `[items, labels]` are the chance that a label is that one;
+    `original` is NaN where unknown. `human` sets the strata, and is `p` but for the floor.
+    """
+
+    p: np.ndarray
+    q: np.ndarray
+    plurality: np.ndarray
+    original: np.ndarray
+    human: np.ndarray
+
+    @classmethod
+    def of(cls, votes: Votes, q: np.ndarray) -> "Items":
+        p, one_hot = votes.shares, np.eye(len(votes.labels))
+        stated = votes.plurality[:, None] >= 0
+        plurality = np.where(stated, one_hot[votes.plurality], argmax_weights(p))
+        original = np.where(votes.original[:, None] >= 0, one_hot[votes.original], np.nan)
+        return cls(p, q, plurality, original, p)
+
+    @property
+    def labels(self) -> int:
+        return self.p.shape[-1]
+
+    @cached_property
+    def choice(self) -> np.ndarray:
+        return argmax_weights(self.q)
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        return self.q.max(axis=-1)
+
+    @cached_property
+    def human_entropy(self) -> np.ndarray:
+        return entropy(self.human)
+
+    @cached_property
+    def tempered(self) -> np.ndarray:
+        """Each seed's `q` at the one temperature that suits these very items best."""
+        return np.stack([with_temperature(q, fit_temperature(self.p, q)) for q in self.q])
+
+
+def entropy(probs: np.ndarray) -> np.ndarray:
+    """In nats."""
+    return entr(probs).sum(axis=-1)

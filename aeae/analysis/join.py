@@ -1,0 +1,87 @@
+"""Joining predictions to votes, by id and by label name."""
+
+import logging
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from aeae.analysis.temperature import FLOOR
+from aeae.formats import InputError, Predictions, Votes
+from aeae.formats.errors import listed, shown
+from aeae.formats.labels import in_standard_order, position
+
+logger = logging.getLogger(__name__)
+
+
+def rows_for(votes: Votes, gold: str, predictions: Predictions, allow_missing: bool) -> np.ndarray:
+    """Each gold item's row among the predictions, or -1."""
+    item_of = {uid: item for item, uid in enumerate(votes.uids)}
+    found = [-1] * len(votes)
+    for row, uid in enumerate(predictions.uids):
+        if (item := item_of.get(uid)) is not None:
+            if found[item] >= 0:
+                raise predictions.repeated(row)
+            found[item] = row
+    rows = np.array(found)
+    missing = np.flatnonzero(rows < 0)
+    if len(missing) == len(votes):
+        raise InputError(
+            f"{predictions.source} has no id in common with {gold}, so it is probably for another "
+            f"data set. Its first id is {shown(predictions.uids[0])}, and the gold's is "
+            f"{shown(votes.uids[0])}."
+        )
+    if len(missing) and not allow_missing:
+        raise InputError(
+            f"{predictions.source} has no prediction for {len(missing):,} of the {len(votes):,} "
+            f"items of {gold}, such as {shown(votes.uids[missing[0]])}. "
+            "To score the others, give --allow-missing."
+        )
+    if unused := len(predictions) - len(votes) + len(missing):
+        logger.info(f"{predictions.source}: ignored {unused:,} rows that have no item in {gold}.")
+    return rows
+
+
+def widened(votes: Votes, gold: str, predictions: Predictions) -> Votes:
+    """The votes over the predictions' labels, if those only add some that nobody voted for."""
+    if not set(votes.labels) < set(predictions.labels):
+        return votes
+    unvoted = [label for label in predictions.labels if label not in votes.labels]
+    logger.warning(f"{gold} never mentions {listed(unvoted)}, which is taken to have no votes.")
+    return votes.with_labels(in_standard_order(predictions.labels))
+
+
+def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str) -> np.ndarray:
+    """The probabilities, with their columns in the order of `other`'s labels."""
+    if set(labels) != set(predictions.labels):
+        advice = "If a table has numeric columns that are no labels, name the labels with --labels."
+        for names, flag in ((labels, "--gold-labels"), (predictions.labels, "--labels")):
+            if all(position(name) is not None for name in names):
+                advice = f"The order of numbered labels is never guessed: give it with {flag}."
+        raise InputError(
+            f"The labels differ: {predictions.source} has {listed(predictions.labels)}, "
+            f"and {other} has {listed(labels)}. {advice}"
+        )
+    return predictions.probs[:, [predictions.labels.index(label) for label in labels]]
+
+
+def warn_of_traps(votes: Votes, q: np.ndarray, source: str) -> None:
+    """Warn of what would give a plausible, wrong score. `q` is `[items, labels]`."""
+    p = votes.shares
+    if floored := int(((q < FLOOR) & (p > 0)).any(axis=1).sum()):
+        logger.warning(
+            f"{source}: {floored:,} items have a vote for a label whose probability is 0, which is "
+            f"floored at {FLOOR:g}. KL is unreliable. If the probabilities were rounded, write "
+            "them in full."
+        )
+    # Centred, so that a model which merely favours the wrong label does not look mislabelled.
+    p, q = p - p.mean(axis=0), q - q.mean(axis=0)
+    best = linear_sum_assignment(p.T @ q, maximize=True)[1]
+    gain = (p * (q[:, best] - q)).sum(axis=1)
+    far_better = gain.sum() > 0.2 * (p * q[:, best]).sum() > 0
+    if far_better and len(gain) > 5 and gain.mean() > 4 * gain.std() / np.sqrt(len(gain)):
+        swaps = [
+            f"its {votes.labels[theirs]} were {votes.labels[ours]}"
+            for ours, theirs in enumerate(best)
+            if ours != theirs
+        ]
+        logger.warning(f"{source} would score far better if {listed(swaps)}. Check the label order.")

@@ -1,0 +1,48 @@
+"""The data behind the report's item browser."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis import style
+from aeae.analysis.evaluation import Evaluation
+from aeae.analysis.metrics import METRICS
+
+MOST_ITEMS = 10_000
+
+
+def browser_data(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
+    return {
+        "metrics": {key: metric.name for key, metric in METRICS.items() if metric.per_item},
+        "sets": [_gold_set(evaluation) for evaluation in evaluations],
+    }
+
+
+def _gold_set(evaluation: Evaluation) -> dict[str, Any]:
+    """Column by column. A recipe's distributions and metrics are means over its seeds."""
+    votes = evaluation.votes
+    rows = np.linspace(0, len(votes) - 1, min(len(votes), MOST_ITEMS)).round().astype(int)
+
+    def column(values: np.ndarray) -> list[Any]:
+        means = values[:, rows].mean(axis=0).round(4)
+        return np.where(np.isnan(means), None, means).tolist()  # type: ignore[call-overload]
+
+    recipes = []
+    for number, name in enumerate(evaluation.recipes):
+        items = evaluation.items(name)
+        metrics = {key: column(m.values(items)) for key, m in METRICS.items() if m.per_item}
+        recipes.append(
+            {"name": name, "colour": style.colour(number), "probs": column(items.q), **metrics}
+        )
+    shown = votes.take(rows)
+    return {
+        "name": evaluation.name,
+        "total": len(votes),
+        "labels": votes.labels,
+        "uids": shown.uids,
+        "texts": shown.texts,
+        "counts": shown.counts.tolist(),
+        "agreement": shown.shares.max(axis=1).round(6).tolist(),
+        "recipes": recipes,
+    }

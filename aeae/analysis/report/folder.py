@@ -1,0 +1,149 @@
+"""The report's folder."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+import aeae
+from aeae.analysis import style
+from aeae.analysis.evaluation import Evaluation
+from aeae.analysis.figures import caption, figures
+from aeae.analysis.report.browser import browser_data
+from aeae.analysis.report.origins import origin
+from aeae.analysis.results import Results
+from aeae.analysis.table import Table
+from aeae.analysis.tables import tables
+from aeae.corpora.provenance import SYNTHETIC
+from aeae.formats import InputError
+from aeae.formats.json_records import read_json
+from aeae.formats.output import check_output, replacing
+
+REPORT_FORMAT = 1
+_OURS = re.compile(r"(figures|tables)/[a-z0-9-]+\.[a-z]+")
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of the page that comes before the standard ones. Figures are a caption and a figure."""
+
+    title: str
+    text: str
+    tables: Sequence[Table] = ()
+    figures: dict[str, tuple[str, Figure]] = field(default_factory=dict)
+
+
+def write_report(
+    evaluations: Sequence[Evaluation],
+    folder: str | Path,
+    *,
+    title: str = "Models against human votes",
+    notes: Sequence[str] = (),
+    sections: Sequence[Section] = (),
+    inputs: Iterable[str | Path] = (),
+) -> Path:
+    """Write `index.html`, `metrics.json`, `figures/` and `tables/`; return the page's path.
+
+    `notes` stand at the top of the page. None of the files in `inputs` will be overwritten.
+    """
+    folder, results = Path(folder), _named_apart(evaluations)
+    drawn = {name: (caption(name), figure) for name, figure in figures(list(results.values())).items()}
+    drawn_too = {name: entry for section in sections for name, entry in section.figures.items()}
+    files = {
+        f"figures/{name}.{kind}": style.rendered(figure, kind)
+        for name, (_, figure) in (drawn | drawn_too).items()
+        for kind in ("png", "pdf")
+    }
+    sets = {key: _tables_of(one) for key, one in results.items()}
+    named = {f"{key}-{t.key}": t for key, kinds in sets.items() for own in kinds.values() for t in own}
+    for name, table in (named | {t.key: t for one in sections for t in one.tables}).items():
+        forms = {"csv": table.to_csv(), "md": table.to_markdown(), "tex": table.to_latex()}
+        files |= {f"tables/{name}.{kind}": text.encode() for kind, text in forms.items()}
+    if any(one.data and one.data.status == SYNTHETIC for one in evaluations):
+        notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
+    metrics = {
+        "format": REPORT_FORMAT,
+        "aeae": aeae.__version__,
+        "notes": list(notes),
+        "recipes": evaluations[0].meta,
+        "gold": {one.evaluation.name: one.to_json() for one in results.values()},
+        "files": list(files),
+    }
+    page = _page(
+        title=title,
+        notes=notes,
+        sections=sections,
+        results=results,
+        sets=sets,
+        drawn=drawn,
+        image=lambda name: base64.b64encode(files[f"figures/{name}.png"]).decode(),
+    )
+    files["index.html"] = page.encode(errors="replace")
+    files["metrics.json"] = (json.dumps(metrics, indent=1, allow_nan=False) + "\n").encode()
+    _write(folder, files, list(inputs))
+    return folder / "index.html"
+
+
+def _named_apart(evaluations: Sequence[Evaluation]) -> dict[str, Results]:
+    """Each gold set under a key that is fit for a file's name, and is its alone."""
+    if not evaluations or any(list(one.recipes) != list(evaluations[0].recipes) for one in evaluations):
+        raise InputError("A report needs one or more gold sets, each with the same recipes.")
+    results: dict[str, Results] = {}
+    for number, one in enumerate(evaluations, 1):
+        key = "-".join(re.findall("[a-z0-9]+", one.name.lower().replace("α", "alpha-"))) or "gold"
+        if key in results:
+            key, one = f"{key}-{number}", replace(one, name=f"{one.name} ({number})")
+        results[key] = Results(one)
+    return results
+
+
+def _tables_of(results: Results) -> dict[str, list[Table]]:
+    kinds = {"Scores": tables(results), "Scores by stratum": tables(results, strata=True)}
+    if len(results.scores) > 1:
+        kinds["Differences"] = tables(results, differences=True)
+        kinds["Differences by stratum"] = tables(results, differences=True, strata=True)
+    return kinds
+
+
+def _page(results: dict[str, Results], **parts: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    first = next(iter(results.values()))
+    recipes = [
+        {"name": name, "colour": style.colour(number), "seeds": len(probs)}
+        | origin(first.evaluation.meta.get(name, []))
+        for number, (name, probs) in enumerate(first.evaluation.recipes.items())
+    ]
+    return environment.get_template("index.html").render(
+        results=results,
+        recipes=recipes,
+        scope=first.scope,
+        browser=browser_data([one.evaluation for one in results.values()]),
+        version=aeae.__version__,
+        **parts,
+    )
+
+
+def _write(folder: Path, files: dict[str, bytes], inputs: list[str | Path]) -> None:
+    """Only once all is computed, and leaving nothing of an earlier report that this one lacks."""
+    stale: list[str] = []
+    if (folder / "metrics.json").is_file():
+        earlier = read_json(folder / "metrics.json")
+        if not isinstance(earlier, dict) or "aeae" not in earlier:
+            raise InputError(f"{folder} has a metrics.json that is no report's. Choose another folder.")
+        stale = [name for name in earlier["files"] if name not in files and _OURS.fullmatch(name)]
+    for name in [*files, *stale]:
+        check_output(folder / name, inputs)
+    for name, content in files.items():
+        with replacing(folder / name, binary=True) as file:
+            file.write(content)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,60 @@
+"""How figures look, and how they are saved."""
+
+from contextlib import AbstractContextManager
+from io import BytesIO
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, then Paul Tol's muted ones: both are safe for colour-blind readers.
+COLOURS = (
+    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
+    "#332288", "#882255", "#999933", "#44AA99", "#117733", "#AA4499",
+)  # fmt: skip
+MARKERS = "os^Dv<>PXph"
+
+_RC: Any = {
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3.2,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # a `$` in a name is a dollar sign
+    "text.usetex": False,
+}
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def look(number: int) -> dict[str, Any]:
+    """The look of the recipe with this number. Markers tell lines apart in grey, too."""
+    return {"color": colour(number), "marker": MARKERS[number % len(MARKERS)]}
+
+
+def styled() -> AbstractContextManager[None]:
+    return matplotlib.rc_context(_RC)
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    """A `png` or a `pdf`, with no date in it, so that a second run gives the same bytes."""
+    file = BytesIO()
+    metadata = {"CreationDate": None} if kind == "pdf" else None
+    with styled():
+        figure.savefig(file, format=kind, dpi=220, metadata=metadata)
+    return file.getvalue()
+
+
+class Picture(Figure):
+    """A Matplotlib figure that shows in a notebook without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        return rendered(self, "png")

@@ -1,0 +1,129 @@
+"""A table, and its forms: terminal, CSV, Markdown and LaTeX. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from aeae.analysis.intervals import Estimate
+
+Cell = Estimate | str
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "α": r"$\alpha$",
+    "–": "--",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    cells: Sequence[Cell]
+    is_reference: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """`key` names its files. In a notebook it shows as Markdown."""
+
+    key: str
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Row]
+    signed: bool = False
+
+    def texts(self, cell: Cell) -> tuple[str, str]:
+        """The cell's value and its interval, to three places."""
+        if isinstance(cell, str):
+            return cell, ""
+        if cell.mean is None:
+            return "n/a", ""
+        form = "+z.3f" if self.signed else "z.3f"
+        return f"{cell.mean:{form}}", f"[{cell.ci[0]:{form}}, {cell.ci[1]:{form}}]" if cell.ci else ""
+
+    def to_text(self) -> str:
+        lines = [["", *self.columns]]
+        for row in self.rows:
+            values, spans = zip(*map(self.texts, row.cells), strict=True)
+            lines.append([_one_line(row.name), *values])
+            lines += [["", *spans]] if any(spans) else []
+        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+        body = [
+            "  ".join([name.ljust(first), *map(str.center, cells, widths)]).rstrip()
+            for name, *cells in lines
+        ]
+        return "\n".join([_one_line(self.caption), *body])
+
+    def to_csv(self) -> str:
+        """One row for each cell, with its numbers in full."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["row", "column", "value", "ci_low", "ci_high"])
+        for row in self.rows:
+            for column, cell in zip(self.columns, row.cells, strict=True):
+                value = _csv_text(cell) if isinstance(cell, str) else cell.mean
+                span = cell.ci if isinstance(cell, Estimate) and cell.ci else ("", "")
+                writer.writerow([_csv_text(row.name), _csv_text(column), value, *span])
+        return text.getvalue()
+
+    def to_markdown(self) -> str:
+        lines = [["", *map(_markdown_text, self.columns)], [":--", *["--:"] * len(self.columns)]]
+        for row in self.rows:
+            name = _markdown_text(row.name)
+            cells = [self._cell(cell, _markdown_text, "{} {}") for cell in row.cells]
+            lines.append([f"*{name}*" if row.is_reference else name, *cells])
+        body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return f"{_markdown_text(self.caption)}\n\n{body}"
+
+    _repr_markdown_ = to_markdown
+
+    def to_latex(self) -> str:
+        """Needs the packages booktabs and graphicx."""
+        lines = [" & ".join(["", *map(_latex_text, self.columns)]) + r" \\", r"\midrule"]
+        for at, row in enumerate(self.rows):
+            if at and row.is_reference and not self.rows[at - 1].is_reference:
+                lines.append(r"\midrule")
+            cells = [self._cell(cell, _latex_text, r"${}_{{{}}}$", "${}$") for cell in row.cells]
+            lines.append(" & ".join([_latex_text(row.name), *cells]) + r" \\")
+        head = [
+            r"\begin{table*}",
+            r"\centering",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{'l' * (len(self.columns) + 1)}}}",
+            r"\toprule",
+        ]
+        foot = [r"\bottomrule", r"\end{tabular}}", rf"\caption{{{_latex_text(self.caption)}}}"]
+        return "\n".join([*head, *lines, *foot, r"\end{table*}", ""])
+
+    def _cell(self, cell: Cell, escape: Callable[[str], str], both: str, alone: str = "{}") -> str:
+        value, span = self.texts(cell)
+        if isinstance(cell, str) or cell.mean is None:
+            return escape(value)
+        return both.format(value, span) if span else alone.format(value)
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
+
+
+def _csv_text(text: str) -> str:
+    """A spreadsheet would run text that begins like a formula."""
+    return f"'{text}" if re.match(r"\s*[=+\-@]", text) else text
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", _one_line(text))
+
+
+def _latex_text(text: str) -> str:
+    return "".join(_LATEX.get(char, char) for char in _one_line(text))

@@ -1,0 +1,40 @@
+"""Temperature scaling."""
+
+from functools import cache
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import softmax
+
+FLOOR = 1e-15
+"""The least probability that we take the logarithm of, as on the ChaosNLI scoreboard."""
+
+_LOG_RANGE = np.log(1e3)
+
+
+def floored_log(q: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(q, FLOOR))
+
+
+def with_temperature(q: np.ndarray, temperature: float) -> np.ndarray:
+    return softmax(floored_log(q) / temperature, axis=-1)
+
+
+def fit_temperature(p: np.ndarray, q: np.ndarray) -> float:
+    """The temperature, from 0.001 to 1,000, that brings `q` `[items, labels]` nearest to `p`."""
+    logits = np.ascontiguousarray(floored_log(q).T)  # sums over labels are quicker down columns
+    logits -= logits.max(axis=0)
+    wanted = (p.T * logits).sum()
+
+    @cache
+    def excess(log_temperature: float) -> float:
+        """KL's derivative in 1/T. KL is convex in 1/T, so this falls as T rises."""
+        odds = np.exp(logits * np.exp(-log_temperature))
+        return float(((odds * logits).sum(axis=0) / odds.sum(axis=0)).sum() - wanted)
+
+    if abs(excess(0.0)) < 1e-12 * len(p):
+        return 1.0
+    limit = float(np.copysign(_LOG_RANGE, excess(0.0)))
+    if excess(limit) * excess(0.0) >= 0:
+        return float(np.exp(limit))
+    return float(np.exp(brentq(excess, 0.0, limit, xtol=1e-12)))

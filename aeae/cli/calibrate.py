@@ -1,0 +1,50 @@
+"""Calibrate predictions: cross-fitted on a gold set, or with a saved calibrator."""
+
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aeae.cli import flags
+from aeae.corpora import locate
+from aeae.formats import InputError, read_predictions, write_predictions
+from aeae.formats.output import check_output
+
+logger = logging.getLogger(__name__)
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("predictions", metavar="PRED")
+    flags.output_file(parser)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--gold", action="append", help="votes or labels to fit to; may be repeated")
+    source.add_argument("--load", type=Path, metavar="FILE", help="a saved calibrator")
+    parser.add_argument("--method", choices=("temperature", "dirichlet"))
+    parser.add_argument("--folds", type=int, default=5, help="for cross-fitting (default: 5)")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="save the fit to all the gold")
+    flags.predictions_and_gold(parser)
+
+
+def run(args: Namespace) -> None:
+    from aeae.analysis.calibration import Calibrator, cross_fit_each
+
+    if args.load and (args.method or args.save):
+        raise InputError("--load takes neither --method nor --save.")
+    if args.gold and not args.method:
+        raise InputError("Choose --method temperature or --method dirichlet.")
+    if args.save and len(args.gold) > 1:
+        raise InputError("--save takes a single --gold.")
+    inputs = flags.prediction_files([args.predictions])
+    inputs += [args.load] if args.load else map(locate, args.gold)
+    check_output(args.output, inputs)
+    if args.save:
+        check_output(args.save, inputs + flags.prediction_files([str(args.output)]))
+    raw = read_predictions(args.predictions, args.labels, args.columns)
+    if args.load:
+        calibrated = Calibrator.load(args.load).apply(raw)
+    else:
+        options = flags.reading_options(args)
+        calibrated, calibrator = cross_fit_each(args.gold, raw, args.method, args.folds, **options)
+        if args.save:
+            calibrator.save(args.save)
+    write_predictions(calibrated, args.output)
+    logger.info(f"Wrote {len(calibrated):,} predictions to {args.output}")

@@ -1,0 +1,30 @@
+"""Copy the training configs and the notebooks into a folder."""
+
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import aeae
+from aeae.formats.output import replacing
+
+logger = logging.getLogger(__name__)
+
+STARTER_FILES = ("training_config/*sonnet", "experiments/*sonnet", "analysis/*.ipynb")
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+
+
+def run(args: Namespace) -> None:
+    package = Path(aeae.__file__).parent
+    # A built package carries copies; an editable one lies in the checkout, beside the originals.
+    root = package / "_starter" if (package / "_starter").is_dir() else package.parent
+    for source in sorted(file for pattern in STARTER_FILES for file in root.glob(pattern)):
+        target = args.folder / source.relative_to(root)
+        if not target.exists():
+            with replacing(target, binary=True) as file:
+                file.write(source.read_bytes())
+            print(target)
+        elif target.read_bytes() != source.read_bytes():
+            logger.warning(f"Kept your {target}, which differs from ours.")

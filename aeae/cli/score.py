@@ -1,0 +1,30 @@
+"""Score predictions against votes, with 95% intervals and reference rows."""
+
+from argparse import ArgumentParser, Namespace
+
+from aeae.cli import flags
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("gold", metavar="GOLD", help="a votes file or a corpus")
+    parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 with one a seed")
+    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    parser.add_argument("--strata", action="store_true", help="print the stratified tables")
+    flags.predictions_and_gold(parser)
+
+
+def run(args: Namespace) -> None:
+    from aeae.analysis import load
+    from aeae.analysis.results import Results
+    from aeae.analysis.tables import tables
+    from aeae.cli.printing import print_json, print_tables
+
+    recipes = flags.parse_recipes([args.predictions])
+    results = Results(load(args.gold, recipes, **flags.reading_options(args)))
+    if args.json:
+        everything = results.to_json()
+        [scores] = everything.pop("scores").values()
+        del everything["comparison"]
+        print_json(scores | {"scope": results.scope} | everything)
+    else:
+        print_tables(results, tables(results, strata=args.strata))

@@ -1,0 +1,27 @@
+"""Write predictions in the ChaosNLI scoreboard's format."""
+
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aeae.cli import flags
+from aeae.formats import read_predictions
+from aeae.formats.output import check_output
+from aeae.formats.predictions import write_scoreboard
+
+logger = logging.getLogger(__name__)
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("predictions", metavar="PRED")
+    flags.output_file(parser)
+    parser.add_argument("--name", help="the model's name (default: that of PRED)")
+    flags.predictions(parser)
+
+
+def run(args: Namespace) -> None:
+    check_output(args.output, flags.prediction_files([args.predictions]))
+    predictions = read_predictions(args.predictions, args.labels, args.columns)
+    name = args.name or Path(args.predictions.removesuffix(".gz")).stem
+    write_scoreboard(predictions, args.output, name)
+    logger.info(f"Wrote {len(predictions):,} predictions to {args.output}")
