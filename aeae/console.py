@@ -20,5 +20,7 @@ def show_messages(quiet: bool = False) -> None:
     logger.handlers = [logging.NullHandler() if quiet else _Handler()]
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if transformers := sys.modules.get("transformers"):
-        transformers.logging.set_verbosity(transformers.logging.log_levels.get(os.environ["TRANSFORMERS_VERBOSITY"], logging.ERROR))
+        transformers.logging.set_verbosity(
+            transformers.logging.log_levels.get(os.environ["TRANSFORMERS_VERBOSITY"], logging.ERROR)
+        )
         transformers.logging.disable_progress_bar()

@@ -65,7 +65,9 @@ def predictions_from_array(
     _refuse(abs(sums - 1) > sum_tolerance(array.shape[-1]), "probabilities", "does not sum to 1")
     uids = uids or [str(row + 1) for row in range(array.shape[-2])]
     if array.shape[-2] != len(uids):
-        raise InputError(f"There are {array.shape[-2]} rows of probabilities for {len(uids)} items.")
+        raise InputError(
+            f"There are {array.shape[-2]} rows of probabilities for {len(uids)} items."
+        )
     names = _names(labels, array.shape[-1])
     seeds = (array / sums[..., None]).reshape(-1, *array.shape[-2:])
     return [Predictions(uids, names, seed) for seed in seeds]

@@ -113,11 +113,17 @@ def cross_fit_each(
     for evaluation in evaluations:
         rows = [row_of[uid] for uid in evaluation.votes.uids]
         if not covered.isdisjoint(rows):
-            raise InputError(f"{evaluation.name} shares items with another gold set. Give just one.")
+            raise InputError(
+                f"{evaluation.name} shares items with another gold set. Give just one."
+            )
         covered.update(rows)
-        logits[rows] = held_out_logits(evaluation.votes, evaluation.recipes["raw"][0], method, folds)
+        logits[rows] = held_out_logits(
+            evaluation.votes, evaluation.recipes["raw"][0], method, folds
+        )
     if others := len(raw) - len(covered):
-        logger.info(f"The {others:,} rows with no gold item get the calibrator of all {first.name}.")
+        logger.info(
+            f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
+        )
     fitted_on = list(map(_described, evaluations))
     return _calibrated(raw, labels, logits, method, fitted_on, folds), whole
 

@@ -85,7 +85,9 @@ def _binned_panel(results: Results, stratum: str, title: str, span: tuple[float,
     curve = Curve.of_bins(score_items(people, gold.votes.groups).strata[stratum])
     ends, chance = np.array(span), np.full(2, 1 / len(gold.votes.labels))
     guides = {"Diagonal": (ends, ends)} if axis is CONFIDENCE else {"Chance": (ends, chance)}
-    return Panel(title, span, (0, 1), recipes, Series(curve, density(axis.values(people), span)), guides)
+    return Panel(
+        title, span, (0, 1), recipes, Series(curve, density(axis.values(people), span)), guides
+    )
 
 
 def _scatter_panel(results: Results, stratum: str, title: str, span: tuple[float, float]) -> Panel:
@@ -97,7 +99,9 @@ def _scatter_panel(results: Results, stratum: str, title: str, span: tuple[float
     if stratum == "kl":  # a few huge values would flatten the rest
         top = max(float(np.quantile(xy(stratum, one)[1], 0.995)) for one in items.values())
         y_range = (0, max(top, 0.1))
-    recipes = {name: _fitted(stratum, one, gold.votes.groups, y_range) for name, one in items.items()}
+    recipes = {
+        name: _fitted(stratum, one, gold.votes.groups, y_range) for name, one in items.items()
+    }
     ends = np.array(span)
     ideal = Curve.of(ends, [Estimate(0 if stratum == "kl" else end) for end in ends])
     humans = Series(ideal, density(x, span), None if stratum == "kl" else density(human_y, span))

@@ -106,7 +106,11 @@ def _columns_of(recipe: Any, votes: Votes) -> tuple[str, ...] | None:
 
 def _warn_if_fitted_here(file: Predictions, data: DataFile | None) -> None:
     for step in file.meta.get("calibrators", []):
-        if data and not step["folds"] and any(one.get("sha256") == data.sha256 for one in step["on"]):
+        if (
+            data
+            and not step["folds"]
+            and any(one.get("sha256") == data.sha256 for one in step["on"])
+        ):
             logger.warning(
                 f"{file.source} was calibrated on these very items, without cross-fitting, "
                 "so its scores are optimistic."

@@ -30,7 +30,7 @@ _GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9
 
 def figures(evaluations: Sequence[Evaluation | Results]) -> dict[str, Figure]:
     """The six figures, by name. A recipe has one colour in all of them."""
-    results = [one if isinstance(one, Results) else Results(one) for one in evaluations]
+    results = list(map(Results.of, evaluations))
     return {name: draw(key, [panel(one, key) for one in results]) for name, key in FIGURES.items()}
 
 
@@ -55,11 +55,15 @@ def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
         figure = with_legend(entries, 3.4 * columns, 2.9 * rows)
         for one, cell in zip(panels, figure.add_gridspec(rows, columns), strict=False):
             ax = _draw_panel(figure, cell, one, looks)
-            ax.set(xlabel=axis.name, ylabel=y_label, xlim=_padded(one.x_range), ylim=_padded(y_range))
+            ax.set(
+                xlabel=axis.name, ylabel=y_label, xlim=_padded(one.x_range), ylim=_padded(y_range)
+            )
     return figure
 
 
-def with_legend(entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float) -> Figure:
+def with_legend(
+    entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float
+) -> Figure:
     """An empty figure with `height` inches above a legend, however long that is."""
     labels = [textwrap.fill(name, 40) for name, _ in entries]
     longest = min(40, max(map(len, labels)))
@@ -81,7 +85,12 @@ def _draw_panel(figure: Figure, cell: Any, one: Panel, looks: dict[str, dict[str
     series += [(own, looks[name]) for name, own in one.recipes.items()]
     has_side = any(own.y_density for own, _ in series)
     grid = cell.subgridspec(
-        2, 1 + has_side, height_ratios=(1, 7), width_ratios=(7, 1)[: 1 + has_side], hspace=0, wspace=0
+        2,
+        1 + has_side,
+        height_ratios=(1, 7),
+        width_ratios=(7, 1)[: 1 + has_side],
+        hspace=0,
+        wspace=0,
     )
     ax = figure.add_subplot(grid[1, 0])
     top = figure.add_subplot(grid[0, 0], sharex=ax)
@@ -97,7 +106,9 @@ def _draw_panel(figure: Figure, cell: Any, one: Panel, looks: dict[str, dict[str
         shade: dict[str, Any] = {"color": look["color"], "alpha": 0.08, "linewidth": 0}
         if own.scatter:
             faint = max(0.06, min(0.6, 900 / (len(own.scatter[0]) * len(one.recipes))))
-            ax.scatter(*own.scatter, 2.5, look["color"], alpha=faint, lw=0, rasterized=True, zorder=1)
+            ax.scatter(
+                *own.scatter, 2.5, look["color"], alpha=faint, lw=0, rasterized=True, zorder=1
+            )
         draw_curve(ax, own.curve, look)
         if own.x_density:
             top.plot(*own.x_density, **thin)

@@ -84,4 +84,6 @@ def warn_of_traps(votes: Votes, q: np.ndarray, source: str) -> None:
             for ours, theirs in enumerate(best)
             if ours != theirs
         ]
-        logger.warning(f"{source} would score far better if {listed(swaps)}. Check the label order.")
+        logger.warning(
+            f"{source} would score far better if {listed(swaps)}. Check the label order."
+        )

@@ -19,6 +19,10 @@ from aeae.analysis.scores import (
 class Results:
     evaluation: Evaluation
 
+    @classmethod
+    def of(cls, given: "Evaluation | Results") -> "Results":
+        return given if isinstance(given, Results) else cls(given)
+
     @cached_property
     def scores(self) -> dict[str, Scores]:
         return {name: score_recipe(self.evaluation, name) for name in self.evaluation.recipes}

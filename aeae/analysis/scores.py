@@ -83,7 +83,9 @@ def scope(seeds: Mapping[str, int]) -> str:
     if not single:
         return "Intervals cover variation between seeds and between items: they are about recipes."
     if len(seeds) == 1:
-        return "With one seed, intervals cover items only: they are about this model, not its recipe."
+        return (
+            "With one seed, intervals cover items only: they are about this model, not its recipe."
+        )
     if len(single) == len(seeds):
         models = "these two models" if len(seeds) == 2 else "these models"
         return (

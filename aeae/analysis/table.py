@@ -49,7 +49,10 @@ class Table:
         if cell.mean is None:
             return "n/a", ""
         form = "+z.3f" if self.signed else "z.3f"
-        return f"{cell.mean:{form}}", f"[{cell.ci[0]:{form}}, {cell.ci[1]:{form}}]" if cell.ci else ""
+        return (
+            f"{cell.mean:{form}}",
+            f"[{cell.ci[0]:{form}}, {cell.ci[1]:{form}}]" if cell.ci else "",
+        )
 
     def to_text(self) -> str:
         lines = [["", *self.columns]]

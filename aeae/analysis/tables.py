@@ -34,7 +34,7 @@ def tables(
     evaluation: Evaluation | Results, *, differences: bool = False, strata: bool = False
 ) -> list[Table]:
     """Each recipe's scores, or its difference from the first; overall, or by stratum."""
-    results = evaluation if isinstance(evaluation, Results) else Results(evaluation)
+    results = Results.of(evaluation)
     baseline = next(iter(results.scores.values()))
     layouts = _stratified(baseline) if strata else _overall()
     return [(_differences if differences else _scores)(results, layout) for layout in layouts]

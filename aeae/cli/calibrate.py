@@ -16,7 +16,9 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PRED")
     flags.output_file(parser)
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--gold", action="append", help="votes or labels to fit to; may be repeated")
+    source.add_argument(
+        "--gold", action="append", help="votes or labels to fit to; may be repeated"
+    )
     source.add_argument("--load", type=Path, metavar="FILE", help="a saved calibrator")
     parser.add_argument("--method", choices=("temperature", "dirichlet"))
     parser.add_argument("--folds", type=int, default=5, help="for cross-fitting (default: 5)")

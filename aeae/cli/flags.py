@@ -11,9 +11,13 @@ from aeae.formats.predictions import meta_path, split_model
 
 def model(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help="an archive, a run's folder, or a Hugging Face name or folder"
+        "model",
+        metavar="MODEL",
+        help="an archive, a run's folder, or a Hugging Face name or folder",
     )
-    parser.add_argument("--labels", help="the order of a model's LABEL_0, LABEL_1, ..., as in e,n,c")
+    parser.add_argument(
+        "--labels", help="the order of a model's LABEL_0, LABEL_1, ..., as in e,n,c"
+    )
 
 
 def output_file(parser: ArgumentParser) -> None:
@@ -43,7 +47,7 @@ def recipes(parser: ArgumentParser) -> None:
     )
 
 
-def seeds(files: str) -> list[str]:
+def comma_separated(files: str) -> list[str]:
     return [files] if Path(files).exists() else files.split(",")
 
 
@@ -53,12 +57,12 @@ def parse_recipes(arguments: list[str]) -> dict[str, list[str]]:
     for argument in arguments:
         name, named, files = argument.partition("=")
         if not named or Path(argument).is_file():
-            name, files = Path(seeds(argument)[0].removesuffix(".gz")).stem, argument
-        if not name or not all(seeds(files)) or not files:
+            name, files = Path(comma_separated(argument)[0].removesuffix(".gz")).stem, argument
+        if not name or not all(comma_separated(files)) or not files:
             raise InputError(f"Expected NAME=FILE or NAME=FILE,FILE; found {argument}.")
         if name in parsed:
             raise InputError(f"Two recipes are named {name}. Give seeds as {name}=FILE,FILE.")
-        parsed[name] = seeds(files)
+        parsed[name] = comma_separated(files)
     return parsed
 
 

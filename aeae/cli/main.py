@@ -20,7 +20,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = ArgumentParser(prog="aeae", description=aeae.__doc__)
     parser.add_argument("--version", action="version", version=f"aeae {aeae.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in argv[:1] if argv and argv[0] in COMMANDS else COMMANDS:  # import no more than needed
+    for name in (
+        argv[:1] if argv and argv[0] in COMMANDS else COMMANDS
+    ):  # import no more than needed
         command = import_module(f"aeae.cli.{name}")
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.declare(subparser)

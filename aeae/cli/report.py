@@ -22,6 +22,9 @@ def declare(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from aeae.analysis import load
     from aeae.analysis.report import write_report
+    from aeae.analysis.results import Results
+    from aeae.analysis.tables import tables
+    from aeae.cli.printing import print_tables
 
     files = flags.parse_recipes(args.recipes)
     recipes = {
@@ -30,4 +33,9 @@ def run(args: Namespace) -> None:
     }
     evaluations = [load(gold, recipes, **flags.reading_options(args)) for gold in args.gold]
     inputs = [*map(locate, args.gold), *flags.prediction_files(chain(*files.values()))]
-    print(write_report(evaluations, args.output, notes=args.note, inputs=inputs))
+    results = list(map(Results, evaluations))
+    page = write_report(results, args.output, notes=args.note, inputs=inputs)
+    for one in results:
+        print_tables(one, tables(one)[:2])
+        print()
+    print(page)

@@ -1,10 +1,11 @@
 """The parts of AllenNLP that crash on today's torch and transformers, registered again."""
 
 # ruff: noqa: UP007, UP045  (FromParams cannot read `X | Y`)
+from difflib import get_close_matches
 from typing import Any, Optional, Union
 
 import torch
-from allennlp.common import cached_transformers
+from allennlp.common import cached_transformers, registrable
 from allennlp.training.learning_rate_schedulers import learning_rate_scheduler as schedulers
 from allennlp.training.optimizers import AdamWOptimizer, Optimizer
 
@@ -61,4 +62,10 @@ def _get_plain_tokenizer(model_name: str, add_special_tokens: bool = True, **kwa
     return _get_tokenizer(model_name, **kwargs)
 
 
+def _get_suggestion(name: str, available: list[str]) -> str | None:
+    """For "did you mean", which in AllenNLP imports NLTK."""
+    return next(iter(get_close_matches(name, available, cutoff=0.8)), None)
+
+
 cached_transformers.get_tokenizer = _get_plain_tokenizer
+registrable._get_suggestion = _get_suggestion

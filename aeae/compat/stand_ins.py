@@ -23,7 +23,7 @@ class _Absent(type):
     def __call__(cls, *args: Any, **kwargs: Any) -> NoReturn:
         package = next(base for base in reversed(cls.__mro__) if isinstance(base, _Absent))
         raise ModuleNotFoundError(
-            f"This part of AllenNLP needs the package {package.__module__}, which is not installed.",
+            f"This part of AllenNLP needs the package {package.__module__}. Install it with pip.",
             name=package.__module__,
         )
 
@@ -36,17 +36,7 @@ def _absent(package: str, name: str) -> type:
 
 class _Module(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        if name == "edit_distance":  # NLTK's, behind AllenNLP's "did you mean"
-            return _edit_distance
         return _absent(self.__name__.partition(".")[0], name)
-
-
-def _edit_distance(first: str, second: str, **_: Any) -> int:
-    """The characters that have no partner in the other string: near enough for a suggestion."""
-    from difflib import SequenceMatcher
-
-    shared = sum(block.size for block in SequenceMatcher(None, first, second).get_matching_blocks())
-    return max(len(first), len(second)) - shared
 
 
 class _Finder(MetaPathFinder, Loader):

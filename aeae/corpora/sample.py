@@ -76,8 +76,9 @@ def _item(rng: np.random.Generator, voted: bool) -> dict[str, Any]:
     return {**pair, "votes": dict(zip(NLI_LABELS, votes.tolist(), strict=True))}
 
 
-def write_sample_predictions(folder: Path) -> tuple[list[Path], dict[str, list[Path]]]:
+def write_sample_predictions(folder: str | Path) -> tuple[list[Path], dict[str, list[Path]]]:
     """Write the sample, and three seeds of three made-up models. Returns gold and model files."""
+    folder = Path(folder)
     write_sample(folder)
     golds = [folder / corpus / "dev.jsonl" for corpus in ("chaos-snli", "chaos-mnli")]
     votes = [read_votes(gold) for gold in golds]

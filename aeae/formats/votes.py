@@ -203,7 +203,9 @@ class _Ballots:
         if self.order and found <= set(self.order):
             found = set(self.order)
         labels = in_standard_order(NLI_LABELS if found <= set(NLI_LABELS) else found)
-        index = np.array([*(labels.index(meanings[n]) if n in meanings else -1 for n in self.names), -1])
+        index = np.array(
+            [*(labels.index(meanings[n]) if n in meanings else -1 for n in self.names), -1]
+        )
         item, name, count = np.array(self.votes).reshape(-1, 3).T
         counts = np.zeros((len(self.items), len(labels) + 1), np.int64)  # the last is "no label"
         np.add.at(counts, (item, index[name]), count)

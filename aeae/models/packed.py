@@ -58,7 +58,9 @@ def packed_logits(model: Any, token_ids: Tensor, type_ids: Tensor, lengths: list
     for layer in layers:
         hidden = _finish(layer, hidden, _attention(layer.attention.self, hidden, packing))
     firsts = hidden.index_select(0, packing.firsts)
-    firsts = _finish(last, firsts, _attention_of_firsts(last.attention.self, firsts, hidden, packing))
+    firsts = _finish(
+        last, firsts, _attention_of_firsts(last.attention.self, firsts, hidden, packing)
+    )
     if model.config.model_type == "bert":
         return model.classifier(model.dropout(body.pooler(firsts[:, None])))
     return model.classifier(firsts[:, None])

@@ -43,7 +43,9 @@ def load_predictor(
         return from_archive(archive.load(folder, device), archive.read_record(folder))
 
 
-def from_archive(loaded: Archive, record: dict[str, Any], reader: str = "validation") -> NliPredictor:
+def from_archive(
+    loaded: Archive, record: dict[str, Any], reader: str = "validation"
+) -> NliPredictor:
     chosen = loaded.validation_dataset_reader if reader == "validation" else loaded.dataset_reader
     if not isinstance(chosen, NliReader):
         raise InputError('This archive does not use the reader "nli". Try `allennlp predict`.')
@@ -69,7 +71,9 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     if own is not None and len(own) < 2:
         raise InputError(f"{name} has a single output, so it gives no distribution over labels.")
     vocab = Vocabulary(tokens_to_add={"labels": in_standard_order(own or NLI_LABELS)})
-    model = PairClassifier(vocab, name, head="keep", labels=",".join(own) if own and order else None)
+    model = PairClassifier(
+        vocab, name, head="keep", labels=",".join(own) if own and order else None
+    )
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, NliReader(name))
     predictor.meta = {"model": _short(name)}
     return predictor

@@ -1,6 +1,7 @@
 """Model archives: written whole, unpacked safely, loaded strictly, and needing no network."""
 
 import pickle
+import sys
 import tarfile
 import tempfile
 import zlib
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from allennlp.common import Params
+from allennlp.common import FromParams, Params
 from allennlp.common.file_utils import cached_path
 from allennlp.common.params import parse_overrides
 from allennlp.models.archival import Archive, load_archive
@@ -69,7 +70,25 @@ def unpacked(source: str | Path) -> Iterator[Path]:
             raise InputError(f"{path} is not a model archive: it has no {listed(missing)}.")
         if read_record(folder).get("format", 0) > RECORD_FORMAT:
             raise InputError(f"{path} was written by a newer aeae. Upgrade to load it.")
+        _check_types(read_json(folder / CONFIG), path)
         yield folder
+
+
+def _check_types(config: Any, path: Path) -> None:
+    """AllenNLP calls whatever a dotted `type` names, so an archive may name only its parts."""
+    if isinstance(config, dict):
+        name = config.get("type")
+        if isinstance(name, str) and "." in name:
+            module, _, attribute = name.rpartition(".")
+            part = getattr(sys.modules.get(module), attribute, None)
+            if not (isinstance(part, type) and issubclass(part, FromParams)):
+                raise InputError(
+                    f"{path} asks for {name}, which is no AllenNLP part that is loaded. "
+                    "If it is one of yours, add --include-package."
+                )
+        config = list(config.values())
+    for part in config if isinstance(config, list) else ():
+        _check_types(part, path)
 
 
 def read_record(folder: Path) -> dict[str, Any]:

@@ -84,7 +84,11 @@ class AtomicCheckpointer(Checkpointer):
 
     def save_checkpoint(self, trainer: Trainer) -> None:
         if (state := trainer.get_checkpoint_state()) is not None:
-            if not torch.stack([weights.sum() for weights in trainer.model.parameters()]).isfinite().all():
+            if (
+                not torch.stack([weights.sum() for weights in trainer.model.parameters()])
+                .isfinite()
+                .all()
+            ):
                 raise diverged("some weights are")
             save_tensors({"format": CHECKPOINT_FORMAT, **state._asdict()}, self.path)
         self._last_save_time = time.time()

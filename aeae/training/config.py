@@ -21,7 +21,9 @@ def read_config(path: str | Path, overrides: str = "") -> Params:
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. `aeae init .` copies our configs here.") from None
     except (RuntimeError, ValueError, AttributeError) as error:
-        raise InputError(f"Cannot read {path}{' with its overrides' * bool(overrides)}: {error}") from None
+        raise InputError(
+            f"Cannot read {path}{' with its overrides' * bool(overrides)}: {error}"
+        ) from None
     if is_ours(params):
         for key in ("numpy_seed", "pytorch_seed"):
             params.params.setdefault(key, params.get("random_seed", 0))

@@ -104,7 +104,9 @@ class PairLoader(DataLoader):
             logger.warning(f"Truncated {truncated:,} evaluation pairs to {length} tokens.")
         return encoded
 
-    def _batch(self, pairs: Pairs, encoded: Encoded, own: np.ndarray, together: np.ndarray) -> Batch:
+    def _batch(
+        self, pairs: Pairs, encoded: Encoded, own: np.ndarray, together: np.ndarray
+    ) -> Batch:
         rows = own if len(own) else together[:1]
         if self.mix.has_soft_targets:
             votes = pairs.votes[rows][:, np.argsort(self._label_ids)]

@@ -55,11 +55,11 @@ class Progress(TrainerCallback):
         if is_training:
             self._tokens += sum(batch.tokens for batch in batch_inputs)
             self._seconds += self._since - since
-            rate = self._tokens / self._seconds
-            status = f"{rate:,.0f} tokens/s, loss {batch_metrics['batch_loss']:.3f}"
+            status = f"loss {batch_metrics['batch_loss']:.3f}"
         else:
-            status = f"scoring dev, batch {batch_number}"
-        self._bar.set_postfix_str(status, refresh=False)
+            status = f"dev batch {batch_number}"
+        rate = f"{self._tokens / self._seconds:,.0f} tokens/s, " if self._seconds else ""
+        self._bar.set_postfix_str(rate + status, refresh=False)
         self._bar.miniters = 0  # redraw during dev too
         self._bar.update(int(is_training))
 

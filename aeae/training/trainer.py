@@ -126,7 +126,10 @@ class ResumableTrainer(GradientDescentTrainer):
         if epoch < self._start_after_epochs_completed:
             self._total_batches_completed += self.updates_per_round
             return {}
-        if epoch > self._start_after_epochs_completed or not self._start_after_batches_in_epoch_completed:
+        if (
+            epoch > self._start_after_epochs_completed
+            or not self._start_after_batches_in_epoch_completed
+        ):
             self._tally.zero_()
         self.data_loader.round = epoch
         metrics = super()._train_epoch(epoch)

@@ -4,12 +4,11 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 import aeae
 from aeae.analysis import style
@@ -29,56 +28,48 @@ REPORT_FORMAT = 1
 _OURS = re.compile(r"(figures|tables)/[a-z0-9-]+\.[a-z]+")
 
 
-@dataclass(frozen=True)
-class Section:
-    """A part of the page that comes before the standard ones. Figures are a caption and a figure."""
-
-    title: str
-    text: str
-    tables: Sequence[Table] = ()
-    figures: dict[str, tuple[str, Figure]] = field(default_factory=dict)
-
-
 def write_report(
-    evaluations: Sequence[Evaluation],
+    evaluations: Sequence[Evaluation | Results],
     folder: str | Path,
     *,
     title: str = "Models against human votes",
     notes: Sequence[str] = (),
-    sections: Sequence[Section] = (),
     inputs: Iterable[str | Path] = (),
 ) -> Path:
     """Write `index.html`, `metrics.json`, `figures/` and `tables/`; return the page's path.
 
     `notes` stand at the top of the page. None of the files in `inputs` will be overwritten.
     """
-    folder, results = Path(folder), _named_apart(evaluations)
-    drawn = {name: (caption(name), figure) for name, figure in figures(list(results.values())).items()}
-    drawn_too = {name: entry for section in sections for name, entry in section.figures.items()}
+    folder, results = Path(folder), _named_apart(list(map(Results.of, evaluations)))
+    golds = [one.evaluation for one in results.values()]
+    drawn = {
+        name: (caption(name), figure) for name, figure in figures(list(results.values())).items()
+    }
     files = {
         f"figures/{name}.{kind}": style.rendered(figure, kind)
-        for name, (_, figure) in (drawn | drawn_too).items()
+        for name, (_, figure) in drawn.items()
         for kind in ("png", "pdf")
     }
     sets = {key: _tables_of(one) for key, one in results.items()}
-    named = {f"{key}-{t.key}": t for key, kinds in sets.items() for own in kinds.values() for t in own}
-    for name, table in (named | {t.key: t for one in sections for t in one.tables}).items():
+    named = {
+        f"{key}-{t.key}": t for key, kinds in sets.items() for own in kinds.values() for t in own
+    }
+    for name, table in named.items():
         forms = {"csv": table.to_csv(), "md": table.to_markdown(), "tex": table.to_latex()}
         files |= {f"tables/{name}.{kind}": text.encode() for kind, text in forms.items()}
-    if any(one.data and one.data.status == SYNTHETIC for one in evaluations):
+    if any(one.data and one.data.status == SYNTHETIC for one in golds):
         notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
     metrics = {
         "format": REPORT_FORMAT,
         "aeae": aeae.__version__,
         "notes": list(notes),
-        "recipes": evaluations[0].meta,
+        "recipes": golds[0].meta,
         "gold": {one.evaluation.name: one.to_json() for one in results.values()},
         "files": list(files),
     }
     page = _page(
         title=title,
         notes=notes,
-        sections=sections,
         results=results,
         sets=sets,
         drawn=drawn,
@@ -90,16 +81,20 @@ def write_report(
     return folder / "index.html"
 
 
-def _named_apart(evaluations: Sequence[Evaluation]) -> dict[str, Results]:
+def _named_apart(given: Sequence[Results]) -> dict[str, Results]:
     """Each gold set under a key that is fit for a file's name, and is its alone."""
-    if not evaluations or any(list(one.recipes) != list(evaluations[0].recipes) for one in evaluations):
+    if len({tuple(one.evaluation.recipes) for one in given}) != 1:
         raise InputError("A report needs one or more gold sets, each with the same recipes.")
     results: dict[str, Results] = {}
-    for number, one in enumerate(evaluations, 1):
-        key = "-".join(re.findall("[a-z0-9]+", one.name.lower().replace("α", "alpha-"))) or "gold"
+    for number, one in enumerate(given, 1):
+        name = one.evaluation.name
+        key = "-".join(re.findall("[a-z0-9]+", name.lower().replace("α", "alpha-"))) or "gold"
         if key in results:
-            key, one = f"{key}-{number}", replace(one, name=f"{one.name} ({number})")
-        results[key] = Results(one)
+            key, one = (
+                f"{key}-{number}",
+                Results(replace(one.evaluation, name=f"{name} ({number})")),
+            )
+        results[key] = one
     return results
 
 
@@ -138,7 +133,9 @@ def _write(folder: Path, files: dict[str, bytes], inputs: list[str | Path]) -> N
     if (folder / "metrics.json").is_file():
         earlier = read_json(folder / "metrics.json")
         if not isinstance(earlier, dict) or "aeae" not in earlier:
-            raise InputError(f"{folder} has a metrics.json that is no report's. Choose another folder.")
+            raise InputError(
+                f"{folder} has a metrics.json that is no report's. Choose another folder."
+            )
         stale = [name for name in earlier["files"] if name not in files and _OURS.fullmatch(name)]
     for name in [*files, *stale]:
         check_output(folder / name, inputs)

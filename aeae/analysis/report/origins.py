@@ -9,10 +9,14 @@ def origin(metas: list[dict[str, Any]]) -> dict[str, list[str]]:
     seeds = [str(meta["seed"]) for meta in metas if "seed" in meta]
     model = _distinct(str(meta["model"]) for meta in metas if "model" in meta)
     model += [f"seed {', '.join(seeds)}"] if seeds else []
-    model += _distinct(f"{meta['truncated']} pairs truncated" for meta in metas if meta.get("truncated"))
+    model += _distinct(
+        f"{meta['truncated']} pairs truncated" for meta in metas if meta.get("truncated")
+    )
     return {
         "model": model,
-        "training": _distinct(line for meta in metas for line in _training(meta.get("training_data"))),
+        "training": _distinct(
+            line for meta in metas for line in _training(meta.get("training_data"))
+        ),
         "calibration": _distinct(
             _calibration(step) for meta in metas for step in meta.get("calibrators", [])
         ),

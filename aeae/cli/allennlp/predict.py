@@ -8,6 +8,7 @@ from allennlp.commands import Subcommand
 from allennlp.commands import predict as stock
 
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
+from aeae.cli.flags import comma_separated
 from aeae.formats import InputError
 from aeae.formats.json_records import read_json
 from aeae.formats.output import check_output
@@ -41,7 +42,7 @@ def run(args: Namespace) -> None:
             args.archive_file = str(folder)
             stock._predict(args)
             return
-        inputs = read_inputs([args.input_file], output, args.columns)
+        inputs = read_inputs(comma_separated(args.input_file), output, args.columns)
         loaded = archive.load(folder, args.cuda_device, args.overrides, args.weights_file)
         predictor = from_archive(loaded, archive.read_record(folder), args.dataset_reader_choice)
     predict_to_file(predictor, inputs, output, args.batch_size)

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+# One thread a process: the tests' models are tiny, and the cores go to running tests side by side.
+PYTEST := AEAE_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+
+.PHONY: install demo test test-slow lint bench coverage public-models
+
+install: $(INSTALLED)
+
+$(INSTALLED): setup.cfg setup.py constraints.txt aeae/compat/wheels.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "aeae needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/python scripts/demo.py
+
+test: $(INSTALLED)
+	HF_HUB_OFFLINE=1 $(PYTEST) -m 'not slow'
+
+test-slow: $(INSTALLED)
+	$(PYTEST) -m slow
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.full_corpora
+	$(BIN)/python -m benchmarks.scoring
+
+coverage: $(INSTALLED)
+	$(BIN)/python -m benchmarks.coverage
+
+public-models: $(INSTALLED)
+	$(BIN)/python -m benchmarks.public_models

@@ -1,0 +1,89 @@
+"""The same work in plain transformers, with its best ordinary settings."""
+
+import tempfile
+import time
+
+import torch
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    DataCollatorWithPadding,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+)
+from transformers.trainer_pt_utils import get_length_grouped_indices
+
+from aeae.formats import Pairs
+
+
+def now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+class Stopwatch(TrainerCallback):
+    def on_train_begin(self, *args: object, **kwargs: object) -> None:
+        self.start = now()
+
+    def on_epoch_end(self, *args: object, **kwargs: object) -> None:
+        self.seconds = now() - self.start
+
+
+def train(encoder: str, pairs: Pairs, grouped: bool) -> float:
+    """Seconds for one pass. Tokenising is done beforehand, and is not timed."""
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    rows = [
+        {**tokenizer(premise, hypothesis, truncation=True, max_length=512), "label": int(label)}
+        for premise, hypothesis, label in zip(
+            pairs.premises, pairs.hypotheses, pairs.labels, strict=True
+        )
+    ]
+
+    class Grouped(Trainer):
+        """Sorts 50 batches at a time, as on a full corpus. On a small one it would sort fewer."""
+
+        def _get_train_sampler(self, *args: object) -> list[int]:
+            return get_length_grouped_indices([len(row["input_ids"]) for row in rows], 8, 50)
+
+    stopwatch = Stopwatch()
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = TrainingArguments(
+            folder,
+            per_device_train_batch_size=8,
+            num_train_epochs=1,
+            learning_rate=2e-6,
+            weight_decay=0.1,
+            optim="adamw_torch_fused",
+            max_grad_norm=0,
+            save_strategy="no",
+            logging_strategy="no",
+            logging_nan_inf_filter=False,
+            report_to="none",
+            disable_tqdm=True,
+            dataloader_pin_memory=torch.cuda.is_available(),
+        )
+        (Grouped if grouped else Trainer)(
+            AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3),
+            arguments,
+            DataCollatorWithPadding(tokenizer),
+            rows,
+            callbacks=[stopwatch],
+        ).train()
+    return stopwatch.seconds
+
+
+def predict(model_folder: str, pairs: Pairs) -> float:
+    """Seconds to tokenise and to predict, in batches of 32 sorted by their length in tokens."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    tokenizer = AutoTokenizer.from_pretrained(model_folder)
+    model = AutoModelForSequenceClassification.from_pretrained(model_folder).to(device).eval()
+    start = now()
+    ids = tokenizer(pairs.premises, pairs.hypotheses, truncation=True, max_length=512)["input_ids"]
+    ids.sort(key=len, reverse=True)
+    with torch.inference_mode():
+        for at in range(0, len(ids), 32):
+            batch = tokenizer.pad({"input_ids": ids[at : at + 32]}, return_tensors="pt")
+            model(**batch.to(device)).logits.softmax(-1)
+    return now() - start

@@ -1,0 +1,56 @@
+"""The table of public models on ChaosNLI, and the README's figure. Predictions are kept."""
+
+from pathlib import Path
+
+from aeae.analysis import load
+from aeae.analysis.references import REFERENCES
+from aeae.analysis.report import write_report
+from aeae.analysis.results import Results
+from aeae.analysis.table import Row, Table
+from aeae.cli.main import main as aeae
+
+FOLDER = Path("runs/public-models")
+GOLD = ("chaos-snli", "chaos-mnli")
+MODELS = (
+    "cross-encoder/nli-MiniLM2-L6-H768",
+    "FacebookAI/roberta-large-mnli",
+    "facebook/bart-large-mnli",
+)
+COLUMNS = {"plurality_accuracy": "accuracy", "jsd": "JSD", "kl": "KL"}
+
+
+def predictions() -> dict[str, str]:
+    raw = {Path(model).name: str(FOLDER / f"{Path(model).name}.jsonl") for model in MODELS}
+    for model, file in zip(MODELS, raw.values(), strict=True):
+        if not Path(file).exists():
+            aeae(["predict", model, *GOLD, "-o", file])
+    aeae(["ensemble", *raw.values(), "-o", str(FOLDER / "ensemble.jsonl")])
+    raw["ensemble"] = str(FOLDER / "ensemble.jsonl")
+    files = {}
+    for name, file in raw.items():
+        files[name] = file
+        for method in ("temperature", "dirichlet"):
+            output = files[f"{name}, {method.title()}"] = str(FOLDER / f"{name}-{method}.jsonl")
+            golds = [word for gold in GOLD for word in ("--gold", gold)]
+            aeae(["calibrate", file, "-o", output, *golds, "--method", method])
+    return files
+
+
+def main() -> None:
+    files = predictions()
+    results = [Results(load(gold, files)) for gold in GOLD]
+    rows = [
+        Row(name, [one.scores[name].metrics[key] for one in results for key in COLUMNS])
+        for name in files
+    ]
+    for key, (name, _) in REFERENCES.items():
+        cells = [one.references[key].metrics[metric] for one in results for metric in COLUMNS]
+        rows.append(Row(name, cells, is_reference=True))
+    columns = [f"{one.evaluation.name} {title}" for one in results for title in COLUMNS.values()]
+    print(Table("public-models", "Public models on ChaosNLI", columns, rows).to_markdown())
+    shown = {name: file for name, file in files.items() if "," not in name and name != "ensemble"}
+    print(write_report([load(gold, shown) for gold in GOLD], FOLDER / "report"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,175 @@
+import json
+from itertools import permutations
+from math import exp, log, sqrt
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from aeae import analysis
+from aeae.analysis.metrics import METRICS
+from tests.commands import aeae, score
+from tests.files import jsonl, named, overconfident, probs_file, votes_file
+
+# Item a: p = (1/2, 1/4, 1/4), q = (1/4, 1/2, 1/4). Item b: p = (0, 0, 1), q = (1/8, 1/8, 3/4).
+H_A = 1.5 * log(2)
+H_B = log(8) / 4 + 0.75 * log(4 / 3)
+JS_A = log(4 / 3) / 2 + log(2 / 3) / 4
+JS_B = (log(8 / 7) + log(2) / 4 + 0.75 * log(6 / 7)) / 2
+ON_PAPER = {
+    "expected_accuracy": (1 / 4 + 1) / 2,
+    "plurality_accuracy": (0 + 1) / 2,
+    "original_accuracy": (1 + 1) / 2,
+    "rank_cs": (0 + 1) / 2,
+    "perplexity": (exp(H_A) + exp(H_B)) / 2,
+    "kl": (log(2) / 4 + log(4 / 3)) / 2,
+    "jsd": (sqrt(JS_A) + sqrt(JS_B)) / 2,
+    "dist_ce": (1 / 4 + 1 / 4) / 2,
+    "ent_ce": (0 + H_B) / 2,
+    "ece": (abs(0 - 1 / 2) + abs(1 - 3 / 4)) / 2,
+    "confidence_gap": (1 / 2 - 1 / 4 + 3 / 4 - 1) / 2,
+}
+
+
+def means(counts, probs):
+    return {key: one.mean for key, one in analysis.score(counts, probs).metrics.items()}
+
+
+@pytest.mark.parametrize("key", ON_PAPER)
+def test_a_metric_on_paper(key):
+    items = [([2, 1, 1], "n"), ([0, 0, 4], "c")]
+    rows = [{"uid": at, "votes": named(v), "old_label": old} for at, (v, old) in enumerate(items)]
+    found = score(jsonl("gold.jsonl", rows), probs_file([[0.25, 0.5, 0.25], [0.125, 0.125, 0.75]]))
+    assert found[key] == pytest.approx(ON_PAPER[key])
+
+
+def test_kl_splits_into_what_a_temperature_removes_and_the_rest():
+    assert set(METRICS) - set(ON_PAPER) == {"kl_removable", "kl_residual"}
+    squared = means([[2, 1]], [[0.8, 0.2]])  # a temperature of 2 gives the votes exactly
+    assert (squared["kl_removable"], squared["kl_residual"]) == pytest.approx((squared["kl"], 0))
+    # One q for opposite votes: the best temperature gives their mean, (0.6, 0.4).
+    mixed = means([[5, 0], [1, 4]], [[0.9, 0.1]] * 2)
+    assert mixed["kl_residual"] == pytest.approx(
+        (log(1 / 0.6) + 0.2 * log(1 / 3) + 0.8 * log(2)) / 2
+    )
+    assert mixed["kl_removable"] == pytest.approx(mixed["kl"] - mixed["kl_residual"])
+
+
+def test_a_tie_scores_what_breaking_it_at_random_would():
+    found = means([[5, 3, 2]], [[0.4, 0.4, 0.2]])
+    assert (found["expected_accuracy"], found["plurality_accuracy"]) == pytest.approx((0.4, 0.5))
+    assert means([[4, 4, 2]], [[0.5, 0.3, 0.2]])["plurality_accuracy"] == 0.5
+    stated = jsonl("gold.jsonl", [{"uid": 0, "label_count": [4, 4, 2], "majority_label": "n"}])
+    assert score(stated, probs_file([[0.3, 0.5, 0.2]]))["plurality_accuracy"] == 1
+
+
+@given(*[st.lists(st.integers(1, 3), min_size=4, max_size=4)] * 2)
+def test_rank_cs_is_the_share_of_tie_breaks_that_fit_the_votes(votes, odds):
+    def rising(values, order):
+        return [values[at] for at in order] == sorted(values)
+
+    fits = [rising(votes, order) for order in permutations(range(4)) if rising(odds, order)]
+    assert means([votes], [np.divide(odds, sum(odds))])["rank_cs"] == pytest.approx(np.mean(fits))
+
+
+def test_bins_are_closed_on_the_right_and_hold_both_ends():
+    counts = [[1, 1, 1], [42, 30, 28], [43, 30, 27], [58, 42, 0], [9, 0, 0]]
+    strata = analysis.score(counts, np.array(counts) / np.sum(counts, 1, keepdims=True)).strata
+    for key in ("expected_accuracy", "expected_accuracy_by_confidence"):
+        assert [one.count for one in strata[key]] == [2, 1, 1, 0, 0, 0, 0, 1]
+    assert (strata["kl"][0].count, strata["perplexity"][-1].count) == (1, 3)
+    # 0.7 and 0.65 share a bin, so their errors cancel; 0.71 would not.
+    assert means([[1, 0], [0, 1]], [[0.7, 0.3], [0.65, 0.35]])["ece"] == pytest.approx(0.175)
+
+
+def test_jsd_is_zero_when_the_model_is_the_votes_up_to_rounding():
+    assert means([[1, 2, 7]], [[0.1 + 1e-16, 0.2, 0.7 - 1e-16]])["jsd"] == 0
+
+
+def test_a_zero_that_meets_a_vote_is_floored_with_a_warning():
+    files = votes_file([[1, 1, 0], [1, 0, 0]]), probs_file([[1, 0, 0], [1, 0, 0]])
+    assert score(*files)["kl"] == pytest.approx((log(0.5) + log(0.5 / 1e-15)) / 4)
+    assert "1 items have a vote" in aeae("score", *files).err
+
+
+def test_reference_rows_on_paper():
+    references = analysis.score([[3, 1], [3, 1]], [[0.9, 0.1]] * 2).references
+    assert references["uniform"].metrics["kl"].mean == pytest.approx(0.75 * log(1.5) - log(2) / 4)
+    assert references["prior"].metrics["kl"].mean == pytest.approx(0)
+    # Two new votes from (1/2, 1/2) are unanimous half of the time, and then KL is log 2.
+    floor = analysis.score([[1, 1]], [[0.9, 0.1]]).references["floor"]
+    assert floor.metrics["kl"].mean == pytest.approx(log(2) / 2, abs=0.01)
+
+
+@st.composite
+def cases(draw):
+    """Small whole numbers, so that zeros, ones, ties and empty strata are common."""
+    seeds, items, labels = draw(st.tuples(st.integers(1, 3), st.integers(1, 9), st.integers(2, 5)))
+    weights = draw(
+        arrays(int, (seeds + 1, items, labels), elements=st.integers(0, 4), fill=st.nothing())
+    )
+    weights[..., 0] += ~weights.any(axis=-1)
+    groups = draw(arrays(int, items, elements=st.integers(0, 5)))
+    orders = draw(st.permutations(range(items))), draw(st.permutations(range(labels)))
+    return weights[0], weights[1:] / weights[1:].sum(-1, keepdims=True), groups, *orders
+
+
+def numbers(value):
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [number for part in parts for number in numbers(part)]
+    return [value]
+
+
+@given(cases())
+def test_no_number_is_nan_or_depends_on_the_order_of_rows_or_labels(case):
+    counts, probs, groups, rows, columns = case
+    scores = analysis.score(counts, probs, groups=groups)
+    json.dumps(scores.to_json(), allow_nan=False)
+    for key, metric in METRICS.items():
+        if key != "original_accuracy":
+            assert metric.bounds[0] - 1e-9 <= scores.metrics[key].mean <= metric.bounds[1] + 1e-9
+    moved = analysis.score(
+        counts[rows][:, columns], probs[:, rows][..., columns], groups=groups[rows]
+    )
+    assert numbers(moved.to_json()) == pytest.approx(numbers(scores.to_json()), abs=1e-5)
+
+
+@given(cases())
+def test_a_difference_is_the_difference_of_the_scores(case):
+    counts, probs, *_ = case
+    other = probs[:1, :, ::-1]
+    comparison = analysis.compare(counts, {"base": probs, "other": other})
+    json.dumps(comparison.to_json(), allow_nan=False)
+    base, own = means(counts, probs), means(counts, other)
+    for key in set(METRICS) - {"original_accuracy"}:
+        assert comparison.differences["other"].metrics[key].mean == pytest.approx(
+            own[key] - base[key], abs=1e-9
+        )
+
+
+def test_files_and_arrays_give_the_same():
+    counts, probs = overconfident()
+    on_files = aeae("score", votes_file(counts), probs_file(probs), "--json").json()
+    on_arrays = analysis.score(counts, probs).to_json()
+    assert numbers({key: on_files[key] for key in on_arrays}) == pytest.approx(numbers(on_arrays))
+
+
+@pytest.mark.parametrize(
+    ("counts", "probs", "phrase"),
+    [
+        ([[0.5, 0.5]], [[1, 0]], "whole numbers"),
+        ([[1, 0], [0, 0]], [[1, 0]] * 2, "Row 1 of the votes has no votes"),
+        ([[1, 0]], [[2.0, -1.0]], "negative"),
+        ([[1, 0]], [[np.nan, 1]], "NaN"),
+        ([[1, 0]], [[2, 1]], "sum to 1"),
+        ([[1, 0]], [[1, 0]] * 2, "2 rows"),
+        ([[1, 0]], [[1, 0, 0]], "3 columns"),
+        ("chaos-snli", np.full((240, 3), 1 / 3), "does not name its columns"),
+    ],
+)
+def test_bad_arrays_are_refused(counts, probs, phrase):
+    with pytest.raises(ValueError, match=phrase):
+        analysis.score(counts, probs)

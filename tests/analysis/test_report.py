@@ -1,0 +1,156 @@
+import csv
+import os
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aeae import analysis
+from aeae.analysis.figures import FIGURES, figures
+from aeae.analysis.style import rendered
+from tests.commands import aeae
+from tests.files import jsonl, load, named, overconfident, probs_file, snapshot, votes_file, write
+
+NAME = r"+_a|b <i>$\x$ & 5%"
+TEXT = "</script><img src=x onerror=\"document.title='taken'\"> zebra"
+COUNTS, PROBS = overconfident(80)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    items = [
+        {
+            "uid": at,
+            "premise": f"Premise {at}",
+            "hypothesis": TEXT if at == 7 else "Plain.",
+            "votes": named(row),
+        }
+        for at, row in enumerate(COUNTS)
+    ]
+    gold = jsonl(folder / "gold.jsonl", items)
+    sharp = probs_file(PROBS, name=folder / "sharp.jsonl")
+    mild = probs_file((PROBS + 1) / 4, name=folder / "mild.jsonl")
+    write(f"{mild}.meta.json", '{"model": "<b>mild</b>", "seed": 4}')
+    aeae("report", "--gold", gold, f"{NAME}={sharp}", f"mild={mild}", "-o", folder / "out").ok()
+    return folder / "out"
+
+
+def test_the_folder_has_six_figures_and_the_numbers_of_score_and_compare(report):
+    for name in FIGURES:
+        assert (report / "figures" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (report / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    gold, mild = report.parent / "gold.jsonl", report.parent / "mild.jsonl"
+    found = load(report / "metrics.json")["gold"]["gold.jsonl"]
+    alone = aeae("score", gold, mild, "--json").json()
+    assert found["scores"]["mild"]["metrics"] == alone["metrics"]
+    with (report / "tables/gold-jsonl-uncertainty.csv").open() as file:
+        cells = {(row["row"], row["column"]): row for row in csv.DictReader(file)}
+    assert float(cells["mild", "KL (nats)"]["ci_high"]) == alone["metrics"]["kl"]["ci"][1]
+    assert (f"'{NAME}", "KL (nats)") in cells
+
+
+def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
+    for table in (report / "tables").iterdir():
+        assert all(row in table.read_text() for row in ("Uniform guess", "Label prior", "floor"))
+    markdown, latex = (report / "tables" / f"gold-jsonl-accuracy.{kind}" for kind in ("md", "tex"))
+    assert r"| +\_a\|b \<i\>\$\\x\$ \& 5% |" in markdown.read_text()
+    assert (
+        r"+\_a\textbar{}b \textless{}i\textgreater{}\$\textbackslash{}x\$ \& 5\% &"
+        in latex.read_text()
+    )
+    page = (report / "index.html").read_text()
+    assert "&lt;b&gt;mild" in page
+    assert not re.search(r"<i>|<img src=x|(src|href)=\"(?!data:|#)", page)
+
+
+def test_figures_draw_the_scores_in_one_colour_a_model():
+    evaluation = analysis.load(COUNTS, {NAME: PROBS, "mild": (PROBS + 1) / 4})
+    drawn = figures([evaluation])
+    legends = [figure.legends[0] for figure in drawn.values()]
+    assert {tuple(line.get_color() for line in one.legend_handles[:2]) for one in legends} == {
+        ("#0072B2", "#D55E00")
+    }
+    assert {one.get_texts()[0].get_text() for one in legends} == {NAME}
+    bins = analysis.score(COUNTS, PROBS).strata["expected_accuracy"]
+    [line] = [
+        one for one in drawn["1-expected-accuracy"].axes[0].lines if one.get_color() == "#0072B2"
+    ]
+    np.testing.assert_allclose(line.get_xdata(), [(one.low + one.high) / 2 for one in bins])
+    np.testing.assert_allclose(line.get_ydata(), np.array([one.mean for one in bins], float))
+
+
+@pytest.mark.parametrize(("items", "labels", "models"), [(1, 2, 1), (30, 11, 14)])
+def test_figures_take_any_number_of_items_labels_and_models(items, labels, models):
+    counts, probs = overconfident(items, labels)
+    evaluation = analysis.load(counts, {f"model {number}": probs for number in range(models)})
+    for figure in figures([evaluation]).values():
+        assert len(figure.legends[0].get_texts()) > models
+        assert rendered(figure, "png").startswith(b"\x89PNG")
+
+
+def test_a_second_report_replaces_the_first_and_a_failed_one_does_not(report):
+    folder = shutil.copytree(report, Path("out"))
+    before, own = snapshot(folder), write("out/tables/mine.csv", "mine")
+    aeae("report", "--gold", "chaos-snli", probs_file(PROBS), "-o", folder).refused(
+        "no id in common"
+    )
+    assert before.items() <= snapshot(folder).items()
+    aeae("report", "--gold", votes_file(COUNTS), probs_file(PROBS), "-o", folder).ok()
+    assert not list(folder.glob("tables/*differences*"))
+    assert own.exists()
+
+
+def test_synthetic_data_is_called_so(data):
+    uniform = [{"uid": f"chaos-snli-dev-{at}", "logits": named([0, 0, 0])} for at in range(240)]
+    outcome = aeae("report", "--gold", "chaos-snli", jsonl("flat.jsonl", uniform), "-o", "out").ok()
+    table = Path("out/tables/chaos-snli-accuracy.tex")
+    for text in (outcome.out, Path("out/index.html").read_text(), table.read_text()):
+        assert "synthetic and model-labelled" in text
+
+
+@pytest.mark.slow
+def test_the_page_works_in_a_browser_offline(report):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("needs Chromium on the path")
+    with sync_playwright() as playwright:
+        page = (
+            playwright.chromium.launch(executable_path=chromium)
+            .new_context(offline=True)
+            .new_page()
+        )
+        faults, requests = [], []
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((report / "index.html").as_uri())
+
+        def shown():
+            return list(map(int, page.locator("#browser td:first-child .quiet").all_inner_texts()))
+
+        assert (
+            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+        )
+        assert NAME in page.locator("#browser th").all_inner_texts()
+        shares = COUNTS / 100
+        kl = np.sum(shares * np.log(shares.clip(1e-9) / PROBS), axis=1)
+        assert shown() == np.argsort(-kl)[:25].tolist()
+        page.click("#next")
+        assert shown()[0] == np.argsort(-kl)[25]
+        page.select_option("#metric", "dist_ce")
+        page.select_option("#recipe", label="mild")
+        page.select_option("#direction", "1")
+        assert shown()[0] == abs(shares - (PROBS + 1) / 4).sum(axis=1).argmin()
+        page.fill("#most", "0.5")
+        assert set(shown()) == set(np.flatnonzero(shares.max(axis=1) <= 0.5))
+        page.fill("#most", "1")
+        page.fill("#search", "ZEBRA")
+        assert shown() == [7]
+        assert TEXT in page.inner_text("#browser")
+        assert page.title() != "taken"
+        assert not faults
+        assert [url for url in requests if not url.startswith("data:")] == [page.url]

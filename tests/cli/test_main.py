@@ -1,0 +1,33 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from aeae.cli.main import COMMANDS
+from tests.commands import aeae, allennlp
+from tests.files import ROOT, probs_file, votes_file, write
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command):
+    assert f"usage: aeae {command}" in aeae(command, "--help").ok().out
+    assert command in aeae("--help").out
+
+
+def test_allennlps_other_commands_are_there():
+    assert "print-results" in allennlp("--help").ok().out
+
+
+def test_scoring_never_imports_torch():
+    arguments = ["score", str(votes_file([[1, 0, 0]])), str(probs_file([[1, 0, 0]]))]
+    code = f"import sys, aeae.cli.main as m; m.main({arguments}); sys.exit('torch' in sys.modules)"
+    assert b"Uniform guess" in subprocess.check_output([sys.executable, "-c", code])
+
+
+def test_init_copies_the_starter_files_and_keeps_the_users():
+    own = write("study/training_config/all.jsonnet", "mine")
+    assert "Kept your" in aeae("init", "study").ok().err
+    assert own.read_text() == "mine"
+    for name in ("training_config/recipe.libsonnet", "analysis/1-paper-figures.ipynb"):
+        assert Path("study", name).read_bytes() == (ROOT / name).read_bytes()

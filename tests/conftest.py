@@ -1,0 +1,76 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from aeae.corpora.sample import write_sample
+from tests import tiny
+from tests.commands import allennlp, train
+from tests.files import SHARED
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    write_sample(folder)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(data):
+    for name in [name for name in os.environ if name.startswith("AEAE_")]:
+        os.environ[name] = ""
+    os.environ.update(AEAE_OFFLINE="1", AEAE_DATA=str(data))
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def own_data(data, tmp_path, monkeypatch):
+    """A copy of the data folder, to change."""
+    monkeypatch.setenv("AEAE_DATA", str(shutil.copytree(data, tmp_path / "data")))
+    return tmp_path / "data"
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A tiny RoBERTa with no head, which the configs then use."""
+    folder = tiny.save("roberta", tmp_path_factory.mktemp("encoder"))
+    os.environ["AEAE_ENCODER"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(encoder, tmp_path_factory):
+    """The folder of a run that was long enough to learn the sample."""
+    folder = tmp_path_factory.mktemp("trained")
+    train(folder, {"data_loader.examples_per_round": 800, "trainer.num_epochs": 3}).ok()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def predicted(trained, tmp_path_factory):
+    file = tmp_path_factory.mktemp("predicted") / "chaos.jsonl"
+    allennlp("predict", trained / "model.tar.gz", "chaos-snli", "--output-file", file).ok()
+    return file
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real corpora are not beside this checkout")
+    return SHARED

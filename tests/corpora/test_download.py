@@ -1,0 +1,131 @@
+"""Downloads, from a mirror on loopback."""
+
+import hashlib
+import io
+import socket
+import threading
+import zipfile
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from aeae.corpora import CORPORA, download
+from tests.commands import aeae
+from tests.files import write
+
+ROW = '{"uid": "a", "context": "A.", "hypothesis": "B.", "label": "e"}\n'
+ROUNDS = ("anli-r1", "anli-r2", "anli-r3")
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    folder = tmp_path / "mirror"
+    folder.mkdir()
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
+    )
+    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    monkeypatch.setenv("AEAE_MIRROR", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("AEAE_DATA", "data")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("AEAE_OFFLINE")
+    yield folder
+    server.shutdown()
+    server.server_close()
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return file.getvalue()
+
+
+@pytest.fixture
+def anli(monkeypatch):
+    """An archive in ANLI's layout, which the catalog takes for the official one."""
+    members = {split.member: ROW * 2 for name in ROUNDS for split in CORPORA[name].values()}
+    content = zipped(members | {"__MACOSX/anli_v1.0/R1/._dev.jsonl": "junk", "../escaped": "!"})
+    for name in ROUNDS:
+        for key, split in CORPORA[name].items():
+            official = replace(split.download, sha256=hashlib.sha256(content).hexdigest())
+            monkeypatch.setitem(CORPORA[name], key, replace(split, download=official))
+    return content
+
+
+def written():
+    return sorted(
+        str(path) for path in Path("data").rglob("*") if not path.name.endswith("official")
+    )
+
+
+def test_one_download_fills_every_round_and_replaces_nothing(mirror, anli):
+    write(mirror / "anli_v1.0.zip", anli)
+    own = write("data/anli-r3/train.jsonl", ROW)
+    outcome = aeae("data", "anli-r1").ok()
+    assert "100%" in outcome.err
+    assert (
+        " ".join(outcome.out.splitlines()[2].split()) == "anli-r1/train 2 16,946 0 official release"
+    )
+    assert len(written()) == 3 + 9
+    assert own.read_text() == ROW
+    assert not Path("escaped").exists()
+    write("data/anli-r1/train.jsonl", ROW)
+    assert "not the official release, which has 16,946" in aeae("data", "anli-r1").ok().out
+
+
+@pytest.mark.parametrize(
+    ("served", "phrase"),
+    [(None, "404"), (b"<html>Gone</html>", "HTML page"), (b"PK other", "checksum")],
+)
+def test_a_bad_download_says_where_to_put_the_file_and_leaves_nothing(served, phrase, mirror):
+    if served:
+        write(mirror / "snli_1.0.zip", served)
+    aeae("data", "snli").refused(phrase, "data/snli_1.0.zip", "data/snli/train.jsonl")
+    assert written() == []
+
+
+@pytest.mark.parametrize("listening", [False, True], ids=["refused", "silent"])
+def test_a_server_that_does_not_answer_is_given_up_on(listening, mirror, monkeypatch):
+    monkeypatch.setattr(download, "TIMEOUTS", (0.2, 0.2))
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))
+        if listening:
+            own.listen()
+        monkeypatch.setenv("AEAE_MIRROR", f"http://127.0.0.1:{own.getsockname()[1]}")
+        aeae("data", "chaos-snli").refused("chaosNLI_snli.jsonl", "data/chaos-snli/dev.jsonl")
+    assert written() == []
+
+
+def test_offline_an_archive_that_was_put_there_by_hand_is_used(mirror, anli, monkeypatch):
+    write(mirror / "anli_v1.0.zip", anli)
+    monkeypatch.setenv("AEAE_OFFLINE", "1")
+    aeae("data", "anli-r2").refused("AEAE_OFFLINE")
+    write("data/anli_v1.0.zip", anli)
+    assert "official release" in aeae("data", "anli-r2").ok().out
+
+
+def test_an_archive_with_no_published_checksum_is_not_called_official(mirror):
+    write(mirror / "nli_fever.zip", zipped({"other": ""}))
+    aeae("data", "fever").refused("incomplete")
+    write(mirror / "nli_fever.zip", zipped({"nli_fever/train_fitems.jsonl": ROW}))
+    outcome = aeae("data", "fever").ok()
+    assert "no published checksum" in outcome.err
+    assert "not the official release" in outcome.out
+
+
+def test_chaosnli_passes_its_real_checksums(mirror, shared):
+    for file in (shared / "released/chaosNLI_v1.0").iterdir():
+        write(mirror / file.name, file.read_bytes())
+    listing = aeae("data", "chaos-snli", "chaos-mnli", "chaos-alpha").ok().out
+    assert listing.count(" official release") == 3
+    assert listing.count("1,599") == 2
+
+
+def test_two_files_for_one_split_are_refused(own_data):
+    write(own_data / "snli/train.csv", "")
+    aeae("data", "snli").refused("train.jsonl, train.csv")

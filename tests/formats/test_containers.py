@@ -1,0 +1,219 @@
+"""Whatever a table is saved as, it reads the same; and damage gives only our own error."""
+
+import csv
+import gzip
+import io
+import json
+import sys
+import tracemalloc
+from contextlib import suppress
+
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from aeae.formats import InputError, read_pairs, read_predictions, read_votes
+from aeae.formats.text import MAX_LINE
+from tests.commands import aeae, score
+from tests.files import NLI, named, probs_file, votes_file, write
+
+
+def delimited(rows, **dialect):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), **dialect)
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def parquet(rows, metadata=None):
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows, metadata=metadata), file)
+    return file.getvalue()
+
+
+def with_decimal_commas(rows):
+    return [
+        {k: str(v).replace(".", ",") if isinstance(v, float) else v for k, v in row.items()}
+        for row in rows
+    ]
+
+
+def lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+FORMS = {
+    "jsonl": lambda rows: lines(rows).encode(),
+    "jsonl, BOM, CRLF and blank lines": lambda rows: (
+        lines(rows).replace("\n", "\r\n\r\n").encode("utf-8-sig")
+    ),
+    "json": lambda rows: json.dumps(rows).encode(),
+    "json, indented, UTF-16": lambda rows: json.dumps(rows, indent=2).encode("utf-16"),
+    "csv": lambda rows: delimited(rows).encode(),
+    "csv, Windows-1252": lambda rows: delimited(rows).encode("cp1252"),
+    "csv, title": lambda rows: f"Votes, by item\n\n{delimited(rows)},,,\n".encode(),
+    "csv, untidy header": lambda rows: delimited(
+        [{f" {k.upper()} ": v for k, v in row.items()} for row in rows]
+    ).encode(),
+    "csv, index": lambda rows: delimited([{"": at} | row for at, row in enumerate(rows)]).encode(),
+    "csv, semicolons": lambda rows: delimited(with_decimal_commas(rows), delimiter=";").encode(),
+    "tsv, UTF-16": lambda rows: delimited(rows, delimiter="\t").encode("utf-16"),
+    "tsv, all quoted": lambda rows: delimited(rows, delimiter="\t", quoting=csv.QUOTE_ALL).encode(),
+    "parquet": parquet,
+}
+sentences = st.sampled_from(["n/a", "null", "NA", "7"]) | st.text("ab \"',;é€", min_size=1).map(
+    lambda s: f"{s.lstrip()}."
+)
+votes = st.lists(st.integers(0, 9), min_size=3, max_size=3).filter(any)
+tables = st.lists(st.tuples(sentences, sentences, votes), min_size=1, max_size=5)
+
+
+def three_files(table):
+    pairs, counts, shares = [], [], []
+    for at, (premise, hypothesis, row) in enumerate(table):
+        pair = {"id": at, "premise": premise, "hypothesis": hypothesis}
+        pairs.append(pair | {"label": NLI[np.argmax(row)]})
+        counts.append(pair | named(row))
+        shares.append({"id": str(at)} | named(np.divide(row, sum(row))))
+    return {read_pairs: pairs, read_votes: counts, read_predictions: shares}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@settings(max_examples=15)
+@given(table=tables, zipped=st.booleans())
+def test_a_table_reads_back_from_any_form(form, table, zipped):
+    def saved(rows):
+        content = FORMS[form](rows)
+        return write("dossier à part/data", gzip.compress(content) if zipped else content)
+
+    pairs, gold, predictions = (read(saved(rows)) for read, rows in three_files(table).items())
+    premises, hypotheses, counts = map(list, zip(*table, strict=True))
+    assert pairs.uids == gold.uids == predictions.uids == list(map(str, range(len(table))))
+    assert (pairs.premises, pairs.hypotheses) == (premises, hypotheses)
+    assert pairs.labels.tolist() == np.argmax(counts, axis=1).tolist()
+    assert gold.counts.tolist() == counts
+    assert gold.texts == list(zip(premises, hypotheses, strict=True))
+    np.testing.assert_allclose(predictions.probs, gold.shares)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_damage_gives_a_result_or_our_own_error(form):
+    rng = np.random.default_rng(0)
+    scraps = [
+        b"",
+        b'"',
+        b"\n",
+        b",",
+        b"{",
+        b"[]",
+        b"null",
+        b"-1",
+        b"1e999",
+        b"\x00",
+        b"\xff",
+        b"\\ud800",
+    ]
+    for read, rows in three_files([("A.", "B.", [1, 2, 3]), ("C.", "D.", [4, 0, 0])]).items():
+        for trial in range(120):
+            content = FORMS[form](rows)
+            content = gzip.compress(content) if trial % 10 == 0 else content
+            at, width = rng.integers(len(content)), rng.choice([0, 1, 3, 9, 10**6])
+            with suppress(InputError):
+                read(
+                    write(
+                        "data", content[:at] + scraps[trial % len(scraps)] + content[at + width :]
+                    )
+                )
+
+
+anything = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.sampled_from(["e", "-", "1", "", "[1,"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("enc0"), inner),
+    max_leaves=5,
+)
+FIELDS = "uid premise hypothesis text label votes label_count annotations annotator group logits probs example majority_label old_label e n c"  # fmt: skip
+
+
+@settings(max_examples=250)
+@given(st.dictionaries(st.sampled_from(FIELDS.split()), anything, max_size=3))
+def test_any_value_in_any_field_gives_a_result_or_our_own_error(change):
+    for read, [row] in three_files([("A.", "B.", [1, 2, 3])]).items():
+        with suppress(InputError):
+            read(write("data", lines([row | change])))
+
+
+def test_a_json_array_may_be_longer_than_any_buffer():
+    row = {"premise": "a" * 1000, "hypothesis": "b", "label": "e"}
+    count = 3 * MAX_LINE // 1000
+    assert len(read_pairs(write("long.json", json.dumps([row] * count)))) == count
+
+
+def test_parquets_own_metadata_names_integer_labels():
+    features = {
+        "info": {"features": {"label": {"names": ["neutral", "entailment", "contradiction"]}}}
+    }
+    rows = [{"premise": "A.", "hypothesis": "B.", "label": label} for label in (0, 1, -1)]
+    file = write("train.parquet", parquet(rows, {"huggingface": json.dumps(features)}))
+    assert read_pairs(file).labels.tolist() == [1, 0, -1]
+    assert score(file, probs_file([[1, 0, 0], [0, 1, 0], [1, 0, 0]]))["plurality_accuracy"] == 1
+
+
+def test_without_pyarrow_the_message_names_the_install_command(monkeypatch):
+    file = write("gold.parquet", parquet([{"id": 0, "label": "e"}]))
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    aeae("score", file, probs_file([[1, 0, 0]])).refused("pip install pyarrow")
+
+
+GOOD = b'{"uid": 0, "e": 1, "n": 0, "c": 0}\n'
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        (GOOD + b'\n{"uid": 1,\n', "line 3: broken JSON"),
+        (b"[\n" + GOOD + b",\n{oops}]", "line 4: broken JSON"),
+        (b"[" + GOOD, "broken JSON"),
+        (GOOD + b"[1]\n", "line 2: expected an object"),
+        (gzip.compress(GOOD)[:-9], "cut off"),
+        (b"\n<!DOCTYPE html><p>Not found", "HTML page"),
+        (b"", "empty"),
+        (b"id,e,n,c\n", "no rows"),
+        (b"id,e,n,c\n0,1,0\n", "line 2: 3 cells"),
+        (b'id,e,n,c\n"0,1,0,0\n1,1,0,0\n', "line 2: broken CSV"),
+        (b"id,e,E,c\n0,1,0,0\n", "'e' is repeated"),
+        (b"PK\x03\x04workbook", "Save the sheet as CSV"),
+        (b"PAR1 and no more", "damaged"),
+        (b'{"uid": ' + b"[" * 100_000, "nested too deeply"),
+        (
+            json.dumps({"uid": 0, "votes": dict.fromkeys(range(1001), 1)})
+            .replace("votes", "KEY")
+            .encode(),
+            "1,000 labels",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_file_is_named_with_its_cause(content, phrase):
+    gold, predictions = votes_file([[1, 0, 0]]), probs_file([[1, 0, 0]])
+    aeae("score", write("bad", content.replace(b"KEY", b"votes")), predictions).refused(
+        "bad", phrase
+    )
+    aeae("score", gold, write("bad", content.replace(b"KEY", b"logits"))).refused("bad", phrase)
+
+
+@pytest.mark.parametrize("start", [b'{"uid": "', b'["', b"id,text\n0,", b'{"0": {"text": "'])
+def test_an_endless_line_is_refused_in_little_memory(start):
+    file = write("bomb.gz", gzip.compress(start) + gzip.compress(b"a" * 2**20) * 1000)
+    tracemalloc.start()
+    aeae("score", file, probs_file([[1, 0, 0]])).refused("limit")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 150e6

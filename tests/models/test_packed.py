@@ -1,0 +1,100 @@
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from aeae.models import packed
+from aeae.models.dropout import dropout
+from tests import tiny
+from tests.files import NLI
+
+CUDA = pytest.param(
+    "cuda",
+    marks=[
+        pytest.mark.cuda,
+        pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"),
+    ],
+)
+PAIRS = [
+    ("A baker lifts a kettle near the school.", "Nobody is near the school."),
+    ("A nurse.", "A pilot."),
+    ("A judge.", "A nurse."),
+    ("A sailor washes a mirror near the harbour, and a tailor paints a bench.", "Someone."),
+]
+
+
+def model_and_batch(kind, folder, device="cpu", **settings):
+    model = AutoModelForSequenceClassification.from_pretrained(
+        tiny.save(kind, folder, NLI, **settings)
+    )
+    batch = tiny.tokenizer(kind)(
+        *map(list, zip(*PAIRS, strict=True)),
+        padding=True,
+        return_tensors="pt",
+        return_token_type_ids=kind == "bert",
+    )
+    lengths = batch["attention_mask"].sum(1).tolist()
+    return model.to(device), batch.to(device), lengths
+
+
+def ours(model, batch, lengths):
+    segments = batch.get("token_type_ids", torch.zeros_like(batch["input_ids"]))
+    return packed.packed_logits(model, batch["input_ids"], segments, lengths)
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+@pytest.mark.parametrize("attend", [packed.attend_in_runs, packed.attend_padded])
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("kind", ["roberta", "bert"])
+def test_logits_and_gradients_are_transformers(
+    kind, training, attend, device, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(packed, "attend_in_runs", attend)  # the GPU's way works on a CPU too
+    # A rate this low takes the training path, and drops nothing.
+    rates = {"hidden_dropout_prob": 1e-12, "attention_probs_dropout_prob": 1e-12}
+    model, batch, lengths = model_and_batch(kind, tmp_path, device, **rates)
+    model.train(training)
+    results = []
+    for logits in (ours(model, batch, lengths), model(**batch).logits):
+        loss = torch.nn.functional.cross_entropy(logits, torch.tensor([0, 1, 2, 0], device=device))
+        results.append((logits, torch.autograd.grad(loss, list(model.parameters()))))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=0)
+
+
+def test_dense_layers_see_no_padding_and_the_last_sees_first_tokens(tmp_path):
+    model, batch, lengths = model_and_batch("roberta", tmp_path)
+    seen = []
+    for layer in model.roberta.encoder.layer:
+        layer.intermediate.register_forward_hook(lambda _, given, __: seen.append(len(given[0])))
+    ours(model, batch, lengths)
+    assert seen == [sum(lengths), len(lengths)]
+
+
+def test_with_dropout_the_logits_vary_as_transformers_do(tmp_path):
+    rates = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0.3}
+    model, batch, lengths = model_and_batch("roberta", tmp_path, **rates)
+    many = {name: tensor[:1].repeat(3000, 1) for name, tensor in batch.items()}
+    torch.manual_seed(0)
+    with torch.no_grad():
+        own, theirs = ours(model.train(), many, lengths[:1] * 3000), model(**many).logits
+    torch.testing.assert_close(own.std(0), theirs.std(0), rtol=0.08, atol=0)
+    assert ((own.mean(0) - theirs.mean(0)).abs() < 0.1 * theirs.std(0)).all()
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = dropout(torch.ones(999, 1001), 0.1)
+    assert (dropped == 0).float().mean() == pytest.approx(0.1, abs=0.001)
+    assert dropped.mean() == pytest.approx(1, abs=0.002)
+
+
+@pytest.mark.parametrize("device", [CUDA])
+def test_a_step_never_waits_for_the_device(device, tmp_path):
+    model, batch, lengths = model_and_batch("roberta", tmp_path, device)
+    ours(model.train(), batch, lengths).sum().backward()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        logits = ours(model, batch, lengths)
+        logits.sum().backward()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert logits.isfinite().all()

@@ -1,0 +1,112 @@
+import io
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+import torch
+
+import aeae.predictors  # noqa: F401  # isort: skip
+from allennlp.predictors import Predictor
+
+from tests import tiny
+from tests.commands import aeae as run_aeae
+from tests.commands import allennlp, train
+from tests.files import NLI, jsonl, load, write
+from tests.training.runs import weights
+
+PAIR = {"premise": "A baker lifts a kettle.", "hypothesis": "Nobody is near the school."}
+
+
+class Payload:
+    """Unpickling this makes a file in the test's own folder."""
+
+    def __reduce__(self):
+        return Path.touch, (Path("ran").absolute(),)
+
+
+def repacked(run, changes):
+    """A copy of the run's archive, with some members replaced or added."""
+    with tarfile.open(Path(run) / "model.tar.gz") as old, tarfile.open("new.tar.gz", "w:gz") as new:
+        for member in old:
+            if member.name not in changes:
+                new.addfile(member, old.extractfile(member))
+        for name, content in changes.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            new.addfile(member, io.BytesIO(content))
+    return "new.tar.gz"
+
+
+def saved(value):
+    file = io.BytesIO()
+    torch.save(value, file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("name", ["adversarial", "stock"])
+def test_an_archive_needs_no_encoder_data_or_run_folder(name, encoder, own_data, monkeypatch):
+    monkeypatch.setenv("AEAE_ENCODER", str(shutil.copytree(encoder, Path("encoder").absolute())))
+    train("run", name=name).ok()
+    file = jsonl("in.jsonl", [PAIR | {"label": "neutral"}])
+    before = allennlp("predict", "run/model.tar.gz", file).ok().out
+    archive = Path("run/model.tar.gz").rename("model.tar.gz")
+    for folder in ("encoder", "run", own_data):
+        shutil.rmtree(folder)
+    assert allennlp("predict", archive, file).ok().out == before
+    assert allennlp("evaluate", archive, file).json()["loss"] > 0
+    if name != "stock":
+        row = Predictor.from_path(archive).predict(**PAIR)
+        assert row["label_probs"] == pytest.approx(json.loads(before)["label_probs"], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["adversarial", "stock"])
+def test_missing_weights_are_an_error(name, encoder):
+    train("run", name=name).ok()
+    *kept, (lost, _) = weights("run").items()
+    archive = repacked("run", {"weights.th": saved(dict(kept))})
+    allennlp("predict", archive, "snli").refused(lost)
+    allennlp("evaluate", archive, "snli").refused(lost)
+
+
+def test_a_damaged_archive_is_an_error(trained):
+    cut = write("cut.tar.gz", (trained / "model.tar.gz").read_bytes()[:50_000])
+    allennlp("predict", cut, "snli").refused("not a sound model archive")
+    allennlp("predict", "absent.tar.gz", "snli").refused("no such archive")
+    newer = json.dumps(load(trained / "run.json") | {"format": 99}).encode()
+    allennlp("predict", repacked(trained, {"run.json": newer}), "snli").refused("newer aeae")
+
+
+def test_an_archive_writes_nothing_outside_its_folder(trained, tmp_path):
+    archive = repacked(trained, {f"../../../../../..{tmp_path}/escaped": b"!"})
+    allennlp("predict", archive, "snli").refused("outside the destination")
+    assert not Path("escaped").exists()
+
+
+def test_pickled_code_is_never_run(trained, tmp_path):
+    allennlp("predict", repacked(trained, {"weights.th": saved(Payload())}), "snli").refused(
+        "Pickled"
+    )
+    model = tiny.save("roberta", tmp_path / "model", NLI)
+    (model / "model.safetensors").unlink()
+    write(model / "pytorch_model.bin", saved({"weight": Payload()}))
+    run_aeae("predict", model, "snli", "-o", "out.jsonl").refused("pickled code")
+    assert not Path("ran").exists()
+
+
+def test_an_archives_config_cannot_call_any_function_it_likes(trained):
+    config = load(trained / "config.json")
+    config["dataset_reader"] = {"type": "logging.FileHandler", "filename": "ran"}
+    archive = repacked(trained, {"config.json": json.dumps(config).encode()})
+    allennlp("predict", archive, "snli").refused("logging.FileHandler")
+    assert not Path("ran").exists()
+
+
+def test_a_models_own_code_is_never_run(tmp_path):
+    model = tiny.save("roberta", tmp_path / "model", NLI)
+    own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    write(model / "config.json", json.dumps(load(model / "config.json") | own))
+    write(model / "own.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    run_aeae("predict", model, "snli", "-o", "out.jsonl").refused("never run")
+    assert not Path("ran").exists()

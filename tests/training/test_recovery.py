@@ -1,0 +1,152 @@
+"""Real processes, really killed. They fork from one that has already imported torch."""
+
+import itertools
+import multiprocessing
+import os
+import resource
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.commands import allennlp, train, training
+from tests.files import load, snapshot, write
+from tests.training import probes
+from tests.training.runs import assert_same_run, metrics
+
+RUN = probes.ON | {
+    "trainer.num_epochs": 3,
+    "trainer.cuda_device": -1,
+    "trainer.checkpointer.save_every_num_batches": 2,
+    "validation_data_path": "anli-r1",
+}
+STOPS_EARLY = RUN | {"trainer.num_epochs": 9, "trainer.patience": 1, "trainer.optimizer.lr": 1e-7}
+
+
+def _child(arguments, folder, environment, fatal_event, size_limit):
+    os.chdir(folder)
+    os.environ.update(environment)
+    events = itertools.count(1)
+
+    def die_in_time(event, details):
+        """Just before the run's nth renaming or removal of a file, and so in mid-write."""
+        counts = event in ("os.rename", "os.remove") and "run" in Path(details[0]).parts
+        if counts and next(events) == fatal_event:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(die_in_time)
+    if size_limit:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size_limit, size_limit))
+    outcome = allennlp(*arguments)
+    write("stderr", outcome.err)
+    sys.exit(outcome.status)
+
+
+def launch(overrides, *flags, probe="", fatal_event=None, size_limit=None, name="adversarial"):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["aeae.cli.allennlp.main", "tests.training.probes"])
+    arguments = training("run", overrides, *probes.FLAGS, *flags, name=name)
+    environment = dict(os.environ, PROBE=probe)
+    process = context.Process(
+        target=_child, args=(arguments, Path.cwd(), environment, fatal_event, size_limit)
+    )
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+def recover(overrides=RUN, folder="run", **options):
+    return train(folder, overrides, *probes.FLAGS, "--recover", **options)
+
+
+@pytest.fixture(scope="module")
+def unbroken(encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(folder, RUN, *probes.FLAGS).ok()
+    return folder
+
+
+@pytest.mark.parametrize("overrides", [RUN, STOPS_EARLY], ids=["to the end", "stopping early"])
+def test_a_kill_at_every_change_to_a_file_loses_nothing(overrides, encoder):
+    train("unbroken", overrides, *probes.FLAGS).ok()
+    assert (metrics("unbroken")["epoch"] == 1) == (overrides is STOPS_EARLY)
+    for event in itertools.count(1):
+        if (status := launch(overrides, fatal_event=event)) == 0:
+            break
+        assert status == -signal.SIGKILL
+        if Path("run/model.tar.gz").exists():  # then it is finished, and whole
+            assert_same_run("run", "unbroken")
+        recover(overrides).ok()
+        assert_same_run("run", "unbroken")
+        assert not list(Path("run").glob(".*.partial"))
+        shutil.rmtree("run")
+    assert event > 10
+
+
+@pytest.mark.parametrize("moment", ["1", "3", "4", "dev", "7", "12"])
+def test_a_kill_in_mid_round_loses_nothing(moment, unbroken):
+    assert launch(RUN, probe=f"SIGKILL@{moment}") == -signal.SIGKILL
+    assert not Path("run/model.tar.gz").exists()
+    recover().ok()
+    assert_same_run("run", unbroken)
+
+
+def test_sigterm_saves_the_step_it_falls_in(unbroken):
+    for moment, updates in [("3", 3), ("dev", 4), ("5", 5), ("12", 12)]:
+        assert launch(RUN, "--recover", probe=f"SIGTERM@{moment}") == 143
+        assert not Path("run/model.tar.gz").exists()
+        shutil.copytree("run", moment)
+        assert f"Recovered after {updates} updates" in recover(folder=moment).ok().err
+        assert_same_run(moment, unbroken)
+    allennlp("predict", "run/model.tar.gz", "chaos-snli").refused("unfinished")
+
+
+def test_the_stock_model_recovers_too(encoder):
+    train("unbroken", RUN, *probes.FLAGS, name="stock").ok()
+    assert launch(RUN, probe="SIGKILL@7", name="stock") == -signal.SIGKILL
+    recover(name="stock").ok()
+    assert_same_run("run", "unbroken")
+
+
+def test_the_data_may_move_but_not_change(unbroken, own_data, monkeypatch):
+    launch(RUN, probe="SIGKILL@7")
+    moved = own_data.rename("moved")
+    monkeypatch.setenv("AEAE_DATA", str(moved))
+    file, before = moved / "anli-r2/train.jsonl", snapshot("run")
+    text = file.read_text()
+    file.write_text(text.replace("neutral", "entailment", 1))
+    recover().refused("data has changed", file)
+    file.write_text(text)
+    recover(RUN | {"trainer.optimizer.lr": 1}).refused("trainer.optimizer.lr was 0.003 and is 1")
+    assert snapshot("run") == before
+    recover().ok()
+    assert_same_run("run", unbroken)
+    assert len(load("run/run.json")["attempts"]) == 2
+
+
+def test_recovering_a_finished_run_changes_nothing(unbroken):
+    before = snapshot(unbroken)
+    assert "already finished" in recover(folder=unbroken).ok().err
+    assert snapshot(unbroken) == before
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(unbroken):
+    launch(RUN, probe="SIGKILL@3")
+    checkpoint = Path("run/checkpoint.th").read_bytes()
+    assert launch(RUN, "--recover", size_limit=len(checkpoint) // 2) == 2
+    assert "Error: Cannot write run/checkpoint.th: File too large" in Path("stderr").read_text()
+    assert Path("run/checkpoint.th").read_bytes() == checkpoint
+    recover().ok()
+    assert_same_run("run", unbroken)
+
+
+@pytest.mark.parametrize("moment", ["5", "6", "dev"])
+def test_nan_stops_the_run_and_spares_the_checkpoint(moment, unbroken, monkeypatch):
+    monkeypatch.setenv("PROBE", f"nan@{moment}")
+    train("run", RUN, *probes.FLAGS).refused("diverged", "NaN")
+    assert not Path("run/model.tar.gz").exists()
+    monkeypatch.delenv("PROBE")
+    assert "Recovered after 4 updates" in recover().ok().err
+    assert_same_run("run", unbroken)

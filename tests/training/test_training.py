@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from filelock import FileLock
+
+from aeae.dataset_readers import NliReader
+from aeae.training.loader import PairLoader
+from tests.commands import allennlp, train
+from tests.files import load, snapshot, write
+from tests.training import probes
+from tests.training.runs import assert_same_run, metrics, same_weights, weights
+
+
+def test_the_model_learns(trained):
+    held_out = allennlp("evaluate", trained / "model.tar.gz", "snli/test").json()
+    assert held_out["accuracy"] > 0.9
+
+
+def test_the_archive_holds_the_best_round_when_that_is_not_the_last(encoder, monkeypatch):
+    monkeypatch.setenv("PROBE", "spoil")
+    overrides = {"data_loader.examples_per_round": 320, "trainer.num_epochs": 3} | probes.ON
+    train("run", overrides, *probes.FLAGS).ok()
+    found = metrics("run")
+    assert found["best_epoch"] < found["epoch"] == 2
+    assert same_weights(weights("run"), torch.load(f"round-{found['best_epoch']}.th"))
+    assert not same_weights(weights("run"), torch.load("round-2.th"))
+
+
+def test_evaluate_agrees_with_the_runs_own_dev_scores(encoder):
+    train("run", {"validation_data_path": "anli-r1", "trainer.precision": "float32"}).ok()
+    again = allennlp("evaluate", "run/model.tar.gz", "anli-r1", "--batch-size", 7).json()
+    for key in ("accuracy", "loss"):
+        assert again[key] == pytest.approx(metrics("run")[f"best_validation_{key}"], abs=1e-6)
+
+
+def test_the_rate_rises_for_six_percent_of_the_updates_and_falls_back(encoder, monkeypatch):
+    monkeypatch.setenv("PROBE", "log")
+    overrides = {"data_loader.examples_per_round": 400, "validation_data_path": None} | probes.ON
+    train("run", overrides, *probes.FLAGS).ok()
+    expected = np.interp(np.arange(1, 101), [0, 6, 100], [3e-3 / 32, 3e-3, 3e-3 / 32])
+    assert np.loadtxt("updates.log") == pytest.approx(expected)
+
+
+def test_the_seed_decides_the_run(encoder, monkeypatch):
+    cpu = {"trainer.cuda_device": -1}
+    train("overridden", cpu | {"random_seed": 1}).ok()
+    train("zero", cpu).ok()
+    monkeypatch.setenv("AEAE_SEED", "1")
+    train("one", cpu).ok()
+    assert_same_run("one", "overridden")
+    assert not same_weights(weights("one"), weights("zero"))
+
+
+def test_rounds_go_on_through_the_shuffled_data(encoder):
+    loader = PairLoader(NliReader(str(encoder), seed=3), "snli", 8, True, examples_per_round=100)
+    stream = np.concatenate([loader.rows_of_round(number) for number in range(5)])
+    first, second = stream[:240], stream[240:480]
+    assert sorted(first) == sorted(second) == list(range(240))
+    assert list(first) != list(second) != sorted(second)
+    assert [batch.size for batch in loader] == [8] * 12 + [4]
+
+
+def test_a_run_records_itself_and_keeps_its_log_out_of_the_terminal(encoder):
+    outcome = train("run").ok()
+    record = load("run/run.json")
+    assert record["seed"] == 0
+    assert record["train"][0]["status"] == "synthetic and model-labelled"
+    assert len(record["train"][0]["sha256"]) == 64
+    assert record["attempts"][0]["versions"]["allennlp"] == "2.10.1"
+    assert record["attempts"][0]["hardware"]["processes"] == 1
+    assert "tokens/s" in outcome.err
+    assert "allennlp.common.params" in Path("run/out.log").read_text()
+    assert "allennlp.common.params" not in outcome.out + outcome.err
+    assert list(Path("run/log/train").glob("events.*"))
+    assert not Path("run/checkpoint.th").exists()
+
+
+def test_bf16_autocast_changes_only_the_rounding(encoder):
+    for precision in ("bf16", "float32"):
+        train(precision, {"trainer.precision": precision}).ok()
+    low, full = (metrics(folder)["validation_loss"] for folder in ("bf16", "float32"))
+    assert low != full
+    assert low == pytest.approx(full, abs=0.03)
+    assert {tensor.dtype for tensor in weights("bf16").values()} == {torch.float32}
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_is_found_and_used(trained):
+    [attempt] = load(trained / "run.json")["attempts"]
+    assert attempt["hardware"]["gpu"]
+    assert attempt["precision"] == ("bf16" if torch.cuda.is_bf16_supported(False) else "float32")
+
+
+def test_votes_can_be_the_targets(encoder):
+    source = {"corpus": "chaos-snli/dev", "targets": "votes"}
+    long = {"data_loader.examples_per_round": 1200, "validation_data_path": None}
+    for name, entry in {"soft": source, "hard": source | {"targets": "labels"}}.items():
+        train(name, long | {"train_data_path": [entry]}).ok()
+    # Cross-entropy cannot fall below the votes' entropy, which plain labels do not have.
+    assert metrics("soft")["training_loss"] > 0.65 > metrics("hard")["training_loss"]
+
+
+def test_nothing_is_overwritten_unasked(encoder):
+    train("run").ok()
+    before = snapshot("run")
+    train("run").refused("--recover", "--force")
+    assert snapshot("run") == before
+    train("run", {"trainer.num_epochs": 1}, "--force").ok()
+    assert not Path("run/metrics_epoch_1.json").exists()
+    thesis = write("papers/thesis.tex", "...")
+    train("papers", None, "--force").refused("not a run's folder")
+    assert thesis.exists()
+
+
+def test_two_launches_cannot_share_a_folder(encoder):
+    Path("run").mkdir()
+    with FileLock("run/.lock"):
+        train("run").refused("Another process")
