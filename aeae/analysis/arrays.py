@@ -20,7 +20,7 @@ def _numbers(values: Any, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
     return array
 
 
-def _refuse(faulty: np.ndarray, what: str, fault: str) -> None:
+def _refuse(faulty: Any, what: str, fault: str) -> None:
     if faulty.any():
         raise InputError(f"Row {np.argwhere(faulty)[0, -1]} of the {what} {fault}.")
 

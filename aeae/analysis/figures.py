@@ -52,16 +52,17 @@ def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
     y_label = "Model perplexity" if metric == "perplexity" else METRICS[metric].title
     y_range = min(one.y_range[0] for one in panels), max(one.y_range[1] for one in panels)
     with style.styled():
-        figure = with_legend(entries, 3.4 * columns, 2.9 * rows)
-        for one, cell in zip(panels, figure.add_gridspec(rows, columns), strict=False):
-            ax = _draw_panel(figure, cell, one, looks)
+        figure = _with_legend(entries, 3.4 * columns, 2.9 * rows)
+        grid = figure.add_gridspec(rows, columns)
+        for at, one in enumerate(panels):
+            ax = _draw_panel(figure, grid[at], one, looks)
             ax.set(
                 xlabel=axis.name, ylabel=y_label, xlim=_padded(one.x_range), ylim=_padded(y_range)
             )
     return figure
 
 
-def with_legend(
+def _with_legend(
     entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float
 ) -> Figure:
     """An empty figure with `height` inches above a legend, however long that is."""
@@ -70,12 +71,12 @@ def with_legend(
     columns = max(1, min(len(labels), int(width / (0.55 + 0.062 * longest))))
     lines = math.ceil(len(labels) / columns) * max(label.count("\n") + 1 for label in labels)
     figure = style.Picture(figsize=(width, height + 0.1 + 0.17 * lines), layout="constrained")
-    handles = [Line2D([], [], **look | {"markevery": None}) for _, look in entries]
+    handles = [Line2D([], [], **dict(look, markevery=None)) for _, look in entries]
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
     return figure
 
 
-def draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
+def _draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
     ax.fill_between(curve.x, curve.low, curve.high, color=look["color"], alpha=0.16, linewidth=0)
     ax.plot(curve.x, curve.y, **look)
 
@@ -109,7 +110,7 @@ def _draw_panel(figure: Figure, cell: Any, one: Panel, looks: dict[str, dict[str
             ax.scatter(
                 *own.scatter, 2.5, look["color"], alpha=faint, lw=0, rasterized=True, zorder=1
             )
-        draw_curve(ax, own.curve, look)
+        _draw_curve(ax, own.curve, look)
         if own.x_density:
             top.plot(*own.x_density, **thin)
             top.fill_between(*own.x_density, **shade)

@@ -102,7 +102,7 @@ def _jackknife(statistic: Statistic, groups: np.ndarray) -> _Jackknife:
     values = statistic.of_sums(totals)[:, 0]
     without = statistic.of_sums([total - term for total, term in zip(totals, sums, strict=True)])
     defined = np.isfinite(values)
-    return _Jackknife(values[defined], without[defined], sums[0].any(axis=0))
+    return _Jackknife(values[defined], without[defined], sums[0].sum(axis=0) > 0)
 
 
 def _interval(sides: list[tuple[int, _Jackknife]]) -> Estimate:

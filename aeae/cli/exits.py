@@ -14,12 +14,13 @@ INTERRUPTED = 130
 @contextmanager
 def without_tracebacks(*faults: type[Exception]) -> Iterator[None]:
     """A fault of the user's is one message and exit status 2."""
+    users_faults = (InputError, OSError, *faults)
     try:
         yield
     except BrokenPipeError:  # as in `aeae score ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (InputError, OSError, *faults) as error:
+    except users_faults as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(USER_FAULT)
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""Score predictions against votes, with 95% intervals and reference rows."""
+"""Score predictions against votes, with intervals and reference rows."""
 
 from argparse import ArgumentParser, Namespace
 

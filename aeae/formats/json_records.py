@@ -85,8 +85,13 @@ def _array(text: IO[str], path: Path) -> Records:
     advance(0)
     mark = advance(at + 1)
     while mark != "]":
-        with parsing(path, line, at):
-            record, end = decode(buffer, at)
+        try:
+            with parsing(path, line, at):
+                record, end = decode(buffer, at)
+        except InputError as error:
+            if len(buffer) - at < MAX_LINE:
+                raise
+            raise InputError(f"{error} An element's limit is {MAX_LINE:,} characters.") from None
         yield f"line {line}", record
         mark = advance(end)
         if mark not in (",", "]"):

@@ -51,7 +51,7 @@ def _find_header(head: list[str], is_known: Callable[[str], bool]) -> tuple[int,
         cells = [cell.strip().strip('"') for cell in head[number].split(delimiter)]
         filled = sum(map(bool, cells))
         known = sum(map(is_known, cells)) if filled > 1 else 0
-        return known, -number if known else min(filled, 2), filled if known else -number
+        return known, filled if known else min(filled, 2), -number
 
     return max(((number, mark) for number in range(len(head)) for mark in "\t,;|"), key=merit)
 

@@ -146,7 +146,7 @@ class _Ballots:
         if not any(counts.values()):
             raise InputError(f"the item {shown(uid)} has no votes")
         if uid not in self.items:
-            self._begin(uid, row, counts)
+            self._begin(uid, row, counts, one_answer)
         elif not one_answer:
             raise InputError(
                 f"the id {shown(uid)} is repeated. For one row an answer, add a column `annotator`"
@@ -175,7 +175,7 @@ class _Ballots:
             )
         return {} if label is None else {label: 1}
 
-    def _begin(self, uid: str, row: Row, counts: dict[str, int]) -> None:
+    def _begin(self, uid: str, row: Row, counts: dict[str, int], one_answer: bool) -> None:
         fields = row.fields
         item = self.items[uid] = len(self.items)
         self.texts.append(_text(row))
@@ -186,7 +186,7 @@ class _Ballots:
         else:
             key = item
         plurality = label_name(fields.get("majority_label"))
-        if counts.get(plurality, max(counts.values())) < max(counts.values()):
+        if plurality not in NO_NLI_LABEL and not one_answer and not _leads(plurality, counts):
             raise InputError(f"the majority label {shown(plurality)} does not have the most votes")
         original = fields.get("old_label", fields.get("label") if "answers" in fields else None)
         stated = [self._number(name) if name else -1 for name in (plurality, label_name(original))]
@@ -239,6 +239,11 @@ class _Ballots:
         if "-1" in self.names and all(name == label for name, label in meanings.items()):
             meanings["-1"] = "-1"  # outside NLI, this is a label like any other
         return meanings
+
+
+def _leads(label: str, counts: dict[str, int]) -> bool:
+    most, spelt = max(counts.values()), NLI_SPELLINGS.get(label, label)
+    return any(NLI_SPELLINGS.get(name, name) == spelt for name in counts if counts[name] == most)
 
 
 def _text(row: Row) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aeae.formats import InputError, read_pairs, read_predictions, read_votes
+from aeae.formats import InputError, columns, read_pairs, read_predictions, read_votes
 from aeae.formats.text import MAX_LINE
 from tests.commands import aeae, score
 from tests.files import NLI, named, probs_file, votes_file, write
@@ -139,11 +139,11 @@ anything = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("enc0"), inner),
     max_leaves=5,
 )
-FIELDS = "uid premise hypothesis text label votes label_count annotations annotator group logits probs example majority_label old_label e n c"  # fmt: skip
+FIELDS = [names[0] for names in columns.FIELDS.values()] + ["example", *NLI]
 
 
 @settings(max_examples=250)
-@given(st.dictionaries(st.sampled_from(FIELDS.split()), anything, max_size=3))
+@given(st.dictionaries(st.sampled_from(FIELDS), anything, max_size=3))
 def test_any_value_in_any_field_gives_a_result_or_our_own_error(change):
     for read, [row] in three_files([("A.", "B.", [1, 2, 3])]).items():
         with suppress(InputError):

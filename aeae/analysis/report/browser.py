@@ -26,7 +26,7 @@ def _gold_set(evaluation: Evaluation) -> dict[str, Any]:
 
     def column(values: np.ndarray) -> list[Any]:
         means = values[:, rows].mean(axis=0).round(4)
-        return np.where(np.isnan(means), None, means).tolist()  # type: ignore[call-overload]
+        return np.where(np.isnan(means), np.array(None), means).tolist()
 
     recipes = []
     for number, name in enumerate(evaluation.recipes):
