@@ -148,7 +148,8 @@ def test_a_label_that_nobody_chose_has_no_votes():
 
 def test_glues_tsv_keeps_its_quotes_and_finds_its_label_by_name():
     header = "index\tpairID\tsentence1\tsentence2\tlabel1\tlabel2\tgold_label\n"
-    body = '0\ta\t"Well, he said\tn/a\tneutral\tneutral\tentailment\n1\ta\t"Yes."\tShe left."\te\tc\t-\n'
+    body = '0\ta\t"Well, he said\tn/a\tneutral\tneutral\tentailment\n'
+    body += '1\ta\t"Yes."\tShe left."\te\tc\t-\n'
     pairs = read_pairs(write("dev.tsv", header + body))
     assert pairs.premises == ['"Well, he said', '"Yes."']
     assert pairs.hypotheses == ["n/a", 'She left."']
