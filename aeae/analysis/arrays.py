@@ -25,14 +25,16 @@ def _refuse(faulty: Any, what: str, fault: str) -> None:
         raise InputError(f"Row {np.argwhere(faulty)[0, -1]} of the {what} {fault}.")
 
 
-def _names(labels: LabelOrder, columns: int) -> tuple[str, ...]:
-    names = label_order(labels) or tuple(map(str, range(columns)))
+def _names(values: Any, labels: LabelOrder, columns: int) -> tuple[str, ...]:
+    own = list(getattr(values, "columns", ()))  # a data frame names its columns
+    named = own and all(isinstance(name, str) for name in own)
+    names = label_order(own if named else labels) or tuple(map(str, range(columns)))
     if len(names) != columns:
         raise InputError(f"The array has {columns} columns, for {len(names)} labels.")
     return names
 
 
-def votes_from_array(counts: Any, labels: LabelOrder = None, groups: Any = None) -> Votes:
+def votes_from_array(counts: Any, labels: LabelOrder = None) -> Votes:
     """`counts` is `[items, labels]`. Ids are row numbers, from 1 as in a file."""
     array = _numbers(counts, "votes", (2,))
     _refuse((array != array.round()).any(axis=1), "votes", "is not whole numbers. Gold comes first")
@@ -41,9 +43,9 @@ def votes_from_array(counts: Any, labels: LabelOrder = None, groups: Any = None)
     unknown = np.full(items, -1)
     return Votes(
         [str(row + 1) for row in range(items)],
-        _names(labels, array.shape[1]),
+        _names(counts, labels, array.shape[1]),
         array.astype(np.int64),
-        numbered_groups(np.arange(items) if groups is None else groups, items),
+        np.arange(items),
         unknown,
         unknown,
         [()] * items,
@@ -53,21 +55,18 @@ def votes_from_array(counts: Any, labels: LabelOrder = None, groups: Any = None)
 def numbered_groups(groups: Any, items: int) -> np.ndarray:
     if np.shape(groups) != (items,):
         raise InputError(f"Expected a group for each of {items} items, found {np.shape(groups)}.")
-    return np.unique(groups, return_inverse=True)[1]
+    try:
+        return np.unique(groups, return_inverse=True)[1]
+    except TypeError:
+        raise InputError("Groups must be all numbers or all strings, with no None.") from None
 
 
-def predictions_from_array(
-    probs: Any, labels: LabelOrder = None, uids: list[str] | None = None
-) -> list[Predictions]:
-    """`probs` is `[items, labels]` or `[seeds, items, labels]`, with a row for each of `uids`."""
+def predictions_from_array(probs: Any, labels: LabelOrder = None) -> list[Predictions]:
+    """`probs` is `[items, labels]` or `[seeds, items, labels]`."""
     array = _numbers(probs, "probabilities", (2, 3))
     sums = array.sum(axis=-1)
     _refuse(abs(sums - 1) > sum_tolerance(array.shape[-1]), "probabilities", "does not sum to 1")
-    uids = uids or [str(row + 1) for row in range(array.shape[-2])]
-    if array.shape[-2] != len(uids):
-        raise InputError(
-            f"There are {array.shape[-2]} rows of probabilities for {len(uids)} items."
-        )
-    names = _names(labels, array.shape[-1])
+    uids = [str(row + 1) for row in range(array.shape[-2])]
+    names = _names(probs, labels, array.shape[-1])
     seeds = (array / sums[..., None]).reshape(-1, *array.shape[-2:])
-    return [Predictions(uids, names, seed) for seed in seeds]
+    return [Predictions(uids, names, seed, source="the array", positional=True) for seed in seeds]

@@ -12,9 +12,10 @@ from scipy.special import log_softmax, softmax
 
 from aeae.analysis import join
 from aeae.analysis.evaluation import Evaluation, load
-from aeae.analysis.inputs import as_seeds, holds_arrays
+from aeae.analysis.inputs import as_seeds
 from aeae.analysis.temperature import fit_temperature, floored_log
 from aeae.formats import InputError, Predictions, Votes
+from aeae.formats.columns import Columns
 from aeae.formats.json_records import read_json
 from aeae.formats.labels import LabelOrder
 from aeae.formats.output import write_json
@@ -42,9 +43,8 @@ class Calibrator:
         return floored_log(q) @ self.weights.T + self.bias
 
     def apply(self, predictions: Any, labels: LabelOrder = None) -> Predictions:
-        """Calibrate every row of a prediction file, or of an array in the order of `labels`."""
-        order = labels or (self.labels if holds_arrays(predictions) else None)
-        raw = _one_seed(as_seeds(predictions, order))
+        """Calibrate every row of a prediction file, or of an array whose columns are `labels`."""
+        raw = _one_seed(as_seeds(predictions, labels))
         logits = self.logits(join.probs_in_order(raw, self.labels, "the calibrator"))
         return _calibrated(raw, self.labels, logits, self.method, [self.fitted_on], None)
 
@@ -63,19 +63,20 @@ class Calibrator:
                 raise ValueError("a newer aeae wrote it")
             method, labels = saved["method"], tuple(saved["labels"])
             size = len(labels)
-            if method == "temperature" and saved["temperature"] > 0:
-                weights, bias = np.eye(size) / saved["temperature"], np.zeros(size)
+            if method == "temperature" and 0 < float(saved["temperature"]) < np.inf:
+                weights, bias = np.eye(size) / float(saved["temperature"]), np.zeros(size)
             elif method == "dirichlet":
                 weights, bias = np.array(saved["weights"], float), np.array(saved["bias"], float)
             else:
-                raise ValueError("its method is unknown, or its temperature is not above 0")
+                raise ValueError("its method is unknown, or its temperature is no positive number")
             numbers = np.column_stack([weights, bias])
             if numbers.shape != (size, size + 1) or not np.isfinite(numbers).all():
                 raise ValueError("its numbers do not fit its labels")
         except (KeyError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise InputError(f"{path} is not a calibrator: {cause}.") from None
-        return cls(method, labels, weights, bias, saved.get("fitted_on", {}))
+        on = saved.get("fitted_on", {})
+        return cls(method, labels, weights, bias, on if isinstance(on, dict) else {"name": str(on)})
 
 
 def fit_calibrator(gold: Any, predictions: Any, method: str, **options: Any) -> Calibrator:
@@ -100,12 +101,13 @@ def cross_fit_each(
 ) -> tuple[Predictions, Calibrator]:
     """As `cross_fit`, within each gold set alone; and the first one's whole calibrator, which is
     what rows in no set get."""
-    if not holds_arrays(predictions):  # read the file once
-        predictions = as_seeds(predictions, options.get("labels"), options.get("columns"))
-    evaluations = [load(gold, {"raw": predictions}, **options) for gold in golds]
+    options["columns"] = Columns.of(options.get("columns"))
+    raw = _one_seed(as_seeds(predictions, options.get("labels"), options["columns"]))
+    evaluations = [load(gold, {"raw": raw}, **options) for gold in golds]
     first = evaluations[0]
-    q, labels = _one_seed(first.recipes["raw"]), first.votes.labels
-    raw = Predictions(first.votes.uids, labels, q) if holds_arrays(predictions) else predictions[0]
+    q, labels = first.recipes["raw"][0], first.votes.labels
+    if raw.positional:
+        raw = replace(raw, uids=first.votes.uids)
     whole = replace(_fit(method, first.votes, q), fitted_on=_described(first))
     logits = whole.logits(join.probs_in_order(raw, labels, first.name))
     row_of = {uid: row for row, uid in enumerate(raw.uids)}
@@ -194,4 +196,4 @@ def _calibrated(
 ) -> Predictions:
     steps = [*raw.meta.get("calibrators", []), {"method": method, "on": fitted_on, "folds": folds}]
     meta = raw.meta | {"calibrators": steps}
-    return Predictions(raw.uids, labels, softmax(logits, axis=1), logits, meta)
+    return replace(raw, labels=labels, probs=softmax(logits, axis=1), logits=logits, meta=meta)

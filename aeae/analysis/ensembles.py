@@ -1,6 +1,7 @@
 """The mean of several models' probabilities."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ def ensemble(
     probs = [first.probs]
     for other in others:
         probs.append(probs_in_order(other, first.labels, first.source))
+        if other.positional != first.positional:
+            raise InputError("Arrays have no ids, so they cannot be averaged with files.")
         if other.uids != first.uids:
             rows = other.index()
             if odd := rows.keys() ^ first.index().keys():
@@ -33,4 +36,4 @@ def ensemble(
     calibrators = [step for seed in seeds for step in seed.meta.get("calibrators", [])]
     if calibrators:  # what the members have seen, the ensemble has
         meta["calibrators"] = [s for at, s in enumerate(calibrators) if s not in calibrators[:at]]
-    return Predictions(first.uids, first.labels, np.mean(probs, axis=0), meta=meta)
+    return replace(first, probs=np.mean(probs, axis=0), logits=None, meta=meta)

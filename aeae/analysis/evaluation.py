@@ -10,11 +10,11 @@ import numpy as np
 
 from aeae.analysis import join
 from aeae.analysis.arrays import numbered_groups
-from aeae.analysis.inputs import as_seeds, as_votes, holds_arrays, is_path
+from aeae.analysis.inputs import as_seeds, as_votes, is_path
 from aeae.analysis.items import Items
 from aeae.corpora import DataFile
 from aeae.formats import InputError, Predictions, Votes
-from aeae.formats.columns import ColumnNames
+from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.labels import LabelOrder
 
 logger = logging.getLogger(__name__)
@@ -64,19 +64,18 @@ def load(
     `groups` `[items]` marks dependent items. With `allow_missing`, only the items that every file
     covers are kept, so that comparisons stay paired.
     """
-    if not recipes:
-        raise InputError("There are no predictions to score.")
-    votes, data = as_votes(gold, gold_labels or labels, columns)
+    if not isinstance(recipes, Mapping) or not recipes:
+        raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
+    columns = Columns.of(columns)
+    seeds = {recipe: as_seeds(given, labels, columns) for recipe, given in recipes.items()}
+    files = [seed for recipe in seeds.values() for seed in recipe]
+    votes, data = as_votes(gold, gold_labels, labels, columns, files[0].labels)
+    columns.check_all_seen()
     if groups is not None:
         votes = replace(votes, groups=numbered_groups(groups, len(votes)))
     source = str(gold) if is_path(gold) else "the gold"
-    if is_path(gold) and labels is None and any(map(holds_arrays, recipes.values())):
-        raise InputError("An array does not name its columns. Give their order, as labels='e,n,c'.")
-    seeds = {
-        recipe: as_seeds(given, labels or _columns_of(given, votes), columns, votes.uids)
-        for recipe, given in recipes.items()
-    }
-    files = [seed for recipe in seeds.values() for seed in recipe]
+    for file in files:
+        join.check_row_numbers(votes, source, data.sha256 if data else None, file)
     rows = {id(file): join.rows_for(votes, source, file, allow_missing) for file in files}
     kept = np.flatnonzero(np.min(list(rows.values()), axis=0) >= 0)
     if missing := len(votes) - len(kept):
@@ -97,11 +96,6 @@ def load(
     meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
     title = name or (_TITLES.get(data.name, data.name) if data else "Gold")
     return Evaluation(title, votes, joined, data, missing, meta)
-
-
-def _columns_of(recipe: Any, votes: Votes) -> tuple[str, ...] | None:
-    """Beside gold that is in memory, an array shares its columns. A file's are never assumed."""
-    return votes.labels if holds_arrays(recipe) else None
 
 
 def _warn_if_fitted_here(file: Predictions, data: DataFile | None) -> None:

@@ -71,7 +71,9 @@ def _with_legend(
     columns = max(1, min(len(labels), int(width / (0.55 + 0.062 * longest))))
     lines = math.ceil(len(labels) / columns) * max(label.count("\n") + 1 for label in labels)
     figure = style.Picture(figsize=(width, height + 0.1 + 0.17 * lines), layout="constrained")
-    handles = [Line2D([], [], **dict(look, markevery=None)) for _, look in entries]
+    handles = [Line2D([], [], **look) for _, look in entries]
+    for handle in handles:
+        handle.set_markevery(None)
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
     return figure
 

@@ -1,13 +1,19 @@
 """Votes and predictions from whatever a caller has: a path, a corpus, an array or our own types."""
 
+import logging
 import os
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from aeae.analysis.arrays import predictions_from_array, votes_from_array
 from aeae.corpora import DataFile, describe, locate
 from aeae.formats import InputError, Predictions, Votes, read_predictions, read_votes
 from aeae.formats.columns import ColumnNames
-from aeae.formats.labels import LabelOrder
+from aeae.formats.errors import listed
+from aeae.formats.labels import LabelOrder, label_order
+
+logger = logging.getLogger(__name__)
 
 
 def is_path(value: Any) -> bool:
@@ -15,32 +21,48 @@ def is_path(value: Any) -> bool:
 
 
 def as_votes(
-    gold: Any, labels: LabelOrder = None, columns: ColumnNames = None
+    gold: Any, own: LabelOrder, labels: LabelOrder, columns: ColumnNames, predicted: Sequence[str]
 ) -> tuple[Votes, DataFile | None]:
+    """A file's label order is its `own`. `labels` stands in only if it cannot do without one."""
     if isinstance(gold, Votes):
         return gold, None
     if not is_path(gold):
-        return votes_from_array(gold, labels), None
-    path = locate(gold)
-    votes = read_votes(path, labels, columns)
+        return votes_from_array(gold, own or labels), None
+    path, may_borrow = locate(gold), own is None and labels is not None
+    votes = None
+    with suppress(InputError) if may_borrow else nullcontext():
+        votes = read_votes(path, own, columns)
+    if votes is None or (may_borrow and not set(votes.labels) <= set(predicted)):
+        votes = read_votes(path, labels, columns)
+        logger.warning(
+            f"{gold} is read with --labels too, as {listed(label_order(labels) or ())}. "
+            "If its order is another, give --gold-labels."
+        )
     return votes, describe(path, len(votes))
 
 
 def as_seeds(
-    recipe: Any,
-    labels: LabelOrder = None,
-    columns: ColumnNames = None,
-    uids: list[str] | None = None,
+    recipe: Any, labels: LabelOrder = None, columns: ColumnNames = None
 ) -> list[Predictions]:
-    """One `Predictions` for each seed. An array's rows are those of `uids`."""
+    """One `Predictions` for each seed."""
     given = list(recipe) if isinstance(recipe, list | tuple) else [recipe]
     if not given:
         raise InputError("A recipe needs at least one prediction file.")
-    if holds_arrays(recipe):
-        return predictions_from_array(recipe, labels, uids)
-    return [read_predictions(seed, labels, columns) if is_path(seed) else seed for seed in given]
+    if not any(is_path(seed) or isinstance(seed, Predictions) or _is_frame(seed) for seed in given):
+        return predictions_from_array(recipe, labels)
+    return [_as_seed(seed, labels, columns) for seed in given]
 
 
-def holds_arrays(recipe: Any) -> bool:
-    given = recipe if isinstance(recipe, list | tuple) else [recipe]
-    return not all(is_path(seed) or isinstance(seed, Predictions) for seed in given)
+def _is_frame(value: Any) -> bool:
+    return hasattr(value, "columns")
+
+
+def _as_seed(seed: Any, labels: LabelOrder, columns: ColumnNames) -> Predictions:
+    if isinstance(seed, Predictions):
+        return seed
+    if is_path(seed):
+        return read_predictions(seed, labels, columns)
+    [only, *more] = predictions_from_array(seed, labels)
+    if more:
+        raise InputError("Among a recipe's seeds, an array must be [items, labels].")
+    return only

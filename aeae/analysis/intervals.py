@@ -86,11 +86,13 @@ def difference(statistic: Statistic, baseline: Statistic, groups: np.ndarray) ->
 @dataclass(frozen=True)
 class _Jackknife:
     """Each seed's value `[seeds]`, its value `without` each group `[seeds, groups]`, and which
-    groups are `present` in the statistic `[groups]`. Seeds with no value are left out."""
+    groups are `present` in the statistic `[groups]`. Of all the `seeds`, those with no value are
+    left out."""
 
     values: np.ndarray
     without: np.ndarray
     present: np.ndarray
+    seeds: int
 
 
 def _jackknife(statistic: Statistic, groups: np.ndarray) -> _Jackknife:
@@ -102,7 +104,7 @@ def _jackknife(statistic: Statistic, groups: np.ndarray) -> _Jackknife:
     values = statistic.of_sums(totals)[:, 0]
     without = statistic.of_sums([total - term for total, term in zip(totals, sums, strict=True)])
     defined = np.isfinite(values)
-    return _Jackknife(values[defined], without[defined], sums[0].sum(axis=0) > 0)
+    return _Jackknife(values[defined], without[defined], sums[0].sum(axis=0) > 0, len(values))
 
 
 def _interval(sides: list[tuple[int, _Jackknife]]) -> Estimate:
@@ -111,7 +113,8 @@ def _interval(sides: list[tuple[int, _Jackknife]]) -> Estimate:
     value = float(sum(sign * side.values.mean() for sign, side in sides))
     present = np.any([side.present for _, side in sides], axis=0)
     groups = int(present.sum())
-    if groups < 2 or not all(np.isfinite(side.without).all() for _, side in sides):
+    lone_seed = any(len(side.values) == 1 < side.seeds for _, side in sides)
+    if groups < 2 or lone_seed or not all(np.isfinite(side.without).all() for _, side in sides):
         return Estimate(value)
 
     def item_variance(without: Any) -> Any:

@@ -15,6 +15,10 @@ logger = logging.getLogger(__name__)
 
 def rows_for(votes: Votes, gold: str, predictions: Predictions, allow_missing: bool) -> np.ndarray:
     """Each gold item's row among the predictions, or -1."""
+    if predictions.positional:
+        if len(predictions) != len(votes):
+            raise InputError(f"The array has {len(predictions)} rows, for {len(votes)} gold items.")
+        return np.arange(len(votes))
     item_of = {uid: item for item, uid in enumerate(votes.uids)}
     found = [-1] * len(votes)
     for row, uid in enumerate(predictions.uids):
@@ -41,9 +45,21 @@ def rows_for(votes: Votes, gold: str, predictions: Predictions, allow_missing: b
     return rows
 
 
+def check_row_numbers(votes: Votes, gold: str, sha256: str | None, file: Predictions) -> None:
+    """Row numbers match any file's, so they are trusted only if it was made from this gold."""
+    if not votes.numbered or file.positional or (sha256 and sha256 in str(file.meta.get("data"))):
+        return
+    advice = "If it has ids under another name, give --columns id=NAME."
+    if "0" in file.uids:
+        raise InputError(
+            f"{gold} has no ids, so its rows count from 1; but {file.source} has a 0. {advice}"
+        )
+    logger.warning(f"{gold} has no ids, so it is joined by row number, from 1. {advice}")
+
+
 def widened(votes: Votes, gold: str, predictions: Predictions) -> Votes:
     """The votes over the predictions' labels, if those only add some that nobody voted for."""
-    if not set(votes.labels) < set(predictions.labels):
+    if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
     unvoted = [label for label in predictions.labels if label not in votes.labels]
     logger.warning(f"{gold} never mentions {listed(unvoted)}, which is taken to have no votes.")
@@ -57,6 +73,8 @@ def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str
         for names, flag in ((labels, "--gold-labels"), (predictions.labels, "--labels")):
             if all(position(name) is not None for name in names):
                 advice = f"The order of numbered labels is never guessed: give it with {flag}."
+        if predictions.positional:
+            advice = "An array does not name its columns: give their order, as labels='e,n,c'."
         raise InputError(
             f"The labels differ: {predictions.source} has {listed(predictions.labels)}, "
             f"and {other} has {listed(labels)}. {advice}"

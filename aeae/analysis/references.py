@@ -7,7 +7,8 @@ import numpy as np
 from aeae.analysis.items import Items, argmax_weights
 from aeae.formats import Votes
 
-_FLOOR_DRAWS = 40_000
+_FLOOR_CELLS = 120_000
+"""A small set is drawn again and again, until items times labels reaches this."""
 
 
 def uniform(votes: Votes) -> Items:
@@ -21,7 +22,7 @@ def prior(votes: Votes) -> Items:
 def floor(votes: Votes) -> Items:
     """A perfect model: `p` itself, scored against as many new votes drawn from `p`."""
     counts = np.sort(votes.counts, axis=1)  # sorted, so that the draws ignore the file's order
-    counts = np.tile(counts[np.lexsort(counts.T)], (max(1, _FLOOR_DRAWS // len(counts)), 1))
+    counts = np.tile(counts[np.lexsort(counts.T)], (max(1, _FLOOR_CELLS // counts.size), 1))
     totals = counts.sum(axis=1, keepdims=True)
     p = counts / totals
     redrawn = np.random.default_rng(0).multinomial(totals[:, 0], p) / totals

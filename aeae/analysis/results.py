@@ -44,6 +44,9 @@ class Results:
         """The gold set, its size and its standing, in a line."""
         gold = self.evaluation
         parts = [f"{len(gold.votes):,} items in {gold.votes.groups.max() + 1:,} groups"]
+        totals = gold.votes.counts.sum(axis=1)
+        span = " to ".join(map(str, sorted({totals.min(), totals.max()})))
+        parts += [f"{span} vote{'s' * (span != '1')} an item"]
         parts += [f"{gold.missing:,} left out for lack of a prediction"] if gold.missing else []
         parts += [gold.data.status] if gold.data else []
         return f"{gold.name}: {'; '.join(parts)}"

@@ -27,7 +27,7 @@ class _Layout:
     title: str
     columns: Sequence[str]
     cells: Callable[[Scores], Sequence[Estimate]]
-    counts: Sequence[str] = ()
+    counts: Sequence[Row] = ()
 
 
 def tables(
@@ -35,8 +35,7 @@ def tables(
 ) -> list[Table]:
     """Each recipe's scores, or its difference from the first; overall, or by stratum."""
     results = Results.of(evaluation)
-    baseline = next(iter(results.scores.values()))
-    layouts = _stratified(baseline) if strata else _overall()
+    layouts = _stratified(results.scores) if strata else _overall()
     return [(_differences if differences else _scores)(results, layout) for layout in layouts]
 
 
@@ -56,20 +55,22 @@ def _bins(key: str, scores: Scores) -> Sequence[Estimate]:
     return scores.strata[key]
 
 
-def _stratified(example: Scores) -> Iterator[_Layout]:
+def _stratified(recipes: dict[str, Scores]) -> Iterator[_Layout]:
     for key, (metric, axis) in STRATA.items():
-        bins = example.strata[key]
+        bins = {f"Items, {name}": scores.strata[key] for name, scores in recipes.items()}
+        first = next(iter(bins.values()))
+        counted = bins if axis is CONFIDENCE else {"Items": first}
         yield _Layout(
             f"strata-{key.replace('_', '-')}",
             f"{METRICS[metric].title} by {axis.name.lower()}",
-            [f"{one.low:.2f}–{one.high:.2f}" for one in bins],
+            [f"{one.low:.2f}–{one.high:.2f}" for one in first],
             partial(_bins, key),
-            () if axis is CONFIDENCE else [str(one.count) for one in bins],
+            [Row(name, [str(one.count) for one in own], True) for name, own in counted.items()],
         )
 
 
 def _table(results: Results, layout: _Layout, rows: list[Row], baseline: str | None) -> Table:
-    rows += [Row("Items", layout.counts, is_reference=True)] if layout.counts else []
+    rows += layout.counts
     gold = results.evaluation
     less = "" if baseline is None else f", less {baseline}"
     standing = f" ({gold.data.status})" if gold.data and gold.data.status == SYNTHETIC else ""

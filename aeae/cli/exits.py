@@ -14,7 +14,7 @@ INTERRUPTED = 130
 @contextmanager
 def without_tracebacks(*faults: type[Exception]) -> Iterator[None]:
     """A fault of the user's is one message and exit status 2."""
-    users_faults = (InputError, OSError, *faults)
+    users_faults: tuple[type[Exception], ...] = (InputError, OSError, *faults)
     try:
         yield
     except BrokenPipeError:  # as in `aeae score ... | head`

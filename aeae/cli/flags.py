@@ -56,7 +56,7 @@ def parse_recipes(arguments: list[str]) -> dict[str, list[str]]:
     parsed: dict[str, list[str]] = {}
     for argument in arguments:
         name, named, files = argument.partition("=")
-        if not named or Path(argument).is_file():
+        if not named or all(Path(file).is_file() for file in comma_separated(argument)):
             name, files = Path(comma_separated(argument)[0].removesuffix(".gz")).stem, argument
         if not name or not all(comma_separated(files)) or not files:
             raise InputError(f"Expected NAME=FILE or NAME=FILE,FILE; found {argument}.")

@@ -8,6 +8,7 @@ from importlib import import_module
 import aeae
 from aeae.cli.exits import without_tracebacks
 from aeae.console import show_messages
+from aeae.formats.columns import Columns
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "calibrate", "ensemble",
@@ -32,4 +33,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):  # a name in any script prints in any locale
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
     with without_tracebacks():
+        if "columns" in args:
+            args.columns = Columns(args.columns)
         args.run(args)

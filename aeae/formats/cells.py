@@ -4,7 +4,7 @@ import ast
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from aeae.formats.columns import Row
@@ -14,7 +14,7 @@ from aeae.formats.labels import MAX_LABELS, NLI_LABELS, NLI_SPELLINGS, label_nam
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
 _NO_LABEL_COLUMN = re.compile(
     r"unnamed.*|index|level_0|row|#|total|sum|n_?votes|num_votes|entropy|fold|seed|conf(idence)?"
-    r"|pred(iction|icted_label)?|true|__index_level_0__"
+    r"|pred(iction|icted_label)?|__index_level_0__"
 )
 
 
@@ -123,15 +123,29 @@ class LabelColumns:
                 return found
         return {name: value for name, value in other.items() if self._is_label(name, value)}
 
+    def passed_over(self, row: Row, used: Collection[str]) -> list[str]:
+        """The row's other columns that could hold votes."""
+        return [
+            name
+            for name, value in row.other.items()
+            if name not in used
+            and not _NO_LABEL_COLUMN.fullmatch(name)
+            and (isinstance(nested(value), list | dict) or _is_number(value))
+        ]
+
     def _is_label(self, name: str, value: Any) -> bool:
         if is_blank(value) or _NO_LABEL_COLUMN.fullmatch(name):
             return False
-        numeric = type(value) in (int, float) or (
-            isinstance(value, str) and bool(_NUMBER.fullmatch(value.strip()))
-        )
+        numeric = _is_number(value)
         if self._numeric.setdefault(name, numeric) != numeric:
             raise InputError(
                 f"the column {shown(name)} mixes numbers and text (here {shown(value)}). "
                 f"If it is no label, name those that are with {self._flag}"
             )
         return numeric
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) or (
+        isinstance(value, str) and bool(_NUMBER.fullmatch(value.strip()))
+    )

@@ -1,7 +1,7 @@
 """The names that files give to the fields we read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,9 @@ FIELDS = {
     "hypothesis": ("hypothesis", "sentence2", "query", "claim"),
     "text": ("text",),
     "group": ("group",),
-    "label": ("goldlabel", "label", "gold", "labels"),
+    "label": ("goldlabel", "label", "gold"),
     "annotator": ("annotator", "annotatorid", "worker", "workerid", "rater", "raterid"),
-    "votes": ("votes",),
+    "votes": ("votes", "votecounts", "labelcounts"),
     "label_count": ("labelcount",),
     "answers": ("annotatorlabels", "annotations"),
     "soft_label": ("softlabel",),
@@ -36,8 +36,12 @@ _PREFIXES = {
     "answers": re.compile(r"label([1-9])"),
 }
 
-ColumnNames = str | Mapping[str, str] | None
-"""A user's own names for fields: `"premise=left,hypothesis=right"` or a mapping."""
+_IN_ANSWERS = {
+    "uid": ("itemid", "exampleid", "item"),
+    "label": ("label",),
+    "old_label": ("goldlabel", "gold"),
+}
+"""With one row for each answer, `id` may number the answers, and `gold_label` is no one's own."""
 
 
 @dataclass(slots=True)
@@ -66,23 +70,44 @@ class _Layout:
 
 
 class Columns:
-    """Turns a file's records into rows."""
+    """A user's own names for fields. One set serves all the files of a command."""
 
-    def __init__(self, names: ColumnNames = None) -> None:
+    def __init__(self, names: "ColumnNames" = None) -> None:
         if isinstance(names, str):
             names = dict(pair.partition("=")[::2] for pair in names.split(","))
-        self._own: dict[str, str] = {}
-        for field, name in (names or {}).items():
+        self.own: dict[str, str] = {}
+        self.seen: set[str] = set()
+        for field, name in dict(names or {}).items():  # type: ignore[arg-type]
             if _bare(field) not in _FIELD_OF or not _bare(name):
                 raise InputError(
                     f"Expected columns as FIELD=NAME, found {field}={name}. "
                     f"The fields are {listed(FIELDS, 9)}"
                 )
-            self._own[_bare(name)] = _FIELD_OF[_bare(field)]
+            self.own[_bare(name)] = _FIELD_OF[_bare(field)]
+
+    @classmethod
+    def of(cls, names: "ColumnNames") -> "Columns":
+        return names if isinstance(names, Columns) else cls(names)
+
+    def check_all_seen(self) -> None:
+        """Once all the files are read. A misspelt name would leave some other column in use."""
+        if unseen := self.own.keys() - self.seen:
+            raise InputError(f"No input has the column {listed(sorted(unseen))}.")
+
+
+ColumnNames = str | Mapping[str, str] | Columns | None
+"""As in `"premise=left,hypothesis=right"`."""
+
+
+class RowMaker:
+    """Turns one file's records into rows. Columns for all of `labels` are never taken as fields."""
+
+    def __init__(self, names: ColumnNames = None, labels: Sequence[str] | None = None) -> None:
+        self._columns, self._labels = Columns.of(names), set(labels or ())
         self._layouts: dict[tuple[str, ...], _Layout] = {}
 
     def is_known(self, name: str) -> bool:
-        return _bare(name) in self._own or _bare(name) in _FIELD_OF
+        return _bare(name) in self._columns.own or _bare(name) in _FIELD_OF
 
     def row(self, record: Any) -> Row:
         if not isinstance(record, dict):
@@ -106,18 +131,31 @@ class Columns:
                 raise InputError(f"the column {shown(name)} is repeated")
             named[name] = key
         named = {name.removeprefix("example."): key for name, key in named.items() if name}
-        bare = {_bare(name): key for name, key in named.items()}
-        fields = {field: bare[name] for name, field in self._own.items() if name in bare}
-        for name, field in _FIELD_OF.items():
-            if name in bare and name not in self._own:
-                fields.setdefault(field, bare[name])
-        other = {name: key for name, key in named.items() if not self.is_known(name)}
+        labels = self._labels if self._labels <= named.keys() else set()
+        other = {n: key for n, key in named.items() if n in labels or not self.is_known(n)}
+        fields = self._fields({_bare(n): key for n, key in named.items() if n not in other})
         spread = {}
         for field, prefix in _PREFIXES.items():
             matches = [match for name in other if (match := prefix.fullmatch(name))]
             if len(matches) > 1 and field not in fields:
                 spread[field] = {match[1]: other.pop(match[0]) for match in matches}
         return _Layout(fields, spread, other)
+
+    def _fields(self, keys: dict[str, str]) -> dict[str, str]:
+        """The key that holds each field, given the record's keys by their bare names."""
+        own = self._columns.own
+        self._columns.seen |= keys.keys() & own.keys()
+        fields = {field: keys.pop(name) for name, field in own.items() if name in keys}
+        answers = "annotator" in fields or not keys.keys().isdisjoint(FIELDS["annotator"])
+        for table in (
+            (_IN_ANSWERS, FIELDS)
+            if answers and ("label" in keys or "label" in fields)
+            else (FIELDS,)
+        ):
+            for field, names in table.items():
+                if found := [name for name in names if name in keys]:
+                    fields.setdefault(field, keys[found[0]])
+        return fields
 
 
 def _bare(name: str) -> str:

@@ -139,8 +139,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_json(path: Path) -> Any:
-    """A small JSON file of our own, such as a calibrator."""
+    """A small JSON file of our own, such as a calibrator. NaN and Infinity read as None."""
     with open_bytes(path) as file:
         source = as_text(file).read(MAX_DOCUMENT)
     with parsing(path):
-        return json.loads(source)
+        return json.loads(source, parse_constant=lambda _: None)

@@ -5,7 +5,7 @@ import json
 import logging
 import math
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +42,7 @@ class Predictions:
     meta: dict[str, Any] = field(default_factory=dict)
     source: str = "the predictions"
     places: Sequence[str] = ()
+    positional: bool = False  # from an array: rows are matched by position, and not by id
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -91,10 +92,15 @@ def read_predictions(
     file, model = split_model(path)
     parser = _Parser(label_order(labels))
     uids, places, values = [], [], array("d")
-    for place, (uid, probs) in parse_rows(file, parser.parse, columns, model):
+    for place, (uid, probs) in parse_rows(file, parser.parse, columns, parser.order, model):
         uids.append(uid)
         places.append(place)
         values.extend(probs)
+    if parser.logits_sum_to_one:
+        logger.warning(
+            f"{path}: in every row the `logits` are not negative and sum to 1. "
+            "If they are probabilities, these scores are wrong: name the field `label_probs`."
+        )
     probs_ = np.array(values).reshape(len(uids), -1)
     probs_ /= probs_.sum(axis=1, keepdims=True)
     return Predictions(uids, parser.labels, probs_, None, _read_meta(file), str(path), places)
@@ -105,6 +111,7 @@ class _Parser:
         self.order = order
         self.label_columns = cells.LabelColumns(order, _FLAG)
         self.labels: tuple[str, ...] = ()
+        self.logits_sum_to_one = True
         self.spellings: dict[tuple[str, ...], list[str]] = {}
 
     def parse(self, row: Row) -> tuple[str, list[float]]:
@@ -123,6 +130,8 @@ class _Parser:
                 "Expected `label_probs`, `logits`, or one column for each label"
             )
         values = [cells.number(named[name]) for name in self._names(tuple(named))]
+        if self.logits_sum_to_one:
+            self.logits_sum_to_one = key == "logits" and _is_distribution(values)
         probs = _softmax(values) if key == "logits" else self._checked(values, key is None)
         return cells.uid(row.require("uid")), probs
 
@@ -141,7 +150,7 @@ class _Parser:
         return self.spellings[names]
 
     def _checked(self, values: list[float], from_columns: bool) -> list[float]:
-        if min(values) >= 0 and abs(sum(values) - 1) <= sum_tolerance(len(values)):
+        if _is_distribution(values):
             return values
         fault = "has a negative value" if min(values) < 0 else f"sums to {sum(values):.4g}, not 1"
         advice = "Logits go under `logits`; other scores are no probabilities"
@@ -150,6 +159,10 @@ class _Parser:
         elif from_columns:
             advice += f". If not all of {listed(self.labels)} are labels, give {_FLAG}"
         raise InputError(f"the distribution {shown(values)} {fault}. {advice}")
+
+
+def _is_distribution(values: list[float]) -> bool:
+    return min(values) >= 0 and abs(sum(values) - 1) <= sum_tolerance(len(values))
 
 
 def _softmax(logits: list[float]) -> list[float]:
@@ -168,8 +181,13 @@ def _read_meta(path: Path) -> dict[str, Any]:
     if not meta_path(path).is_file():
         return {}
     meta = read_json(meta_path(path))
-    if not isinstance(meta, dict):
-        raise InputError(f"{meta_path(path)}: expected a JSON object.")
+    try:
+        for step in meta.get("calibrators", []):
+            _ = step["method"], step["folds"], [gold.get("name") for gold in step["on"]]
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(
+            f"{meta_path(path)}: expected an object, whose `calibrators` are as aeae writes them."
+        ) from None
     if "sha256" in meta and meta.pop("sha256") != checksum(path):
         logger.warning(f"{meta_path(path)} is ignored: {path.name} has changed since.")
         return {}
@@ -180,11 +198,7 @@ def _read_meta(path: Path) -> dict[str, Any]:
 def write_predictions(predictions: Predictions, path: str | Path) -> None:
     """Write JSON Lines, gzipped if the name ends in `.gz`, and `FILE.meta.json` beside it."""
     path = Path(path)
-    with replacing(path, binary=True) as file:
-        zipped = path.suffix == ".gz"
-        with gzip.GzipFile("", "wb", fileobj=file, mtime=0) if zipped else nullcontext(file) as out:
-            for row in predictions.rows():
-                out.write(json.dumps(row, allow_nan=False).encode() + b"\n")
+    _write_lines(path, predictions.rows())
     if path.is_file() and not path.is_relative_to("/dev"):
         meta = {"format": META_FORMAT, **predictions.meta, "sha256": checksum(path)}
         write_json(meta_path(path), meta)
@@ -205,4 +219,12 @@ def write_scoreboard(predictions: Predictions, path: Path, model: str) -> None:
             "predicted_probabilities": predictions.probs[row].tolist(),
             "predicted_label": int(label) if label.isdigit() else label,
         }
-    write_json(path, {model: rows})
+    _write_lines(path, [{model: rows}])
+
+
+def _write_lines(path: Path, values: Iterable[Any]) -> None:
+    with replacing(path, binary=True) as file:
+        zipped = path.suffix == ".gz"
+        with gzip.GzipFile("", "wb", fileobj=file, mtime=0) if zipped else nullcontext(file) as out:
+            for value in values:
+                out.write(json.dumps(value, allow_nan=False).encode() + b"\n")

@@ -1,10 +1,10 @@
 """Rows from a file of any format that we read. The contents decide the format, not the name."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from aeae.formats.columns import ColumnNames, Columns, Row
+from aeae.formats.columns import ColumnNames, Row, RowMaker
 from aeae.formats.errors import InputError
 from aeae.formats.json_records import Records, json_records
 from aeae.formats.table_records import delimited_records, parquet_records
@@ -22,10 +22,14 @@ T = TypeVar("T")
 
 
 def parse_rows(
-    path: Path, parse: Callable[[Row], T], columns: ColumnNames = None, model: str | None = None
+    path: Path,
+    parse: Callable[[Row], T],
+    columns: ColumnNames = None,
+    labels: Sequence[str] | None = None,
+    model: str | None = None,
 ) -> Iterator[tuple[str, T]]:
     """Each row's place and `parse(row)`. An error from `parse` gains the file and the place."""
-    layout = Columns(columns)
+    layout = RowMaker(columns, labels)
     place = None
     for place, record in _records(path, layout, model):
         try:
@@ -37,7 +41,7 @@ def parse_rows(
         raise InputError(f"{path}: the file has no rows of data.")
 
 
-def _records(path: Path, columns: Columns, model: str | None) -> Records:
+def _records(path: Path, columns: RowMaker, model: str | None) -> Records:
     with open_bytes(path) as file:
         magic = file.peek(8)
         for start, kind in _UNREADABLE.items():

@@ -39,6 +39,8 @@ def delimited_records(text: IO[str], path: Path, is_known: Callable[[str], bool]
             raise InputError(
                 f"{path}, line {skipped + number}: {len(cells)} cells, "
                 f"but the header has {len(header)}."
+                + " If cells hold tabs or line breaks, save the file as CSV."
+                * unquoted
             )
         yield f"line {skipped + number}", dict(zip(header, cells, strict=False))
 

@@ -49,6 +49,7 @@ class Votes:
     plurality: np.ndarray
     original: np.ndarray
     texts: list[tuple[str, ...]]
+    numbered: bool = False  # the file has no ids, so these are its row numbers
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -67,6 +68,7 @@ class Votes:
             self.plurality[rows],
             self.original[rows],
             [self.texts[row] for row in at],
+            self.numbered,
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Votes":
@@ -86,7 +88,8 @@ def stated_votes(row: Row, order: Sequence[str] | None, flag: str) -> dict[str, 
     elif "label_count" in fields:  # ChaosNLI's format, which fixes the order
         value = cells.nested(fields["label_count"])
         fixed = CHAOS_ORDERS.get(len(value)) if isinstance(value, list) else None
-        counts = cells.by_label(value, fixed or order, flag)
+        released = "label_counter" in row.other  # and not a user's file with a field of that name
+        counts = cells.by_label(value, fixed if released else order or fixed, flag)
     elif not cells.is_blank(fields.get("answers")):
         answers = cells.nested(fields["answers"])
         answers = answers.split(",") if isinstance(answers, str) else answers
@@ -105,12 +108,20 @@ def read_votes(path: str | Path, labels: LabelOrder = None, columns: ColumnNames
     """The file's items, in order. `labels` orders integer labels and lists, or picks columns."""
     path = Path(path)
     ballots = _Ballots(label_order(labels))
-    for place, _ in parse_rows(path, ballots.add, columns):
+    for place, _ in parse_rows(path, ballots.add, columns, ballots.order):
         ballots.places += [place] * (len(ballots.names) - len(ballots.places))
     try:
         votes = ballots.counted()
     except InputError as error:
         raise InputError(f"{path}, {error}.") from None
+    if ballots.unused:
+        logger.warning(
+            f"{path}: no votes are taken from {listed(ballots.unused)}. If there are any, "
+            f"name their field with --columns votes=NAME, or their columns with {_FLAG}."
+        )
+    named_total = votes.uids[-1].lower() in ("total", "totals", "grand total", "sum", "all")
+    if named_total and np.array_equal(votes.counts[-1], votes.counts[:-1].sum(axis=0)):
+        raise InputError(f"{path}: the last row is the sum of the others, and no item. Remove it.")
     voted = np.flatnonzero(votes.counts.any(axis=1))
     if not len(voted):
         raise InputError(f"{path}: every label is hidden, so there is nothing to score against.")
@@ -132,6 +143,8 @@ class _Ballots:
         self.group_numbers: dict[Any, int] = {}
         self.answered: set[tuple[int, str]] = set()
         self.texts: list[tuple[str, ...]] = []
+        self.numbered = False
+        self.unused: list[str] = []  # what looks like votes in the first row, and is not read
         self.votes = array("q")  # item, name, count; item, name, count; ...
         self.about = array("q")  # group, plurality, original; ...
 
@@ -142,6 +155,7 @@ class _Ballots:
         one_answer = "annotator" in fields and "label" in fields
         numbered = "uid" not in fields and not one_answer
         uid = str(len(self.items) + 1) if numbered else cells.uid(row.require("uid"))
+        self.numbered |= numbered
         counts = self._counts(row, one_answer)
         if not any(counts.values()):
             raise InputError(f"the item {shown(uid)} has no votes")
@@ -166,7 +180,11 @@ class _Ballots:
             return stated
         label = label_name(row.fields["label"]) if "label" in row.fields else None
         wide = {} if one_answer else self.label_columns.cells(row)
-        if wide and (label is None or label in wide or (len(wide) > 2 and is_nli(wide))):
+        is_wide = wide and (label is None or label in wide or (len(wide) > 2 and is_nli(wide)))
+        if not self.items and not one_answer and not (is_wide and self.order):
+            self.unused = self.label_columns.passed_over(row, wide if is_wide else ())
+            self.unused += ["soft_label"] * ("soft_label" in row.fields)
+        if is_wide:
             return {name: cells.count(value) for name, value in wide.items()}
         if label is None and "votes" not in row.fields:
             raise InputError(
@@ -218,6 +236,7 @@ class _Ballots:
             index[plurality],
             index[original],
             self.texts,
+            self.numbered,
         )
 
     def _meanings(self) -> dict[str, str]:
@@ -236,9 +255,13 @@ class _Ballots:
                 f"{self.places[self.names[unknown]]}: unknown label {shown(unknown)} among NLI's "
                 f"three. If it is meant, name all the labels with {_FLAG}"
             )
-        if "-1" in self.names and all(name == label for name, label in meanings.items()):
-            meanings["-1"] = "-1"  # outside NLI, this is a label like any other
-        return meanings
+        marks = [name for name in self.names if name and name not in real]
+        if marks and any(name != label for name, label in meanings.items()):
+            raise InputError(
+                f"{self.places[self.names[marks[0]]]}: the label {shown(marks[0])} has no place "
+                f"in {listed(self.order or ())}, along which numbers count from 0"
+            )
+        return meanings | {name: name for name in marks}  # outside NLI, labels like any other
 
 
 def _leads(label: str, counts: dict[str, int]) -> bool:

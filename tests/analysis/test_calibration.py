@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from aeae import analysis
 from aeae.analysis import Calibrator, cross_fit, fit_calibrator
 from tests.commands import aeae, score
 from tests.files import (
@@ -98,8 +99,16 @@ def test_each_gold_set_is_calibrated_by_itself():
 def test_format_1_of_a_calibrator_reads():
     saved = {"format": 1, "method": "temperature", "labels": NLI, "temperature": 2}
     calibrator = Calibrator.load(write("saved.json", json.dumps(saved)))
-    assert calibrator.apply([[4 / 6, 1 / 6, 1 / 6]]).probs[0] == pytest.approx([0.5, 0.25, 0.25])
-    for fault in ({"temperature": -1}, {"format": 2}, {"method": "dirichlet"}, {"labels": 3}):
+    assert calibrator.apply([[4 / 6, 1 / 6, 1 / 6]], NLI).probs[0] == pytest.approx(
+        [0.5, 0.25, 0.25]
+    )
+    for fault in (
+        {"temperature": -1},
+        {"temperature": np.inf},
+        {"format": 2},
+        {"method": "dirichlet"},
+        {"labels": 3},
+    ):
         write("saved.json", json.dumps(saved | fault))
         arguments = probs_file([[1, 0, 0]]), "-o", "out.jsonl", "--load", "saved.json"
         aeae("calibrate", *arguments).refused("not a calibrator")
@@ -125,3 +134,17 @@ def test_a_submission_is_in_the_scoreboards_order_and_reads_back():
     write("two.json", json.dumps(load("board.json") | {"yours": load("board.json")["mine"]}))
     aeae("score", gold, "two.json").refused("mine, yours")
     assert score(gold, "two.json#yours") == score(gold, "board.json")
+
+
+def test_an_array_stays_in_the_golds_row_order_whatever_its_ids():
+    counts, q = overconfident()
+    gold = jsonl(
+        "gold.jsonl", [{"uid": 300 - at, "votes": named(v)} for at, v in enumerate(counts)]
+    )
+    calibrator = fit_calibrator(gold, q, "temperature", labels=NLI)
+    raw = analysis.score(gold, q, labels=NLI).metrics
+    mean = analysis.ensemble([q, q], labels=NLI)
+    assert analysis.score(gold, mean).metrics["kl"].mean == pytest.approx(raw["kl"].mean)
+    cooled = analysis.score(gold, calibrator.apply(q, NLI)).metrics["kl"]
+    assert cooled.mean == pytest.approx(raw["kl_residual"].mean)
+    assert cross_fit(gold, mean, "temperature").uids[0] == "300"

@@ -71,3 +71,9 @@ def test_compare_says_what_its_claim_is_about():
     assert "identical" in aeae("compare", gold, f"old={a},{a}", f"new={c}").ok().err
     aeae("compare", gold, f"old={a}").refused("two or more")
     aeae("compare", gold, f"old={a}", f"old={b}").refused("Two recipes are named old")
+
+
+def test_a_stratum_that_only_one_of_several_seeds_reaches_has_no_interval():
+    reached = np.array([[True], [False], [False]]) & (X > 0)
+    found = intervals.estimate(intervals.mean(np.tile(Y, (3, 1)), reached), ALONE)
+    assert (found.mean, found.ci) == (pytest.approx(Y.mean()), None)

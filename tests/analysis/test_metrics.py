@@ -166,7 +166,7 @@ def test_files_and_arrays_give_the_same():
         ([[1, 0]], [[np.nan, 1]], "NaN"),
         ([[1, 0]], [[2, 1]], "sum to 1"),
         ([[1, 0]], [[1, 0]] * 2, "2 rows"),
-        ([[1, 0]], [[1, 0, 0]], "3 columns"),
+        ([[1, 0]], [[1, 0, 0]], "labels differ"),
         ("chaos-snli", np.full((240, 3), 1 / 3), "does not name its columns"),
     ],
 )

@@ -101,6 +101,9 @@ def test_a_second_report_replaces_the_first_and_a_failed_one_does_not(report):
     aeae("report", "--gold", votes_file(COUNTS), probs_file(PROBS), "-o", folder).ok()
     assert not list(folder.glob("tables/*differences*"))
     assert own.exists()
+    page = write("site/index.html", "mine")
+    aeae("report", "--gold", "gold.jsonl", "pred.jsonl", "-o", "site").refused("index.html")
+    assert page.read_text() == "mine"
 
 
 def test_synthetic_data_is_called_so(data):

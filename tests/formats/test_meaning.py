@@ -26,6 +26,14 @@ def clean():
     ("content", "flags"),
     [
         (ANSWERS, ""),
+        (
+            "id,item_id,rater,gold_label,label\n1,0,a,,e\n2,0,b,,e\n3,0,c,,e\n4,0,d,,n\n5,1,a,,n\n6,1,b,,c\n",
+            "",
+        ),
+        (
+            '{"uid": 0, "label_count": [0, 1, 3]}\n{"uid": 1, "label_count": [1, 1, 0]}',
+            "--gold-labels c,n,e",
+        ),
         ('{"uid": "0", "votes": {"N": 1, "E": 3}}\n{"uid": 1.0, "votes": {"c": 1, "n": 1}}', ""),
         ('{"uid": 0, "label_count": [3, 1, 0]}\n{"uid": 1, "label_count": [0, 1, 1]}', ""),
         ('{"uid": 0, "votes": [0, 1, 3]}\n{"uid": 1, "votes": [1, 1, 0]}', "--gold-labels c,n,e"),
@@ -78,6 +86,7 @@ def test_every_way_to_write_predictions(content, flags, clean):
         ("id;e;n;c\n0;1.000;2;0\n", ["line 2", "thousands"]),
         ("id,e,n,c\n0,1,0,0\n0,0,1,0\n", ["line 3", "'0' is repeated"]),
         (ANSWERS + "0,a,c\n", ["line 8", "'a' has answered"]),
+        ("id,e,n,c\n0,3,1,0\n1,0,1,1\nTotal,3,2,1\n", ["sum of the others"]),
         ("id,text\n0,words\n", ["line 2", "no votes among the columns"]),
         ("id,label\n0,hidden\n1,-\n", ["every label is hidden"]),
         ("id,cat,dog\n0,1,0\n1,0,1\n", ["labels differ", "cat, dog"]),
@@ -204,3 +213,67 @@ def test_an_ascii_locale_changes_nothing():
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     command = [program("aeae"), "score", gold, f"modèle={predictions}"]
     assert b"0.750" in subprocess.check_output(command, env=ascii_only)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "phrase"),
+    [
+        (
+            "id,label,n_e,n_n,n_c\n0,e,3,1,0\n1,n,0,1,1\n",
+            "",
+            "no votes are taken from n_e, n_n, n_c",
+        ),
+        ('{"id": 0, "label": "e", "labels": ["e", "n"]}', "", "no votes are taken from labels"),
+        ("id,e,n,c,unclear\n0,3,1,0,2\n", "", "no votes are taken from unclear"),
+        ("id,label\n0,0\n1,2\n", "--labels e,c,n", "read with --labels too"),
+    ],
+)
+def test_a_doubtful_reading_of_the_gold_is_said(content, flags, phrase):
+    assert (
+        phrase in aeae("score", write("gold", content), probs_file(PROBS), *flags.split()).ok().err
+    )
+
+
+def test_row_numbers_are_not_taken_for_ids_in_silence():
+    gold = write("gold.csv", "key,label\nb,e\na,n\n")
+    aeae("score", gold, probs_file(PROBS), "--allow-missing").refused("count from 1", "--columns")
+    numbered = write("pred.csv", "id,e,n,c\n1,1,0,0\n2,0,1,0\n")
+    assert "joined by row number" in aeae("score", gold, numbered).ok().err
+
+
+def test_a_misspelt_column_is_refused():
+    files = votes_file(COUNTS), probs_file(PROBS)
+    aeae("score", *files, "--columns", "group=document").refused("No input has the column document")
+
+
+def test_probabilities_given_as_logits_draw_a_warning():
+    file = jsonl("own", [{"uid": at, "logits": named(row)} for at, row in enumerate(PROBS)])
+    assert "If they are probabilities" in aeae("score", votes_file(COUNTS), file).ok().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags"),
+    [
+        ("+,0,-", ""),
+        ("true,unsure,false", ""),
+        ("claim,premise,none", "--labels none,claim,premise"),
+    ],
+)
+def test_no_label_vanishes_for_its_name(labels, flags, clean):
+    gold = write("gold.csv", f"id,{labels}\n0,3,1,0\n1,0,1,1\n")
+    predictions = probs_file(PROBS, labels.split(","))
+    assert score(gold, predictions, *flags.split()) == pytest.approx(clean)
+
+
+def test_a_scale_with_minus_one_cannot_be_renamed_by_position():
+    gold = write("gold.csv", "id,label\n0,-1\n1,0\n2,1\n")
+    names = ["neg", "neu", "pos"]
+    aeae("score", gold, probs_file(PROBS, names), "--gold-labels", "neg,neu,pos").refused("line 2")
+
+
+@pytest.mark.parametrize(
+    "meta", ["[]", '{"calibrators": null}', '{"calibrators": ["temperature"]}']
+)
+def test_a_malformed_meta_file_is_named(meta):
+    write("pred.jsonl.meta.json", meta)
+    aeae("score", votes_file(COUNTS), probs_file(PROBS)).refused("pred.jsonl.meta.json")

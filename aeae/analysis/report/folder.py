@@ -129,18 +129,17 @@ def _page(results: dict[str, Results], **parts: Any) -> str:
 
 def _write(folder: Path, files: dict[str, bytes], inputs: list[str | Path]) -> None:
     """Only once all is computed, and leaving nothing of an earlier report that this one lacks."""
-    stale: list[str] = []
-    if (folder / "metrics.json").is_file():
-        earlier = read_json(folder / "metrics.json")
-        if not isinstance(earlier, dict) or "aeae" not in earlier:
-            raise InputError(
-                f"{folder} has a metrics.json that is no report's. Choose another folder."
-            )
-        stale = [name for name in earlier["files"] if name not in files and _OURS.fullmatch(name)]
+    earlier: Any = (
+        read_json(folder / "metrics.json") if (folder / "metrics.json").is_file() else None
+    )
+    ours = isinstance(earlier, dict) and "aeae" in earlier
+    if not ours and (taken := [name for name in files if (folder / name).exists()]):
+        raise InputError(f"{folder} is no report, and has its own {taken[0]}. Name another folder.")
+    stale = [n for n in (earlier["files"] if ours else ()) if n not in files and _OURS.fullmatch(n)]
     for name in [*files, *stale]:
         check_output(folder / name, inputs)
-    for name, content in files.items():
+    for name in sorted(files, key=lambda name: name != "metrics.json"):  # it marks the folder ours
         with replacing(folder / name, binary=True) as file:
-            file.write(content)
+            file.write(files[name])
     for name in stale:
         (folder / name).unlink(missing_ok=True)

@@ -37,4 +37,4 @@ def _training(sources: Any) -> list[str]:
 
 def _calibration(step: dict[str, Any]) -> str:
     how = f"cross-fitted in {step['folds']} folds" if step["folds"] else "fitted"
-    return f"{step['method']}, {how} on {', '.join(one.get('name', '?') for one in step['on'])}"
+    return f"{step['method']}, {how} on {', '.join(str(one.get('name')) for one in step['on'])}"
