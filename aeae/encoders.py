@@ -20,9 +20,10 @@ ENCODER_FOLDER = "encoder"
 
 def archived_encoder(serialization_dir: str | None) -> str | None:
     """The encoder's folder, if this is an unpacked archive and so needs nothing from the hub."""
-    if serialization_dir and (Path(serialization_dir) / "weights.th").is_file():
-        return str(Path(serialization_dir) / ENCODER_FOLDER)
-    return None
+    if serialization_dir is None:
+        return None
+    folder = Path(serialization_dir) / ENCODER_FOLDER
+    return str(folder) if folder.is_dir() and folder.with_name("weights.th").is_file() else None
 
 
 @contextmanager

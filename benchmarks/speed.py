@@ -62,7 +62,7 @@ def train_through(config: str) -> float:
     }
     with tempfile.TemporaryDirectory() as folder:
         params = read_config(CONFIGS / config, json.dumps(overrides))
-        train(Job(params, Path(folder)), CONFIGS / config)
+        train(Job(params, Path(folder)))
     return Stopwatch.seconds
 
 

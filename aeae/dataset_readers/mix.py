@@ -10,6 +10,7 @@ from allennlp.common import Params
 
 from aeae.corpora import describe, locate
 from aeae.formats import NLI_LABELS, InputError, Pairs, read_pairs
+from aeae.formats.columns import Columns
 from aeae.formats.errors import listed, shown
 from aeae.formats.pairs import NO_LABEL
 
@@ -39,6 +40,7 @@ class Source:
             (self.count is None or counted, "count is a whole number"),
             (self.share is None or fraction(self.share), "share lies between 0 and 1"),
             (self.count is None or self.share is None, "give count or share, not both"),
+            (isinstance(self.balanced, bool), "balanced is true or false"),
             (fraction(self.min_agreement), "min_agreement lies between 0 and 1"),
             (self.targets in ("labels", "votes"), 'targets is "labels" or "votes"'),
         ]:
@@ -100,7 +102,9 @@ def read_mix(sources: list[Source], split: str, seed: int, examples: int | None)
 
 def _read_source(source: Source, split: str, seed: int) -> tuple[Pairs, dict[str, Any]]:
     path = locate(source.corpus, split)
-    pairs = read_pairs(path, source.labels, source.columns)
+    columns = Columns(source.columns)
+    pairs = read_pairs(path, source.labels, columns)
+    columns.check_all_seen()
     labelled = pairs.labels != NO_LABEL
     if not labelled.any():
         raise InputError(f"{path}: every label is hidden, so it cannot train or select a model.")

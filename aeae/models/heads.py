@@ -50,7 +50,12 @@ def pretrained(encoder: str, labels: Sequence[str], order: LabelOrder, head: str
     if own is not None and set(own) == set(labels):
         logger.info(f"Keeping the head of {encoder}, whose labels are {listed(own)}.")
         return _named(model, own)
-    if own is None and not missing and head != "new" and model.config.num_labels == len(labels):
+    if own is not None and (head == "keep" or order):
+        raise InputError(
+            f"The head of {encoder} has the labels {listed(own)}, not {listed(labels)}."
+        )
+    could_fit = not missing and head == "auto" and model.config.num_labels == len(labels)
+    if own is None and (could_fit or head == "keep"):
         raise InputError(
             f"The head of {encoder} does not name its labels, and their order is never guessed. "
             'Set model.labels, as in "e,n,c", or set model.head to "new".'

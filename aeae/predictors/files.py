@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from allennlp.common.file_utils import cached_path
 
 from aeae.corpora import describe, locate
 from aeae.formats import Pairs, read_pairs, write_predictions
-from aeae.formats.columns import ColumnNames
+from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.output import check_output
 from aeae.predictors.nli import NliPredictor
 from aeae.training.memory import reuse_freed_memory
@@ -36,8 +37,12 @@ def read_inputs(data: Sequence[str], output: Path | None, columns: ColumnNames =
         paths = [_path(source, Path(scratch)) for source in data]
         if output is not None:
             check_output(output, paths)
+        columns = Columns.of(columns)
         parts = [read_pairs(path, columns=columns, labelled=False) for path in paths]
+        columns.check_all_seen()
         files = [asdict(describe(path, len(part))) for path, part in zip(paths, parts, strict=True)]
+    if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
+        logger.warning(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
     return Inputs(Pairs.concatenate(parts), files)
 
 

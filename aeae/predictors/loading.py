@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from allennlp.common.checks import check_for_gpu
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
@@ -16,13 +15,14 @@ from aeae.models import PairClassifier
 from aeae.models.heads import head_labels
 from aeae.predictors.nli import NliPredictor
 from aeae.training import archive
+from aeae.training.config import check_device
 
 
 def choose_device(cuda_device: int | None) -> int:
     """The first GPU if there is one, unless told otherwise. -1 is the CPU."""
     if cuda_device is None:
         return 0 if torch.cuda.is_available() else -1
-    check_for_gpu(cuda_device)
+    check_device(cuda_device)
     return cuda_device
 
 

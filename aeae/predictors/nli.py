@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from aeae.dataset_readers import NliReader
 from aeae.formats import InputError, Pairs, Predictions
-from aeae.formats.columns import Columns
+from aeae.formats.columns import RowMaker
 from aeae.formats.pairs import collect_pairs, parse_pair
 from aeae.models.pair_classifier import vocabulary_labels
 from aeae.training.progress import progress_bar
@@ -73,5 +73,5 @@ class NliPredictor(Predictor):
 
 
 def _as_pairs(inputs: list[JsonDict]) -> Pairs:
-    columns = Columns()
+    columns = RowMaker()
     return collect_pairs(parse_pair(columns.row(one), None, labelled=False) for one in inputs)

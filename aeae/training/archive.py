@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from allennlp.common import FromParams, Params
 from allennlp.common.file_utils import cached_path
-from allennlp.common.params import parse_overrides
+from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.models.archival import Archive, load_archive
 
 from aeae.encoders import ENCODER_FOLDER
@@ -100,7 +100,14 @@ def load(
     folder: Path, cuda_device: int = -1, overrides: str = "", weights_file: str | None = None
 ) -> Archive:
     """Load an unpacked archive."""
-    changes = _offline_overrides(folder) | parse_overrides(overrides)
+    try:
+        changes = _offline_overrides(folder) | parse_overrides(overrides)
+        with_overrides(read_json(folder / CONFIG), changes)
+    except (RuntimeError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot apply the overrides {overrides}: {str(error).splitlines()[0]}. "
+            "Here -o means --overrides; an output is named with --output-file."
+        ) from None
     weights = weights_file or str(folder / WEIGHTS)
     try:
         stored = torch.load(weights, "meta", weights_only=True).keys()

@@ -1,5 +1,6 @@
 """One checkpoint file, replaced whole, so that a kill at any moment leaves a good one."""
 
+import pickle
 import time
 from pathlib import Path
 from typing import Any, Optional
@@ -65,7 +66,7 @@ class AtomicCheckpointer(Checkpointer):
     ) -> bool:
         """Always False, which has the trainer write the best weights itself."""
         updates = num_batches_in_epoch_completed
-        due = updates == 0 or (self._batches is not None and updates % self._batches == 0)
+        due = updates == 0 or bool(self._batches and updates % self._batches == 0)
         due |= self._seconds is not None and time.time() - self._last_save_time >= self._seconds
         self.save_or_stop(trainer, due)
         return False
@@ -96,7 +97,10 @@ class AtomicCheckpointer(Checkpointer):
     def load_checkpoint(self) -> Optional[TrainerCheckpoint]:
         if not self.path.is_file():
             return None
-        saved = torch.load(self.path, map_location="cpu", weights_only=True)
+        try:
+            saved = torch.load(self.path, map_location="cpu", weights_only=True)
+        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+            raise InputError(f"{self.path} is damaged. Start again with --force.") from None
         if saved["format"] > CHECKPOINT_FORMAT:
             raise InputError(f"{self.path} was written by a newer aeae. Upgrade to recover it.")
         self.restored = saved["trainer_state"]

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import torch
 from allennlp.common import Params
 
 from aeae.encoders import load_config
@@ -27,8 +28,36 @@ def read_config(path: str | Path, overrides: str = "") -> Params:
     if is_ours(params):
         for key in ("numpy_seed", "pytorch_seed"):
             params.params.setdefault(key, params.get("random_seed", 0))
+        _check_data(params.params)
         _resolve_encoder(params.params)
+        check_device(params.params["trainer"].get("cuda_device"))
     return params
+
+
+def _check_data(config: dict[str, Any]) -> None:
+    """Refuse what AllenNLP would answer with a score on the wrong data."""
+    for key in ("dataset_reader", "model"):
+        if not isinstance(config.get(key), dict):
+            raise InputError(f"The config needs an object for {key}.")
+    if config.get("test_data_path") or config.get("evaluate_on_test"):
+        raise InputError(
+            "Score test data after the run, as in `allennlp evaluate ARCHIVE snli/test`."
+        )
+    train = config["dataset_reader"]
+    if not config.get("validation_dataset_reader"):
+        config["validation_dataset_reader"] = train | {"split": "dev", "seed": 0}
+    dev = config["validation_dataset_reader"]
+    dev.setdefault("split", "dev")
+    if dev.get("max_length") != train.get("max_length"):
+        raise InputError(
+            "Set dataset_reader.max_length and validation_dataset_reader.max_length alike: "
+            "dev and predictions are read with the second."
+        )
+
+
+def check_device(device: Any) -> None:
+    if isinstance(device, int) and device >= torch.cuda.device_count():
+        raise InputError(f"There is no GPU {device} here. -1 is the CPU.")
 
 
 def _resolve_encoder(config: dict[str, Any]) -> None:
@@ -41,7 +70,7 @@ def _resolve_encoder(config: dict[str, Any]) -> None:
     if len(set(named.values())) > 1:
         found = ", ".join(f"{key} is {value}" for key, value in named.items())
         raise InputError(f"The tokenizer must be the model's, but {found}. Use AEAE_ENCODER.")
-    pooler = config.get("model", {}).get("seq2vec_encoder", {})
+    pooler = config["model"].get("seq2vec_encoder", {})
     if named and pooler.get("embedding_dim", 0) is None:
         pooler["embedding_dim"] = load_config(next(iter(named.values()))).hidden_size
 

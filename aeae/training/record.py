@@ -12,7 +12,8 @@ import torch
 from allennlp.training.callbacks import TrainerCallback
 
 import aeae
-from aeae.encoders import ENCODER_FOLDER
+from aeae.encoders import ENCODER_FOLDER, load_tokenizer
+from aeae.formats import InputError
 from aeae.formats.json_records import read_json
 from aeae.formats.output import write_json
 from aeae.models import PairClassifier
@@ -36,14 +37,21 @@ class Record(TrainerCallback):
         folder, model = Path(self.serialization_dir), trainer.model
         train, dev = trainer.data_loader, trainer._validation_data_loader
         tokenizer = train.reader.tokenizer
-        config = model.transformer.config if isinstance(model, PairClassifier) else tokenizer.config
-        tokenizer.tokenizer.model_max_length = tokenizer.max_length
-        tokenizer.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
-        config.save_pretrained(folder / ENCODER_FOLDER)
+        if trainer._start_after_epochs_completed or trainer._start_after_batches_in_epoch_completed:
+            saved = load_tokenizer(str(folder / ENCODER_FOLDER))
+            if saved.get_vocab() != tokenizer.tokenizer.get_vocab():
+                raise InputError(f"Cannot recover {folder}: the encoder's tokenizer has changed.")
+        else:
+            own = (
+                model.transformer.config if isinstance(model, PairClassifier) else tokenizer.config
+            )
+            own.save_pretrained(folder / ENCODER_FOLDER)
+            tokenizer.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
         earlier = read_json(folder / RECORD)["attempts"] if (folder / RECORD).is_file() else []
         record = {
             "format": RECORD_FORMAT,
             "encoder": tokenizer.config.name_or_path,
+            "encoder_revision": getattr(tokenizer.config, "_commit_hash", None),
             "seed": trainer.seed,
             "train": train.mix.sources,
             "dev": dev.mix.sources if dev else [],

@@ -1,6 +1,7 @@
 """A run's folder: whether a run may start or go on in it."""
 
 import copy
+import re
 import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,12 +19,17 @@ from aeae.formats.text import checksum
 from aeae.training.archive import ARCHIVE, CONFIG, read_record
 from aeae.training.checkpointer import CHECKPOINT
 from aeae.training.record import RECORD
+from aeae.training.trainer import BEST
 
 LOCK = ".lock"
 _DATA = {
     "train": ("train_data_path", "dataset_reader"),
     "dev": ("validation_data_path", "validation_dataset_reader"),
 }
+_RESULTS = {ARCHIVE, CHECKPOINT, BEST}
+_SET_UP = re.compile(
+    rf"{CONFIG}|{RECORD}|meta.json|metrics.*json|out.*log|log|vocabulary|encoder|.*{PARTIAL}"
+)
 _FREE_TO_CHANGE = ("trainer.cuda_device", "trainer.checkpointer.", "distributed.primary_")
 
 
@@ -31,7 +37,7 @@ def data_files(config: dict[str, Any]) -> dict[str, list[Path]]:
     """The `train` and `dev` files of a config, downloaded if need be."""
     files = {}
     for role, (key, reader) in _DATA.items():
-        split = (config.get(reader) or config.get("dataset_reader", {})).get("split", "train")
+        split = config[reader].get("split", "train")
         sources = parse_sources(config[key]) if config.get(key) is not None else []
         files[role] = [locate(source.corpus, split) for source in sources]
     return files
@@ -78,18 +84,20 @@ def check_usable(folder: Path, recover: bool, force: bool) -> None:
     names = [path.name for path in _contents(folder) if not path.name.endswith(PARTIAL)]
     if names and not (folder / LOCK).exists() and not {CONFIG, RECORD} <= set(names):
         raise InputError(f"{folder} is not a run's folder, and holds {listed(sorted(names), 3)}.")
-    if not (recover or force) and (ARCHIVE in names or CHECKPOINT in names):
+    if not (recover or force) and not _RESULTS.isdisjoint(names):
         raise InputError(
             f"{folder} already holds a run. Add --recover to go on with it, --force to replace "
             "it, or -s to name another folder."
         )
 
 
-def clear(folder: Path, inputs: list[Path]) -> None:
-    """Empty the folder for a new run. The archive goes first: it is what marks a run finished."""
-    if inside := [path for path in inputs if path.resolve().is_relative_to(folder.resolve())]:
-        raise InputError(f"{folder} holds this run's input {inside[0]}. Name another with -s.")
-    for path in sorted(_contents(folder), key=lambda path: path.name not in (ARCHIVE, CHECKPOINT)):
+def clear(folder: Path, inputs: list[Path], force: bool) -> None:
+    """Remove what an earlier start left; with `force`, everything. Results go first."""
+    doomed = [path for path in _contents(folder) if force or _SET_UP.fullmatch(path.name)]
+    for source in inputs:
+        if any(source.resolve().is_relative_to(path.resolve()) for path in doomed):
+            raise InputError(f"{folder} holds this run's input {source}. Name another with -s.")
+    for path in sorted(doomed, key=lambda path: path.name not in _RESULTS):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:

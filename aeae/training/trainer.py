@@ -142,12 +142,13 @@ class ResumableTrainer(GradientDescentTrainer):
 
         AllenNLP's own loop stops at the shortest shard, and weighs batches and not pairs.
         """
+        in_step = self._distributed and self._validation_data_loader.ranks == 1
         self.model.eval()
         total, pairs = torch.zeros((), dtype=torch.float64, device=self.cuda_device), 0
         if self._moving_average is not None:
             self._moving_average.assign_average_value()
         for number, batch in enumerate(self._validation_data_loader, 1):
-            if self._checkpointer.stop_requested and isinstance(self.model, PairClassifier):
+            if self._checkpointer.stop_requested and not in_step:
                 break
             with self._autocast():
                 outputs = self.model(**batch)

@@ -1,12 +1,13 @@
 """Starting AllenNLP's training worker: here, or in one process for each device."""
 
+import logging
 import multiprocessing
 import os
 import signal
 import socket
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
@@ -16,14 +17,16 @@ import torch
 import torch.distributed as dist
 from allennlp.commands.train import _train_worker
 from allennlp.common import Params
-from allennlp.common.checks import ConfigurationError, check_for_gpu
+from allennlp.common.checks import ConfigurationError
 from torch.multiprocessing.spawn import ProcessExitedException
 
 from aeae.console import show_messages
 from aeae.formats import InputError
 from aeae.training.checkpointer import Stopped
+from aeae.training.config import check_device
 from aeae.training.memory import reuse_freed_memory
 from aeae.training.progress import without_allennlp_bars
+from aeae.training.record import RECORD
 from aeae.training.signals import on_signals
 
 LOOPBACK = "127.0.0.1"
@@ -46,7 +49,7 @@ class Job:
     def _work(self, rank: int, **distributed: Any) -> None:
         reuse_freed_memory()
         # AllenNLP copies its log to whatever standard output is. The log's place is out.log.
-        with redirect_stdout(StringIO()), without_allennlp_bars():
+        with redirect_stdout(StringIO()), without_allennlp_bars(), self._blaming_the_config():
             _train_worker(
                 rank,
                 self.params,
@@ -57,13 +60,27 @@ class Job:
                 **distributed,
             )
 
+    @contextmanager
+    def _blaming_the_config(self) -> Iterator[None]:
+        """Until the run has begun, these come from a part that was given a value it cannot use."""
+        try:
+            yield
+        except (TypeError, ValueError, ZeroDivisionError) as error:
+            if isinstance(error, InputError) or (self.folder / RECORD).exists():
+                raise
+            logging.getLogger("allennlp").info("Could not build the run.", exc_info=True)
+            raise InputError(
+                f"A value in the config cannot be used: {error}. See {self.folder / 'out.log'}."
+            ) from None
+
     def _spawn(self, settings: Params) -> None:
         devices = settings.pop("cuda_devices", None)
         if settings.pop("num_nodes", 1) != 1:
             raise InputError("A run uses one machine. Spread a study's runs over several.")
         if not isinstance(devices, list) or len(devices) < 2:
             raise InputError("distributed.cuda_devices must list two or more devices; -1 is a CPU.")
-        check_for_gpu(devices)
+        for device in devices:
+            check_device(device)
         if self.params["model"]["type"] != "pair_classifier":  # its pooler gets no gradient
             settings.params.setdefault("ddp_accelerator", {"find_unused_parameters": True})
         # torch's own rendezvous would listen on every interface, so hand it a loopback socket.

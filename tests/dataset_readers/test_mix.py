@@ -81,3 +81,4 @@ def test_the_reader_feeds_allennlps_own_loader_and_trainer(encoder):
     overrides = {"data_loader": loader, "validation_data_loader": loader, "trainer": trainer}
     allennlp("train", config("classical"), "-o", json.dumps(overrides)).ok()
     assert 0 < load("runs/classical/metrics.json")["best_validation_accuracy"] <= 1
+    assert "label_probs" in allennlp("predict", "runs/classical/model.tar.gz", "snli").ok().out

@@ -36,6 +36,7 @@ def test_an_nli_head_is_kept_and_matched_by_name(kind, use, data):
 def test_a_head_with_numbered_labels_needs_their_order(use, data):
     model = use(["LABEL_0", "LABEL_1", "LABEL_2"])
     train("run").refused("never guessed", "model.labels")
+    train("run", {"model.labels": "e,n,contradicton"}).refused("contradicton")
     expected = tiny.plain_probs(model, rows(data / "snli/dev.jsonl"), [2, 1, 0])
     np.testing.assert_allclose(after_no_training({"model.labels": "c,n,e"}), expected, atol=1e-4)
 

@@ -64,12 +64,17 @@ def test_an_override_adds_fever_to_training_alone(encoder):
         ({"train_data_path": ["nowhere"]}, "nowhere: no such file"),
         ({"train_data_path": [{"corpus": "snli", "cuont": 3}]}, "cuont"),
         ({"validation_data_loader": None}, "validation_data_loader"),
+        ({"test_data_path": "snli", "evaluate_on_test": True}, "allennlp evaluate"),
+        ({"dataset_reader.max_length": 12}, "validation_dataset_reader.max_length"),
+        ({"trainer.optimizer.lr": "2e-5"}, "cannot be used"),
+        ({"trainer.cuda_device": 99}, "no GPU 99"),
+        ({"model.head": "keep"}, "no trained classification head"),
         ({"data_loader.batch_size": 0}, "at least 1"),
     ],
 )
 def test_a_mistake_is_one_message_and_does_not_spoil_the_folder(overrides, phrase, encoder):
     train("run", overrides).refused(phrase)
-    train("run", None, "--dry-run").ok()
+    train("run", {"trainer.num_epochs": 1}).ok()
 
 
 def test_faults_outside_the_config_are_messages_too(encoder, monkeypatch):
@@ -84,3 +89,8 @@ def test_faults_outside_the_config_are_messages_too(encoder, monkeypatch):
 def test_a_long_run_on_a_cpu_says_how_to_make_it_smaller(encoder):
     overrides = {"trainer.num_epochs": 5000, "trainer.optimizer.lr": 0, "trainer.patience": 1}
     assert "AEAE_EXAMPLES" in train("run", overrides | {"trainer.cuda_device": -1}).ok().err
+
+
+def test_with_no_reader_of_its_own_dev_is_still_dev(encoder):
+    train("run", {"validation_dataset_reader": None}).ok()
+    assert load("run/run.json")["dev"][0]["name"] == "anli-r1/dev"

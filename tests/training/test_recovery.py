@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import tiny
 from tests.commands import allennlp, train, training
 from tests.files import load, snapshot, write
 from tests.training import probes
@@ -150,3 +151,15 @@ def test_nan_stops_the_run_and_spares_the_checkpoint(moment, unbroken, monkeypat
     monkeypatch.delenv("PROBE")
     assert "Recovered after 4 updates" in recover().ok().err
     assert_same_run("run", unbroken)
+
+
+def test_another_tokenizer_or_a_damaged_checkpoint_is_refused(encoder, monkeypatch):
+    own = shutil.copytree(encoder, Path("own").absolute())
+    monkeypatch.setenv("AEAE_ENCODER", str(own))
+    launch(RUN, probe="SIGKILL@3")
+    words = tiny.tokenizer("roberta")
+    words.add_tokens(["zebra"])
+    words.save_pretrained(own)
+    recover().refused("tokenizer has changed")
+    write("run/checkpoint.th", Path("run/checkpoint.th").read_bytes()[:5000])
+    recover().refused("checkpoint.th is damaged")

@@ -71,8 +71,8 @@ def test_a_run_records_itself_and_keeps_its_log_out_of_the_terminal(encoder):
     assert record["attempts"][0]["versions"]["allennlp"] == "2.10.1"
     assert record["attempts"][0]["hardware"]["processes"] == 1
     assert "tokens/s" in outcome.err
-    assert "allennlp.common.params" in Path("run/out.log").read_text()
-    assert "allennlp.common.params" not in outcome.out + outcome.err
+    assert "Beginning training" in Path("run/out.log").read_text()
+    assert "Beginning training" not in outcome.out + outcome.err
     assert list(Path("run/log/train").glob("events.*"))
     assert not Path("run/checkpoint.th").exists()
 
@@ -107,7 +107,13 @@ def test_nothing_is_overwritten_unasked(encoder):
     train("run").ok()
     before = snapshot("run")
     train("run").refused("--recover", "--force")
+    train("run", None, "--force", "--dry-run").ok()
     assert snapshot("run") == before
+    Path("run/model.tar.gz").unlink()
+    own = write("run/notes.txt", "mine")
+    train("run").refused("--recover")
+    assert "Round" not in train("run", None, "--recover").ok().err
+    assert own.exists() and Path("run/model.tar.gz").exists()
     train("run", {"trainer.num_epochs": 1}, "--force").ok()
     assert not Path("run/metrics_epoch_1.json").exists()
     thesis = write("papers/thesis.tex", "...")
@@ -119,3 +125,12 @@ def test_two_launches_cannot_share_a_folder(encoder):
     Path("run").mkdir()
     with FileLock("run/.lock"):
         train("run").refused("Another process")
+
+
+def test_evaluate_keeps_several_sets_apart(trained):
+    archive = trained / "model.tar.gz"
+    both = allennlp("evaluate", archive, "snli/test,anli-r1/test", "--output-file", "a,b").json()
+    assert both["snli/test"] == allennlp("evaluate", archive, "snli/test").json() == load("a")
+    assert both["anli-r1/test"] == load("b") != load("a")
+    allennlp("evaluate", archive, "snli,mnli", "--output-file", "a").refused("2 output files")
+    allennlp("predict", archive, "snli", "-o", "out.jsonl").refused("--output-file")

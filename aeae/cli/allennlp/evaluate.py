@@ -11,6 +11,8 @@ from allennlp.commands import Subcommand
 from allennlp.commands import evaluate as stock
 
 from aeae.cli.allennlp.flags import find_gpu_by_default
+from aeae.dataset_readers import NliReader
+from aeae.formats import InputError
 from aeae.formats.output import check_output
 from aeae.predictors.loading import choose_device
 from aeae.training import archive
@@ -26,20 +28,45 @@ class Evaluate(stock.Evaluate):
 
 
 def run(args: Namespace) -> None:
-    inputs = [archive.archive_path(args.archive_file), *args.input_file.split(",")]
-    for outputs in filter(None, (args.output_file, args.predictions_output_file)):
-        for output in outputs.split(","):
-            check_output(Path(output), inputs)
+    sources = _sources(args.input_file)
+    inputs = [archive.archive_path(args.archive_file), *sources]
+    outputs = [
+        _outputs(files, len(sources), inputs)
+        for files in (args.output_file, args.predictions_output_file)
+    ]
     args.cuda_device = choose_device(args.cuda_device)
     with archive.unpacked(args.archive_file) as folder:
         loaded = archive.load(folder, args.cuda_device, args.overrides, args.weights_file)
-        ours = bool(archive.read_record(folder))
-    if ours:
-        loaded.validation_dataset_reader.examples = None  # a trial run's cap is not for this data
+    if isinstance(loaded.validation_dataset_reader, NliReader):
+        if "examples" not in args.overrides:  # a trial run's cap is not for this data
+            loaded.validation_dataset_reader.examples = None
         # AllenNLP averages the loss over batches unless it is told their sizes.
         args.batch_weight_key = args.batch_weight_key or "pairs"
         loaded.model.register_forward_hook(
             lambda model, inputs, output: output | {"pairs": torch.tensor(len(output["logits"]))}
         )
+    # One at a time: AllenNLP keys its results by each file's stem, and ours are all called `dev`.
+    results = {}
     with patch.object(stock, "load_archive", return_value=loaded):
-        print(json.dumps(stock.evaluate_from_args(args), indent=2))
+        for source, *own in zip(sources, *outputs, strict=True):
+            args.input_file, (args.output_file, args.predictions_output_file) = source, own
+            results[source] = stock.evaluate_from_args(args)
+    print(json.dumps(results if len(sources) > 1 else results[sources[0]], indent=2))
+
+
+def _sources(text: str) -> list[str]:
+    """Names joined by commas, or a mix's entries as JSON."""
+    try:
+        return [json.dumps(entry) for entry in json.loads(f"[{text}]")]
+    except ValueError:
+        return text.split(",")
+
+
+def _outputs(files: str | None, count: int, inputs: list[Any]) -> list[Any]:
+    if files is None:
+        return [None] * count
+    if len(files.split(",")) != count:
+        raise InputError(f"Expected {count} output files, one for each input; found {files}.")
+    for file in files.split(","):
+        check_output(Path(file), inputs)
+    return files.split(",")

@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
         return
     job = Job(params, folder, args.include_package, args.dry_run, args.file_friendly_logging)
     try:
-        train(job, Path(args.param_path), args.recover, args.force)
+        train(job, args.recover, args.force)
     except Stopped:
         logger.info("Stopped. To go on, run the same command with --recover.")
         sys.exit(TERMINATED)
