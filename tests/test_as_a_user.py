@@ -53,8 +53,9 @@ def test_the_main_job_runs_from_a_clean_install(source, encoder, data, tmp_path)
         run(sys.executable, "-m", "build", "--outdir", "dist", "clone")
         shutil.rmtree("clone")
         [package] = Path("dist").glob("*.whl")
-        licences = [name for name in zipfile.ZipFile(package).namelist() if "LICENSE" in name]
-        assert len(licences) == 3  # ours, and those of AllenNLP's two packages
+        names = zipfile.ZipFile(package).namelist()
+        for upstream in ("allennlp", "allennlp_models"):
+            assert f"aeae/compat/_upstream/{upstream}-2.10.1.dist-info/LICENSE" in names
     run(programs / "pip", "install", "--constraint", ROOT / "constraints.txt", package)
     assert "No broken requirements" in run(programs / "pip", "check")
     Path("empty").mkdir()
