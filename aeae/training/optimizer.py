@@ -21,3 +21,22 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
     ) -> None:
         groups = make_parameter_groups(model_parameters, parameter_groups)
         super().__init__(groups, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, fused=True)
+        self._dense: dict[torch.Tensor, torch.Tensor] = {}
+
+    def step(self, closure: None = None) -> None:
+        """A sparse gradient is added into zeros that are kept, and its rows are then cleared.
+
+        The update is the dense one. What is saved is zeroing a whole embedding table each step.
+        """
+        written = []
+        for weights in (one for group in self.param_groups for one in group["params"]):
+            if weights.grad is not None and weights.grad.is_sparse:
+                if weights not in self._dense:
+                    self._dense[weights] = torch.zeros_like(weights)
+                rows, values = weights.grad._indices()[0], weights.grad._values()
+                weights.grad = self._dense[weights].index_add_(0, rows, values)
+                written.append((weights, rows))
+        super().step(closure)
+        for weights, rows in written:
+            self._dense[weights].index_fill_(0, rows, 0)
+            weights.grad = None

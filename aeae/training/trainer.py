@@ -22,6 +22,7 @@ from aeae.formats.errors import listed
 from aeae.models.pair_classifier import PairClassifier, count_correct
 from aeae.training.checkpointer import AtomicCheckpointer, diverged, save_tensors
 from aeae.training.loader import Batch, PairLoader
+from aeae.training.optimizer import FusedAdamW
 from aeae.training.progress import Progress
 from aeae.training.record import Record
 from aeae.training.signals import on_signals
@@ -61,6 +62,8 @@ class ResumableTrainer(GradientDescentTrainer):
         if self._validation_data_loader is not None and isinstance(self.model, PairClassifier):
             self._validation_data_loader.rank = self._rank
             self._validation_data_loader.ranks = self._world_size
+        if self._can_use_sparse_gradient():
+            self.model.transformer.get_input_embeddings().sparse = True
         # This rank's summed loss, right answers and pairs, so far in the round.
         self._tally = torch.zeros(3, dtype=torch.float64, device=self.cuda_device)
         self._seeded_update = -1
@@ -84,6 +87,16 @@ class ResumableTrainer(GradientDescentTrainer):
             raise InputError('Votes as targets need the model "pair_classifier".')
         if self._num_epochs < 1:
             raise InputError("trainer.num_epochs must be at least 1.")
+
+    def _can_use_sparse_gradient(self) -> bool:
+        """Only where our optimiser is all that reads it, and on a CPU, where it saves time."""
+        return (
+            getattr(self.model, "packed", False)
+            and isinstance(self.optimizer, FusedAdamW)
+            and self.cuda_device.type == "cpu"
+            and not (self._distributed or self._grad_norm or self._grad_clipping)
+            and self.model.get_regularization_penalty() is None
+        )
 
     def train(self) -> dict[str, Any]:
         def request_stop(*_: Any) -> None:

@@ -134,3 +134,12 @@ def test_evaluate_keeps_several_sets_apart(trained):
     assert both["anli-r1/test"] == load("b") != load("a")
     allennlp("evaluate", archive, "snli,mnli", "--output-file", "a").refused("2 output files")
     allennlp("predict", archive, "snli", "-o", "out.jsonl").refused("--output-file")
+
+
+@pytest.mark.parametrize("accumulated", [1, 2])
+def test_our_optimiser_makes_torchs_plain_updates(accumulated, encoder):
+    same = {"trainer.num_gradient_accumulation_steps": accumulated, "trainer.cuda_device": -1}
+    same |= {"trainer.optimizer.eps": 1e-4}  # or gradients that are 0 but for rounding would count
+    for kind in ("fused_adamw", "adamw"):
+        train(kind, same | {"trainer.optimizer.type": kind}).ok()
+    torch.testing.assert_close(weights("fused_adamw"), weights("adamw"), atol=1e-5, rtol=0)
