@@ -9,7 +9,7 @@ from aeae.formats.output import replacing
 
 logger = logging.getLogger(__name__)
 
-STARTER_FILES = ("training_config/*sonnet", "experiments/*sonnet", "analysis/*.ipynb")
+STARTER_FILES = ("training_config/*sonnet", "analysis/*.ipynb")
 
 
 def declare(parser: ArgumentParser) -> None:
