@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 # One thread a process: the tests' models are tiny, and the cores go to running tests side by side.
-PYTEST := AEAE_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+PYTEST := AEAE_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test test-slow lint bench coverage public-models
 

@@ -163,7 +163,7 @@ def test_parquets_own_metadata_names_integer_labels():
     rows = [{"id": y % 3, "premise": "A.", "hypothesis": "B.", "label": y} for y in (0, 1, -1)]
     file = write("train.parquet", parquet(rows, {"huggingface": json.dumps(features)}))
     assert read_pairs(file).labels.tolist() == [1, 0, -1]
-    assert score(file, probs_file([[1, 0, 0], [0, 1, 0], [1, 0, 0]]))["plurality_accuracy"] == 1
+    assert score(file, probs_file([[0, 1, 0], [1, 0, 0], [1, 0, 0]]))["plurality_accuracy"] == 1
 
 
 def test_without_pyarrow_the_message_names_the_install_command(monkeypatch):
