@@ -23,7 +23,7 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
         super().__init__(groups, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, fused=True)
         self._dense: dict[torch.Tensor, torch.Tensor] = {}
 
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         """A sparse gradient is added into zeros that are kept, and its rows are then cleared.
 
         The update is the dense one. What is saved is zeroing a whole embedding table each step.
@@ -36,7 +36,8 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
                 rows, values = weights.grad._indices()[0], weights.grad._values()
                 weights.grad = self._dense[weights].index_add_(0, rows, values)
                 written.append((weights, rows))
-        super().step(closure)
+        loss = super().step(closure)
         for weights, rows in written:
             self._dense[weights].index_fill_(0, rows, 0)
             weights.grad = None
+        return loss
