@@ -13,7 +13,7 @@ from setuptools import setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
-STARTER_FILES = ("training_config/*sonnet", "analysis/*.ipynb")
+STARTER_FILES = ("training_config/*sonnet", "experiments/*sonnet", "analysis/*.ipynb")
 
 
 class Build(build_py):

@@ -9,6 +9,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
+from transformers.utils import cached_file
 
 from aeae.formats import InputError
 
@@ -48,6 +49,14 @@ def load_config(encoder: str) -> Any:
         return AutoConfig.from_pretrained(encoder, trust_remote_code=False)
 
 
+def hub_revision(encoder: str) -> str | None:
+    """The commit that a hub name stands for. A folder has none."""
+    if Path(encoder).exists():
+        return None
+    with loading(encoder):
+        return Path(str(cached_file(encoder, "config.json"))).parent.name
+
+
 def load_tokenizer(encoder: str) -> Any:
     """A `</s>` or `<pad>` in a sentence stays text."""
     with loading(encoder):
@@ -69,3 +78,8 @@ def first_position(config: Any) -> int:
 def longest_input(config: Any, tokenizer: Any) -> int:
     positions = getattr(config, "max_position_embeddings", -1) - first_position(config)
     return min(tokenizer.model_max_length, positions if positions > 0 else 2**31)
+
+
+def short_name(encoder: str) -> str:
+    """A hub name as it is; a folder without its path, which means nothing to a report's reader."""
+    return Path(encoder).name if Path(encoder).is_absolute() else encoder

@@ -16,9 +16,11 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from aeae.formats import Pairs
 
+ON_GPU = torch.cuda.device_count() > 0  # unlike `is_available`, this is safe before a fork
+
 
 def now() -> float:
-    if torch.cuda.is_available():
+    if ON_GPU:
         torch.cuda.synchronize()
     return time.perf_counter()
 
@@ -62,7 +64,8 @@ def train(encoder: str, pairs: Pairs, grouped: bool) -> float:
             logging_nan_inf_filter=False,
             report_to="none",
             disable_tqdm=True,
-            dataloader_pin_memory=torch.cuda.is_available(),
+            dataloader_pin_memory=ON_GPU,
+            bf16=ON_GPU,
         )
         (Grouped if grouped else Trainer)(
             AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3),
@@ -76,7 +79,7 @@ def train(encoder: str, pairs: Pairs, grouped: bool) -> float:
 
 def predict(model_folder: str, pairs: Pairs) -> float:
     """Seconds to tokenise and to predict, in batches of 32 sorted by their length in tokens."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = "cuda" if ON_GPU else "cpu"
     tokenizer = AutoTokenizer.from_pretrained(model_folder)
     model = AutoModelForSequenceClassification.from_pretrained(model_folder).to(device).eval()
     start = now()

@@ -1,4 +1,7 @@
-"""Training and prediction speed beside transformers and the paper's own stack, in float32."""
+"""Training and prediction speed beside transformers and the paper's own stack.
+
+Training is in the precision that we use by default: bf16 on a GPU, and float32 on a CPU.
+"""
 
 import argparse
 import json
@@ -33,7 +36,8 @@ ENCODER = os.environ.get("AEAE_ENCODER") or "distilbert/distilroberta-base"
 CONFIGS = Path(__file__).parent.parent / "training_config"
 # 400 pairs, in the proportions of the full corpora.
 COUNTS = {"snli": 199, "mnli": 142, "anli-r1": 6, "anli-r2": 17, "anli-r3": 36}
-MIX = [{"corpus": corpus, "count": count} for corpus, count in COUNTS.items()]
+TIMES = 4 if peers.ON_GPU else 1  # or a GPU would be timed while it warms up
+MIX = [{"corpus": corpus, "count": TIMES * count} for corpus, count in COUNTS.items()]
 
 OURS, PREDICT = "Training: aeae", "Predicting: aeae"
 
@@ -53,11 +57,11 @@ class Stopwatch(TrainerCallback):
 
 
 def train_through(config: str) -> float:
-    os.environ.update(AEAE_ENCODER=ENCODER, AEAE_EXAMPLES=str(sum(COUNTS.values())), AEAE_SEED="0")
+    examples = sum(entry["count"] for entry in MIX)
+    os.environ.update(AEAE_ENCODER=ENCODER, AEAE_EXAMPLES=str(examples), AEAE_SEED="0")
     overrides = {
         "train_data_path": MIX,
         "validation_data_path": None,
-        "trainer.precision": "float32",
         "trainer.callbacks": ["stopwatch"],
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -76,9 +80,9 @@ def predict(folder: str, pairs: Pairs) -> float:
 
 def matmul_peak() -> float:
     """GFLOP/s: the best that any of several large products reaches."""
-    device, best = "cuda" if torch.cuda.is_available() else "cpu", 0.0
+    best = 0.0
     for size in (768, 1536, 2304):
-        left, right, out = torch.randn(3, size, size, device=device)
+        left, right, out = torch.randn(3, size, size)
         for _ in range(10):
             start = peers.now()
             torch.mm(left, right, out=out)
@@ -126,7 +130,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         save_classifier(folder, reader)
         jobs = {
-            "peak": matmul_peak,
+            **({} if peers.ON_GPU else {"peak": matmul_peak}),
             OURS: partial(train_through, "all.jsonnet"),
             "Training: Trainer, grouped by length": partial(peers.train, ENCODER, pairs, True),
             "Training: Trainer, default batching": partial(peers.train, ENCODER, pairs, False),
@@ -135,18 +139,19 @@ def main() -> None:
             "Predicting: transformers, sorted": partial(peers.predict, folder, chaos),
         }
         seconds = interleaved({k: partial(in_new_process, job) for k, job in jobs.items()}, repeats)
-    peak = max(seconds.pop("peak"))
-    print(f"{ENCODER}, float32, {torch.get_num_threads()} threads; peak {peak:.0f} GFLOP/s\n")
+    peak = max(seconds.pop("peak", [0]))
+    device = torch.cuda.get_device_name() if peers.ON_GPU else f"{torch.get_num_threads()} threads"
+    print(f"{ENCODER}, {len(pairs):,} training pairs, {device}\n")
     print("| Work | Seconds | Times ours |\n| :-- | --: | --: |")
     for name, times in seconds.items():
         ours = seconds[OURS if name.startswith("Training") else PREDICT]
         ratios = [theirs / own for theirs, own in zip(times, ours, strict=True)]
         print(f"| {name} | {spread(times)} | {'' if times is ours else spread(ratios, 2)} |")
-    work = {OURS: 3 * forward_gflop(reader, pairs), PREDICT: forward_gflop(reader, chaos)}
-    for name, gflop in work.items():
-        print(
-            f"\n{name} reaches {gflop / statistics.median(seconds[name]) / peak:.0%} of the peak."
-        )
+    if peak:
+        work = {OURS: 3 * forward_gflop(reader, pairs), PREDICT: forward_gflop(reader, chaos)}
+        for name, gflop in work.items():
+            share = gflop / statistics.median(seconds[name]) / peak
+            print(f"\n{name} reaches {share:.0%} of the peak of {peak:.0f} GFLOP/s.")
 
 
 if __name__ == "__main__":

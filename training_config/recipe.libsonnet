@@ -10,11 +10,13 @@ local number(name, default) =
     all: self.classical + self.adversarial,
   },
 
-  encoder:: variable('AEAE_ENCODER', 'FacebookAI/roberta-large'),
+  default_encoder:: 'FacebookAI/roberta-large',
+  encoder:: variable('AEAE_ENCODER', self.default_encoder),
+  examples:: number('AEAE_EXAMPLES', null),
 
   // With AEAE_EXAMPLES, a trial run: one pass over that many examples.
   config(train, dev=train):: {
-    local examples = number('AEAE_EXAMPLES', null),
+    local examples = $.examples,
     local reader = { type: 'nli', encoder: $.encoder, max_length: 512, examples: examples },
 
     random_seed: number('AEAE_SEED', 0),

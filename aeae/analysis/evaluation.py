@@ -94,8 +94,12 @@ def load(
             logger.warning(f"Two seeds of {recipe} are identical, so its intervals are too narrow.")
         joined[recipe] = np.stack(probs)
     meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
-    title = name or (_TITLES.get(data.name, data.name) if data else "Gold")
+    title = name or (title_of(data) if data else "Gold")
     return Evaluation(title, votes, joined, data, missing, meta)
+
+
+def title_of(data: DataFile) -> str:
+    return _TITLES.get(data.name, data.name)
 
 
 def _warn_if_fitted_here(file: Predictions, data: DataFile | None) -> None:

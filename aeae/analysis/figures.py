@@ -25,7 +25,7 @@ FIGURES = {
 }
 
 _HUMANS: dict[str, Any] = {"color": "#222222", "linestyle": "--", "linewidth": 1.1, "marker": ""}
-_GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9}
+GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9}
 
 
 def figures(evaluations: Sequence[Evaluation | Results]) -> dict[str, Figure]:
@@ -45,14 +45,14 @@ def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
     looks = {name: style.look(number) for number, name in enumerate(names)}
     if stratum in SLOPES:
         looks = {name: look | {"markevery": [0, -1]} for name, look in looks.items()}
-    entries = [*looks.items(), ("Humans", _HUMANS), *((name, _GUIDE) for name in panels[0].guides)]
+    entries = [*looks.items(), ("Humans", _HUMANS), *((name, GUIDE) for name in panels[0].guides)]
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
     rows = math.ceil(len(panels) / columns)
     metric, axis = STRATA[stratum]
     y_label = "Model perplexity" if metric == "perplexity" else METRICS[metric].title
     y_range = min(one.y_range[0] for one in panels), max(one.y_range[1] for one in panels)
     with style.styled():
-        figure = _with_legend(entries, 3.4 * columns, 2.9 * rows)
+        figure = with_legend(entries, 3.4 * columns, 2.9 * rows)
         grid = figure.add_gridspec(rows, columns)
         for at, one in enumerate(panels):
             ax = _draw_panel(figure, grid[at], one, looks)
@@ -62,7 +62,7 @@ def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
     return figure
 
 
-def _with_legend(
+def with_legend(
     entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float
 ) -> Figure:
     """An empty figure with `height` inches above a legend, however long that is."""
@@ -78,7 +78,7 @@ def _with_legend(
     return figure
 
 
-def _draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
+def draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
     ax.fill_between(curve.x, curve.low, curve.high, color=look["color"], alpha=0.16, linewidth=0)
     ax.plot(curve.x, curve.y, **look)
 
@@ -103,7 +103,7 @@ def _draw_panel(figure: Figure, cell: Any, one: Panel, looks: dict[str, dict[str
     ax.grid(color="#EEEEEE", linewidth=0.5)
     ax.set_axisbelow(True)
     for line in one.guides.values():
-        ax.plot(*line, **_GUIDE)
+        ax.plot(*line, **GUIDE)
     for own, look in series:
         thin: dict[str, Any] = look | {"marker": "", "linewidth": 0.8, "markevery": None}
         shade: dict[str, Any] = {"color": look["color"], "alpha": 0.08, "linewidth": 0}
@@ -112,7 +112,7 @@ def _draw_panel(figure: Figure, cell: Any, one: Panel, looks: dict[str, dict[str
             ax.scatter(
                 *own.scatter, 2.5, look["color"], alpha=faint, lw=0, rasterized=True, zorder=1
             )
-        _draw_curve(ax, own.curve, look)
+        draw_curve(ax, own.curve, look)
         if own.x_density:
             top.plot(*own.x_density, **thin)
             top.fill_between(*own.x_density, **shade)

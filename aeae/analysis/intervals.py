@@ -80,7 +80,12 @@ def estimate(statistic: Statistic, groups: np.ndarray) -> Estimate:
 
 def difference(statistic: Statistic, baseline: Statistic, groups: np.ndarray) -> Estimate:
     """One recipe less another: paired over items, and independent over seeds."""
-    return _interval([(1, _jackknife(statistic, groups)), (-1, _jackknife(baseline, groups))])
+    return contrast([(1, statistic), (-1, baseline)], groups)
+
+
+def contrast(weighted: Sequence[tuple[float, Statistic]], groups: np.ndarray) -> Estimate:
+    """A weighted sum of several recipes' statistics."""
+    return _interval([(weight, _jackknife(statistic, groups)) for weight, statistic in weighted])
 
 
 @dataclass(frozen=True)
@@ -107,10 +112,10 @@ def _jackknife(statistic: Statistic, groups: np.ndarray) -> _Jackknife:
     return _Jackknife(values[defined], without[defined], sums[0].sum(axis=0) > 0, len(values))
 
 
-def _interval(sides: list[tuple[int, _Jackknife]]) -> Estimate:
+def _interval(sides: list[tuple[float, _Jackknife]]) -> Estimate:
     if any(len(side.values) == 0 for _, side in sides):
         return Estimate()
-    value = float(sum(sign * side.values.mean() for sign, side in sides))
+    value = float(sum(weight * side.values.mean() for weight, side in sides))
     present = np.any([side.present for _, side in sides], axis=0)
     groups = int(present.sum())
     lone_seed = any(len(side.values) == 1 < side.seeds for _, side in sides)
@@ -120,14 +125,14 @@ def _interval(sides: list[tuple[int, _Jackknife]]) -> Estimate:
     def item_variance(without: Any) -> Any:
         return (groups - 1) * without[..., present].var(axis=-1)
 
-    variance = item_variance(sum(sign * side.without.mean(axis=0) for sign, side in sides))
+    variance = item_variance(sum(weight * side.without.mean(axis=0) for weight, side in sides))
     uncertainty = variance**2 / (groups - 1)  # Satterthwaite's denominator
-    for _, side in sides:
+    for weight, side in sides:
         if (seeds := len(side.values)) > 1:
-            between = side.values.var(ddof=1) / seeds
+            between = weight**2 * side.values.var(ddof=1) / seeds
             # Seeds also differ item by item, which both the jackknife and `between` have counted.
             residual = item_variance(side.without - side.without.mean(axis=0)).mean() / (seeds - 1)
-            variance += max(between - residual, 0)
+            variance += max(between - weight**2 * residual, 0)
             uncertainty += between**2 / (seeds - 1)
     freedom = max(variance**2 / uncertainty, 1) if uncertainty > 0 else 1
     half = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(variance))

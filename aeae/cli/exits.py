@@ -9,6 +9,7 @@ from aeae.formats import InputError
 
 USER_FAULT = 2
 INTERRUPTED = 130
+TERMINATED = 143
 
 
 @contextmanager

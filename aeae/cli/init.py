@@ -1,4 +1,4 @@
-"""Copy the training configs and the notebooks into a folder."""
+"""Copy the training configs, the studies and the notebooks into a folder."""
 
 import logging
 from argparse import ArgumentParser, Namespace
@@ -9,7 +9,7 @@ from aeae.formats.output import replacing
 
 logger = logging.getLogger(__name__)
 
-STARTER_FILES = ("training_config/*sonnet", "analysis/*.ipynb")
+STARTER_FILES = ("training_config/*sonnet", "experiments/*sonnet", "analysis/*.ipynb")
 
 
 def declare(parser: ArgumentParser) -> None:

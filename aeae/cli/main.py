@@ -12,7 +12,7 @@ from aeae.formats.columns import Columns
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "calibrate", "ensemble",
-    "submission", "export",
+    "submission", "export", "run",
 )  # fmt: skip
 
 

@@ -1,6 +1,6 @@
 """A mix: which rows of which corpora a run uses."""
 
-import logging
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from allennlp.common import Params
 
-from aeae.corpora import describe, locate
+from aeae.corpora import DataFile, describe, locate
+from aeae.dataset_readers.overlap import Comparable
 from aeae.formats import NLI_LABELS, InputError, Pairs, read_pairs
 from aeae.formats.columns import Columns
 from aeae.formats.errors import listed, shown
 from aeae.formats.pairs import NO_LABEL
-
-logger = logging.getLogger(__name__)
+from aeae.formats.text import checksum
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,14 @@ class Source:
     targets: str = "labels"
     labels: str | list[str] | None = None
     columns: str | dict[str, str] | None = None
+    without: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         def fraction(value: Any) -> bool:
             return type(value) in (int, float) and 0 <= value <= 1
 
         counted = type(self.count) is int and self.count >= 0
+        names = isinstance(self.without, list | tuple) and {*map(type, self.without)} <= {str}
         for valid, rule in [
             (isinstance(self.corpus, str), "corpus is a name or a path"),
             (self.count is None or counted, "count is a whole number"),
@@ -43,6 +45,7 @@ class Source:
             (isinstance(self.balanced, bool), "balanced is true or false"),
             (fraction(self.min_agreement), "min_agreement lies between 0 and 1"),
             (self.targets in ("labels", "votes"), 'targets is "labels" or "votes"'),
+            (names, "without is a list of corpora or paths"),
         ]:
             if not valid:
                 raise InputError(f"In the mix's entry for {self.corpus}: {rule}.")
@@ -81,9 +84,31 @@ class Mix:
         return any(source["targets"] == "votes" for source in self.sources)
 
 
-def read_mix(sources: list[Source], split: str, seed: int, examples: int | None) -> Mix:
+class Shelf:
+    """Reads each file once, however many mixes draw on it."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[Comparable, DataFile]] = {}
+
+    def read(
+        self, source: Source, split: str, labelled: bool = True
+    ) -> tuple[Comparable, DataFile]:
+        path = locate(source.corpus, split)
+        key = repr((path, source.labels, source.columns, labelled))
+        if key not in self._files:
+            columns = Columns(source.columns)
+            pairs = read_pairs(path, source.labels, columns, labelled=labelled)
+            columns.check_all_seen()
+            self._files[key] = Comparable(pairs), describe(path, len(pairs))
+        return self._files[key]
+
+
+def read_mix(
+    sources: list[Source], split: str, seed: int, examples: int | None, shelf: Shelf | None = None
+) -> Mix:
     """`examples` caps the whole mix. Smaller draws with one seed lie inside larger ones."""
-    parts, accounts = zip(*(_read_source(source, split, seed) for source in sources), strict=True)
+    read = (_read_source(source, split, seed, shelf or Shelf()) for source in sources)
+    parts, accounts = zip(*read, strict=True)
     pairs = Pairs.concatenate(parts)
     origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     if not len(pairs):
@@ -93,18 +118,15 @@ def read_mix(sources: list[Source], split: str, seed: int, examples: int | None)
         pairs, origins = pairs.take(drawn), origins[drawn]
     for account, used in zip(accounts, np.bincount(origins, minlength=len(parts)), strict=True):
         account["used"] = int(used)
-        logger.info(
-            "{name}: using {used:,} of {rows:,} rows; {unlabelled:,} skipped for having no label "
-            "({status})".format(**account)
-        )
     return Mix(pairs, list(accounts))
 
 
-def _read_source(source: Source, split: str, seed: int) -> tuple[Pairs, dict[str, Any]]:
+def _read_source(
+    source: Source, split: str, seed: int, shelf: Shelf
+) -> tuple[Pairs, dict[str, Any]]:
     path = locate(source.corpus, split)
-    columns = Columns(source.columns)
-    pairs = read_pairs(path, source.labels, columns)
-    columns.check_all_seen()
+    file, data = shelf.read(source, split)
+    pairs = file.pairs
     labelled = pairs.labels != NO_LABEL
     if not labelled.any():
         raise InputError(f"{path}: every label is hidden, so it cannot train or select a model.")
@@ -114,14 +136,23 @@ def _read_source(source: Source, split: str, seed: int) -> tuple[Pairs, dict[str
     agreed = pairs.votes.max(axis=1) >= source.min_agreement * totals - 1e-9
     if source.min_agreement:
         agreed &= totals > 1  # one label is no evidence of agreement
-    account = asdict(describe(path, len(pairs))) | {
+    account = asdict(data) | {
         "unlabelled": int((~labelled).sum()),
         "targets": source.targets,
     }
-    pairs = pairs.take(_draw(source, pairs.labels, labelled & agreed, seed))
+    shared = np.zeros(len(pairs), bool)
+    for other in source.without:
+        shared |= file.overlap(shelf.read(Source(other), "dev", labelled=False)[0]).rows
+    if source.without:
+        account |= {"left_out": int(shared.sum()), "without": checksums_of_without(source)}
+    pairs = pairs.take(_draw(source, pairs.labels, labelled & agreed & ~shared, seed))
     if source.targets == "labels":
         pairs = replace(pairs, votes=np.eye(len(NLI_LABELS), dtype=np.int64)[pairs.labels])
     return pairs, account
+
+
+def checksums_of_without(source: Source) -> list[str]:
+    return [checksum(locate(other)) for other in source.without]
 
 
 def _draw(source: Source, labels: np.ndarray, eligible: np.ndarray, seed: int) -> np.ndarray:

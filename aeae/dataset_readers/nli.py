@@ -1,5 +1,6 @@
 """The reader for every NLI corpus, and for users' own files."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any, Optional
 
@@ -14,6 +15,8 @@ from aeae.dataset_readers.pair_field import PairField
 from aeae.encoders import archived_encoder
 from aeae.formats import NLI_LABELS, InputError, Pairs
 from aeae.formats.pairs import NO_LABEL, collect_pairs
+
+logger = logging.getLogger(__name__)
 
 
 @DatasetReader.register("nli")
@@ -49,7 +52,15 @@ class NliReader(DatasetReader):
 
     def read_mix(self, data_path: Any) -> Mix:
         """The mix as plain text: what our own loader takes in place of instances."""
-        return read_mix(parse_sources(data_path), self.split, self.seed, self.examples)
+        mix = read_mix(parse_sources(data_path), self.split, self.seed, self.examples)
+        for account in mix.sources:
+            logger.info(
+                "{name}: using {used:,} of {rows:,} rows; {unlabelled:,} skipped for having no "
+                "label ({status})".format(**account)
+            )
+            if left_out := account.get("left_out"):
+                logger.info(f"{account['name']}: left out {left_out:,} rows that other data has.")
+        return mix
 
     def _read(self, file_path: Any) -> Iterator[Instance]:
         mix = self.read_mix(file_path)

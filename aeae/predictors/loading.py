@@ -8,7 +8,7 @@ from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
 from aeae.dataset_readers import NliReader
-from aeae.encoders import load_config
+from aeae.encoders import load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.models import PairClassifier
@@ -52,7 +52,7 @@ def from_archive(
     predictor = NliPredictor(loaded.model, chosen)
     if record:
         predictor.meta = {
-            "model": f"{_short(record['encoder'])}, fine-tuned",
+            "model": f"{short_name(record['encoder'])}, fine-tuned",
             "seed": record["seed"],
             "training_data": record["train"],
         }
@@ -75,10 +75,5 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
         vocab, name, head="keep", labels=",".join(own) if own and order else None
     )
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, NliReader(name))
-    predictor.meta = {"model": _short(name)}
+    predictor.meta = {"model": short_name(name)}
     return predictor
-
-
-def _short(name: str) -> str:
-    """A hub name as it is; a folder without its path, which means nothing to a report's reader."""
-    return Path(name).name if Path(name).is_absolute() else name

@@ -14,17 +14,25 @@ from aeae.formats import InputError
 
 def read_config(path: str | Path, overrides: str = "") -> Params:
     """The config with its overrides. `random_seed` seeds every library that has no seed set."""
+    return resolved(read_jsonnet(path, overrides))
+
+
+def read_jsonnet(path: str | Path, overrides: str = "") -> Params:
     for name in ("AEAE_EXAMPLES", "AEAE_SEED"):
         if not re.fullmatch(r"[0-9]{0,9}", os.environ.get(name, "")):
             raise InputError(f"{name} must be a whole number, not {os.environ[name]!r}.")
     try:
-        params = Params.from_file(path, overrides)
+        return Params.from_file(path, overrides)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. `aeae init .` copies our configs here.") from None
     except (RuntimeError, ValueError, AttributeError) as error:
         raise InputError(
             f"Cannot read {path}{' with its overrides' * bool(overrides)}: {error}"
         ) from None
+
+
+def resolved(params: Params) -> Params:
+    """Check a config of ours, and fill in what Python decides."""
     if is_ours(params):
         for key in ("numpy_seed", "pytorch_seed"):
             params.params.setdefault(key, params.get("random_seed", 0))

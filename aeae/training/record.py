@@ -12,7 +12,7 @@ import torch
 from allennlp.training.callbacks import TrainerCallback
 
 import aeae
-from aeae.encoders import ENCODER_FOLDER, load_tokenizer
+from aeae.encoders import ENCODER_FOLDER, hub_revision, load_tokenizer
 from aeae.formats import InputError
 from aeae.formats.json_records import read_json
 from aeae.formats.output import write_json
@@ -51,7 +51,7 @@ class Record(TrainerCallback):
         record = {
             "format": RECORD_FORMAT,
             "encoder": tokenizer.config.name_or_path,
-            "encoder_revision": getattr(tokenizer.config, "_commit_hash", None),
+            "encoder_revision": hub_revision(tokenizer.config.name_or_path),
             "seed": trainer.seed,
             "train": train.mix.sources,
             "dev": dev.mix.sources if dev else [],

@@ -10,7 +10,7 @@ from typing import Any
 from allennlp.common import Params
 
 from aeae.corpora import locate
-from aeae.dataset_readers.mix import parse_sources
+from aeae.dataset_readers.mix import Source, checksums_of_without, parse_sources
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.json_records import read_json
@@ -30,17 +30,21 @@ _RESULTS = {ARCHIVE, CHECKPOINT, BEST}
 _SET_UP = re.compile(
     rf"{CONFIG}|{RECORD}|meta.json|metrics.*json|out.*log|log|vocabulary|encoder|.*{PARTIAL}"
 )
-_FREE_TO_CHANGE = ("trainer.cuda_device", "trainer.checkpointer.", "distributed.primary_")
+FREE_TO_CHANGE = ("trainer.cuda_device", "trainer.checkpointer.", "distributed.primary_")
 
 
 def data_files(config: dict[str, Any]) -> dict[str, list[Path]]:
     """The `train` and `dev` files of a config, downloaded if need be."""
-    files = {}
-    for role, (key, reader) in _DATA.items():
-        split = config[reader].get("split", "train")
-        sources = parse_sources(config[key]) if config.get(key) is not None else []
-        files[role] = [locate(source.corpus, split) for source in sources]
-    return files
+    return {
+        role: [
+            locate(one.corpus, config[reader].get("split", "train")) for one in _mix(config, key)
+        ]
+        for role, (key, reader) in _DATA.items()
+    }
+
+
+def _mix(config: dict[str, Any], key: str) -> list[Source]:
+    return parse_sources(config[key]) if config.get(key) is not None else []
 
 
 def check_same_run(folder: Path, config: dict[str, Any], files: dict[str, list[Path]]) -> None:
@@ -62,18 +66,24 @@ def check_same_run(folder: Path, config: dict[str, Any], files: dict[str, list[P
                     f"Cannot recover {folder}: the data has changed. The checksum of {path} is "
                     f"not that of the {source['name']} which the run began with."
                 )
+        for entry, source in zip(_mix(config, _DATA[role][0]), record[role], strict=True):
+            if checksums_of_without(entry) != source.get("without", []):
+                raise InputError(
+                    f"Cannot recover {folder}: the data has changed. What `without` leaves out of "
+                    f"{source['name']} is not what it was when the run began."
+                )
 
 
 def _essentials(config: dict[str, Any]) -> dict[str, Any]:
     config = copy.deepcopy(config)
     for key, _ in _DATA.values():
         if config.get(key) is not None:
-            sources = [asdict(replace(source, corpus="")) for source in parse_sources(config[key])]
+            sources = [asdict(replace(one, corpus="", without=())) for one in _mix(config, key)]
             config[key] = {str(number): source for number, source in enumerate(sources)}
     flat = Params(config).as_flat_dict()
     if "distributed.cuda_devices" in flat:
         flat["distributed.cuda_devices"] = f"{len(flat['distributed.cuda_devices'])} devices"
-    return {key: value for key, value in flat.items() if not key.startswith(_FREE_TO_CHANGE)}
+    return {key: value for key, value in flat.items() if not key.startswith(FREE_TO_CHANGE)}
 
 
 def check_usable(folder: Path, recover: bool, force: bool) -> None:

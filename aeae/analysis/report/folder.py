@@ -4,11 +4,12 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
 import aeae
 from aeae.analysis import style
@@ -28,6 +29,18 @@ REPORT_FORMAT = 1
 _OURS = re.compile(r"(figures|tables)/[a-z0-9-]+\.[a-z]+")
 
 
+@dataclass(frozen=True)
+class Section:
+    """What a study adds. `figures` have captions, and `data` goes in metrics.json under `key`."""
+
+    key: str
+    title: str
+    text: str
+    tables: Sequence[Table] = ()
+    figures: dict[str, tuple[str, Figure]] = field(default_factory=dict)
+    data: Any = None
+
+
 def write_report(
     evaluations: Sequence[Evaluation | Results],
     folder: str | Path,
@@ -35,6 +48,7 @@ def write_report(
     title: str = "Models against human votes",
     notes: Sequence[str] = (),
     inputs: Iterable[str | Path] = (),
+    sections: Sequence[Section] = (),
 ) -> Path:
     """Write `index.html`, `metrics.json`, `figures/` and `tables/`; return the page's path.
 
@@ -47,13 +61,15 @@ def write_report(
     }
     files = {
         f"figures/{name}.{kind}": style.rendered(figure, kind)
-        for name, (_, figure) in drawn.items()
+        for group in (drawn, *(section.figures for section in sections))
+        for name, (_, figure) in group.items()
         for kind in ("png", "pdf")
     }
     sets = {key: _tables_of(one) for key, one in results.items()}
     named = {
         f"{key}-{t.key}": t for key, kinds in sets.items() for own in kinds.values() for t in own
     }
+    named |= {table.key: table for section in sections for table in section.tables}
     for name, table in named.items():
         forms = {"csv": table.to_csv(), "md": table.to_markdown(), "tex": table.to_latex()}
         files |= {f"tables/{name}.{kind}": text.encode() for kind, text in forms.items()}
@@ -65,6 +81,7 @@ def write_report(
         "notes": list(notes),
         "recipes": golds[0].meta,
         "gold": {one.evaluation.name: one.to_json() for one in results.values()},
+        **{section.key: section.data for section in sections},
         "files": list(files),
     }
     page = _page(
@@ -73,12 +90,18 @@ def write_report(
         results=results,
         sets=sets,
         drawn=drawn,
+        sections=sections,
         image=lambda name: base64.b64encode(files[f"figures/{name}.png"]).decode(),
     )
     files["index.html"] = page.encode(errors="replace")
     files["metrics.json"] = (json.dumps(metrics, indent=1, allow_nan=False) + "\n").encode()
     _write(folder, files, list(inputs))
     return folder / "index.html"
+
+
+def slug(name: str) -> str:
+    """A name that is fit for a file."""
+    return "-".join(re.findall("[a-z0-9]+", name.lower().replace("α", "alpha-")))[:60] or "unnamed"
 
 
 def _named_apart(given: Sequence[Results]) -> dict[str, Results]:
@@ -88,7 +111,7 @@ def _named_apart(given: Sequence[Results]) -> dict[str, Results]:
     results: dict[str, Results] = {}
     for number, one in enumerate(given, 1):
         name = one.evaluation.name
-        key = "-".join(re.findall("[a-z0-9]+", name.lower().replace("α", "alpha-"))) or "gold"
+        key = slug(name)
         if key in results:
             key, one = (
                 f"{key}-{number}",

@@ -10,6 +10,7 @@ from allennlp.commands import Subcommand
 from allennlp.commands import train as stock
 
 from aeae.cli.allennlp.flags import amend
+from aeae.cli.exits import TERMINATED
 from aeae.formats.json_records import read_json
 from aeae.training.archive import ARCHIVE
 from aeae.training.checkpointer import Stopped
@@ -18,8 +19,6 @@ from aeae.training.run import train
 from aeae.training.workers import Job
 
 logger = logging.getLogger(__name__)
-
-TERMINATED = 143
 
 
 @Subcommand.register("train", exist_ok=True)

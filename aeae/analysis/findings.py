@@ -1,0 +1,127 @@
+"""The paper's six findings as claims about statistics, and the rule that judges them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis import intervals
+from aeae.analysis.evaluation import Evaluation
+from aeae.analysis.intervals import Estimate, Statistic
+from aeae.analysis.items import Items
+from aeae.analysis.metrics import METRICS, confidence_gap, plurality_accuracy
+from aeae.analysis.scores import xy
+
+SUPPORTED, CONTRADICTED, UNDECIDED = "supported", "contradicted", "undecided"
+MIXES = ("classical", "adversarial", "all")
+
+FINDINGS = {
+    1: "adversarial is as accurate as classical",
+    2: "adversarial has lower and flatter perplexity",
+    3: "adversarial has higher and steeper KL",
+    4: "adversarial is more overconfident above 0.8",
+    5: "all behaves like classical",
+    6: "every model is overconfident, and worse on ambiguous items",
+}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That a statistic of `recipe`, less `baseline`'s, is `above` 0, `below` 0 or `within` the
+    margin."""
+
+    finding: int
+    name: str
+    statistic: Callable[[Items], Statistic]
+    kind: str
+    margin: float
+    recipe: str = "adversarial"
+    baseline: str | None = "classical"
+
+    @property
+    def subject(self) -> str:
+        return f"{self.name}: {self.recipe}" + (f" less {self.baseline}" if self.baseline else "")
+
+    def verdict(self, interval: tuple[float, float] | None) -> str:
+        if interval is None:
+            return UNDECIDED
+        low, high = (-interval[1], -interval[0]) if self.kind == "below" else interval
+        if self.kind == "within":
+            inside = -self.margin < low and high < self.margin
+            outside = low > self.margin or high < -self.margin
+            return SUPPORTED if inside else CONTRADICTED if outside else UNDECIDED
+        return CONTRADICTED if high < self.margin else SUPPORTED if low > 0 else UNDECIDED
+
+
+def _slope(key: str) -> Callable[[Items], Statistic]:
+    return lambda items: intervals.line(*xy(key, items))
+
+
+def _gap_when_confident(items: Items) -> Statistic:
+    return intervals.mean(confidence_gap(items), items.confidence.round(9) > 0.8)
+
+
+def _clear_less_ambiguous(items: Items) -> Statistic:
+    clear, right = items.p.max(axis=-1).round(9) > 0.67, plurality_accuracy(items)
+    terms = [np.ones(len(clear)), clear, right * clear, right * ~clear]
+    return Statistic(terms, lambda n, some, theirs, rest: theirs / some - rest / (n - some))
+
+
+def _claims() -> Iterator[Claim]:
+    def of(key: str) -> tuple[str, Callable[[Items], Statistic]]:
+        return METRICS[key].name, METRICS[key].statistic
+
+    yield Claim(1, *of("expected_accuracy"), "within", 0.03)
+    yield Claim(1, *of("plurality_accuracy"), "within", 0.03)
+    yield Claim(2, *of("perplexity"), "below", 0.05)
+    yield Claim(2, "Slope of perplexity", _slope("perplexity"), "below", 0.05)
+    yield Claim(3, *of("kl"), "above", 0.1)
+    yield Claim(3, "Slope of KL", _slope("kl"), "above", 0.1)
+    yield Claim(4, "Confidence gap above 0.8", _gap_when_confident, "above", 0.03)
+    yield Claim(5, *of("perplexity"), "within", 0.05, "all")
+    yield Claim(5, *of("kl"), "within", 0.1, "all")
+    for mix in MIXES:
+        name = "Accuracy, clear items less the rest"
+        yield Claim(6, name, _clear_less_ambiguous, "above", 0.03, mix, None)
+        yield Claim(6, *of("confidence_gap"), "above", 0.03, mix, None)
+
+
+CLAIMS = tuple(_claims())
+
+
+@dataclass(frozen=True)
+class Judgement:
+    claim: Claim
+    estimate: Estimate
+
+    @property
+    def verdict(self) -> str:
+        return self.claim.verdict(self.estimate.ci)
+
+    def to_json(self) -> dict[str, Any]:
+        claim = self.claim
+        head = {"statistic": claim.subject, "claim": claim.kind, "margin": claim.margin}
+        return head | self.estimate.to_json() | {"verdict": self.verdict}
+
+
+def judge(evaluation: Evaluation) -> dict[int, list[Judgement]]:
+    """Each finding's claims. One about a recipe that is absent has no estimate."""
+    items = {name: evaluation.items(name) for name in evaluation.recipes}
+    judged: dict[int, list[Judgement]] = {number: [] for number in FINDINGS}
+    for claim in CLAIMS:
+        sides = [(1, claim.recipe), *([(-1, claim.baseline)] if claim.baseline else [])]
+        estimate = Estimate()
+        if all(name in items for _, name in sides):
+            weighted = [(weight, claim.statistic(items[name])) for weight, name in sides]
+            estimate = intervals.contrast(weighted, evaluation.votes.groups)
+        judged[claim.finding].append(Judgement(claim, estimate))
+    return judged
+
+
+def overall(judgements: list[Judgement]) -> str:
+    """A finding falls with any of its claims, and stands only with all of them."""
+    verdicts = {one.verdict for one in judgements}
+    if CONTRADICTED in verdicts:
+        return CONTRADICTED
+    return SUPPORTED if verdicts == {SUPPORTED} else UNDECIDED

@@ -1,0 +1,69 @@
+"""Train, predict and report on a whole study. Run it again to go on where it stopped."""
+
+import logging
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aeae.cli.exits import TERMINATED
+from aeae.console import show_messages
+from aeae.formats import InputError
+
+logger = logging.getLogger(__name__)
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("study", type=Path, metavar="STUDY.jsonnet")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--scale", choices=("full", "cpu"), default="full", help="default: full")
+    parser.add_argument("--dry-run", action="store_true", help="list the runs and their sizes")
+    parser.add_argument(
+        "--drop-weights", action="store_true", help="delete a run's weights once it has predicted"
+    )
+    parser.add_argument(
+        "--jobs", type=int, help="runs side by side (default: one a GPU, or as Slurm allows)"
+    )
+    parser.add_argument("--slurm", metavar="PARTITION", help="submit the runs as a job array")
+    parser.add_argument(
+        "--sbatch",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="an option for sbatch, as in account=lab; may be repeated",
+    )
+
+
+def run(args: Namespace) -> None:
+    if args.jobs is not None and args.jobs < 1:
+        raise InputError("--jobs must be at least 1.")
+    if args.sbatch and args.slurm is None:
+        raise InputError("--sbatch needs --slurm PARTITION.")
+
+    from aeae.study.design import read_design
+    from aeae.study.launch import dry_run, launch
+    from aeae.study.local import Local
+    from aeae.study.report.ledger import overlap_table, runs_table
+    from aeae.study.slurm import Slurm
+    from aeae.training.checkpointer import Stopped
+
+    show_messages()
+    design = read_design(args.study, args.scale)
+    if args.dry_run:
+        plan = dry_run(design, args.output)
+        print(runs_table(plan, {}).to_text(), overlap_table(plan).to_text(), sep="\n\n")
+        return
+    place: Local | Slurm = Local(args.jobs)
+    if args.slurm is not None:
+        options = dict(option.lstrip("-").partition("=")[::2] for option in args.sbatch)
+        place = Slurm(args.slurm, args.output / "slurm", args.jobs, options)
+    try:
+        outcome = launch(design, args.output, place, args.drop_weights)
+    except Stopped:
+        logger.info("Stopped. To go on, run the same command.")
+        sys.exit(TERMINATED)
+    if outcome.page:
+        print(outcome.page)
+    if outcome.failures:
+        effect = "The report lacks these runs" if outcome.page else "No report was written"
+        logger.warning(f"{effect}. Failed: {'; '.join(outcome.failures)}.")
+        sys.exit(1)

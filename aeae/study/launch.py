@@ -1,0 +1,104 @@
+"""A study's folder, and the way from a design to its report."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from aeae.formats import InputError
+from aeae.formats.errors import listed
+from aeae.formats.json_records import read_json
+from aeae.formats.output import write_json
+from aeae.study.design import Design
+from aeae.study.local import Local
+from aeae.study.plan import Plan
+from aeae.study.report import write_study_report
+from aeae.study.slurm import Slurm
+
+logger = logging.getLogger(__name__)
+
+STUDY_FORMAT = 1
+_MARK = "study.json"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """There is no `page` if every run failed. `failures` gives each failed run's last words."""
+
+    page: Path | None
+    failures: dict[str, str]
+
+
+def dry_run(design: Design, folder: Path) -> Plan:
+    _check_folder(folder)
+    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
+        return Plan(design, folder, Path(scratch))
+
+
+def launch(design: Design, folder: Path, place: Local | Slurm, drop_weights: bool) -> Outcome:
+    with _claimed(folder):
+        plan = Plan(design, folder.absolute(), folder.absolute() / "sets")
+        _tell_of(plan)
+        pending = {run.folder: run for run in plan.runs if not run.finished}
+        for run in plan.runs:
+            if run.folder in pending:
+                run.folder.assign(run.config, [one.write(plan.sets) for one in run.sets])
+            elif drop_weights:
+                run.folder.drop_weights()
+        failures: dict[str, str] = {}
+        for count, ended in enumerate(
+            place.work(list(pending), drop_weights) if pending else (), 1
+        ):
+            run = pending[ended]
+            if run.finished:
+                logger.info(f"Finished {run} ({count} of {len(pending)}).")
+            else:
+                failures[str(run)] = ended.last_words()
+                logger.warning(f"Failed: {run}. {ended.last_words()} See {ended.log}")
+        if len(failures) == len(plan.runs):
+            return Outcome(None, failures)
+        return Outcome(write_study_report(plan, failures), failures)
+
+
+def _tell_of(plan: Plan) -> None:
+    for one in plan.shared:
+        line = f"{one.corpus} ({one.role}) shares {one.either:,} rows with {one.other}"
+        if plan.design.overlap == "exclude":
+            logger.info(f"{line}, which are left out.")
+        else:
+            logger.warning(f"{line}, which are kept.")
+    logger.info(f"{sum(run.finished for run in plan.runs)} of {len(plan.runs)} runs are finished.")
+    others = set(plan.folder.glob("runs/*")) - {run.folder.path for run in plan.runs}
+    if others:
+        names = listed(sorted(path.name for path in others), 3)
+        logger.info(f"Runs of another config or other data are kept, and not used: {names}.")
+
+
+def _check_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder with -o.")
+    if (folder / _MARK).is_file():
+        mark = read_json(folder / _MARK)
+        if not isinstance(mark, dict) or type(mark.get("aeae_study")) is not int:
+            raise InputError(f"{folder} is not a study's folder, and has its own {_MARK}.")
+        if mark["aeae_study"] > STUDY_FORMAT:
+            raise InputError(f"{folder} was written by a newer aeae. Upgrade to go on with it.")
+    elif names := sorted(path.name for path in folder.glob("[!.]*")):
+        raise InputError(f"{folder} is not a study's folder, and holds {listed(names, 3)}.")
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    _check_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another `aeae run` is at work in {folder}.") from None
+    with lock:
+        write_json(folder / _MARK, {"aeae_study": STUDY_FORMAT})
+        yield

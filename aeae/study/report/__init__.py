@@ -1,0 +1,45 @@
+"""A study's report: the usual one, below a section for each question that the study asks."""
+
+from pathlib import Path
+
+from aeae.analysis.report import write_report
+from aeae.corpora.provenance import SYNTHETIC
+from aeae.study.plan import Plan
+from aeae.study.report import contrasts, curve, findings, ledger, temperatures
+from aeae.study.report.views import views_of
+
+
+def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
+    design, views = plan.design, views_of(plan)
+    label = _scale(plan)
+    sections = [
+        *([findings.section(views)] if design.findings else []),
+        *([curve.section(design.curve, design.conditions, views, label)] if design.curve else []),
+        *([contrasts.section(design.pairs, views)] if design.pairs else []),
+        temperatures.section(views, label),
+        ledger.section(plan, failures),
+    ]
+    notes = [
+        f"FAILED, and missing from every number: {run}. {why}" for run, why in failures.items()
+    ]
+    if design.overlap == "keep" and plan.shared:
+        notes.append("Training, dev and evaluation items overlap, and the overlap was kept.")
+    notes += [*design.notes, f"{label}."]
+    return write_report(views.raw, plan.folder, title=design.title, notes=notes, sections=sections)
+
+
+def _scale(plan: Plan) -> str:
+    """What a figure must say if it travels alone."""
+    runs = [run for run in plan.runs if run.finished]
+    seeds = [sum(run.condition == one.name for run in runs) for one in plan.design.conditions]
+
+    def span(numbers: list[int]) -> str:
+        return " to ".join(f"{number:,}" for number in sorted({min(numbers), max(numbers)}))
+
+    parts = [
+        ", ".join(plan.encoders),
+        f"{span([run.size.rows for run in runs])} training rows",
+        f"{span(seeds)} seed{'s' * (seeds != [1] * len(seeds))} a condition",
+    ]
+    parts += [f"{SYNTHETIC} data"] * any(gold.data.status == SYNTHETIC for gold in plan.golds)
+    return ("Reduced scale: " if plan.design.is_reduced else "") + "; ".join(parts)

@@ -1,0 +1,79 @@
+"""A study's own two kinds of figure. Each has a panel for each evaluation set."""
+
+import math
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from aeae.analysis import style
+from aeae.analysis.curves import Curve
+from aeae.analysis.figures import GUIDE, draw_curve, with_legend
+
+Panels = Mapping[str, Mapping[str, Curve]]
+"""Curves by the panel's title, and then by their own names."""
+
+_COLUMNS = 3
+
+
+def curves(panels: Panels, x_label: str, y_label: str, title: str) -> Figure:
+    names = next(iter(panels.values()))
+    looks = {name: style.look(number) for number, name in enumerate(names)}
+    with style.styled():
+        figure = _figure(list(looks.items()), panels, 2.5, title)
+        for ax, own in _axes(figure, panels):
+            for name, curve in own.items():
+                draw_curve(ax, curve, looks[name])
+            ticks = np.unique(np.concatenate([curve.x for curve in own.values()]))
+            if len(ticks) <= 6:
+                ax.set_xticks(ticks)
+            ax.set(xlabel=x_label, ylabel=y_label)
+    return figure
+
+
+def dots(
+    panels: Panels, rows: Sequence[str], uniform: Mapping[str, float], x_label: str, title: str
+) -> Figure:
+    """One row a condition. A curve's `x` numbers the rows, and its `y` lies along them."""
+    names = list(next(iter(panels.values())))
+    looks: dict[str, dict[str, Any]] = {
+        name: style.look(number) | {"linestyle": ""} for number, name in enumerate(names)
+    }
+    entries = [*looks.items(), ("uniform guess", GUIDE)]
+    with style.styled():
+        figure = _figure(entries, panels, 1.1 + 0.36 * len(rows), title)
+        for (ax, own), panel in zip(_axes(figure, panels), panels, strict=True):
+            for number, (name, curve) in enumerate(own.items()):
+                heights = curve.x + 0.22 * (number - (len(names) - 1) / 2)
+                ax.hlines(heights, curve.low, curve.high, looks[name]["color"], linewidth=1)
+                ax.plot(curve.y, heights, **looks[name])
+            ax.axvline(uniform[panel], **GUIDE)
+            ax.set_yticks(range(len(rows)), [textwrap.fill(row, 22) for row in rows])
+            ax.set(xlabel=x_label, ylim=(len(rows) - 0.5, -0.5), xlim=(0, None))
+            ax.tick_params(labelleft=list(panels).index(panel) % _COLUMNS == 0)
+    return figure
+
+
+def _shape(panels: Panels) -> tuple[int, int]:
+    return math.ceil(len(panels) / _COLUMNS), min(len(panels), _COLUMNS)
+
+
+def _figure(
+    entries: Sequence[tuple[str, dict[str, Any]]], panels: Panels, height: float, title: str
+) -> Figure:
+    rows, columns = _shape(panels)
+    figure = with_legend(entries, 1 + 2.4 * columns, height * rows)
+    figure.suptitle(textwrap.fill(title, 15 + 40 * columns), fontsize=8, color="#555555")
+    return figure
+
+
+def _axes(figure: Figure, panels: Panels) -> Iterator[tuple[Axes, Mapping[str, Curve]]]:
+    for number, (title, own) in enumerate(panels.items(), 1):
+        ax = figure.add_subplot(*_shape(panels), number)
+        ax.set_title(textwrap.fill(title, 36))
+        ax.grid(color="#EEEEEE", linewidth=0.5)
+        ax.set_axisbelow(True)
+        yield ax, own

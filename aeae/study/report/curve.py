@@ -1,0 +1,76 @@
+"""Scores along the conditions' `x`, and how soon the gap between its ends is closed."""
+
+from collections.abc import Sequence
+
+from aeae.analysis.curves import Curve
+from aeae.analysis.gaps import Closing, closing
+from aeae.analysis.intervals import Estimate
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.report.folder import Section, slug
+from aeae.analysis.results import Results
+from aeae.analysis.table import Row, Table
+from aeae.study import design
+from aeae.study.report import charts
+from aeae.study.report.views import Views
+
+DRAWN = ("kl", "perplexity", "confidence_gap", "plurality_accuracy")
+CLOSED = ("kl", "perplexity")
+
+
+def section(
+    curve: design.Curve, conditions: Sequence[design.Condition], views: Views, label: str
+) -> Section:
+    series: dict[str, dict[float, str]] = {}
+    for one in conditions:
+        if one.x is not None:
+            series.setdefault(one.series or "mean and 95% band", {})[one.x] = one.name
+    figures = {}
+    for key in DRAWN:
+        panels = {
+            results.evaluation.name: {name: _line(results, key, on) for name, on in series.items()}
+            for results in views.raw
+        }
+        caption = f"{METRICS[key].title} along the study's axis, with 95% bands."
+        figure = charts.curves(panels, curve.axis, METRICS[key].title, label)
+        figures[f"curve-{slug(key)}"] = caption, figure
+    text = "Each point is one condition, uncalibrated."
+    if curve.closing is None:
+        return Section("curve", "Curves", text, figures=figures, data={"axis": curve.axis})
+    [points] = series.values()
+    closed = {
+        results.evaluation.name: {
+            key: _closing(results, key, points, curve.closing) for key in CLOSED
+        }
+        for results in views.raw
+    }
+    rows = [
+        Row(f"{name}, {METRICS[key].title}", [one.gap, _told(one.smallest), _told(one.surely)])
+        for name, own in closed.items()
+        for key, one in own.items()
+    ]
+    caption = f"{curve.axis}: the least that closes {curve.closing * 100:g}% of the gap"
+    columns = ["Gap, last less first", "By its mean", "By its 95% interval"]
+    text += " The least value is among those that were run, and undetermined if the gap may be 0."
+    data = {
+        name: {key: vars(one) | {"gap": one.gap.to_json()} for key, one in own.items()}
+        for name, own in closed.items()
+    }
+    table = Table("closing", caption, columns, rows, signed=True)
+    return Section("curve", "Curves", text, [table], figures, vars(curve) | {"gaps": data})
+
+
+def _line(results: Results, key: str, points: dict[float, str]) -> Curve:
+    scores = [results.scores.get(points[x]) for x in sorted(points)]
+    return Curve.of(sorted(points), [one.metrics[key] if one else Estimate() for one in scores])
+
+
+def _closing(results: Results, key: str, points: dict[float, str], share: float) -> Closing:
+    evaluation = results.evaluation
+    if not set(points.values()) <= set(evaluation.recipes):  # a missing point might be the answer
+        return Closing(Estimate())
+    statistics = {x: METRICS[key].statistic(evaluation.items(name)) for x, name in points.items()}
+    return closing(statistics, evaluation.votes.groups, share)
+
+
+def _told(x: float | None) -> str:
+    return "undetermined" if x is None else f"{x:g}"

@@ -1,0 +1,57 @@
+"""What a study runs, and which of its data overlaps."""
+
+from dataclasses import asdict
+
+from aeae.analysis.report.folder import Section
+from aeae.analysis.table import Row, Table
+from aeae.study.plan import Plan, Run
+
+
+def runs_table(plan: Plan, failures: dict[str, str]) -> Table:
+    def row(run: Run) -> Row:
+        size, bound = run.size, "at most " * run.size.selects
+        counts = [f"{size.rows:,}", f"{bound}{size.seen:,}", f"{bound}{size.updates:,}"]
+        weights = "best on dev" if size.selects else "final"
+        return Row(str(run), [*counts, f"{size.dev:,}", weights, _state(run, failures)])
+
+    sets = ", ".join(f"{gold.name} ({len(gold.pairs):,})" for gold in plan.golds)
+    caption = f"{len(plan.runs)} runs of {', '.join(plan.encoders)}. Each predicts {sets} and dev"
+    columns = ["Training rows", "Examples seen", "Updates", "Dev rows", "Weights", "State"]
+    return Table("runs", caption, columns, list(map(row, plan.runs)))
+
+
+def overlap_table(plan: Plan) -> Table:
+    excluded = plan.design.overlap == "exclude"
+    fate = "All are left out of training and dev" if excluded else "All are KEPT"
+    caption = f"Rows that are items of another set too. {fate}"
+    rows = [
+        Row(
+            f"{one.corpus} ({one.role})",
+            [one.other, *(f"{count:,}" for count in (one.by_id, one.by_text, one.either))],
+        )
+        for one in plan.shared
+    ]
+    if not rows:
+        return Table("overlap", "Training, dev and evaluation share no item", [], [])
+    return Table("overlap", caption, ["Other set", "By id", "By text", "Either"], rows)
+
+
+def section(plan: Plan, failures: dict[str, str]) -> Section:
+    runs = [
+        {"condition": run.condition, "seed": run.seed, "folder": f"runs/{run.folder.path.name}"}
+        | asdict(run.size)
+        | {"state": _state(run, failures), "error": failures.get(str(run))}
+        for run in plan.runs
+    ]
+    shared = list(map(asdict, plan.shared))
+    data = {"runs": runs, "overlap": {"treatment": plan.design.overlap, "found": shared}}
+    text = "Overlap is looked for by id and by text, in the whole of each file that a mix draws on."
+    return Section(
+        "study", "Runs", text, [runs_table(plan, failures), overlap_table(plan)], data=data
+    )
+
+
+def _state(run: Run, failures: dict[str, str]) -> str:
+    if run.finished:
+        return "finished"
+    return "failed" if str(run) in failures else "begun" if run.folder.model.exists() else "new"

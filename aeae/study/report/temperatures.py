@@ -1,0 +1,76 @@
+"""Every condition raw, with a temperature from its dev labels, and with one from the votes."""
+
+from aeae.analysis.curves import Curve
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.references import REFERENCES
+from aeae.analysis.report.folder import Section, slug
+from aeae.analysis.results import Results
+from aeae.analysis.table import Row, Table
+from aeae.study.report import charts
+from aeae.study.report.views import RAW, SHOWN, Views
+
+_TEXT = (
+    "The dev temperature is fitted to a run's own dev labels, so a user could deploy it. The "
+    "cross-fitted one is fitted to votes, in five folds, and is the best case. Every other section "
+    "is raw unless it says otherwise."
+)
+
+
+def section(views: Views, label: str) -> Section:
+    names = list(views.temperatures)
+    sets = {own[RAW].evaluation.name: own for own in views.sets}
+    scores = {
+        name: {
+            view: {condition: results.scores[condition].metrics for condition in names}
+            for view, results in own.items()
+        }
+        for name, own in sets.items()
+    }
+    panels = {
+        name: {
+            view: Curve.of(range(len(names)), [metrics["kl"] for metrics in conditions.values()])
+            for view, conditions in own.items()
+        }
+        for name, own in scores.items()
+    }
+    uniform = {
+        name: own[RAW].references["uniform"].metrics["kl"].mean or 0 for name, own in sets.items()
+    }
+    figure = charts.dots(panels, names, uniform, METRICS["kl"].title, label)
+    rows = [
+        Row(name, [", ".join(f"{temperature:.2f}" for temperature in own.values())])
+        for name, own in views.temperatures.items()
+    ]
+    fitted = Table("dev-temperatures", "Temperatures fitted on dev labels", ["Seed by seed"], rows)
+    data = {
+        "dev_temperatures": views.temperatures,
+        "scores": {
+            name: {
+                view: {
+                    condition: {key: value.to_json() for key, value in metrics.items()}
+                    for condition, metrics in conditions.items()
+                }
+                for view, conditions in own.items()
+            }
+            for name, own in scores.items()
+        },
+    }
+    figures = {"temperatures": ("KL from the votes to each condition, with 95% intervals.", figure)}
+    tables = [*map(_table, views.sets), fitted]
+    return Section("temperatures", "Temperatures", _TEXT, tables, figures, data)
+
+
+def _table(views: dict[str, Results]) -> Table:
+    raw = views[RAW]
+    rows = [
+        Row(f"{condition} ({view})", [results.scores[condition].metrics[key] for key in SHOWN])
+        for condition in raw.scores
+        for view, results in views.items()
+    ]
+    rows += [
+        Row(REFERENCES[reference][0], [scores.metrics[key] for key in SHOWN], is_reference=True)
+        for reference, scores in raw.references.items()
+    ]
+    name = raw.evaluation.name
+    caption = f"{name}: each condition raw and under two temperatures, with 95% intervals"
+    return Table(f"temperatures-{slug(name)}", caption, [METRICS[key].title for key in SHOWN], rows)

@@ -1,0 +1,98 @@
+"""One run of a study, as its folder holds it. This is all that a worker needs to know."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from aeae.formats.json_records import read_json
+from aeae.formats.output import write_json
+from aeae.formats.predictions import meta_path
+
+TERMINATED = 128 + signal.SIGTERM
+_ENDED = "Ended: "
+_WEIGHTS = ("best.th", "checkpoint.th", "model.tar.gz")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.json"
+
+    @property
+    def model(self) -> Path:
+        """Where `allennlp train` writes."""
+        return self.path / "model"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "log.txt"
+
+    @property
+    def lock(self) -> FileLock:
+        """Held by the run's worker."""
+        return FileLock(self.path / ".lock")
+
+    def predictions(self, set_file: str) -> Path:
+        return self.path / "predictions" / set_file
+
+    def has_predicted(self, set_file: str) -> bool:
+        file = self.predictions(set_file)
+        return file.is_file() and meta_path(file).is_file()
+
+    def assign(self, config: dict[str, Any], sets: list[Path]) -> None:
+        write_json(self.config, config)
+        write_json(self.path / "sets.json", [str(file) for file in sets])
+        self.note("Waiting to start.")
+
+    def unpredicted(self) -> list[Path]:
+        """The files of the assigned sets that still lack predictions."""
+        sets = map(Path, read_json(self.path / "sets.json"))
+        return [file for file in sets if not self.has_predicted(file.name)]
+
+    def forget_predictions(self) -> None:
+        if (self.path / "predictions").exists():
+            shutil.rmtree(self.path / "predictions")
+
+    def drop_weights(self) -> None:
+        for name in _WEIGHTS:
+            (self.model / name).unlink(missing_ok=True)
+
+    def start_worker(
+        self, drop_weights: bool, variables: dict[str, str]
+    ) -> subprocess.Popen[bytes]:
+        command = [sys.executable, "-P", "-m", "aeae.cli.worker", str(self.path)]
+        with self.log.open("ab") as log:
+            return subprocess.Popen(
+                command + ["--drop-weights"] * drop_weights,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | variables | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"},
+            )
+
+    def note(self, line: str) -> None:
+        with self.log.open("a", encoding="utf-8", errors="replace") as log:
+            print(line, file=log)
+
+    def note_end(self, status: int) -> None:
+        how = signal.strsignal(-status) if status < 0 else self.last_words() if status else "done"
+        self.note(f"{_ENDED}{how}")
+
+    def has_ended(self) -> bool:
+        return self._last_line().startswith(_ENDED)
+
+    def last_words(self) -> str:
+        return self._last_line().removeprefix(_ENDED).removeprefix("Error: ")
+
+    def _last_line(self) -> str:
+        return self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]

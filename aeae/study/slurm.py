@@ -1,0 +1,128 @@
+"""Runs as a Slurm job array. A job imports this before it can handle signals: keep it light."""
+
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import submitit
+from submitit.core.utils import FailedJobError
+from submitit.helpers import DelayedSubmission
+
+from aeae.formats import InputError
+from aeae.formats.output import replacing
+from aeae.study.runs import TERMINATED, RunFolder
+
+logger = logging.getLogger(__name__)
+
+MINUTES = 240
+MOST_TIMEOUTS = 50
+
+
+@dataclass
+class Task:
+    """One element of the array."""
+
+    run: RunFolder
+    drop_weights: bool
+    worker: "subprocess.Popen[bytes] | None" = None
+
+    def __call__(self) -> None:
+        cores = {"OMP_NUM_THREADS": os.environ.get("SLURM_CPUS_PER_TASK", "1")}
+        while True:
+            self.worker = self.run.start_worker(self.drop_weights, cores | dict(os.environ))
+            if (status := self.worker.wait()) not in (TERMINATED, -signal.SIGTERM):
+                return self.run.note_end(status)
+            # A job that ends by itself is not requeued, so leave the ending to Slurm.
+            time.sleep(600)
+
+    def checkpoint(self) -> DelayedSubmission:
+        """submitit calls this at the time limit, and then requeues what it returns."""
+        if self.worker:
+            self.worker.terminate()
+            with self.run.lock:  # until it has saved its place; `wait` would deadlock in a handler
+                pass
+        return DelayedSubmission(replace(self, worker=None))
+
+
+@dataclass(frozen=True)
+class Slurm:
+    """`options` are sbatch's, and `folder` gets its scripts and logs."""
+
+    partition: str
+    folder: Path
+    jobs: int | None = None
+    options: dict[str, str] = field(default_factory=dict)
+
+    def work(self, runs: Sequence[RunFolder], drop_weights: bool) -> Iterator[RunFolder]:
+        """Yields each run as it ends. The jobs outlive this process, and a later one joins them."""
+        parameters, queued = self._parameters(), _queued()
+        if queued is None:
+            raise InputError("squeue gives no answer, so Slurm cannot be used now.")
+        if new := [run for run in runs if _job_of(run) not in queued]:
+            self._submit([Task(run, drop_weights) for run in new], parameters)
+        logger.info("Waiting for Slurm. If this command is stopped, its jobs go on.")
+        waiting, pause = list(runs), 1.0
+        while waiting:
+            time.sleep(pause := min(pause * 1.05, 60))
+            if (queued := _queued()) is not None:
+                for run in [run for run in waiting if _job_of(run) not in queued]:
+                    waiting.remove(run)
+                    if run.unpredicted() and not run.has_ended():
+                        run.note(f"Slurm ended job {_job_of(run)} early. See {self.folder}.")
+                    yield run
+
+    def _submit(self, tasks: list[Task], parameters: dict[str, Any]) -> None:
+        executor = submitit.SlurmExecutor(self.folder, max_num_timeout=MOST_TIMEOUTS)
+        executor.update_parameters(**parameters)
+        try:
+            jobs = executor.submit_array(tasks)
+        except FailedJobError as error:
+            raise InputError(f"Slurm refused the jobs. {str(error).strip()}") from None
+        for task, job in zip(tasks, jobs, strict=True):
+            with replacing(task.run.path / "slurm-job.txt") as file:
+                file.write(job.job_id)
+        logger.info(f"Submitted {len(jobs)} runs as job {jobs[0].job_id.partition('_')[0]}.")
+
+    def _parameters(self) -> dict[str, Any]:
+        """A run asks for a GPU only where the partition has them."""
+        if not shutil.which("sbatch"):
+            raise InputError("There is no sbatch here. Run this on the cluster's login node.")
+        nodes = _ask("sinfo", "--noheader", "--exact", "-p", self.partition, "-o", "%c %G")
+        if not nodes:
+            raise InputError(f"sinfo lists no node in the partition {self.partition}.")
+        given = {key.replace("-", "_"): value for key, value in self.options.items()}
+        cores = max(int(node.split()[0].rstrip("+")) for node in nodes)
+        asked: dict[str, Any] = {"requeue": True, "cpus_per_task": min(cores, 4)}
+        if any("gpu" in node for node in nodes):
+            asked |= {} if any(key.startswith("gpus") for key in given) else {"gres": "gpu:1"}
+            asked |= {} if any(key.startswith("mem") for key in given) else {"mem": "24G"}
+        return {
+            "job_name": "aeae",
+            "partition": self.partition,
+            "time": MINUTES,
+            "wckey": None,
+            "stderr_to_stdout": True,
+            "additional_parameters": asked | {key: value or True for key, value in given.items()},
+        } | ({"array_parallelism": self.jobs} if self.jobs else {})
+
+
+def _job_of(run: RunFolder) -> str | None:
+    file = run.path / "slurm-job.txt"
+    return file.read_text() if file.is_file() else None
+
+
+def _queued() -> list[str] | None:
+    """Our jobs that wait or run. submitit would ask sacct, which needs an accounting database."""
+    return _ask("squeue", "--me", "--all", "--array", "--noheader", "-o", "%i")
+
+
+def _ask(*command: str) -> list[str] | None:
+    answer = subprocess.run(command, capture_output=True, text=True)
+    return None if answer.returncode else [line.strip() for line in answer.stdout.splitlines()]

@@ -1,0 +1,83 @@
+"""Tiny studies, as a user would write them."""
+
+import json
+import os
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.commands import aeae, program
+from tests.files import ROOT, load, write
+
+_TEMPLATE = """
+local recipe = import %(recipe)s;
+local config(mix, dev='snli', lr=3e-3) = recipe.config(mix, dev) + {
+  data_loader+: { examples_per_round: 240 },
+  trainer+: { num_epochs: 4, optimizer+: { lr: lr }, cuda_device: -1 },
+};
+local condition(name, mix='snli') = { name: name, config: config(mix) };
+{
+  conditions: [condition('classical'), condition('adversarial', 'anli-r1')],
+  seeds: [0, 1],
+  evaluation: ['chaos-snli'],
+} + { %(changes)s }
+"""
+
+
+def study(changes="", name="study.jsonnet"):
+    recipe = json.dumps(str(ROOT / "training_config/recipe.libsonnet"))
+    return write(name, _TEMPLATE % {"recipe": recipe, "changes": changes})
+
+
+def run(changes="", *flags, folder="out"):
+    return aeae("run", study(changes), "-o", folder, *flags)
+
+
+def dry_run(changes="", *flags, folder="out"):
+    return run(changes, "--dry-run", *flags, folder=folder)
+
+
+def run_folders(folder="out"):
+    return sorted(Path(folder).glob("runs/*"))
+
+
+def finished(folder="out"):
+    return [one for one in run_folders(folder) if len([*one.glob("predictions/*.meta.json")]) == 2]
+
+
+def attempts(run_folder):
+    return len(load(run_folder / "model/run.json")["attempts"])
+
+
+@contextmanager
+def launched(*arguments):
+    """`aeae run` in a process of its own. What is left of it is killed at the end."""
+    with subprocess.Popen([program("aeae"), "run", *arguments]) as launcher:
+        try:
+            yield launcher
+        finally:
+            if launcher.poll() is None:
+                parent = psutil.Process(launcher.pid)
+                for process in [parent, *parent.children(recursive=True)]:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+
+
+def wait_for(condition, launcher):
+    deadline = time.monotonic() + 600
+    while not (found := condition()):
+        assert launcher.poll() is None, "the launch ended too soon"
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def worker_of(run_folder):
+    wanted = ["aeae.cli.worker", os.fspath(run_folder.absolute())]
+    [worker] = [
+        p for p in psutil.process_iter(["cmdline"]) if (p.info["cmdline"] or [])[3:5] == wanted
+    ]
+    return worker
