@@ -68,8 +68,9 @@ local cpu = common {
   seeds: [0, 1, 2],
   naturalistic: [['snli/test', 1]],
   dev: {
-    classical: cpu.draw([['snli', 1], ['mnli', 1]], 200),
-    adversarial: cpu.draw([[round[0], 1] for round in anli], 150),
+    local at_most(rows) = std.min(rows, cpu.size(null, rows)),
+    classical: cpu.draw([['snli', 1], ['mnli', 1]], at_most(200)),
+    adversarial: cpu.draw([[round[0], 1] for round in anli], at_most(150)),
   },
   notes: [
     'This is no replication of the paper. By default, the CPU scale tests continued training of '

@@ -112,7 +112,10 @@ def read_mix(
     pairs = Pairs.concatenate(parts)
     origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     if not len(pairs):
-        raise InputError(f"No row of {listed(source.corpus for source in sources)} is left to use.")
+        names = listed(source.corpus for source in sources)
+        overlapping = any(account.get("left_out") for account in accounts)
+        why = ", once the rows that other data has too are left out" * overlapping
+        raise InputError(f"No row of {names} is left to use{why}.")
     if examples is not None and examples < len(pairs):
         drawn = np.sort(np.random.default_rng(seed).permutation(len(pairs))[:examples])
         pairs, origins = pairs.take(drawn), origins[drawn]
@@ -163,5 +166,8 @@ def _draw(source: Source, labels: np.ndarray, eligible: np.ndarray, seed: int) -
         order = np.stack([pile[: min(map(len, piles))] for pile in piles], axis=1).ravel()
     count = source.count if source.share is None else round(source.share * len(order))
     if count is not None and count > len(order):
-        raise InputError(f"The mix asks for {count:,} rows of {source.corpus}; {len(order):,} fit.")
+        apart = ", with overlapping rows left out" * bool(source.without)
+        raise InputError(
+            f"The mix asks for {count:,} rows of {source.corpus}; {len(order):,} fit{apart}."
+        )
     return np.sort(order[:count])

@@ -29,5 +29,9 @@ def test_init_copies_the_starter_files_and_keeps_the_users():
     own = write("study/training_config/all.jsonnet", "mine")
     assert "Kept your" in aeae("init", "study").ok().err
     assert own.read_text() == "mine"
-    for name in ("training_config/recipe.libsonnet", "analysis/1-paper-figures.ipynb"):
+    for name in (
+        "training_config/recipe.libsonnet",
+        "experiments/study.libsonnet",
+        "analysis/1-paper-figures.ipynb",
+    ):
         assert Path("study", name).read_bytes() == (ROOT / name).read_bytes()

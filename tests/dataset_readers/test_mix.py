@@ -82,3 +82,15 @@ def test_the_reader_feeds_allennlps_own_loader_and_trainer(encoder):
     allennlp("train", config("classical"), "-o", json.dumps(overrides)).ok()
     assert 0 < load("runs/classical/metrics.json")["best_validation_accuracy"] <= 1
     assert "label_probs" in allennlp("predict", "runs/classical/model.tar.gz", "snli").ok().out
+
+
+def test_without_leaves_out_another_files_items_and_recovery_checks_it(encoder):
+    own = [PAIR | {"premise": f"Baker {at}.", "label": "e"} for at in range(6)]
+    jsonl("own.jsonl", own)
+    jsonl("held.jsonl", own[:2])
+    mix = {"train_data_path": {"corpus": "own.jsonl", "without": ["held.jsonl"]}}
+    assert "left out 2 rows" in train("run", mix).ok().err
+    assert load("run/run.json")["train"][0]["used"] == 4
+    train("run", mix, "--recover").ok()
+    jsonl("held.jsonl", own[:3])
+    train("run", mix, "--recover").refused("the data has changed", "without")

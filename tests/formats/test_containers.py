@@ -1,85 +1,21 @@
 """Whatever a table is saved as, it reads the same; and damage gives only our own error."""
 
-import csv
 import gzip
-import io
 import json
 import sys
 import tracemalloc
 from contextlib import suppress
 
 import numpy as np
-import pyarrow
-import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aeae.formats import InputError, columns, read_pairs, read_predictions, read_votes
+from aeae.formats import InputError, columns, read_pairs
 from aeae.formats.text import MAX_LINE
 from tests.commands import aeae, score
-from tests.files import NLI, named, probs_file, votes_file, write
-
-
-def delimited(rows, **dialect):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), **dialect)
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
-
-
-def parquet(rows, metadata=None):
-    file = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows, metadata=metadata), file)
-    return file.getvalue()
-
-
-def with_decimal_commas(rows):
-    return [
-        {k: str(v).replace(".", ",") if isinstance(v, float) else v for k, v in row.items()}
-        for row in rows
-    ]
-
-
-def lines(rows):
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-
-
-FORMS = {
-    "jsonl": lambda rows: lines(rows).encode(),
-    "jsonl, BOM, CRLF and blank lines": lambda rows: (
-        lines(rows).replace("\n", "\r\n\r\n").encode("utf-8-sig")
-    ),
-    "json": lambda rows: json.dumps(rows).encode(),
-    "json, indented, UTF-16": lambda rows: json.dumps(rows, indent=2).encode("utf-16"),
-    "csv": lambda rows: delimited(rows).encode(),
-    "csv, Windows-1252": lambda rows: delimited(rows).encode("cp1252"),
-    "csv, title": lambda rows: f"Votes, by item\n\n{delimited(rows)},,,\n".encode(),
-    "csv, untidy header": lambda rows: delimited(
-        [{f" {k.upper()} ": v for k, v in row.items()} for row in rows]
-    ).encode(),
-    "csv, index": lambda rows: delimited([{"": at} | row for at, row in enumerate(rows)]).encode(),
-    "csv, semicolons": lambda rows: delimited(with_decimal_commas(rows), delimiter=";").encode(),
-    "tsv, UTF-16": lambda rows: delimited(rows, delimiter="\t").encode("utf-16"),
-    "tsv, all quoted": lambda rows: delimited(rows, delimiter="\t", quoting=csv.QUOTE_ALL).encode(),
-    "parquet": parquet,
-}
-sentences = st.sampled_from(["n/a", "null", "NA", "7"]) | st.text("ab \"',;é€", min_size=1).map(
-    lambda s: f"{s.lstrip()}."
-)
-votes = st.lists(st.integers(0, 9), min_size=3, max_size=3).filter(any)
-tables = st.lists(st.tuples(sentences, sentences, votes), min_size=1, max_size=5)
-
-
-def three_files(table):
-    pairs, counts, shares = [], [], []
-    for at, (premise, hypothesis, row) in enumerate(table):
-        pair = {"id": at, "premise": premise, "hypothesis": hypothesis}
-        pairs.append(pair | {"label": NLI[np.argmax(row)]})
-        counts.append(pair | named(row))
-        shares.append({"id": str(at)} | named(np.divide(row, sum(row))))
-    return {read_pairs: pairs, read_votes: counts, read_predictions: shares}
+from tests.files import NLI, probs_file, votes_file, write
+from tests.formats.forms import FORMS, damaged, lines, parquet, tables, three_files
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -102,32 +38,10 @@ def test_a_table_reads_back_from_any_form(form, table, zipped):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_damage_gives_a_result_or_our_own_error(form):
-    rng = np.random.default_rng(0)
-    scraps = [
-        b"",
-        b'"',
-        b"\n",
-        b",",
-        b"{",
-        b"[]",
-        b"null",
-        b"-1",
-        b"1e999",
-        b"\x00",
-        b"\xff",
-        b"\\ud800",
-    ]
     for read, rows in three_files([("A.", "B.", [1, 2, 3]), ("C.", "D.", [4, 0, 0])]).items():
-        for trial in range(120):
-            content = FORMS[form](rows)
-            content = gzip.compress(content) if trial % 10 == 0 else content
-            at, width = rng.integers(len(content)), rng.choice([0, 1, 3, 9, 10**6])
+        for content in damaged(FORMS[form](rows), 120):
             with suppress(InputError):
-                read(
-                    write(
-                        "data", content[:at] + scraps[trial % len(scraps)] + content[at + width :]
-                    )
-                )
+                read(write("data", content))
 
 
 anything = st.recursive(

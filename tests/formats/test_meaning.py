@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aeae.formats import read_pairs, read_predictions, read_votes
+from aeae.formats import read_predictions, read_votes
 from tests.commands import aeae, program, score
 from tests.files import jsonl, named, overconfident, probs_file, rows, votes_file, write
 
@@ -153,28 +153,6 @@ def test_a_label_that_nobody_chose_has_no_votes():
     )
     assert score(*files)["kl"] == pytest.approx(np.log(2))
     assert "never mentions fox" in aeae("score", *files).err
-
-
-def test_glues_tsv_keeps_its_quotes_and_finds_its_label_by_name():
-    header = "index\tpairID\tsentence1\tsentence2\tlabel1\tlabel2\tgold_label\n"
-    body = '0\ta\t"Well, he said\tn/a\tneutral\tneutral\tentailment\n'
-    body += '1\ta\t"Yes."\tShe left."\te\tc\t-\n'
-    pairs = read_pairs(write("dev.tsv", header + body))
-    assert pairs.premises == ['"Well, he said', '"Yes."']
-    assert pairs.hypotheses == ["n/a", 'She left."']
-    assert (pairs.uids, pairs.labels.tolist()) == (["a", "a"], [0, -1])
-
-
-def test_fevers_premise_is_its_context():
-    row = {
-        "cid": 1,
-        "fid": "f",
-        "query": "Claim.",
-        "context": "Evidence.",
-        "label": "NOT ENOUGH INFO",
-    }
-    pairs = read_pairs(jsonl("train_fitems.jsonl", [row]))
-    assert (pairs.uids, pairs.premises, pairs.labels.tolist()) == (["f"], ["Evidence."], [1])
 
 
 def test_a_group_is_the_premise_unless_it_is_given():

@@ -1,0 +1,185 @@
+"""What `aeae run` makes of a study's file, before any training."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aeae.dataset_readers.mix import parse_sources, read_mix
+from aeae.study.design import read_design
+from aeae.study.plan import Plan
+from tests import tiny
+from tests.commands import aeae
+from tests.files import ROOT, jsonl, rows, snapshot, write
+from tests.study.studies import dry_run, run, study
+
+pytestmark = pytest.mark.usefixtures("encoder")
+
+
+def plan(file, scale="full"):
+    return Plan(read_design(file, scale), Path("out"), Path("sets"))
+
+
+def folders(changes=""):
+    return [one.folder.path.name for one in plan(study(changes)).runs]
+
+
+def training_rows(one):
+    sources = parse_sources(one.config["train_data_path"])
+    return read_mix(sources, "train", one.seed, one.config["dataset_reader"]["examples"]).pairs
+
+
+def test_a_dry_run_lists_sizes_and_writes_nothing():
+    out = dry_run().ok().out
+    assert out.startswith("4 runs of")
+    assert " ".join(out.splitlines()[3].split()).startswith("classical, seed 1 2")
+    assert out.count("at most 960") == out.count("at most 120") == 4
+    assert not Path("out").exists()
+
+
+def test_other_config_data_or_encoder_is_another_run(own_data, encoder, monkeypatch):
+    first = folders()
+    assert len(set(first)) == 4
+    assert folders("seeds: [1, 2], title: 'Other'")[0] == first[1]
+    slower = "conditions: [{ name: 'classical', config: config('snli', lr=1e-3) }]"
+    assert not set(folders(slower)) & set(first)
+
+    file = own_data / "anli-r1/train.jsonl"
+    write(f"{file}.gz", gzip.compress(file.read_bytes()))
+    content = rows(file)
+    file.unlink()
+    monkeypatch.setenv("AEAE_ENCODER", str(shutil.copytree(encoder, "moved")))
+    assert folders() == first
+
+    Path(f"{file}.gz").unlink()
+    jsonl(file, [content[0] | {"hypothesis": "Changed."}, *content[1:]])
+    assert [now == then for now, then in zip(folders(), first, strict=True)] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    tiny.save("roberta", "moved", initializer_range=0.2)
+    assert not set(folders()) & set(first)
+
+
+def test_overlap_is_reported_and_left_out():
+    def pair(uid, premise, **more):
+        return {"uid": uid, "premise": premise, "hypothesis": "It is so.", "label": "e", **more}
+
+    jsonl("gold.jsonl", [pair("g1", "One cat."), pair("g2", "Two cats."), pair(7, "Seven cats.")])
+    jsonl("dev.jsonl", [pair("d1", "ONE  cat"), pair("d2", "A dog."), pair("d2", "A bird.")])
+    train = [pair("g2", "Reworded."), pair("t1", "A dog ."), pair(7, "Kept."), pair("t2", "Too.")]
+    jsonl("train.jsonl", train)
+    changes = """
+        conditions: [{ name: 'own', config: config('train.jsonl', 'dev.jsonl') }],
+        evaluation: ['gold.jsonl'],
+    """
+    table = [line.split() for line in dry_run(changes).ok().out.splitlines()[-3:]]
+    assert table == [
+        ["dev.jsonl", "(dev)", "gold.jsonl", "0", "1", "1"],
+        ["train.jsonl", "(train)", "gold.jsonl", "1", "0", "1"],
+        ["train.jsonl", "(train)", "dev", "0", "1", "1"],
+    ]
+    first = plan(study(changes)).runs[0]
+    assert training_rows(first).premises == ["Kept.", "Too."]
+    assert first.dev.pairs.premises == ["A dog.", "A bird."]
+    assert len(set(first.dev.pairs.uids)) == 2
+    assert "All are KEPT" in dry_run(changes + "overlap: 'keep'").ok().out
+    assert len(training_rows(plan(study(changes + "overlap: 'keep'")).runs[0])) == 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "phrase"),
+    [
+        ("seed: [0]", "seed is not among the keys"),
+        ("seeds: [1, 1]", "distinct whole numbers"),
+        ("seeds: 3", "seeds is a list"),
+        ("conditions: []", "conditions lists one or more"),
+        ("conditions: [condition('a'), condition('a')]", "its own name"),
+        ("conditions: [{ name: 'a' }]", "lacks config"),
+        ("conditions: [{ name: 'a', config: config('snli', null) }]", "or a dev beside it"),
+        ("conditions: [condition('a', 'absent')]", "In the condition a: absent: no such file"),
+        ("conditions: [condition('a', { corpus: 'snli', count: 999 })]", "asks for 999 rows"),
+        ("conditions: [condition('a', 'chaos-snli/dev')]", "No row of chaos-snli/dev is left"),
+        ("conditions: [condition('a') { config+: { distributed: {} } }]", "one GPU"),
+        ("findings: true", "classical, adversarial and all"),
+        ("contrasts: [['classical', 'other']]", "names two conditions"),
+        ("curve: { axis: 'x' }", "each with its own x"),
+        ("evaluation: [{ corpus: 'snli', temperature_from: 'mnli' }]", "temperature_from"),
+        ("evaluation: ['snli', 'snli/dev']", "have one name"),
+        ("evaluation: ['cats.jsonl']", "not NLI's"),
+        ("evaluation: ['bare.jsonl']", "needs a premise and a hypothesis"),
+        ("seeds: [", "Cannot read study.jsonnet"),
+    ],
+)
+def test_a_bad_study_is_refused(changes, phrase):
+    jsonl("cats.jsonl", [{"uid": 1, "votes": {"cat": 1, "dog": 2}}])
+    jsonl("bare.jsonl", [{"uid": 1, "votes": {"e": 1, "n": 2, "c": 0}}])
+    dry_run(changes).refused(phrase)
+
+
+def test_a_scale_that_the_study_lacks_is_refused():
+    dry_run("", "--scale", "cpu").refused("no scale cpu")
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "phrase"),
+    [
+        ("index.html", "mine", "not a study's folder"),
+        ("study.json", "[]", "not a study's folder"),
+        ("study.json", '{"aeae_study": 2}', "newer aeae"),
+    ],
+)
+def test_a_folder_that_is_not_ours_is_left_alone(file, content, phrase):
+    write(f"out/{file}", content)
+    before = snapshot("out")
+    run().refused(phrase)
+    assert snapshot("out") == before
+
+
+@pytest.mark.parametrize("name", ["paper", "dose", "exposure", "agreement"])
+def test_our_studies_default_to_their_scales(name, monkeypatch):
+    monkeypatch.setenv("AEAE_ENCODER", "")
+    for scale, seeds, encoder in [("full", 5, "roberta-large"), ("cpu", 3, "MiniLM2-L6-H768")]:
+        design = read_design(ROOT / f"experiments/{name}.jsonnet", scale)
+        assert (len(design.seeds), design.overlap) == (seeds, "exclude")
+        assert all(one.config["model"]["encoder"].endswith(encoder) for one in design.conditions)
+        assert scale == "cpu" or all(gold.count is None for gold in design.evaluation)
+
+
+@pytest.mark.parametrize("name", ["paper", "dose", "exposure"])
+@pytest.mark.parametrize("scale", ["full", "cpu"])
+def test_our_studies_shrink_to_a_trial(name, scale, own_data, monkeypatch):
+    dev = rows(own_data / "snli/dev.jsonl")  # larger than the sample of it that is scored
+    more = [dev[at % 60] | {"uid": f"dev-{at}", "premise": f"Pair {at}."} for at in range(600)]
+    jsonl(own_data / "snli/dev.jsonl", more)
+    monkeypatch.setenv("AEAE_EXAMPLES", "18")
+    file = ROOT / f"experiments/{name}.jsonnet"
+    assert "State" in aeae("run", file, "-o", "out", "--scale", scale, "--dry-run").ok().out
+    for one in plan(file, scale).runs:
+        assert one.size.dev <= 18
+        assert (one.size.rows if name == "exposure" else one.size.seen) == 18
+
+
+@pytest.mark.slow
+def test_our_designs_hold_on_real_data(shared, monkeypatch):
+    monkeypatch.setenv("AEAE_DATA", str(shared / "small"))
+
+    def first_seed(name):
+        runs = plan(ROOT / f"experiments/{name}.jsonnet", "cpu").runs
+        return {one.condition: one for one in runs if one.seed == 0}
+
+    paper = first_seed("paper")
+    assert {name: one.size.seen / one.size.rows for name, one in paper.items()} == {
+        "classical": 1,
+        "adversarial": 3,
+        "all": 1,
+    }
+    assert len({one.size.updates for one in paper.values()}) == 1
+    agreement = {name: training_rows(one) for name, one in first_seed("agreement").items()}
+    assert len({count for one in agreement.values() for count in np.bincount(one.labels)}) == 1
+    assert agreement["any"].uids == agreement["votes"].uids != agreement["unanimous"].uids
+    assert (agreement["votes"].votes > 0).sum(axis=1).max() > 1

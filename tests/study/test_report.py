@@ -1,0 +1,160 @@
+"""A study's report on planted predictions, whose right answers are known."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aeae.analysis import cross_fit, score
+from aeae.analysis.findings import CLAIMS
+from aeae.formats import Predictions, write_predictions
+from aeae.study.design import read_design
+from aeae.study.launch import dry_run
+from tests.files import NLI, jsonl, load, named, write
+from tests.study.studies import run, study
+
+ITEMS = 900
+TRUTH = np.random.default_rng(0).dirichlet(np.ones(3), ITEMS) * 0.97 + 0.01
+VOTES = np.random.default_rng(1).multinomial(100, TRUTH)
+
+
+def gold(name):
+    texts = [{"premise": f"{name} {at}", "hypothesis": "So."} for at in range(ITEMS)]
+    rows = [{"uid": at, "votes": named(VOTES[at]), **texts[at]} for at in range(ITEMS)]
+    return jsonl(f"{name}.jsonl", rows)
+
+
+def model(sharpness, seed, truth=TRUTH):
+    """Every model has the same blind spots, and a little noise of its own."""
+    blind_spots = np.random.default_rng(2).lognormal(0, 0.5, truth.shape)
+    odds = (
+        truth * blind_spots * np.random.default_rng(seed).lognormal(0, 0.02, truth.shape)
+    ) ** sharpness
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def report(changes, sharpness, dev=None):
+    """Plant `sharpness(set, condition, seed)` as finished runs, and give what `aeae run` writes."""
+    plan = dry_run(read_design(study(changes), "full"), Path("out"))
+    for number, one in enumerate(plan.runs):
+        for items in one.sets:
+            if items is one.dev:
+                probs = dev(items.pairs.labels) if dev else np.full((len(items.pairs), 3), 1 / 3)
+            else:
+                probs = model(
+                    sharpness(items.name.partition(".")[0], one.condition, one.seed), 10 + number
+                )
+                probs = probs[list(map(int, items.pairs.uids))]
+            file = one.folder.predictions(items.file_name)
+            write_predictions(Predictions(items.pairs.uids, NLI, probs), file)
+    write("out/study.json", '{"aeae_study": 1}')
+    run(changes).ok()
+    return load("out/metrics.json")
+
+
+def test_a_clear_effect_a_precise_null_and_a_noisy_null_get_their_verdicts(encoder):
+    planted = {
+        "effect": {"classical": [1.5] * 3, "adversarial": [5, 5.1, 5.2], "all": [1.5] * 3},
+        "precise": {"classical": [1.5] * 3, "adversarial": [1.5] * 3, "all": [5, 5.1, 5.2]},
+        "noisy": {"classical": [1, 2, 4], "adversarial": [4, 1.1, 2], "all": [2, 4, 0.9]},
+    }
+    changes = (
+        "conditions: [condition(name) for name in ['classical', 'adversarial', 'all']], "
+        f"seeds: [0, 1, 2], findings: true, evaluation: {[str(gold(name)) for name in planted]}"
+    )
+    findings = report(changes, lambda name, condition, seed: planted[name][condition][seed])[
+        "findings"
+    ]
+    verdicts = {name: [one["verdict"] for one in own.values()] for name, own in findings.items()}
+    assert verdicts["effect.jsonl"] == ["supported"] * 6
+    assert verdicts["precise.jsonl"][:5] == ["supported", *["contradicted"] * 4]
+    assert verdicts["noisy.jsonl"][:5] == ["supported", *["undecided"] * 4]
+    row = "| 3. adversarial has higher and steeper KL | supported | contradicted | undecided |"
+    assert row in Path("out/tables/findings.md").read_text()
+
+    p = VOTES / 100
+    classical, adversarial = (
+        [model(value, first + seed) for seed, value in enumerate(planted["effect"][name])]
+        for name, first in [("classical", 10), ("adversarial", 13)]
+    )
+
+    def gap_when_sure(q):
+        return (q.max(axis=1) - p[np.arange(ITEMS), q.argmax(axis=1)])[q.max(axis=1) > 0.8].mean()
+
+    expected = np.mean([*map(gap_when_sure, adversarial)]) - np.mean(
+        [*map(gap_when_sure, classical)]
+    )
+    assert findings["effect.jsonl"]["4"]["claims"][0]["mean"] == pytest.approx(expected)
+    top = VOTES.max(axis=1, keepdims=True) == VOTES
+    right = np.mean(
+        [(top / top.sum(1, keepdims=True))[range(ITEMS), q.argmax(1)] for q in classical], 0
+    )
+    clear = VOTES.max(axis=1) > 67
+    expected = right[clear].mean() - right[~clear].mean()
+    assert findings["effect.jsonl"]["6"]["claims"][0]["mean"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "interval", "verdict"),
+    [
+        ("above", (0.01, 0.09), "contradicted"),
+        ("above", (0.01, 0.11), "supported"),
+        ("above", (-0.01, 0.11), "undecided"),
+        ("above", None, "undecided"),
+        ("below", (-0.04, -0.01), "contradicted"),
+        ("below", (-0.06, -0.01), "supported"),
+        ("below", (-0.06, 0.01), "undecided"),
+        ("within", (-0.02, 0.02), "supported"),
+        ("within", (0.02, 0.04), "undecided"),
+        ("within", (-0.04, 0.04), "undecided"),
+        ("within", (-0.06, -0.04), "contradicted"),
+    ],
+)
+def test_the_rule_at_its_margins(kind, interval, verdict):
+    assert next(claim for claim in CLAIMS if claim.kind == kind).verdict(interval) == verdict
+
+
+@pytest.mark.slow
+def test_a_dose_curve_and_the_two_temperatures(encoder):
+    doses = {"0": 4, "10": 2.5, "25": 1.2, "50": 1.1, "100": 1}
+    changes = f"""
+        conditions: [condition('' + x) {{ x: x }} for x in [0, 10, 25, 50, 100]],
+        seeds: [0, 1, 2],
+        evaluation: [
+          '{gold("falling")}',
+          {{ corpus: '{gold("flat")}', count: 300, temperature_from: 'falling.jsonl' }},
+        ],
+        curve: {{ axis: 'Share', closing: 0.9 }},
+    """
+
+    def dev(
+        labels,
+    ):  # right on half the items, with odds of 8 to 1 to 1: so the best is 2 to 1 to 1
+        return np.where(np.eye(3)[(labels + np.arange(len(labels)) % 2) % 3], 0.8, 0.1)
+
+    def sharpness(name, dose, seed):
+        return doses[dose] if name == "falling" else (2, 3, 4)[seed]
+
+    metrics = report(changes, sharpness, dev)
+    gaps = metrics["curve"]["gaps"]
+    assert gaps["falling.jsonl"]["kl"]["smallest"] == gaps["falling.jsonl"]["kl"]["surely"] == 25
+    assert gaps["flat.jsonl sample"]["kl"]["smallest"] is None
+    assert "undetermined" in Path("out/tables/closing.md").read_text()
+    assert Path("out/figures/curve-kl.png").is_file()
+
+    def kl(name, view):
+        return metrics["temperatures"]["scores"][name][view]["0"]["kl"]["mean"]
+
+    def scored(seeds):
+        return score("falling.jsonl", seeds, labels=NLI).metrics["kl"].mean
+
+    assert metrics["temperatures"]["dev_temperatures"]["0"]["2"] == pytest.approx(3)
+    raw = [model(4, seed) for seed in (10, 11, 12)]
+    assert kl("falling.jsonl", "raw") == pytest.approx(scored(raw))
+    cooled = [model(4 / 3, seed) for seed in (10, 11, 12)]
+    assert kl("falling.jsonl", "dev temperature") == pytest.approx(scored(cooled))
+    crossed = [cross_fit("falling.jsonl", q, "temperature", labels=NLI) for q in raw]
+    assert kl("falling.jsonl", "cross-fitted temperature") == pytest.approx(scored(crossed))
+    # Condition 100 needs no cooling on `falling`, so what it borrows from there is no cure.
+    borrowed = metrics["temperatures"]["scores"]["flat.jsonl sample"]["cross-fitted temperature"]
+    assert borrowed["100"]["kl"]["mean"] > 2 * borrowed["0"]["kl"]["mean"]
