@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # One thread a process: the tests' models are tiny, and the cores go to running tests side by side.
 PYTEST := AEAE_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow lint bench coverage public-models
+.PHONY: install demo test test-slow lint bench coverage public-models results
 
 install: $(INSTALLED)
 
@@ -39,3 +39,14 @@ coverage: $(INSTALLED)
 
 public-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.public_models
+
+results: $(addprefix results-,paper dose exposure agreement)
+
+# Only tables and figures are kept: a report's page and its sets hold corpus text.
+results-%: $(INSTALLED)
+	$(BIN)/aeae run experiments/$*.jsonnet -o runs/studies/$* --scale cpu --jobs 2 --drop-weights
+	rm -rf experiments/results/$*
+	mkdir -p experiments/results/$*
+	find runs/studies/$*/tables runs/studies/$*/figures \( -name '*.md' -o -name '*.csv' -o -name '*.png' \) \
+		$(if $(filter paper,$*),,! -name '[1-6]-*') ! -name 'chaos-*' ! -name 'snli-*' \
+		-exec cp {} experiments/results/$* \;

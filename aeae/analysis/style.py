@@ -1,5 +1,6 @@
 """How figures look, and how they are saved."""
 
+import textwrap
 from contextlib import AbstractContextManager
 from io import BytesIO
 from typing import Any
@@ -42,6 +43,14 @@ def look(number: int) -> dict[str, Any]:
 
 def styled() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_RC)
+
+
+def stamped(figure: Figure, text: str) -> Figure:
+    if text:
+        with styled():
+            lines = textwrap.fill(text, int(17 * figure.get_figwidth()))
+            figure.suptitle(lines, fontsize=7, color="#555555")
+    return figure
 
 
 def rendered(figure: Figure, kind: str) -> bytes:

@@ -9,6 +9,7 @@ from aeae.formats.text import checksum
 
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 OFFICIAL = "official release"
+NOT_THE_RELEASE = "not the official release"
 SYNTHETIC = "synthetic and model-labelled"
 
 
@@ -40,5 +41,5 @@ def describe(path: Path, rows: int) -> DataFile:
     elif official.rows == rows:
         status = "official size, but not verified by checksum"
     else:
-        status = f"not the official release, which has {official.rows:,} rows"
+        status = f"{NOT_THE_RELEASE}, which has {official.rows:,} rows"
     return DataFile(f"{corpus}/{split}" if official else path.name, sha256, rows, status)

@@ -78,6 +78,7 @@ class Plan:
                 f"Two evaluation sets have one name, among {listed(names)}. Rename one."
             )
         self.shared: list[Shared] = []
+        self.data = {gold.data for gold in self.golds}
         self.runs: list[Run] = []
         self._shelf = Shelf()
         self._checksum, self._identify = cache(checksum), cache(_encoder_identity)
@@ -121,6 +122,7 @@ class Plan:
         entries = []
         for source in parse_sources(mix):
             file, data = self._shelf.read(source, reader.get("split", "train"))
+            self.data.add(data)
             without = list(source.without)
             for other in others:
                 overlap = file.overlap(other.comparable)

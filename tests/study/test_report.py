@@ -71,6 +71,7 @@ def test_a_clear_effect_a_precise_null_and_a_noisy_null_get_their_verdicts(encod
     assert verdicts["noisy.jsonl"][:5] == ["supported", *["undecided"] * 4]
     row = "| 3. adversarial has higher and steeper KL | supported | contradicted | undecided |"
     assert row in Path("out/tables/findings.md").read_text()
+    assert all("3 seeds a condition" in file.read_text() for file in Path("out").glob("*/*.tex"))
 
     p = VOTES / 100
     classical, adversarial = (

@@ -48,11 +48,13 @@ def write_report(
     title: str = "Models against human votes",
     notes: Sequence[str] = (),
     inputs: Iterable[str | Path] = (),
+    stamp: str = "",
     sections: Sequence[Section] = (),
 ) -> Path:
     """Write `index.html`, `metrics.json`, `figures/` and `tables/`; return the page's path.
 
-    `notes` stand at the top of the page. None of the files in `inputs` will be overwritten.
+    `notes` stand at the top of the page, and `stamp` on each figure and table file, which may
+    travel alone. None of the files in `inputs` will be overwritten. `sections` is not public.
     """
     folder, results = Path(folder), _named_apart(list(map(Results.of, evaluations)))
     golds = [one.evaluation for one in results.values()]
@@ -60,7 +62,7 @@ def write_report(
         name: (caption(name), figure) for name, figure in figures(list(results.values())).items()
     }
     files = {
-        f"figures/{name}.{kind}": style.rendered(figure, kind)
+        f"figures/{name}.{kind}": style.rendered(style.stamped(figure, stamp), kind)
         for group in (drawn, *(section.figures for section in sections))
         for name, (_, figure) in group.items()
         for kind in ("png", "pdf")
@@ -71,6 +73,7 @@ def write_report(
     }
     named |= {table.key: table for section in sections for table in section.tables}
     for name, table in named.items():
+        table = replace(table, caption=f"{table.caption.rstrip('.')}. {stamp}.") if stamp else table
         forms = {"csv": table.to_csv(), "md": table.to_markdown(), "tex": table.to_latex()}
         files |= {f"tables/{name}.{kind}": text.encode() for kind, text in forms.items()}
     if any(one.data and one.data.status == SYNTHETIC for one in golds):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from aeae.analysis.report import write_report
-from aeae.corpora.provenance import SYNTHETIC
+from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
 from aeae.study.plan import Plan
 from aeae.study.report import contrasts, curve, findings, ledger, temperatures
 from aeae.study.report.views import views_of
@@ -14,9 +14,9 @@ def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
     label = _scale(plan)
     sections = [
         *([findings.section(views)] if design.findings else []),
-        *([curve.section(design.curve, design.conditions, views, label)] if design.curve else []),
+        *([curve.section(design.curve, design.conditions, views)] if design.curve else []),
         *([contrasts.section(design.pairs, views)] if design.pairs else []),
-        temperatures.section(views, label),
+        temperatures.section(views),
         ledger.section(plan, failures),
     ]
     notes = [
@@ -25,11 +25,13 @@ def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
     if design.overlap == "keep" and plan.shared:
         notes.append("Training, dev and evaluation items overlap, and the overlap was kept.")
     notes += [*design.notes, f"{label}."]
-    return write_report(views.raw, plan.folder, title=design.title, notes=notes, sections=sections)
+    return write_report(
+        views.raw, plan.folder, title=design.title, notes=notes, stamp=label, sections=sections
+    )
 
 
 def _scale(plan: Plan) -> str:
-    """What a figure must say if it travels alone."""
+    """What a figure or a table must say if it travels alone."""
     runs = [run for run in plan.runs if run.finished]
     seeds = [sum(run.condition == one.name for run in runs) for one in plan.design.conditions]
 
@@ -41,5 +43,11 @@ def _scale(plan: Plan) -> str:
         f"{span([run.size.rows for run in runs])} training rows",
         f"{span(seeds)} seed{'s' * (seeds != [1] * len(seeds))} a condition",
     ]
-    parts += [f"{SYNTHETIC} data"] * any(gold.data.status == SYNTHETIC for gold in plan.golds)
+    statuses = {data.status for data in plan.data}
+    if SYNTHETIC in statuses:
+        parts.append(f"{SYNTHETIC} data")
+    elif any(status.startswith(NOT_THE_RELEASE) for status in statuses):
+        parts.append("not the official corpora")
+    if len(runs) < len(plan.runs):
+        parts.append(f"{len(plan.runs) - len(runs)} of {len(plan.runs)} runs FAILED")
     return ("Reduced scale: " if plan.design.is_reduced else "") + "; ".join(parts)

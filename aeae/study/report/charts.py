@@ -19,11 +19,11 @@ Panels = Mapping[str, Mapping[str, Curve]]
 _COLUMNS = 3
 
 
-def curves(panels: Panels, x_label: str, y_label: str, title: str) -> Figure:
+def curves(panels: Panels, x_label: str, y_label: str) -> Figure:
     names = next(iter(panels.values()))
     looks = {name: style.look(number) for number, name in enumerate(names)}
     with style.styled():
-        figure = _figure(list(looks.items()), panels, 2.5, title)
+        figure = _figure(list(looks.items()), panels, 2.5)
         for ax, own in _axes(figure, panels):
             for name, curve in own.items():
                 draw_curve(ax, curve, looks[name])
@@ -34,9 +34,7 @@ def curves(panels: Panels, x_label: str, y_label: str, title: str) -> Figure:
     return figure
 
 
-def dots(
-    panels: Panels, rows: Sequence[str], uniform: Mapping[str, float], x_label: str, title: str
-) -> Figure:
+def dots(panels: Panels, rows: Sequence[str], uniform: Mapping[str, float], x_label: str) -> Figure:
     """One row a condition. A curve's `x` numbers the rows, and its `y` lies along them."""
     names = list(next(iter(panels.values())))
     looks: dict[str, dict[str, Any]] = {
@@ -44,7 +42,7 @@ def dots(
     }
     entries = [*looks.items(), ("uniform guess", GUIDE)]
     with style.styled():
-        figure = _figure(entries, panels, 1.1 + 0.36 * len(rows), title)
+        figure = _figure(entries, panels, 1.1 + 0.36 * len(rows))
         for (ax, own), panel in zip(_axes(figure, panels), panels, strict=True):
             for number, (name, curve) in enumerate(own.items()):
                 heights = curve.x + 0.22 * (number - (len(names) - 1) / 2)
@@ -61,13 +59,9 @@ def _shape(panels: Panels) -> tuple[int, int]:
     return math.ceil(len(panels) / _COLUMNS), min(len(panels), _COLUMNS)
 
 
-def _figure(
-    entries: Sequence[tuple[str, dict[str, Any]]], panels: Panels, height: float, title: str
-) -> Figure:
+def _figure(entries: Sequence[tuple[str, dict[str, Any]]], panels: Panels, height: float) -> Figure:
     rows, columns = _shape(panels)
-    figure = with_legend(entries, 1 + 2.4 * columns, height * rows)
-    figure.suptitle(textwrap.fill(title, 15 + 40 * columns), fontsize=8, color="#555555")
-    return figure
+    return with_legend(entries, 1 + 2.4 * columns, height * rows)
 
 
 def _axes(figure: Figure, panels: Panels) -> Iterator[tuple[Axes, Mapping[str, Curve]]]:

@@ -17,9 +17,7 @@ DRAWN = ("kl", "perplexity", "confidence_gap", "plurality_accuracy")
 CLOSED = ("kl", "perplexity")
 
 
-def section(
-    curve: design.Curve, conditions: Sequence[design.Condition], views: Views, label: str
-) -> Section:
+def section(curve: design.Curve, conditions: Sequence[design.Condition], views: Views) -> Section:
     series: dict[str, dict[float, str]] = {}
     for one in conditions:
         if one.x is not None:
@@ -31,7 +29,7 @@ def section(
             for results in views.raw
         }
         caption = f"{METRICS[key].title} along the study's axis, with 95% bands."
-        figure = charts.curves(panels, curve.axis, METRICS[key].title, label)
+        figure = charts.curves(panels, curve.axis, METRICS[key].title)
         figures[f"curve-{slug(key)}"] = caption, figure
     text = "Each point is one condition, uncalibrated."
     if curve.closing is None:

@@ -16,7 +16,7 @@ _TEXT = (
 )
 
 
-def section(views: Views, label: str) -> Section:
+def section(views: Views) -> Section:
     names = list(views.temperatures)
     sets = {own[RAW].evaluation.name: own for own in views.sets}
     scores = {
@@ -36,7 +36,7 @@ def section(views: Views, label: str) -> Section:
     uniform = {
         name: own[RAW].references["uniform"].metrics["kl"].mean or 0 for name, own in sets.items()
     }
-    figure = charts.dots(panels, names, uniform, METRICS["kl"].title, label)
+    figure = charts.dots(panels, names, uniform, METRICS["kl"].title)
     rows = [
         Row(name, [", ".join(f"{temperature:.2f}" for temperature in own.values())])
         for name, own in views.temperatures.items()
