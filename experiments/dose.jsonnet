@@ -13,6 +13,10 @@ study.at_each(function(scale)
 
   {
     title: 'The dose of naturalistic data',
+    notes+: [
+      'With equal updates, more rows mean fewer passes over ANLI: three at 0%, and 1.5 at 50%. '
+      + 'The study `exposure` tells the two apart.',
+    ],
     conditions: [
       scale.fixed('%d%% naturalistic' % share, train(share), seen) { x: share }
       for share in shares

@@ -28,7 +28,7 @@ local common = {
 
   // A condition that sees `seen` examples of `train` and keeps its final weights.
   // Dev selects nothing: it only fits the temperature.
-  fixed(name, train, seen, dev=self.dev.classical):: {
+  fixed(name, train, seen, dev=self.plain_dev):: {
     name: name,
     dev: dev,
     config: scale.recipe.config(train, null) + {
@@ -57,6 +57,8 @@ local full = common {
   naturalistic: [['snli', 550152], ['mnli', 392702]],
   // All of SNLI's dev set is scored, so its test set stands in for it here.
   dev: { classical: ['snli/test', 'mnli'], adversarial: paper.mixes.adversarial },
+  // Leaving ChaosNLI out takes the ambiguous items from MultiNLI's dev set. This one stays whole.
+  plain_dev: ['snli/test'],
   notes: [],
 };
 
@@ -72,6 +74,7 @@ local cpu = common {
     classical: cpu.draw([['snli', 1], ['mnli', 1]], at_most(200)),
     adversarial: cpu.draw([[round[0], 1] for round in anli], at_most(150)),
   },
+  plain_dev: self.dev.classical,
   notes: [
     'This is no replication of the paper. By default, the CPU scale tests continued training of '
     + 'a model that already does NLI.',

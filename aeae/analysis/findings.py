@@ -94,15 +94,17 @@ CLAIMS = tuple(_claims())
 class Judgement:
     claim: Claim
     estimate: Estimate
+    seeds: int  # the fewest on either side
 
     @property
     def verdict(self) -> str:
-        return self.claim.verdict(self.estimate.ci)
+        """The findings are about recipes, of which one seed says nothing."""
+        return self.claim.verdict(self.estimate.ci) if self.seeds > 1 else UNDECIDED
 
     def to_json(self) -> dict[str, Any]:
         claim = self.claim
         head = {"statistic": claim.subject, "claim": claim.kind, "margin": claim.margin}
-        return head | self.estimate.to_json() | {"verdict": self.verdict}
+        return head | self.estimate.to_json() | {"seeds": self.seeds, "verdict": self.verdict}
 
 
 def judge(evaluation: Evaluation) -> dict[int, list[Judgement]]:
@@ -112,10 +114,10 @@ def judge(evaluation: Evaluation) -> dict[int, list[Judgement]]:
     for claim in CLAIMS:
         sides = [(1, claim.recipe), *([(-1, claim.baseline)] if claim.baseline else [])]
         estimate = Estimate()
-        if all(name in items for _, name in sides):
+        if seeds := min(len(evaluation.recipes.get(name, ())) for _, name in sides):
             weighted = [(weight, claim.statistic(items[name])) for weight, name in sides]
             estimate = intervals.contrast(weighted, evaluation.votes.groups)
-        judged[claim.finding].append(Judgement(claim, estimate))
+        judged[claim.finding].append(Judgement(claim, estimate, seeds))
     return judged
 
 

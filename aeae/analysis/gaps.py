@@ -1,7 +1,8 @@
 """How far along a row of recipes one must go, to close most of the gap between its ends."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from aeae.analysis.intervals import Estimate, Statistic
 
 @dataclass(frozen=True)
 class Closing:
-    """`gap` is the last recipe less the first. `smallest` is the least x whose mean closes enough
-    of it, and `surely` the least whose 95% interval does. Both are None if the gap may be 0."""
+    """`gap` is the last recipe less the first. `smallest` is the least x from which on every
+    mean closes enough of it, and `surely` the same for 95% intervals. The last x closes it by
+    definition. Both are None if the gap may be 0."""
 
     gap: Estimate
     smallest: float | None = None
@@ -28,8 +30,12 @@ def closing(statistics: Mapping[float, Statistic], groups: np.ndarray, share: fl
     sign = 1 if gap.ci[0] > 0 else -1
     target = [(-sign * (1 - share), statistics[first]), (-sign * share, statistics[last])]
     beyond = {x: intervals.contrast([(sign, statistics[x]), *target], groups) for x in between}
+
+    def least(closes: Callable[[Estimate], bool]) -> float:
+        return min(takewhile(lambda x: closes(beyond[x]), reversed(between)), default=last)
+
     return Closing(
         gap,
-        next((x for x, one in beyond.items() if one.mean is not None and one.mean >= 0), last),
-        next((x for x, one in beyond.items() if one.ci and one.ci[0] >= 0), last),
+        least(lambda one: one.mean is not None and one.mean >= 0),
+        least(lambda one: one.ci is not None and one.ci[0] >= 0),
     )

@@ -67,16 +67,17 @@ class Table:
         ]
         return "\n".join([_one_line(self.caption), *body])
 
-    def to_csv(self) -> str:
-        """One row for each cell, with its numbers in full."""
+    def to_csv(self, note: str = "") -> str:
+        """One row for each cell, with its numbers in full, and a column for any `note`."""
+        notes = [_csv_text(note)] if note else []
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["row", "column", "value", "ci_low", "ci_high"])
+        writer.writerow(["row", "column", "value", "ci_low", "ci_high"] + ["note"] * len(notes))
         for row in self.rows:
             for column, cell in zip(self.columns, row.cells, strict=True):
                 value = _csv_text(cell) if isinstance(cell, str) else cell.mean
                 span = cell.ci if isinstance(cell, Estimate) and cell.ci else ("", "")
-                writer.writerow([_csv_text(row.name), _csv_text(column), value, *span])
+                writer.writerow([_csv_text(row.name), _csv_text(column), value, *span, *notes])
         return text.getvalue()
 
     def to_markdown(self) -> str:

@@ -1,22 +1,28 @@
 """`python -m aeae.cli.worker FOLDER`: what `aeae run` starts for each run. Not for users."""
 
 import logging
+import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 from aeae.cli.exits import without_tracebacks
 from aeae.console import show_messages
+from aeae.formats import InputError
+from aeae.formats.json_records import read_json
+from aeae.formats.output import write_json
 from aeae.study.runs import RunFolder
 
 logger = logging.getLogger("aeae.worker")
 
 
 def work(run: RunFolder, drop_weights: bool) -> None:
-    # The worker of a launch that was killed may still be here. Wait, and do what it leaves.
-    with run.lock:
+    with run.lock:  # an earlier launch's worker may still be saving its place
         if run.unpredicted():
-            _train(run)
+            with run.new_weights() as needed:
+                if needed:
+                    _train(run)
             _predict(run)
         if drop_weights:
             run.drop_weights()
@@ -24,10 +30,14 @@ def work(run: RunFolder, drop_weights: bool) -> None:
 
 def _train(run: RunFolder) -> None:
     from aeae.cli.allennlp.main import main as allennlp
-    from aeae.training.archive import ARCHIVE
+    from aeae.study.fingerprints import Fingerprints
+    from aeae.training.archive import CONFIG
 
-    if not (run.model / ARCHIVE).is_file():
-        run.forget_predictions()  # all of a run's predictions come from the same weights
+    config = read_json(run.config)
+    if not run.path.name.endswith(Fingerprints().of(run.condition, config)):
+        raise InputError("The data or the encoder has changed since the launch. Launch again.")
+    if (run.model / CONFIG).is_file():  # it is the same run, though its encoder may have moved
+        write_json(run.model / CONFIG, config)
     sys.argv = ["allennlp", "train", str(run.config), "-s", str(run.model), "--recover"]
     logger.info(" ".join(sys.argv))
     allennlp()
@@ -43,10 +53,15 @@ def _predict(run: RunFolder) -> None:
         predict_to_file(predictor, read_inputs([str(file)], output), output)
 
 
+def _stop_with_the_parent() -> None:
+    """It holds the other end of standard input, and writes nothing."""
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 if __name__ == "__main__":
-    signal.signal(
-        signal.SIGUSR2, signal.SIG_IGN
-    )  # Slurm's notice of the time limit is our parent's
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's notice of the limit is for the parent
+    threading.Thread(target=_stop_with_the_parent, daemon=True).start()
     show_messages()
     with without_tracebacks():
         work(RunFolder(Path(sys.argv[1])), "--drop-weights" in sys.argv[2:])

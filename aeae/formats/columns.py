@@ -75,9 +75,11 @@ class Columns:
     def __init__(self, names: "ColumnNames" = None) -> None:
         if isinstance(names, str):
             names = dict(pair.partition("=")[::2] for pair in names.split(","))
+        if not isinstance(names, Mapping | None):
+            raise InputError(f"Expected columns as FIELD=NAME,FIELD=NAME; found {names!r}.")
         self.own: dict[str, str] = {}
         self.seen: set[str] = set()
-        for field, name in dict(names or {}).items():  # type: ignore[arg-type]
+        for field, name in (names or {}).items():
             if _bare(field) not in _FIELD_OF or not _bare(name):
                 raise InputError(
                     f"Expected columns as FIELD=NAME, found {field}={name}. "

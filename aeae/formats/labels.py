@@ -1,7 +1,7 @@
 """Label names and their spellings."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from aeae.formats.errors import InputError, listed, shown
@@ -48,7 +48,7 @@ def label_order(labels: LabelOrder) -> tuple[str, ...] | None:
     if labels is None:
         return None
     given = labels.split(",") if isinstance(labels, str) else labels
-    names = [label_name(name) for name in given]
+    names = [label_name(name) for name in given] if isinstance(given, Iterable) else []
     if is_nli(names):
         names = [NLI_SPELLINGS[name] for name in names]
     if len(names) < 2 or "" in names or len(set(names)) < len(names):

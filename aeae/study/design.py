@@ -91,9 +91,12 @@ class Design:
             not self.findings or {"classical", "adversarial", "all"} <= set(names),
             "findings needs conditions named classical, adversarial and all",
         )
+        sources = [gold.corpus for gold in self.evaluation if gold.temperature_from is None]
         for gold in self.evaluation:
-            known = gold.temperature_from in (None, *corpora)
-            _require(known, "temperature_from names another of the evaluation sets")
+            known = gold.temperature_from in (None, *sources)
+            _require(
+                known, "temperature_from names an evaluation set with a temperature of its own"
+            )
         for pair in self.contrasts:
             known = isinstance(pair, list) and all(name in names for name in pair)
             _require(known and len(set(pair)) == len(pair) == 2, "a contrast names two conditions")
@@ -117,12 +120,13 @@ def read_design(path: Path, scale: str) -> Design:
             _require(isinstance(study.get(key, []), list), f"{key} is a list")
         golds = [{"corpus": one} if isinstance(one, str) else one for one in study["evaluation"]]
         parts: dict[str, Any] = {
+            "title": study.get("title", path.stem),
             "conditions": [_build(Condition, one) for one in study["conditions"]],
             "evaluation": [_build(Gold, one) for one in golds],
             "curve": None if study.get("curve") is None else _build(Curve, study["curve"]),
             "is_reduced": scale != "full" or bool(os.environ.get("AEAE_EXAMPLES")),
         }
-        return Design(**{"title": path.stem} | study | parts)
+        return Design(**study | parts)
     except InputError as error:
         raise InputError(f"In {path}: {error}.") from None
 

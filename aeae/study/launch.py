@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from aeae.analysis.report.folder import set_aside
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.json_records import read_json
@@ -46,9 +47,13 @@ def launch(design: Design, folder: Path, place: Local | Slurm, drop_weights: boo
         pending = {run.folder: run for run in plan.runs if not run.finished}
         for run in plan.runs:
             if run.folder in pending:
-                run.folder.assign(run.config, [one.write(plan.sets) for one in run.sets])
+                run.folder.assign(
+                    run.condition, run.config, [one.write(plan.sets) for one in run.sets]
+                )
             elif drop_weights:
                 run.folder.drop_weights()
+        if pending:
+            set_aside(folder, folder / "earlier-report")  # it is not about these runs
         failures: dict[str, str] = {}
         for count, ended in enumerate(
             place.work(list(pending), drop_weights) if pending else (), 1
@@ -71,6 +76,11 @@ def _tell_of(plan: Plan) -> None:
             logger.info(f"{line}, which are left out.")
         else:
             logger.warning(f"{line}, which are kept.")
+        if by_id_alone := one.either - one.by_text:
+            logger.warning(
+                f"{by_id_alone:,} of those share only their id. If they are other items, "
+                "give the two files different ids."
+            )
     logger.info(f"{sum(run.finished for run in plan.runs)} of {len(plan.runs)} runs are finished.")
     others = set(plan.folder.glob("runs/*")) - {run.folder.path for run in plan.runs}
     if others:

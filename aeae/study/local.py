@@ -52,10 +52,11 @@ class Local:
                     for worker in [one for one in busy if one.poll() is not None]:
                         run, slot = busy.pop(worker)
                         free.append(slot)
+                        worker.communicate()
                         run.note_end(worker.returncode)
                         yield run
         finally:
             for worker in busy:
                 worker.terminate()  # it saves its place
             for worker in busy:
-                worker.wait()
+                worker.communicate()

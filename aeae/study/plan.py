@@ -1,28 +1,23 @@
 """From a design to its runs: their configs, their sizes, and the folders that they belong in."""
 
 import copy
-import hashlib
-import json
 import math
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from allennlp.common import Params
 
 from aeae.analysis.report.folder import slug
-from aeae.corpora import locate
 from aeae.dataset_readers.mix import Mix, Shelf, Source, parse_sources, read_mix
-from aeae.encoders import hub_revision, load_config, short_name
+from aeae.encoders import short_name
 from aeae.formats import InputError
 from aeae.formats.errors import listed
-from aeae.formats.text import checksum
 from aeae.study.design import Condition, Design
+from aeae.study.fingerprints import Fingerprints
 from aeae.study.runs import RunFolder
 from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
 from aeae.training.config import is_ours, resolved
-from aeae.training.run_folder import FREE_TO_CHANGE
 
 
 @dataclass(frozen=True)
@@ -81,7 +76,7 @@ class Plan:
         self.data = {gold.data for gold in self.golds}
         self.runs: list[Run] = []
         self._shelf = Shelf()
-        self._checksum, self._identify = cache(checksum), cache(_encoder_identity)
+        self._fingerprints = Fingerprints()
         for condition in design.conditions:
             try:
                 self._add(condition)
@@ -111,7 +106,9 @@ class Plan:
         size = _size(config, rows, len(dev.pairs), selects)
         for seed in self.design.seeds:
             own = config | dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), seed)
-            name = f"{slug(condition.name)}-seed-{seed}-{self._fingerprint(condition.name, own)}"
+            name = (
+                f"{slug(condition.name)}-seed-{seed}-{self._fingerprints.of(condition.name, own)}"
+            )
             folder = RunFolder(self.folder / "runs" / name)
             self.runs.append(Run(condition.name, seed, own, size, dev, sets, folder))
 
@@ -145,25 +142,6 @@ class Plan:
         split, seed = reader.get("split", "train"), reader.get("seed") or 0
         return read_mix(parse_sources(entries), split, seed, min(caps, default=None), self._shelf)
 
-    def _fingerprint(self, name: str, config: dict[str, Any]) -> str:
-        """Of all that decides the weights. Files count by their contents, and not their places."""
-        config = copy.deepcopy(config)
-        for key, reader in [
-            ("train_data_path", config["dataset_reader"]),
-            ("validation_data_path", config["validation_dataset_reader"]),
-        ]:
-            for entry in config[key] or []:
-                entry["corpus"] = self._checksum(
-                    locate(entry["corpus"], reader.get("split", "train"))
-                )
-                entry["without"] = [self._checksum(locate(one)) for one in entry.get("without", [])]
-        flat = {
-            key: self._identify(value) if key.endswith((".encoder", ".model_name")) else value
-            for key, value in Params(config).as_flat_dict().items()
-            if not key.startswith(FREE_TO_CHANGE)
-        }
-        return hashlib.sha256(json.dumps([name, flat], sort_keys=True).encode()).hexdigest()[:12]
-
 
 def _checked(config: dict[str, Any]) -> dict[str, Any]:
     params = Params(copy.deepcopy(config))
@@ -173,11 +151,20 @@ def _checked(config: dict[str, Any]) -> dict[str, Any]:
         raise InputError("The config has no train_data_path.")
     if "distributed" in config or config["trainer"].get("cuda_device") not in (None, -1):
         raise InputError("A study gives each run one GPU. Leave out distributed and cuda_device.")
-    return resolved(params).as_dict(quiet=True)
+    config = resolved(params).as_dict(quiet=True)
+    if not isinstance(config.get("data_loader"), dict):
+        raise InputError("The config needs an object for data_loader.")
+    for reader in (config["dataset_reader"], config["validation_dataset_reader"]):
+        seed = reader.get("seed") or 0
+        if not isinstance(reader.get("encoder"), str) or type(seed) is not int or seed < 0:
+            raise InputError(
+                "A reader needs an encoder, and any seed of its own is a whole number."
+            )
+    return config
 
 
 def _size(config: dict[str, Any], rows: int, dev: int, selects: bool) -> Size:
-    loader, trainer = config.get("data_loader") or {}, config["trainer"]
+    loader, trainer = config["data_loader"], config["trainer"]
     numbers: list[Any] = [
         loader.get("examples_per_round") or rows,
         loader.get("batch_size"),
@@ -188,12 +175,3 @@ def _size(config: dict[str, Any], rows: int, dev: int, selects: bool) -> Size:
         raise InputError("The batch size, and the size and number of rounds, must be at least 1.")
     each, batch, accumulated, rounds = numbers
     return Size(rows, each * rounds, math.ceil(each / batch / accumulated) * rounds, dev, selects)
-
-
-def _encoder_identity(encoder: str) -> list[Any]:
-    """A folder's files, or a hub model's name and revision."""
-    load_config(encoder)
-    if revision := hub_revision(encoder):
-        return [encoder, revision]
-    folder = Path(encoder)
-    return [[file.name, checksum(file)] for file in sorted(folder.iterdir()) if file.is_file()]

@@ -5,6 +5,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,9 @@ from aeae.formats.predictions import meta_path
 
 TERMINATED = 128 + signal.SIGTERM
 _ENDED = "Ended: "
-_WEIGHTS = ("best.th", "checkpoint.th", "model.tar.gz")
+_TASK = "task.json"
+_ARCHIVE = "model.tar.gz"
+_WEIGHTS = ("best.th", "checkpoint.th", _ARCHIVE)
 
 
 @dataclass(frozen=True)
@@ -49,19 +53,31 @@ class RunFolder:
         file = self.predictions(set_file)
         return file.is_file() and meta_path(file).is_file()
 
-    def assign(self, config: dict[str, Any], sets: list[Path]) -> None:
+    def assign(self, condition: str, config: dict[str, Any], sets: list[Path]) -> None:
         write_json(self.config, config)
-        write_json(self.path / "sets.json", [str(file) for file in sets])
+        write_json(self.path / _TASK, {"condition": condition, "sets": list(map(str, sets))})
         self.note("Waiting to start.")
+
+    @property
+    def condition(self) -> str:
+        return read_json(self.path / _TASK)["condition"]
 
     def unpredicted(self) -> list[Path]:
         """The files of the assigned sets that still lack predictions."""
-        sets = map(Path, read_json(self.path / "sets.json"))
+        sets = map(Path, read_json(self.path / _TASK)["sets"])
         return [file for file in sets if not self.has_predicted(file.name)]
 
-    def forget_predictions(self) -> None:
-        if (self.path / "predictions").exists():
-            shutil.rmtree(self.path / "predictions")
+    @contextmanager
+    def new_weights(self) -> Iterator[bool]:
+        """Whether they are needed. Once they are there, the predictions of earlier ones go."""
+        needed, mark = not (self.model / _ARCHIVE).is_file(), self.path / ".training"
+        if needed:
+            mark.touch()
+        yield needed
+        if mark.exists():
+            if (self.path / "predictions").exists():
+                shutil.rmtree(self.path / "predictions")
+            mark.unlink()
 
     def drop_weights(self) -> None:
         for name in _WEIGHTS:
@@ -74,7 +90,7 @@ class RunFolder:
         with self.log.open("ab") as log:
             return subprocess.Popen(
                 command + ["--drop-weights"] * drop_weights,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,  # it stops when this closes
                 stdout=log,
                 stderr=log,
                 env=os.environ | variables | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"},

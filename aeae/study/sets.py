@@ -20,6 +20,8 @@ from aeae.formats.output import replacing
 from aeae.formats.pairs import NO_LABEL, collect_pairs
 from aeae.study.design import Gold
 
+FOLDS = 5
+
 
 @dataclass(frozen=True)
 class ItemSet:
@@ -74,6 +76,8 @@ def evaluation_set(gold: Gold) -> EvaluationSet:
     if gold.count is not None and gold.count < len(votes):
         votes = votes.take(np.sort(np.random.default_rng(0).permutation(len(votes))[: gold.count]))
         name += " sample"
+    if gold.temperature_from is None and votes.groups.max() + 1 < FOLDS:
+        raise InputError(f"{path} needs {FOLDS} or more premises, to cross-fit a temperature.")
     rows = zip(votes.uids, votes.texts, strict=True)
     pairs = collect_pairs((uid, text[0], text[1], NO_LABEL, (0, 0, 0)) for uid, text in rows)
     votes = replace(votes.with_labels(NLI_LABELS), numbered=False)

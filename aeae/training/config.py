@@ -21,6 +21,8 @@ def read_jsonnet(path: str | Path, overrides: str = "") -> Params:
     for name in ("AEAE_EXAMPLES", "AEAE_SEED"):
         if not re.fullmatch(r"[0-9]{0,9}", os.environ.get(name, "")):
             raise InputError(f"{name} must be a whole number, not {os.environ[name]!r}.")
+    if Path(path).is_dir():  # Jsonnet would abort
+        raise InputError(f"{path} is a folder. Name a Jsonnet file.")
     try:
         return Params.from_file(path, overrides)
     except FileNotFoundError:

@@ -144,9 +144,30 @@ def test_a_failed_run_stops_no_other_and_shows(encoder):
 
 
 @pytest.mark.slow
-def test_a_stopped_study_goes_on_and_a_new_set_needs_no_training(encoder):
+def test_data_that_changes_while_a_run_waits_fails_that_run(encoder, own_data):
+    file = own_data / "snli/train.jsonl"
     with launched(study(ONE_RUN), "-o", "out") as launcher:
-        wait_for(in_training, launcher)
+        [folder] = wait_for(run_folders, launcher)
+        file.write_text("".join(file.read_text().splitlines(keepends=True)[:9]))
+        assert launcher.wait(300) == 1
+    assert "has changed since the launch" in (folder / "log.txt").read_text()
+    assert not (folder / "model").exists()
+
+
+@pytest.mark.slow
+def test_a_run_stops_with_its_launch_and_a_new_set_needs_no_training(encoder, monkeypatch):
+    with launched(study(ONE_RUN), "-o", "out") as launcher:
+        [begun] = wait_for(in_training, launcher)
+        worker = worker_of(begun)
+        worker.suspend()
+        launcher.kill()
+        launcher.wait()
+        worker.resume()
+    with FileLock(begun / ".lock", timeout=120):
+        assert "Stopped. To go on" in (begun / "log.txt").read_text()
+    monkeypatch.setenv("AEAE_ENCODER", str(shutil.copytree(encoder, "moved")))
+    with launched(study(ONE_RUN), "-o", "out") as launcher:
+        wait_for(lambda: attempts(begun) == 2, launcher)
         launcher.send_signal(signal.SIGTERM)
         assert launcher.wait(120) == 143
     run(ONE_RUN).ok()
@@ -154,6 +175,7 @@ def test_a_stopped_study_goes_on_and_a_new_set_needs_no_training(encoder):
     archive = (folder / "model/model.tar.gz").stat().st_mtime_ns
     run(f"{ONE_RUN}, evaluation+: ['chaos-mnli']").ok()
     assert (folder / "model/model.tar.gz").stat().st_mtime_ns == archive
+    assert list(load("out/earlier-report/metrics.json")["gold"]) == ["Chaos-SNLI"]
     [predictions] = folder.glob("predictions/chaos-mnli-*.jsonl")
     direct = aeae("score", "chaos-mnli", predictions, "--json").json()["metrics"]
     assert (

@@ -69,7 +69,8 @@ def test_overlap_is_reported_and_left_out():
     def pair(uid, premise, **more):
         return {"uid": uid, "premise": premise, "hypothesis": "It is so.", "label": "e", **more}
 
-    jsonl("gold.jsonl", [pair("g1", "One cat."), pair("g2", "Two cats."), pair(7, "Seven cats.")])
+    others = [pair(number, f"{number} cats.") for number in (7, 8, 9)]
+    jsonl("gold.jsonl", [pair("g1", "One cat."), pair("g2", "Two cats."), *others])
     jsonl("dev.jsonl", [pair("d1", "ONE  cat"), pair("d2", "A dog."), pair("d2", "A bird.")])
     train = [pair("g2", "Reworded."), pair("t1", "A dog ."), pair(7, "Kept."), pair("t2", "Too.")]
     jsonl("train.jsonl", train)
@@ -112,6 +113,12 @@ def test_overlap_is_reported_and_left_out():
         ("evaluation: ['snli', 'snli/dev']", "have one name"),
         ("evaluation: ['cats.jsonl']", "not NLI's"),
         ("evaluation: ['bare.jsonl']", "needs a premise and a hypothesis"),
+        ("evaluation: [{ corpus: 'snli', count: 4 }]", "5 or more premises"),
+        ("evaluation: [{ corpus: 'snli', columns: ['a', 'b'] }]", "columns"),
+        ("evaluation: [{ corpus: 'snli', labels: 3 }]", "labels"),
+        ("conditions: [condition('a', { corpus: 'snli', columns: ['a'] })]", "columns"),
+        ("conditions: [condition('a') { config+: { data_loader: 'pairs' } }]", "data_loader"),
+        ("conditions: [condition('a') { config+: { dataset_reader+: { seed: -1 } } }]", "seed"),
         ("seeds: [", "Cannot read study.jsonnet"),
     ],
 )
@@ -123,6 +130,26 @@ def test_a_bad_study_is_refused(changes, phrase):
 
 def test_a_scale_that_the_study_lacks_is_refused():
     dry_run("", "--scale", "cpu").refused("no scale cpu")
+
+
+def test_a_folder_is_no_study():
+    aeae("run", ROOT / "experiments", "-o", "out").refused("is a folder")
+
+
+def test_the_names_of_format_1_folders_never_change():
+    write("encoder/config.json", '{"model_type": "roberta"}')
+    write("train.csv", "premise,hypothesis,label\nA.,B.,e\n")
+    write("dev.csv", "premise,hypothesis,label\nC.,D.,e\n")
+    config = """{
+        train_data_path: { corpus: 'train.csv', count: 1 },
+        validation_data_path: 'dev.csv',
+        dataset_reader: { type: 'nli', encoder: 'encoder' },
+        model: { type: 'pair_classifier', encoder: 'encoder' },
+        data_loader: { type: 'pairs', batch_size: 8, shuffle: true },
+        trainer: { type: 'resumable', num_epochs: 1 },
+    }"""
+    changes = f"seeds: [3], conditions: [{{ name: 'Mine, all', config: {config} }}]"
+    assert folders(changes) == ["mine-all-seed-3-c962c174dff1"]
 
 
 @pytest.mark.parametrize(

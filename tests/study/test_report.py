@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aeae.analysis import cross_fit, score
-from aeae.analysis.findings import CLAIMS
+from aeae.analysis import cross_fit, intervals, score
+from aeae.analysis import load as joined
+from aeae.analysis.findings import CLAIMS, judge, overall
+from aeae.analysis.gaps import closing
 from aeae.formats import Predictions, write_predictions
 from aeae.study.design import read_design
 from aeae.study.launch import dry_run
@@ -113,6 +115,32 @@ def test_a_clear_effect_a_precise_null_and_a_noisy_null_get_their_verdicts(encod
 )
 def test_the_rule_at_its_margins(kind, interval, verdict):
     assert next(claim for claim in CLAIMS if claim.kind == kind).verdict(interval) == verdict
+
+
+def test_one_seed_or_a_missing_mix_decides_nothing():
+    recipes = {"classical": np.stack([model(1, 0), model(1, 1)]), "adversarial": model(5, 2)}
+    judged = judge(joined(VOTES, recipes))
+    assert judged[3][0].estimate.ci[0] > 0.1
+    assert {overall(judged[number]) for number in range(1, 6)} == {"undecided"}
+
+
+@pytest.mark.parametrize(
+    ("means", "smallest", "surely"),
+    [([1, 0, 1, 0, 0], 3, 3), ([0, 0.5, 0.905, 1, 1], 2, 3), ([1, 1, 1, 1, 0], 4, 4)],
+)
+def test_a_gap_is_closed_from_where_it_stays_closed(means, smallest, surely):
+    noise = np.random.default_rng(0).normal(0, 0.2, (len(means), 3, 200))
+    noise -= noise.mean(axis=(1, 2), keepdims=True)
+    statistics = {x: intervals.mean(mean + noise[x]) for x, mean in enumerate(means)}
+    found = closing(statistics, np.arange(200), 0.9)
+    assert (found.smallest, found.surely) == (smallest, surely)
+
+
+def test_a_weight_scales_a_contrasts_interval():
+    values = np.random.default_rng(0).normal(size=(3, 50)) + np.arange(3)[:, None]
+    whole = intervals.estimate(intervals.mean(values / 4), np.arange(50))
+    weighted = intervals.contrast([(0.25, intervals.mean(values))], np.arange(50))
+    assert weighted.ci == pytest.approx(whole.ci)
 
 
 @pytest.mark.slow

@@ -74,7 +74,7 @@ def write_report(
     named |= {table.key: table for section in sections for table in section.tables}
     for name, table in named.items():
         table = replace(table, caption=f"{table.caption.rstrip('.')}. {stamp}.") if stamp else table
-        forms = {"csv": table.to_csv(), "md": table.to_markdown(), "tex": table.to_latex()}
+        forms = {"csv": table.to_csv(stamp), "md": table.to_markdown(), "tex": table.to_latex()}
         files |= {f"tables/{name}.{kind}": text.encode() for kind, text in forms.items()}
     if any(one.data and one.data.status == SYNTHETIC for one in golds):
         notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
@@ -169,3 +169,13 @@ def _write(folder: Path, files: dict[str, bytes], inputs: list[str | Path]) -> N
             file.write(files[name])
     for name in stale:
         (folder / name).unlink(missing_ok=True)
+
+
+def set_aside(folder: Path, target: Path) -> None:
+    """Move the report in `folder`, if there is one."""
+    if (folder / "metrics.json").is_file():
+        files = filter(_OURS.fullmatch, read_json(folder / "metrics.json")["files"])
+        for name in ["index.html", *files, "metrics.json"]:
+            if (folder / name).is_file():
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).replace(target / name)

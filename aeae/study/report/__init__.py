@@ -15,8 +15,8 @@ def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
     sections = [
         *([findings.section(views)] if design.findings else []),
         *([curve.section(design.curve, design.conditions, views)] if design.curve else []),
-        *([contrasts.section(design.pairs, views)] if design.pairs else []),
-        temperatures.section(views),
+        *([contrasts.section(plan, views)] if design.pairs else []),
+        temperatures.section(plan, views),
         ledger.section(plan, failures),
     ]
     notes = [

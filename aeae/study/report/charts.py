@@ -28,8 +28,10 @@ def curves(panels: Panels, x_label: str, y_label: str) -> Figure:
             for name, curve in own.items():
                 draw_curve(ax, curve, looks[name])
             ticks = np.unique(np.concatenate([curve.x for curve in own.values()]))
-            if len(ticks) <= 6:
-                ax.set_xticks(ticks)
+            if ticks[0] >= 0 and np.diff(ticks).min() < np.ptp(ticks) / 20:  # or they would crowd
+                ax.set_xscale("symlog", linthresh=ticks[ticks > 0][0], linscale=0.3)
+            if len(ticks) <= 10:
+                ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
             ax.set(xlabel=x_label, ylabel=y_label)
     return figure
 

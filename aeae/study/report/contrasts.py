@@ -1,6 +1,5 @@
 """The differences between conditions that a study is about, in each view."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from aeae.analysis import intervals
@@ -9,23 +8,24 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.report.folder import Section, slug
 from aeae.analysis.table import Row, Table
-from aeae.study.report.views import SHOWN, Views
+from aeae.study.plan import Plan
+from aeae.study.report.views import SHOWN, Views, dev_caveats
 
 
-def section(pairs: Sequence[Sequence[str]], views: Views) -> Section:
+def section(plan: Plan, views: Views) -> Section:
     tables = []
     data: dict[str, list[dict[str, Any]]] = {}
     for raw, own in zip(views.raw, views.sets, strict=True):
         name, rows = raw.evaluation.name, []
         for view, results in own.items():
-            for condition, baseline in pairs:
+            for condition, baseline in plan.design.pairs:
                 cells = _differences(results.evaluation, condition, baseline)
                 rows.append(Row(f"{condition} less {baseline} ({view})", list(cells.values())))
                 data.setdefault(name, []).append(
                     {"condition": condition, "baseline": baseline, "view": view}
                     | {key: cell.to_json() for key, cell in cells.items()}
                 )
-        caption = f"{name}: differences between conditions, with 95% intervals"
+        caption = f"{name}: differences between conditions, with 95% intervals.{dev_caveats(plan)}"
         columns = [METRICS[key].title for key in SHOWN]
         tables.append(Table(f"contrasts-{slug(name)}", caption, columns, rows, signed=True))
     text = f"Differences are paired over items. {views.raw[0].scope}"

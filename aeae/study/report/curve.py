@@ -8,7 +8,7 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.report.folder import Section, slug
 from aeae.analysis.results import Results
-from aeae.analysis.table import Row, Table
+from aeae.analysis.table import Cell, Row, Table
 from aeae.study import design
 from aeae.study.report import charts
 from aeae.study.report.views import Views
@@ -42,13 +42,16 @@ def section(curve: design.Curve, conditions: Sequence[design.Condition], views: 
         for results in views.raw
     }
     rows = [
-        Row(f"{name}, {METRICS[key].title}", [one.gap, _told(one.smallest), _told(one.surely)])
+        Row(f"{name}, {METRICS[key].title}", _cells(one, max(points)))
         for name, own in closed.items()
         for key, one in own.items()
     ]
-    caption = f"{curve.axis}: the least that closes {curve.closing * 100:g}% of the gap"
-    columns = ["Gap, last less first", "By its mean", "By its 95% interval"]
-    text += " The least value is among those that were run, and undetermined if the gap may be 0."
+    caption = f"{curve.axis}: the least from which on {curve.closing * 100:g}% of the gap is closed"
+    columns = ["Gap, last less first", "The score", "By its mean", "By its 95% interval"]
+    text += (
+        " The least value is among those that were run. It is undetermined if the gap may be 0, "
+        "or if any point has fewer than two seeds."
+    )
     data = {
         name: {key: vars(one) | {"gap": one.gap.to_json()} for key, one in own.items()}
         for name, own in closed.items()
@@ -64,11 +67,14 @@ def _line(results: Results, key: str, points: dict[float, str]) -> Curve:
 
 def _closing(results: Results, key: str, points: dict[float, str], share: float) -> Closing:
     evaluation = results.evaluation
-    if not set(points.values()) <= set(evaluation.recipes):  # a missing point might be the answer
+    if any(len(evaluation.recipes.get(name, ())) < 2 for name in points.values()):
         return Closing(Estimate())
     statistics = {x: METRICS[key].statistic(evaluation.items(name)) for x, name in points.items()}
     return closing(statistics, evaluation.votes.groups, share)
 
 
-def _told(x: float | None) -> str:
-    return "undetermined" if x is None else f"{x:g}"
+def _cells(one: Closing, last: float) -> list[Cell]:
+    if one.smallest is None:
+        return [one.gap, *["undetermined"] * 3]
+    least = [f"{x:g}" + " (only the last)" * (x == last) for x in (one.smallest, one.surely)]
+    return [one.gap, "rises" if (one.gap.mean or 0) > 0 else "falls", *least]

@@ -9,7 +9,8 @@ _RULE = (
     "A claim of direction is contradicted when its 95% interval falls wholly short of the margin, "
     "else supported when the interval excludes 0. A claim of “within” is supported when the "
     "interval lies inside the margin, and contradicted when it lies outside. The rest is "
-    "undecided. A finding falls with any of its claims, and stands only with all of them."
+    "undecided, as is any claim that rests on one seed. A finding falls "
+    "with any of its claims, and stands only with all of them."
 )
 
 

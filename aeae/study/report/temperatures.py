@@ -6,8 +6,9 @@ from aeae.analysis.references import REFERENCES
 from aeae.analysis.report.folder import Section, slug
 from aeae.analysis.results import Results
 from aeae.analysis.table import Row, Table
+from aeae.study.plan import Plan
 from aeae.study.report import charts
-from aeae.study.report.views import RAW, SHOWN, Views
+from aeae.study.report.views import RAW, SHOWN, Views, dev_caveats
 
 _TEXT = (
     "The dev temperature is fitted to a run's own dev labels, so a user could deploy it. The "
@@ -16,7 +17,7 @@ _TEXT = (
 )
 
 
-def section(views: Views) -> Section:
+def section(plan: Plan, views: Views) -> Section:
     names = list(views.temperatures)
     sets = {own[RAW].evaluation.name: own for own in views.sets}
     scores = {
@@ -56,11 +57,11 @@ def section(views: Views) -> Section:
         },
     }
     figures = {"temperatures": ("KL from the votes to each condition, with 95% intervals.", figure)}
-    tables = [*map(_table, views.sets), fitted]
+    tables = [*(_table(own, dev_caveats(plan)) for own in views.sets), fitted]
     return Section("temperatures", "Temperatures", _TEXT, tables, figures, data)
 
 
-def _table(views: dict[str, Results]) -> Table:
+def _table(views: dict[str, Results], caveats: str) -> Table:
     raw = views[RAW]
     rows = [
         Row(f"{condition} ({view})", [results.scores[condition].metrics[key] for key in SHOWN])
@@ -72,5 +73,7 @@ def _table(views: dict[str, Results]) -> Table:
         for reference, scores in raw.references.items()
     ]
     name = raw.evaluation.name
-    caption = f"{name}: each condition raw and under two temperatures, with 95% intervals"
-    return Table(f"temperatures-{slug(name)}", caption, [METRICS[key].title for key in SHOWN], rows)
+    caption = f"{name}: each condition raw and under two temperatures, with 95% intervals."
+    return Table(
+        f"temperatures-{slug(name)}", caption + caveats, [METRICS[key].title for key in SHOWN], rows
+    )

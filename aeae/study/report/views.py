@@ -12,10 +12,9 @@ from aeae.analysis.results import Results
 from aeae.analysis.temperature import fit_temperature, with_temperature
 from aeae.formats import NLI_LABELS, read_predictions
 from aeae.study.plan import Plan, Run
-from aeae.study.sets import EvaluationSet
+from aeae.study.sets import FOLDS, EvaluationSet
 
 RAW, DEV, CROSS_FITTED = "raw", "dev temperature", "cross-fitted temperature"
-FOLDS = 5
 SHOWN = ("kl", "jsd", "perplexity", "confidence_gap", "plurality_accuracy")
 """The metrics in a study's own tables."""
 
@@ -80,3 +79,16 @@ def _cross_fitted(own: Evaluation, source: Evaluation, recipe: str) -> np.ndarra
         whole = with_temperature(q, fit_temperature(source.votes.shares, theirs))
         seeds.append(np.where(rows[:, None] >= 0, held_out[rows], whole))
     return np.stack(seeds)
+
+
+def dev_caveats(plan: Plan) -> str:
+    """What a reader must know beside any number under the dev temperature."""
+    caveats = ""
+    if len({run.dev.file_name for run in plan.runs}) > 1:
+        caveats += " The conditions have different dev sets, which their dev temperatures reflect."
+    if plan.design.overlap == "exclude" and any(one.role == "dev" for one in plan.shared):
+        caveats += (
+            " The scored items were taken out of dev: if they are its ambiguous ones, the dev "
+            "temperature is lower than a whole dev set would give."
+        )
+    return caveats
