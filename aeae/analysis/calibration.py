@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from aeae.analysis import join
-from aeae.analysis.evaluation import Evaluation, load
+from aeae.analysis.evaluation import ROUNDED, Evaluation, load
 from aeae.analysis.inputs import as_seeds
-from aeae.analysis.temperature import fit_temperature, floored_log
+from aeae.analysis.temperature import FLOOR, fit_temperature, floored_log
 from aeae.formats import InputError, Predictions, Votes
 from aeae.formats.columns import Columns
 from aeae.formats.json_records import read_json
@@ -194,6 +194,9 @@ def _calibrated(
     fitted_on: list[dict[str, Any]],
     folds: int | None,
 ) -> Predictions:
-    steps = [*raw.meta.get("calibrators", []), {"method": method, "on": fitted_on, "folds": folds}]
-    meta = raw.meta | {"calibrators": steps}
+    step: dict[str, Any] = {"method": method, "on": fitted_on, "folds": folds}
+    if zeros := int((raw.probs < FLOOR).any(axis=1).sum()):
+        step["zeros"] = zeros  # they are no longer 0, so the score could not tell
+        logger.warning(f"{raw.source}: {zeros:,} rows have a probability of 0. {ROUNDED}")
+    meta = raw.meta | {"calibrators": [*raw.meta.get("calibrators", []), step]}
     return replace(raw, labels=labels, probs=softmax(logits, axis=1), logits=logits, meta=meta)

@@ -9,7 +9,7 @@ import numpy as np
 from aeae.analysis.inputs import as_seeds
 from aeae.analysis.join import probs_in_order
 from aeae.formats import InputError, Predictions
-from aeae.formats.columns import ColumnNames
+from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.errors import shown
 from aeae.formats.labels import LabelOrder
 
@@ -18,7 +18,9 @@ def ensemble(
     members: Sequence[Any], *, labels: LabelOrder = None, columns: ColumnNames = None
 ) -> Predictions:
     """Members must cover the same ids. Rows come in the order of the first."""
+    columns = Columns.of(columns)
     first, *others = seeds = as_seeds(members, labels, columns)
+    columns.check_all_seen()
     probs = [first.probs]
     for other in others:
         probs.append(probs_in_order(other, first.labels, first.source))

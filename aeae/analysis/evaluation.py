@@ -19,6 +19,8 @@ from aeae.formats.labels import LabelOrder
 
 logger = logging.getLogger(__name__)
 
+ROUNDED = "If they were rounded, the calibrated ones are unreliable: write them in full."
+
 _TITLES = {
     "chaos-snli/dev": "Chaos-SNLI",
     "chaos-mnli/dev": "Chaos-MNLI",
@@ -89,7 +91,7 @@ def load(
         probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]
         for file, q in zip(own, probs, strict=True):
             join.warn_of_traps(votes, q, file.source)
-            _warn_if_fitted_here(file, data)
+            _warn_of_calibrators(file, data)
         if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
             logger.warning(f"Two seeds of {recipe} are identical, so its intervals are too narrow.")
         joined[recipe] = np.stack(probs)
@@ -102,8 +104,10 @@ def title_of(data: DataFile) -> str:
     return _TITLES.get(data.name, data.name)
 
 
-def _warn_if_fitted_here(file: Predictions, data: DataFile | None) -> None:
+def _warn_of_calibrators(file: Predictions, data: DataFile | None) -> None:
     for step in file.meta.get("calibrators", []):
+        if zeros := step.get("zeros"):
+            logger.warning(f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}")
         if (
             data
             and not step["folds"]

@@ -9,6 +9,7 @@ from aeae.analysis.temperature import FLOOR
 from aeae.formats import InputError, Predictions, Votes
 from aeae.formats.errors import listed, shown
 from aeae.formats.labels import in_standard_order, position
+from aeae.formats.text import plain
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,12 @@ def rows_for(votes: Votes, gold: str, predictions: Predictions, allow_missing: b
             f"data set. Its first id is {shown(predictions.uids[0])}, and the gold's is "
             f"{shown(votes.uids[0])}."
         )
+    if len(missing) and _is_shifted(votes.uids, predictions.uids):
+        raise InputError(
+            f"The ids of {predictions.source} are those of {gold}, off by one. "
+            "One file probably counts from 0, and the other from 1."
+        )
+    _check_texts(votes, gold, predictions, found)
     if len(missing) and not allow_missing:
         raise InputError(
             f"{predictions.source} has no prediction for {len(missing):,} of the {len(votes):,} "
@@ -45,9 +52,47 @@ def rows_for(votes: Votes, gold: str, predictions: Predictions, allow_missing: b
     return rows
 
 
+def _is_shifted(ours: list[str], theirs: list[str]) -> bool:
+    if len(ours) != len(theirs) or not all(map(_is_number, [*ours, *theirs])):
+        return False
+    numbers = set(map(int, theirs))
+    return any({int(uid) + step for uid in ours} == numbers for step in (-1, 1))
+
+
+def _is_number(uid: str) -> bool:
+    return uid.isdecimal() and len(uid) < 19
+
+
+def _check_texts(votes: Votes, gold: str, file: Predictions, rows: list[int]) -> None:
+    """Where both files give an item's pair, it should be the same pair."""
+    if not file.texts:
+        return
+    both = [
+        (uid, file.texts[row] == plain(*text))
+        for uid, text, row in zip(votes.uids, votes.texts, rows, strict=True)
+        if row >= 0 and len(text) == 2 and file.texts[row]
+    ]
+    if others := [uid for uid, same in both if not same]:
+        fault = (
+            f"{file.source} and {gold} give different sentences for {len(others):,} of "
+            f"{len(both):,} ids, such as {shown(others[0])}."
+        )
+        if 2 * len(others) > len(both):
+            raise InputError(f"{fault} It is probably for another data set.")
+        logger.warning(fault)
+
+
 def check_row_numbers(votes: Votes, gold: str, sha256: str | None, file: Predictions) -> None:
-    """Row numbers match any file's, so they are trusted only if it was made from this gold."""
-    if not votes.numbered or file.positional or (sha256 and sha256 in str(file.meta.get("data"))):
+    """Numbers match any file's, so they are trusted only if it was made from this gold."""
+    made_from = file.meta.get("data")
+    if file.positional or (sha256 and sha256 in str(made_from)):
+        return
+    if not votes.numbered:
+        if sha256 and made_from and all(map(_is_number, votes.uids)):
+            logger.warning(
+                f"{file.source} was predicted from another file than {gold}, and the ids are "
+                "bare numbers. Check that they mean the same items."
+            )
         return
     advice = "If it has ids under another name, give --columns id=NAME."
     if "0" in file.uids:
@@ -70,6 +115,8 @@ def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str
     """The probabilities, with their columns in the order of `other`'s labels."""
     if set(labels) != set(predictions.labels):
         advice = "If a table has numeric columns that are no labels, name the labels with --labels."
+        if set(predictions.labels) < set(labels):
+            advice = "If the gold has only these too, name them with --gold-labels."
         for names, flag in ((labels, "--gold-labels"), (predictions.labels, "--labels")):
             if all(position(name) is not None for name in names):
                 advice = f"The order of numbered labels is never guessed: give it with {flag}."

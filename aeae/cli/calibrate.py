@@ -42,6 +42,7 @@ def run(args: Namespace) -> None:
         check_output(args.save, inputs + flags.prediction_files([str(args.output)]))
     raw = read_predictions(args.predictions, args.labels, args.columns)
     if args.load:
+        args.columns.check_all_seen()
         calibrated = Calibrator.load(args.load).apply(raw)
     else:
         options = flags.reading_options(args)

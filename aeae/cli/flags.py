@@ -35,7 +35,10 @@ def predictions(parser: ArgumentParser) -> None:
 
 def predictions_and_gold(parser: ArgumentParser) -> None:
     predictions(parser)
-    parser.add_argument("--gold-labels", help="the same for the gold file (default: --labels)")
+    parser.add_argument(
+        "--gold-labels",
+        help="the same for the gold file (one that cannot be read without takes --labels)",
+    )
     parser.add_argument(
         "--allow-missing", action="store_true", help="leave out gold items with no prediction"
     )
@@ -70,6 +73,22 @@ def reading_options(args: Namespace) -> dict[str, Any]:
     """What `predictions_and_gold` declared, as `aeae.analysis.load` takes it."""
     keys = ("labels", "gold_labels", "columns", "allow_missing")
     return {key: getattr(args, key) for key in keys}
+
+
+def model_files(model: str) -> list[Path]:
+    """The files that make up a model, and that no output may replace."""
+    kinds = (
+        "config.json",
+        "run.json",
+        "model*",
+        "*.bin",
+        "*.th",
+        "*token*",
+        "vocab*",
+        "merges.txt",
+    )
+    own = [file for kind in kinds for file in Path(model).glob(kind)]
+    return [Path(model), *(file for file in own if ".jsonl" not in file.name)]
 
 
 def prediction_files(sources: Iterable[str]) -> list[Path]:

@@ -1,7 +1,6 @@
 """Predict with an archive, a run's folder, or any Hugging Face NLI classifier."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from aeae.cli import flags
 from aeae.console import show_messages
@@ -23,7 +22,7 @@ def run(args: Namespace) -> None:
     from aeae.predictors.files import predict_to_file, read_inputs
 
     show_messages()
-    check_output(args.output, [args.model, Path(args.model) / "model.tar.gz"])
+    check_output(args.output, flags.model_files(args.model))
     inputs = read_inputs(args.data, args.output, args.columns)
     predictor = load_predictor(args.model, args.labels, args.cuda_device)
     predict_to_file(predictor, inputs, args.output, args.batch_size, args.bf16)

@@ -22,6 +22,7 @@ def declare(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     check_output(args.output, flags.prediction_files([args.predictions]))
     predictions = read_predictions(args.predictions, args.labels, args.columns)
+    args.columns.check_all_seen()
     name = args.name or Path(args.predictions.removesuffix(".gz")).stem
     write_scoreboard(predictions, args.output, name)
     logger.info(f"Wrote {len(predictions):,} predictions to {args.output}")

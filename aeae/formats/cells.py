@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 from typing import Any
 
 from aeae.formats.columns import Row
@@ -28,7 +29,8 @@ def uid(value: Any) -> str:
         value = int(value)
     if is_blank(value) or not isinstance(value, str | int):
         raise InputError(f"expected an id, found {shown(value)}")
-    return sentence(value, "id").strip()
+    text = sentence(value, "id").strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def sentence(value: Any, field: str) -> str:
@@ -45,7 +47,7 @@ def number(value: Any) -> float:
     """A number, written with a decimal point or comma. It may be infinite, but is never NaN."""
     if isinstance(value, str) and _NUMBER.fullmatch(text := value.strip()):
         value = float(text.replace(",", ".").rstrip("%")) / (100 if text.endswith("%") else 1)
-    if type(value) is int and abs(value) < 2**63:
+    if (type(value) is int and abs(value) < 2**63) or type(value) is Decimal:
         return float(value)
     if type(value) is not float or math.isnan(value):
         raise InputError(f"expected a number, found {'NaN' if value != value else shown(value)}")
@@ -74,9 +76,12 @@ def count(value: Any) -> int:
 def nested(value: Any) -> Any:
     """A list or an object, which a table may hold as JSON or Python text in one cell."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        text = value.strip()
+        if "," not in text:  # as NumPy prints an array
+            text = re.sub(r"(?<=['0-9.])\s+(?=['0-9.-])", ",", text)
         for parse in (json.loads, ast.literal_eval):
             try:
-                return parse(value.strip())
+                return parse(text)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return value
@@ -125,13 +130,20 @@ class LabelColumns:
 
     def passed_over(self, row: Row, used: Collection[str]) -> list[str]:
         """The row's other columns that could hold votes."""
-        return [
-            name
+        rest = {
+            name: nested(value)
             for name, value in row.other.items()
-            if name not in used
-            and not _NO_LABEL_COLUMN.fullmatch(name)
-            and (isinstance(nested(value), list | dict) or _is_number(value))
-        ]
+            if name not in used and not _NO_LABEL_COLUMN.fullmatch(name)
+        }
+        found = [n for n, v in rest.items() if isinstance(v, list | dict) or _is_number(v)]
+        labels = {*NLI_SPELLINGS, label_name(row.fields.get("label"))} - {""}
+        answers = {
+            name: sum(label_name(word) in labels for word in re.split("[,;|]", value))
+            for name, value in rest.items()
+            if isinstance(value, str) and name not in found
+        }
+        several = sum(answers.values()) > 1  # a single one may be a model's label
+        return found + [name for name, count in answers.items() if count and several]
 
     def _is_label(self, name: str, value: Any) -> bool:
         if is_blank(value) or _NO_LABEL_COLUMN.fullmatch(name):
@@ -146,6 +158,6 @@ class LabelColumns:
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) or (
+    return type(value) in (int, float, Decimal) or (
         isinstance(value, str) and bool(_NUMBER.fullmatch(value.strip()))
     )

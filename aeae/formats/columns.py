@@ -8,8 +8,11 @@ from typing import Any
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.labels import label_name
 
+KEY = "(key)"
+"""In a JSON object of records, a record's key: its id, unless it has one of its own."""
+
 FIELDS = {
-    "uid": ("uid", "pairid", "fid", "id", "itemid", "exampleid", "guid", "item", "idx"),
+    "uid": ("uid", "pairid", "fid", "id", "itemid", "exampleid", "guid", "item", "idx", KEY),
     "premise": ("premise", "sentence1", "context"),
     "hypothesis": ("hypothesis", "sentence2", "query", "claim"),
     "text": ("text",),
@@ -33,8 +36,18 @@ _PREFIXES = {
     "label_probs": re.compile(r"(?:label_probs|probs?|probability|p)[._ ](.+)"),
     "logits": re.compile(r"logits?[._ ](.+)"),
     "votes": re.compile(r"(?:votes|count)[._ ](.+)"),
-    "answers": re.compile(r"label([1-9])"),
+    "answers": re.compile(r"(?:label|(?:annotator|rater)[._ ]?)([0-9]+)"),
 }
+_ANSWER_OR_NUMBER = re.compile(r"label[._ ]([0-9]+)")
+"""Such a column holds one person's answer if it is a word, and else a number for `LABEL_0`."""
+
+_DISPLACES = {
+    "logits": {"label_probs"},
+    "label": {"majority_label"},
+    "answers": {"votes", "label_count"},
+    "label_count": {"votes"},
+}
+"""The fields that would be read first, and so give way when a user names this one."""
 
 _IN_ANSWERS = {
     "uid": ("itemid", "exampleid", "item"),
@@ -46,10 +59,14 @@ _IN_ANSWERS = {
 
 @dataclass(slots=True)
 class Row:
-    """One record: the `fields` that we know, by our names, and its `other` columns."""
+    """One record: the `fields` that we know, by our names, and its `other` columns.
+
+    `guessed` has the file's own bare name for each field that the user did not name.
+    """
 
     fields: dict[str, Any]
     other: dict[str, Any]
+    guessed: dict[str, str]
 
     def require(self, field: str) -> Any:
         if field not in self.fields:
@@ -67,6 +84,7 @@ class _Layout:
     fields: dict[str, str]
     spread: dict[str, dict[str, str]]
     other: dict[str, str]
+    guessed: dict[str, str]
 
 
 class Columns:
@@ -83,7 +101,7 @@ class Columns:
             if _bare(field) not in _FIELD_OF or not _bare(name):
                 raise InputError(
                     f"Expected columns as FIELD=NAME, found {field}={name}. "
-                    f"The fields are {listed(FIELDS, 9)}"
+                    f"The fields are {listed(list(FIELDS)[:-1], len(FIELDS))}"
                 )
             self.own[_bare(name)] = _FIELD_OF[_bare(field)]
 
@@ -111,6 +129,10 @@ class RowMaker:
     def is_known(self, name: str) -> bool:
         return _bare(name) in self._columns.own or _bare(name) in _FIELD_OF
 
+    def is_header(self, name: str) -> bool:
+        patterns = [*_PREFIXES.values(), _ANSWER_OR_NUMBER]
+        return self.is_known(name) or any(one.fullmatch(name.lower()) for one in patterns)
+
     def row(self, record: Any) -> Row:
         if not isinstance(record, dict):
             raise InputError(f"expected an object with named fields, found {shown(record)}")
@@ -118,16 +140,17 @@ class RowMaker:
             record = record["example"] | record
         keys = tuple(record)
         if keys not in self._layouts:
-            self._layouts[keys] = self._layout(keys)
+            self._layouts[keys] = self._layout(record)
         layout = self._layouts[keys]
         fields = {field: record[key] for field, key in layout.fields.items()}
         for field, columns in layout.spread.items():
             fields[field] = {label: record[key] for label, key in columns.items()}
-        return Row(fields, {name: record[key] for name, key in layout.other.items()})
+        other = {name: record[key] for name, key in layout.other.items()}
+        return Row(fields, other, layout.guessed)
 
-    def _layout(self, keys: tuple[str, ...]) -> _Layout:
+    def _layout(self, record: dict[str, Any]) -> _Layout:
         named: dict[str, str] = {}
-        for key in keys:
+        for key in record:
             name = label_name(key)
             if name and name in named:
                 raise InputError(f"the column {shown(name)} is repeated")
@@ -137,11 +160,20 @@ class RowMaker:
         other = {n: key for n, key in named.items() if n in labels or not self.is_known(n)}
         fields = self._fields({_bare(n): key for n, key in named.items() if n not in other})
         spread = {}
-        for field, prefix in _PREFIXES.items():
+        patterns = list(_PREFIXES.items())
+        if any(_ANSWER_OR_NUMBER.fullmatch(n) and _is_word(record[k]) for n, k in other.items()):
+            patterns.append(("answers", _ANSWER_OR_NUMBER))
+        for field, prefix in patterns:
             matches = [match for name in other if (match := prefix.fullmatch(name))]
-            if len(matches) > 1 and field not in fields:
-                spread[field] = {match[1]: other.pop(match[0]) for match in matches}
-        return _Layout(fields, spread, other)
+            if len(matches) > 1 and field not in fields and field not in spread:
+                keys = [match[0 if field == "answers" else 1] for match in matches]
+                spread[field] = dict(zip(keys, (other.pop(m[0]) for m in matches), strict=True))
+        own = {field for field, key in fields.items() if _bare(key) in self._columns.own}
+        for rival in {rival for field in own for rival in _DISPLACES.get(field, ())} - own:
+            fields.pop(rival, None)
+            spread.pop(rival, None)
+        guessed = {field: _bare(key) for field, key in fields.items() if field not in own}
+        return _Layout(fields, spread, other, guessed)
 
     def _fields(self, keys: dict[str, str]) -> dict[str, str]:
         """The key that holds each field, given the record's keys by their bare names."""
@@ -158,6 +190,10 @@ class RowMaker:
                 if found := [name for name in names if name in keys]:
                     fields.setdefault(field, keys[found[0]])
         return fields
+
+
+def _is_word(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.match(r"\s*(?!nan|inf)[^\W\d]", value, re.I))
 
 
 def _bare(name: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from aeae.formats.columns import KEY
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.text import MAX_LINE, as_text, lines, open_bytes
 
@@ -125,7 +126,8 @@ def _keyed(text: IO[str], path: Path, model: str | None) -> Records:
         items = items[model]
     for uid, item in items.items():
         if isinstance(item, dict):
-            item = {**item, "uid": uid, "scoreboard": scoreboard}
+            ordered = bool({"predicted_probabilities", "predicted_label"} & {*item})
+            item = {**item, KEY: uid, "scoreboard": ordered if scoreboard else None}
         yield f"item {shown(uid)}", item
 
 

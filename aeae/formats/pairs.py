@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from aeae.formats import cells
+from aeae.formats.ballots import stated_votes
 from aeae.formats.columns import ColumnNames, Row
 from aeae.formats.errors import InputError, shown
 from aeae.formats.labels import (
@@ -22,7 +23,6 @@ from aeae.formats.labels import (
     position,
 )
 from aeae.formats.rows import parse_rows
-from aeae.formats.votes import stated_votes
 
 NO_LABEL = -1
 _INDEX = {spelling: NLI_LABELS.index(label) for spelling, label in NLI_SPELLINGS.items()}
@@ -92,6 +92,8 @@ def collect_pairs(rows: Iterable[_Parsed]) -> Pairs:
 
 def parse_pair(row: Row, order: Sequence[str] | None, labelled: bool) -> _Parsed:
     fields = row.fields
+    if "obs1" in row.other:
+        raise InputError("αNLI is no task on pairs, so it can be scored but not predicted")
     premise = cells.sentence(row.require("premise"), "premise")
     hypothesis = cells.sentence(row.require("hypothesis"), "hypothesis")
     uid = cells.uid(fields["uid"]) if "uid" in fields else None

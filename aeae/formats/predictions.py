@@ -20,7 +20,7 @@ from aeae.formats.json_records import read_json
 from aeae.formats.labels import CHAOS_ORDERS, LabelOrder, in_standard_order, label_order, resolve
 from aeae.formats.output import replacing, write_json
 from aeae.formats.rows import parse_rows
-from aeae.formats.text import checksum
+from aeae.formats.text import checksum, plain
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class Predictions:
     source: str = "the predictions"
     places: Sequence[str] = ()
     positional: bool = False  # from an array: rows are matched by position, and not by id
+    texts: Sequence[str] = ()  # each row's pair, made plain, if the file has any
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -90,7 +91,7 @@ def read_predictions(
 ) -> Predictions:
     """Every row of the file, in order. `labels` is the order of unnamed or numbered values."""
     file, model = split_model(path)
-    parser = _Parser(label_order(labels))
+    parser = _Parser(label_order(labels), model)
     uids, places, values = [], [], array("d")
     for place, (uid, probs) in parse_rows(file, parser.parse, columns, parser.order, model):
         uids.append(uid)
@@ -103,12 +104,14 @@ def read_predictions(
         )
     probs_ = np.array(values).reshape(len(uids), -1)
     probs_ /= probs_.sum(axis=1, keepdims=True)
-    return Predictions(uids, parser.labels, probs_, None, _read_meta(file), str(path), places)
+    meta, texts = _read_meta(file), parser.texts if any(parser.texts) else ()
+    return Predictions(uids, parser.labels, probs_, None, meta, str(path), places, texts=texts)
 
 
 class _Parser:
-    def __init__(self, order: tuple[str, ...] | None) -> None:
-        self.order = order
+    def __init__(self, order: tuple[str, ...] | None, model: str | None) -> None:
+        self.order, self.model = order, model
+        self.texts: list[str] = []
         self.label_columns = cells.LabelColumns(order, _FLAG)
         self.labels: tuple[str, ...] = ()
         self.logits_sum_to_one = True
@@ -116,6 +119,10 @@ class _Parser:
 
     def parse(self, row: Row) -> tuple[str, list[float]]:
         fields = row.fields
+        if self.model is not None and fields.get("scoreboard") is None:
+            raise InputError(f"this is not the scoreboard's format, so it has no #{self.model}")
+        pair = fields.get("premise"), fields.get("hypothesis")
+        self.texts.append(plain(*pair) if all(isinstance(one, str) for one in pair) else "")
         key = next((k for k in ("label_probs", "logits") if fields.get(k) is not None), None)
         if key is not None:
             order, value = self.order, fields[key]
@@ -155,7 +162,9 @@ class _Parser:
         fault = "has a negative value" if min(values) < 0 else f"sums to {sum(values):.4g}, not 1"
         advice = "Logits go under `logits`; other scores are no probabilities"
         if all(value >= 0 and value.is_integer() for value in values):
-            advice = "If these are votes: the gold file comes first"
+            advice = "If these are votes: the gold file comes first. Percentages need their %"
+        elif _is_distribution([value / 100 for value in values]):
+            advice = "Percentages need their %"
         elif from_columns:
             advice += f". If not all of {listed(self.labels)} are labels, give {_FLAG}"
         raise InputError(f"the distribution {shown(values)} {fault}. {advice}")

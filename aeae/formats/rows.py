@@ -1,5 +1,6 @@
 """Rows from a file of any format that we read. The contents decide the format, not the name."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -59,7 +60,7 @@ def _records(path: Path, columns: RowMaker, model: str | None) -> Records:
             raise InputError(f"{path}: this is an HTML page, not data. Download the file again.")
         if "\0" in head:
             raise InputError(f"{path}: this is binary data, not JSON, CSV, TSV or Parquet.")
-        if head[0] in "{[":
+        if head[0] in "{[" and not re.match(r"\[\w[\w ]*\] *\w", head):  # as in a title
             yield from json_records(text, path, model)
         else:
-            yield from delimited_records(text, path, columns.is_known)
+            yield from delimited_records(text, path, columns.is_header)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -27,10 +28,8 @@ def delimited_records(text: IO[str], path: Path, is_known: Callable[[str], bool]
     unquoted = delimiter == "\t" and '"' not in head[skipped]
     rows = _split_on_tabs(body) if unquoted else _split_as_csv(body, delimiter, path, skipped)
     header = next(rows)[1]
-    names = [name for name in header if name.strip()]
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{path}, line {skipped + 1}: the column {shown(twice)} is repeated.")
+    if twice := [name for name, count in Counter(header).items() if count > 1 and name.strip()]:
+        raise InputError(f"{path}, line {skipped + 1}: the column {shown(twice[0])} is repeated.")
     needed = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
     for number, cells in rows:
         if not "".join(cells).strip():
@@ -48,11 +47,18 @@ def delimited_records(text: IO[str], path: Path, is_known: Callable[[str], bool]
 def _find_header(head: list[str], is_known: Callable[[str], bool]) -> tuple[int, str]:
     """The index of the header's line, and its delimiter."""
 
+    def counts(line: str, delimiter: str) -> tuple[int, int]:
+        cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
+        filled = sum(map(bool, cells))
+        return sum(map(is_known, cells)) if filled > 1 else 0, filled
+
     def merit(candidate: tuple[int, str]) -> tuple[int, int, int]:
         number, delimiter = candidate
-        cells = [cell.strip().strip('"') for cell in head[number].split(delimiter)]
-        filled = sum(map(bool, cells))
-        known = sum(map(is_known, cells)) if filled > 1 else 0
+        known, filled = counts(head[number], delimiter)
+        below = [line for line in head[number + 1 :] if line.strip()][:2]
+        # A title may use a column's name, but the header and the row below it are wider.
+        if len(below) == 2 and '"' not in below[0] and counts(below[0], delimiter)[0]:
+            known *= min(line.count(delimiter) for line in below) <= head[number].count(delimiter)
         return known, filled if known else min(filled, 2), -number
 
     return max(((number, mark) for number in range(len(head)) for mark in "\t,;|"), key=merit)
@@ -97,7 +103,11 @@ def parquet_records(file: IO[bytes], path: Path) -> Records:
         records = chain.from_iterable(batch.to_pylist() for batch in table.iter_batches(4096))
         for number, record in enumerate(records, 1):
             for column, labels in names.items():
-                record[column] = labels.get(record.get(column), record.get(column))
+                value = record.get(column)
+                listed = isinstance(value, list)
+                record[column] = (
+                    [labels.get(v, v) for v in value] if listed else labels.get(value, value)
+                )
             yield f"row {number}", record
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: the Parquet file is damaged ({error}).") from None
@@ -106,10 +116,12 @@ def parquet_records(file: IO[bytes], path: Path) -> Records:
 def _class_names(metadata: Any) -> dict[str, dict[Any, str]]:
     try:
         features = json.loads(metadata[b"huggingface"])["info"]["features"]
-        return {
-            column: dict(enumerate(feature["names"]))
+        inner = {
+            column: feature[0] if isinstance(feature, list) else feature.get("feature", feature)
             for column, feature in features.items()
-            if isinstance(feature, dict) and "names" in feature
         }
-    except (TypeError, KeyError, ValueError, AttributeError):
+        return {
+            name: dict(enumerate(one["names"])) for name, one in inner.items() if "names" in one
+        }
+    except (TypeError, LookupError, ValueError, AttributeError):
         return {}

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import hashlib
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from aeae.formats.errors import InputError
+
+_NOT_LETTERS = re.compile(r"[\W_]+")
 
 MAX_LINE = 4 * 2**20
 """Characters in a line, or in one element of a JSON array."""
@@ -28,6 +31,8 @@ def open_bytes(path: Path) -> Iterator[Any]:
     """The file's contents, unzipped if gzipped. Faults in reading them become our own errors."""
     try:
         with path.open("rb") as file:
+            if not file.seekable():
+                raise InputError(f"{path} is a pipe. Save its contents as a file first.")
             yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip file is cut off or damaged ({error}).") from None
@@ -54,3 +59,8 @@ def checksum(path: Path) -> str:
     """The SHA-256 of the file's contents, unzipped, so that gzipping it changes nothing."""
     with open_bytes(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def plain(*sentences: Any) -> str:
+    """For comparing: without case, spacing and punctuation, in which releases of a corpus vary."""
+    return "\t".join(_NOT_LETTERS.sub("", one.casefold()) or one for one in sentences)

@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -11,7 +12,9 @@ from allennlp.commands import Subcommand
 from allennlp.commands import evaluate as stock
 
 from aeae.cli.allennlp.flags import find_gpu_by_default
+from aeae.corpora import locate
 from aeae.dataset_readers import NliReader
+from aeae.dataset_readers.mix import parse_sources
 from aeae.formats import InputError
 from aeae.formats.output import check_output
 from aeae.predictors.loading import choose_device
@@ -29,7 +32,8 @@ class Evaluate(stock.Evaluate):
 
 def run(args: Namespace) -> None:
     sources = _sources(args.input_file)
-    inputs = [archive.archive_path(args.archive_file), *sources]
+    inputs = [archive.archive_path(args.archive_file), *filter(None, [args.weights_file])]
+    inputs += [file for source in sources for file in _files(source)]
     outputs = [
         _outputs(files, len(sources), inputs)
         for files in (args.output_file, args.predictions_output_file)
@@ -60,6 +64,17 @@ def _sources(text: str) -> list[str]:
         return [json.dumps(entry) for entry in json.loads(f"[{text}]")]
     except ValueError:
         return text.split(",")
+
+
+def _files(source: str) -> list[str | Path]:
+    """What our reader would open. Another reader may take the name in a way of its own."""
+    files: list[str | Path] = [source]
+    with suppress(ValueError):
+        source = json.loads(source)
+    with suppress(InputError):
+        for entry in parse_sources(source):
+            files += map(locate, [entry.corpus, *entry.without])
+    return files
 
 
 def _outputs(files: str | None, count: int, inputs: list[Any]) -> list[Any]:

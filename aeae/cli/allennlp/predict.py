@@ -34,7 +34,8 @@ def run(args: Namespace) -> None:
         raise InputError("With --silent and no --output-file, there would be no output.")
     output = Path(args.output_file) if args.output_file else None
     if output:
-        check_output(output, [archive.archive_path(args.archive_file), args.input_file])
+        model = [archive.archive_path(args.archive_file), *filter(None, [args.weights_file])]
+        check_output(output, [*model, args.input_file])
     args.cuda_device = choose_device(args.cuda_device)
     with archive.unpacked(args.archive_file) as folder:
         reader = read_json(folder / archive.CONFIG).get("dataset_reader", {}).get("type")
