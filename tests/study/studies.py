@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from tests.commands import aeae, program
-from tests.files import ROOT, load, write
+from tests.files import ROOT, jsonl, load, rows, write
 
 _TEMPLATE = """
 local recipe = import %(recipe)s;
@@ -81,3 +81,10 @@ def worker_of(run_folder):
         p for p in psutil.process_iter(["cmdline"]) if (p.info["cmdline"] or [])[3:5] == wanted
     ]
     return worker
+
+
+def enlarge_snli_dev(data):
+    """Our CPU studies score a sample of it, and need some rows left over."""
+    dev = rows(data / "snli/dev.jsonl")
+    more = [dev[at % 60] | {"uid": f"dev-{at}", "premise": f"Pair {at}."} for at in range(600)]
+    jsonl(data / "snli/dev.jsonl", more)

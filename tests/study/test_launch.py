@@ -1,6 +1,5 @@
 """Whole tiny studies, with real workers."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -17,6 +16,7 @@ from tests.files import ROOT, load, snapshot
 from tests.study.studies import (
     attempts,
     dry_run,
+    enlarge_snli_dev,
     finished,
     launched,
     run,
@@ -198,10 +198,11 @@ def test_each_gpu_gets_a_run_of_its_own(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_our_paper_study_runs_side_by_side_on_gpus(encoder, monkeypatch):
-    monkeypatch.setitem(os.environ, "AEAE_EXAMPLES", "48")
+def test_our_paper_study_runs_side_by_side_on_gpus(encoder, own_data, monkeypatch):
+    enlarge_snli_dev(own_data)
+    monkeypatch.setenv("AEAE_EXAMPLES", "48")
     paper = ROOT / "experiments/paper.jsonnet"
-    aeae("run", paper, "-o", "out", "--scale", "cpu", "--jobs", "5").ok()
+    aeae("run", paper, "-o", "out", "--scale", "cpu", "--jobs", "9").ok()
     assert len(run_folders()) == 9
     for folder in run_folders():
         assert load(folder / "model/run.json")["attempts"][0]["hardware"]["gpu"]

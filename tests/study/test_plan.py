@@ -13,7 +13,7 @@ from aeae.study.plan import Plan
 from tests import tiny
 from tests.commands import aeae
 from tests.files import ROOT, jsonl, rows, snapshot, write
-from tests.study.studies import dry_run, run, study
+from tests.study.studies import dry_run, enlarge_snli_dev, run, study
 
 pytestmark = pytest.mark.usefixtures("encoder")
 
@@ -180,9 +180,7 @@ def test_our_studies_default_to_their_scales(name, monkeypatch):
 @pytest.mark.parametrize("name", ["paper", "dose", "exposure"])
 @pytest.mark.parametrize("scale", ["full", "cpu"])
 def test_our_studies_shrink_to_a_trial(name, scale, own_data, monkeypatch):
-    dev = rows(own_data / "snli/dev.jsonl")  # larger than the sample of it that is scored
-    more = [dev[at % 60] | {"uid": f"dev-{at}", "premise": f"Pair {at}."} for at in range(600)]
-    jsonl(own_data / "snli/dev.jsonl", more)
+    enlarge_snli_dev(own_data)
     monkeypatch.setenv("AEAE_EXAMPLES", "18")
     file = ROOT / f"experiments/{name}.jsonnet"
     assert "State" in aeae("run", file, "-o", "out", "--scale", scale, "--dry-run").ok().out

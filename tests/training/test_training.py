@@ -7,6 +7,7 @@ from filelock import FileLock
 
 from aeae.dataset_readers import NliReader
 from aeae.training.loader import PairLoader
+from tests import tiny
 from tests.commands import allennlp, train
 from tests.files import load, snapshot, write
 from tests.training import probes
@@ -24,8 +25,8 @@ def test_the_archive_holds_the_best_round_when_that_is_not_the_last(encoder, mon
     train("run", overrides, *probes.FLAGS).ok()
     found = metrics("run")
     assert found["best_epoch"] < found["epoch"] == 2
-    assert same_weights(weights("run"), torch.load(f"round-{found['best_epoch']}.th"))
-    assert not same_weights(weights("run"), torch.load("round-2.th"))
+    assert same_weights(weights("run"), torch.load(f"round-{found['best_epoch']}.th", "cpu"))
+    assert not same_weights(weights("run"), torch.load("round-2.th", "cpu"))
 
 
 def test_evaluate_agrees_with_the_runs_own_dev_scores(encoder):
@@ -77,7 +78,9 @@ def test_a_run_records_itself_and_keeps_its_log_out_of_the_terminal(encoder):
     assert not Path("run/checkpoint.th").exists()
 
 
-def test_bf16_autocast_changes_only_the_rounding(encoder):
+def test_bf16_autocast_changes_only_the_rounding(tmp_path, monkeypatch):
+    no_dropout = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}  # masks vary by type
+    monkeypatch.setenv("AEAE_ENCODER", str(tiny.save("roberta", tmp_path / "enc", **no_dropout)))
     for precision in ("bf16", "float32"):
         train(precision, {"trainer.precision": precision}).ok()
     low, full = (metrics(folder)["validation_loss"] for folder in ("bf16", "float32"))
