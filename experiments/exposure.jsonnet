@@ -4,7 +4,7 @@ local study = import 'study.libsonnet';
 
 study.at_each(function(scale)
   local rows = scale.size(full=60000, cpu=192);
-  local passes = if scale.is_full then [1, 3, 6] else [1, 3];
+  local passes = [1, 3, 6];
   local corpora = { classical: scale.naturalistic, ANLI: scale.adversarial, FEVER: scale.fever };
   local name(corpus, n) = '%s, %d pass%s' % [corpus, n, if n == 1 then '' else 'es'];
   local condition(corpus, n) =
