@@ -16,7 +16,7 @@ _TEMPLATE = """
 local recipe = import %(recipe)s;
 local config(mix, dev='snli', lr=3e-3) = recipe.config(mix, dev) + {
   data_loader+: { examples_per_round: 240 },
-  trainer+: { num_epochs: 4, optimizer+: { lr: lr }, cuda_device: -1 },
+  trainer+: { num_epochs: 6, optimizer+: { lr: lr }, cuda_device: -1 },
 };
 local condition(name, mix='snli') = { name: name, config: config(mix) };
 {
@@ -53,9 +53,9 @@ def attempts(run_folder):
 
 
 @contextmanager
-def launched(*arguments):
+def launched(*arguments, **options):
     """`aeae run` in a process of its own. What is left of it is killed at the end."""
-    with subprocess.Popen([program("aeae"), "run", *arguments]) as launcher:
+    with subprocess.Popen([program("aeae"), "run", *arguments], **options) as launcher:
         try:
             yield launcher
         finally:

@@ -105,12 +105,7 @@ def test_slurm_gives_the_same_numbers_through_preemption_and_a_time_limit(unbrok
         "cpus-per-task=1",
     ]
     with launched(*arguments) as launcher:
-        [preempted] = wait_for(in_training, launcher)
-        worker_of(preempted).suspend()  # Slurm wakes a job to end it
-        urgent = ["sbatch", "--wait", "-p", "urgent", "--exclusive", "--wrap", "true"]
-        subprocess.run(urgent, check=True, timeout=300)
-    with launched(*arguments) as launcher:  # it joins the jobs of the launch that was killed
-        [timed_out] = wait_for(lambda: set(in_training()) - {preempted}, launcher)
+        [timed_out] = wait_for(in_training, launcher)
         worker = worker_of(timed_out)
         worker.suspend()
         job = (timed_out / "slurm-job.txt").read_text()
@@ -118,6 +113,12 @@ def test_slurm_gives_the_same_numbers_through_preemption_and_a_time_limit(unbrok
         log = Path(f"out/slurm/{job}_0_log.out")
         wait_for(lambda: "Calling checkpoint" in log.read_text(), launcher)
         worker.resume()
+        [preempted] = wait_for(lambda: set(in_training()) - {timed_out}, launcher)
+        worker_of(preempted).suspend()  # which holds the array up, until Slurm wakes it to end it
+    # This launch joins the jobs of the one that was killed.
+    with Path("err").open("w") as err, launched(*arguments, stderr=err) as launcher:
+        wait_for(lambda: "Waiting for Slurm" in Path("err").read_text(), launcher)
+        subprocess.run(["sbatch", "-p", "urgent", "--exclusive", "--wrap", "true"], check=True)
         assert launcher.wait(600) == 0
     jobs = sorted((one / "slurm-job.txt").read_text() for one in run_folders())
     assert jobs == [f"{job.partition('_')[0]}_{number}" for number in range(4)]
