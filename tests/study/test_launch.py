@@ -109,8 +109,8 @@ def test_slurm_gives_the_same_numbers_through_preemption_and_a_time_limit(unbrok
         worker = worker_of(timed_out)
         worker.suspend()
         job = (timed_out / "slurm-job.txt").read_text()
-        # The limit's notice. By its id in the array, Slurm would trip over the waiting jobs.
-        subprocess.run(["scancel", "-s", "USR2", worker.environ()["SLURM_JOB_ID"]], check=True)
+        for process in (worker, worker.parent()):  # scancel cannot, while others in the array wait
+            process.send_signal(signal.SIGUSR2)  # Slurm's notice of the time limit
         log = Path(f"out/slurm/{job}_0_log.out")
         wait_for(lambda: "Calling checkpoint" in log.read_text(), launcher)
         worker.resume()
