@@ -12,6 +12,8 @@ from tests.files import NLI, jsonl, load, probs, rows, write
 from tests.formats.forms import FORMS, damaged, lines, parquet, tables, three_files
 from tests.training.runs import same_weights, weights
 
+pytestmark = pytest.mark.slow
+
 TABLE = [
     ('"A baker, he said', "n/a", [5, 2, 0]),
     ("Un café; 3 €.", "null", [0, 4, 1]),

@@ -177,6 +177,7 @@ def test_our_studies_default_to_their_scales(name, monkeypatch):
         assert scale == "cpu" or all(gold.count is None for gold in design.evaluation)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["paper", "dose", "exposure"])
 @pytest.mark.parametrize("scale", ["full", "cpu"])
 def test_our_studies_shrink_to_a_trial(name, scale, own_data, monkeypatch):

@@ -54,6 +54,7 @@ def report(changes, sharpness, dev=None):
     return load("out/metrics.json")
 
 
+@pytest.mark.slow
 def test_a_clear_effect_a_precise_null_and_a_noisy_null_get_their_verdicts(encoder):
     planted = {
         "effect": {"classical": [1.5] * 3, "adversarial": [5, 5.1, 5.2], "all": [1.5] * 3},

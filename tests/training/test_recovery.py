@@ -69,7 +69,11 @@ def unbroken(encoder, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("overrides", [RUN, STOPS_EARLY], ids=["to the end", "stopping early"])
+@pytest.mark.parametrize(
+    "overrides",
+    [RUN, pytest.param(STOPS_EARLY, marks=pytest.mark.slow)],
+    ids=["to the end", "stopping early"],
+)
 def test_a_kill_at_every_change_to_a_file_loses_nothing(overrides, encoder):
     train("unbroken", overrides, *probes.FLAGS).ok()
     assert (metrics("unbroken")["epoch"] == 1) == (overrides is STOPS_EARLY)
