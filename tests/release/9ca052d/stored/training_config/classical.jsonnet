@@ -1,0 +1,4 @@
+// SNLI and MultiNLI.
+local recipe = import 'recipe.libsonnet';
+
+recipe.config(recipe.mixes.classical)

@@ -1,0 +1,27 @@
+"""What release 9ca052d stored and computed. scripts/freeze_release.py made it."""
+
+from pathlib import Path
+
+import pytest
+
+FROZEN = Path(__file__).parent / "9ca052d"
+EXPECTED = FROZEN / "expected"
+
+ROUNDING = 1e-4
+"""How far weights may differ on another CPU. One update moves them by about 0.01."""
+
+
+def flat(value, path=()):
+    if not isinstance(value, dict | list) or not value:
+        return {path: value}
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    return {key: leaf for name, part in parts for key, leaf in flat(part, (*path, name)).items()}
+
+
+def assert_holds_all_of(found, released, tolerance):
+    """Every value of the release is still there. Later versions may add others."""
+    found, released = flat(found), flat(released)
+    assert {key: found.get(key, "gone") for key in released} == {
+        key: pytest.approx(value, abs=tolerance) if isinstance(value, float) else value
+        for key, value in released.items()
+    }
