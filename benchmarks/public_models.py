@@ -1,13 +1,14 @@
 """The table of public models on ChaosNLI, and the README's figure. Predictions are kept."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 from aeae.analysis import load
-from aeae.analysis.references import REFERENCES
+from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.report import write_report
-from aeae.analysis.results import Results
-from aeae.analysis.table import Row, Table
-from aeae.cli.main import main as aeae
+from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.tables import Row, Table
 
 FOLDER = Path("runs/public-models")
 GOLD = ("chaos-snli", "chaos-mnli")
@@ -17,6 +18,10 @@ MODELS = (
     "facebook/bart-large-mnli",
 )
 COLUMNS = {"plurality_accuracy": "accuracy", "jsd": "JSD", "kl": "KL"}
+
+
+def aeae(arguments: list[str]) -> None:
+    subprocess.run([Path(sys.executable).with_name("aeae"), *arguments], check=True)
 
 
 def predictions() -> dict[str, str]:
@@ -38,15 +43,15 @@ def predictions() -> dict[str, str]:
 
 def main() -> None:
     files = predictions()
-    results = [Results(load(gold, files)) for gold in GOLD]
+    cards = [Scorecard(load(gold, files)) for gold in GOLD]
     rows = [
-        Row(name, [one.scores[name].metrics[key] for one in results for key in COLUMNS])
+        Row(name, [one.scores[name].metrics[key] for one in cards for key in COLUMNS])
         for name in files
     ]
-    for key, (name, _) in REFERENCES.items():
-        cells = [one.references[key].metrics[metric] for one in results for metric in COLUMNS]
-        rows.append(Row(name, cells, is_reference=True))
-    columns = [f"{one.evaluation.name} {title}" for one in results for title in COLUMNS.values()]
+    for key, reference in REFERENCES.items():
+        cells = [one.references[key].metrics[metric] for one in cards for metric in COLUMNS]
+        rows.append(Row(reference.name, cells, is_reference=True))
+    columns = [f"{one.evaluation.name} {title}" for one in cards for title in COLUMNS.values()]
     print(Table("public-models", "Public models on ChaosNLI", columns, rows).to_markdown())
     shown = {name: file for name, file in files.items() if "," not in name and name != "ensemble"}
     print(write_report([load(gold, shown) for gold in GOLD], FOLDER / "report"))

@@ -1,10 +1,11 @@
 """Scores, comparisons, calibration and reports, for any model's predictions on any votes."""
 
-from aeae.analysis.calibration import Calibrator, cross_fit, fit_calibrator
-from aeae.analysis.ensembles import ensemble
-from aeae.analysis.evaluation import Evaluation, load
+from aeae.analysis.calibration import Calibrator, cross_fit, ensemble, fit_calibrator
 from aeae.analysis.intervals import Estimate
-from aeae.analysis.scores import Comparison, Scores, compare, score
+from aeae.analysis.loading import Evaluation, load
+from aeae.analysis.metrics import register_metric
+from aeae.analysis.scorecard import compare, score
+from aeae.analysis.scores import Comparison, Scores
 
 __all__ = [
     "Calibrator",
@@ -17,5 +18,6 @@ __all__ = [
     "ensemble",
     "fit_calibrator",
     "load",
+    "register_metric",
     "score",
 ]

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from aeae.analysis import intervals
-from aeae.analysis.evaluation import Evaluation
 from aeae.analysis.intervals import Estimate, Statistic
-from aeae.analysis.items import Items
-from aeae.analysis.metrics import METRICS, confidence_gap, plurality_accuracy
-from aeae.analysis.scores import xy
+from aeae.analysis.loading.evaluation import Evaluation
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.metrics.formulas import confidence_gap, plurality_accuracy
+from aeae.analysis.scores import slope
 
 SUPPORTED, CONTRADICTED, UNDECIDED = "supported", "contradicted", "undecided"
 MIXES = ("classical", "adversarial", "all")
@@ -33,7 +35,7 @@ class Claim:
 
     finding: int
     name: str
-    statistic: Callable[[Items], Statistic]
+    statistic: Callable[[Distributions], Statistic]
     kind: str
     margin: float
     recipe: str = "adversarial"
@@ -48,36 +50,35 @@ class Claim:
             return UNDECIDED
         low, high = (-interval[1], -interval[0]) if self.kind == "below" else interval
         if self.kind == "within":
-            inside = -self.margin < low and high < self.margin
-            outside = low > self.margin or high < -self.margin
-            return SUPPORTED if inside else CONTRADICTED if outside else UNDECIDED
-        return CONTRADICTED if high < self.margin else SUPPORTED if low > 0 else UNDECIDED
+            contradicted = low > self.margin or high < -self.margin
+            supported = -self.margin < low and high < self.margin
+        else:
+            contradicted, supported = high < self.margin, low > 0
+        if contradicted:
+            return CONTRADICTED
+        return SUPPORTED if supported else UNDECIDED
 
 
-def _slope(key: str) -> Callable[[Items], Statistic]:
-    return lambda items: intervals.line(*xy(key, items))
-
-
-def _gap_when_confident(items: Items) -> Statistic:
+def _gap_when_confident(items: Distributions) -> Statistic:
     return intervals.mean(confidence_gap(items), items.confidence.round(9) > 0.8)
 
 
-def _clear_less_ambiguous(items: Items) -> Statistic:
+def _clear_less_ambiguous(items: Distributions) -> Statistic:
     clear, right = items.p.max(axis=-1).round(9) > 0.67, plurality_accuracy(items)
     terms = [np.ones(len(clear)), clear, right * clear, right * ~clear]
     return Statistic(terms, lambda n, some, theirs, rest: theirs / some - rest / (n - some))
 
 
 def _claims() -> Iterator[Claim]:
-    def of(key: str) -> tuple[str, Callable[[Items], Statistic]]:
+    def of(key: str) -> tuple[str, Callable[[Distributions], Statistic]]:
         return METRICS[key].name, METRICS[key].statistic
 
     yield Claim(1, *of("expected_accuracy"), "within", 0.03)
     yield Claim(1, *of("plurality_accuracy"), "within", 0.03)
     yield Claim(2, *of("perplexity"), "below", 0.05)
-    yield Claim(2, "Slope of perplexity", _slope("perplexity"), "below", 0.05)
+    yield Claim(2, "Slope of perplexity", partial(slope, "perplexity"), "below", 0.05)
     yield Claim(3, *of("kl"), "above", 0.1)
-    yield Claim(3, "Slope of KL", _slope("kl"), "above", 0.1)
+    yield Claim(3, "Slope of KL", partial(slope, "kl"), "above", 0.1)
     yield Claim(4, "Confidence gap above 0.8", _gap_when_confident, "above", 0.03)
     yield Claim(5, *of("perplexity"), "within", 0.05, "all")
     yield Claim(5, *of("kl"), "within", 0.1, "all")
@@ -109,10 +110,12 @@ class Judgement:
 
 def judge(evaluation: Evaluation) -> dict[int, list[Judgement]]:
     """Each finding's claims. One about a recipe that is absent has no estimate."""
-    items = {name: evaluation.items(name) for name in evaluation.recipes}
+    items = {name: evaluation.distributions(name) for name in evaluation.recipes}
     judged: dict[int, list[Judgement]] = {number: [] for number in FINDINGS}
     for claim in CLAIMS:
-        sides = [(1, claim.recipe), *([(-1, claim.baseline)] if claim.baseline else [])]
+        sides = [(1, claim.recipe)]
+        if claim.baseline:
+            sides.append((-1, claim.baseline))
         estimate = Estimate()
         if seeds := min(len(evaluation.recipes.get(name, ())) for _, name in sides):
             weighted = [(weight, claim.statistic(items[name])) for weight, name in sides]

@@ -1,20 +1,25 @@
 """Every statistic of a recipe, or of the difference between two."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from aeae.analysis import intervals
-from aeae.analysis.evaluation import Evaluation, load
 from aeae.analysis.intervals import Estimate, Statistic
-from aeae.analysis.items import Items
+from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
-from aeae.analysis.references import REFERENCES
-from aeae.analysis.strata import bin_of
+from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.metrics.references import REFERENCES
+from aeae.analysis.metrics.strata import bin_of
 from aeae.formats import InputError, Votes
+
+Bounds = tuple[float, float]
+Summarise = Callable[[Bounds, Sequence[Statistic]], Estimate]
+"""Makes an estimate of a statistic that lies within bounds, given it for each side."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,81 +103,76 @@ def scope(seeds: Mapping[str, int]) -> str:
     )
 
 
-def score(gold: Any, predictions: Any, **options: Any) -> Scores:
-    """One recipe's scores, with 95% intervals and reference rows. Arguments are as for `load`."""
-    evaluation = load(gold, {"the recipe": predictions}, **options)
-    scores = score_recipe(evaluation, "the recipe")
-    return replace(scores, references=reference_scores(evaluation.votes))
+def score_recipe(items: Distributions, groups: np.ndarray) -> Scores:
+    def summarise(bounds: Bounds, statistics: Sequence[Statistic]) -> Estimate:
+        return intervals.estimate(statistics[0], groups).within(*bounds)
 
-
-def compare(gold: Any, recipes: Mapping[str, Any], **options: Any) -> Comparison:
-    """Paired differences from the first recipe. Arguments are as for `load`."""
-    return compare_recipes(load(gold, recipes, **options))
-
-
-def score_recipe(evaluation: Evaluation, recipe: str) -> Scores:
-    return score_items(evaluation.items(recipe), evaluation.votes.groups)
-
-
-def score_items(items: Items, groups: np.ndarray) -> Scores:
-    def summarise(bounds: tuple[float, float], statistic: Statistic) -> Estimate:
-        return intervals.estimate(statistic, groups).within(*bounds)
-
-    return _tabulate(summarise, items)
+    return _tabulate(summarise, [items], len(groups))
 
 
 def compare_recipes(evaluation: Evaluation) -> Comparison:
     if len(evaluation.recipes) < 2:
         raise InputError("A comparison needs two or more recipes.")
     baseline, *others = evaluation.recipes
-    base, groups = evaluation.items(baseline), evaluation.votes.groups
+    base, groups = evaluation.distributions(baseline), evaluation.votes.groups
 
-    def summarise(_: Any, own: Statistic, theirs: Statistic) -> Estimate:
-        return intervals.difference(own, theirs, groups)
+    def summarise(_: Bounds, statistics: Sequence[Statistic]) -> Estimate:
+        return intervals.difference(statistics[0], statistics[1], groups)
 
-    differences = {name: _tabulate(summarise, evaluation.items(name), base) for name in others}
+    differences = {
+        name: _tabulate(summarise, [evaluation.distributions(name), base], len(groups))
+        for name in others
+    }
     seeds = {name: len(probs) for name, probs in evaluation.recipes.items()}
     return Comparison(len(evaluation.votes), baseline, seeds, differences)
 
 
 def reference_scores(votes: Votes) -> dict[str, Scores]:
     """Values without intervals: they are yardsticks for this set, and no claim about another."""
+
+    def summarise(_: Bounds, statistics: Sequence[Statistic]) -> Estimate:
+        return intervals.point(statistics[0])
+
     return {
-        key: _tabulate(lambda _, one: intervals.point(one), make(votes), items=len(votes))
-        for key, (_, make) in REFERENCES.items()
+        key: _tabulate(summarise, [reference.distributions(votes)], len(votes))
+        for key, reference in REFERENCES.items()
     }
 
 
-def _tabulate(summarise: Callable[..., Estimate], *sides: Items, items: int = 0) -> Scores:
-    """Apply `summarise(bounds, *statistics)` to every statistic, with one from each side."""
-    first = sides[0]
-    items = items or len(first.p)  # the floor holds each item many times
+def _tabulate(summarise: Summarise, sides: Sequence[Distributions], items: int) -> Scores:
+    """Summarise every statistic. `items` counts the gold's, which the floor holds many times."""
     metrics = {
-        key: summarise(metric.bounds, *map(metric.statistic, sides))
+        key: summarise(metric.bounds, [metric.statistic(side) for side in sides])
         for key, metric in METRICS.items()
     }
-    strata: dict[str, list[Bin]] = {key: [] for key in STRATA}
-    for key, (metric, axis) in STRATA.items():
-        edges = axis.edges(first.labels).tolist()
-        for at, statistics in enumerate(zip(*(_binned(key, side) for side in sides), strict=True)):
-            value = summarise(METRICS[metric].bounds, *statistics)
-            count = math.ceil(round(statistics[0].terms[0].mean() * items, 6))
-            strata[key].append(Bin(**vars(value), low=edges[at], high=edges[at + 1], count=count))
+    strata = {key: list(_bins(summarise, key, sides, items)) for key in STRATA}
     slopes = {
-        key: summarise((-math.inf, math.inf), *(intervals.line(*xy(key, side)) for side in sides))
+        key: summarise((-math.inf, math.inf), [slope(key, side) for side in sides])
         for key in SLOPES
     }
-    return Scores(items, len(first.q), metrics, strata, slopes)
+    return Scores(items, len(sides[0].q), metrics, strata, slopes)
 
 
-def xy(stratum: str, items: Items) -> tuple[np.ndarray, np.ndarray]:
+def _bins(
+    summarise: Summarise, stratum: str, sides: Sequence[Distributions], items: int
+) -> Iterator[Bin]:
+    metric, axis = STRATA[stratum]
+    edges = axis.edges(len(sides[0].labels))
+    points = [xy(stratum, side) for side in sides]
+    binned = [(bin_of(x, edges), y) for x, y in points]
+    for number, (low, high) in enumerate(pairwise(edges.tolist())):
+        statistics = [intervals.mean(y, bins == number) for bins, y in binned]
+        value = summarise(METRICS[metric].bounds, statistics)
+        share = statistics[0].terms[0].mean()
+        count = math.ceil(round(share * items, 6))
+        yield Bin(value.mean, value.ci, low=low, high=high, count=count)
+
+
+def slope(stratum: str, items: Distributions) -> Statistic:
+    return intervals.line(*xy(stratum, items))
+
+
+def xy(stratum: str, items: Distributions) -> tuple[np.ndarray, np.ndarray]:
     """A stratum's axis and its metric, item by item."""
     metric, axis = STRATA[stratum]
     return axis.values(items), METRICS[metric].values(items)
-
-
-def _binned(stratum: str, items: Items) -> Iterator[Statistic]:
-    x, y = xy(stratum, items)
-    edges = STRATA[stratum][1].edges(items.labels)
-    bins = bin_of(x, edges)
-    return (intervals.mean(y, bins == number) for number in range(len(edges) - 1))

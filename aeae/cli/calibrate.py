@@ -27,7 +27,9 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from aeae.analysis.calibration import Calibrator, cross_fit_each
+    from aeae.analysis import Calibrator, load
+    from aeae.analysis.calibration.cross_fitting import cross_fit_each
+    from aeae.analysis.calibration.fitting import fit_to_all
 
     if args.load and (args.method or args.save):
         raise InputError("--load takes neither --method nor --save.")
@@ -45,9 +47,9 @@ def run(args: Namespace) -> None:
         args.columns.check_all_seen()
         calibrated = Calibrator.load(args.load).apply(raw)
     else:
-        options = flags.reading_options(args)
-        calibrated, calibrator = cross_fit_each(args.gold, raw, args.method, args.folds, **options)
+        golds = [load(gold, {"raw": raw}, **flags.reading_options(args)) for gold in args.gold]
+        calibrated = cross_fit_each(raw, golds, args.method, args.folds)
         if args.save:
-            calibrator.save(args.save)
+            fit_to_all(args.method, golds[0]).save(args.save)
     write_predictions(calibrated, args.output)
     logger.info(f"Wrote {len(calibrated):,} predictions to {args.output}")

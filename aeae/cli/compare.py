@@ -15,13 +15,13 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from aeae.analysis import load
-    from aeae.analysis.results import Results
+    from aeae.analysis.scorecard import Scorecard
     from aeae.analysis.tables import tables
     from aeae.cli.printing import print_json, print_tables
 
     recipes = flags.parse_recipes(args.recipes)
-    results = Results(load(args.gold, recipes, **flags.reading_options(args)))
+    card = Scorecard(load(args.gold, recipes, **flags.reading_options(args)))
     if args.json:
-        print_json(results.comparison.to_json())
+        print_json(card.comparison.to_json())
     else:
-        print_tables(results, tables(results, differences=True, strata=args.strata))
+        print_tables(card, tables(card, differences=True, strata=args.strata))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aeae.formats import InputError
+from aeae.formats.names import named_after
 from aeae.formats.predictions import meta_path, split_model
 
 
@@ -60,7 +61,7 @@ def parse_recipes(arguments: list[str]) -> dict[str, list[str]]:
     for argument in arguments:
         name, named, files = argument.partition("=")
         if not named or all(Path(file).is_file() for file in comma_separated(argument)):
-            name, files = Path(comma_separated(argument)[0].removesuffix(".gz")).stem, argument
+            name, files = named_after(comma_separated(argument)[0]), argument
         if not name or not all(comma_separated(files)) or not files:
             raise InputError(f"Expected NAME=FILE or NAME=FILE,FILE; found {argument}.")
         if name in parsed:

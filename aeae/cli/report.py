@@ -22,7 +22,7 @@ def declare(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from aeae.analysis import load
     from aeae.analysis.report import write_report
-    from aeae.analysis.results import Results
+    from aeae.analysis.scorecard import Scorecard
     from aeae.analysis.tables import tables
     from aeae.cli.printing import print_tables
 
@@ -33,9 +33,10 @@ def run(args: Namespace) -> None:
     }
     evaluations = [load(gold, recipes, **flags.reading_options(args)) for gold in args.gold]
     inputs = [*map(locate, args.gold), *flags.prediction_files(chain(*files.values()))]
-    results = list(map(Results, evaluations))
-    page = write_report(results, args.output, notes=args.note, inputs=inputs)
-    for one in results:
-        print_tables(one, tables(one)[:2])
+    cards = list(map(Scorecard, evaluations))
+    page = write_report(cards, args.output, notes=args.note, inputs=inputs)
+    for card in cards:
+        accuracy, uncertainty, *_ = tables(card)
+        print_tables(card, [accuracy, uncertainty])
         print()
     print(page)

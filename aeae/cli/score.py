@@ -15,16 +15,13 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from aeae.analysis import load
-    from aeae.analysis.results import Results
+    from aeae.analysis.scorecard import Scorecard
     from aeae.analysis.tables import tables
     from aeae.cli.printing import print_json, print_tables
 
     recipes = flags.parse_recipes([args.predictions])
-    results = Results(load(args.gold, recipes, **flags.reading_options(args)))
+    card = Scorecard(load(args.gold, recipes, **flags.reading_options(args)))
     if args.json:
-        everything = results.to_json()
-        [scores] = everything.pop("scores").values()
-        del everything["comparison"]
-        print_json(scores | {"scope": results.scope} | everything)
+        print_json(card.only_recipe.to_json() | {"scope": card.scope} | card.gold_to_json())
     else:
-        print_tables(results, tables(results, strata=args.strata))
+        print_tables(card, tables(card, strata=args.strata))

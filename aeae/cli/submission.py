@@ -2,10 +2,10 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from aeae.cli import flags
 from aeae.formats import read_predictions
+from aeae.formats.names import named_after
 from aeae.formats.output import check_output
 from aeae.formats.predictions import write_scoreboard
 
@@ -23,6 +23,6 @@ def run(args: Namespace) -> None:
     check_output(args.output, flags.prediction_files([args.predictions]))
     predictions = read_predictions(args.predictions, args.labels, args.columns)
     args.columns.check_all_seen()
-    name = args.name or Path(args.predictions.removesuffix(".gz")).stem
+    name = args.name or named_after(args.predictions)
     write_scoreboard(predictions, args.output, name)
     logger.info(f"Wrote {len(predictions):,} predictions to {args.output}")

@@ -8,11 +8,11 @@ from typing import Any
 
 from allennlp.common import Params
 
-from aeae.analysis.report.folder import slug
 from aeae.dataset_readers.mix import Mix, Shelf, Source, parse_sources, read_mix
 from aeae.encoders import short_name
 from aeae.formats import InputError
 from aeae.formats.errors import listed
+from aeae.formats.names import slug
 from aeae.study.design import Condition, Design
 from aeae.study.fingerprints import Fingerprints
 from aeae.study.runs import RunFolder

@@ -9,18 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from aeae.analysis.evaluation import title_of
-from aeae.analysis.report.folder import slug
+from aeae.analysis.calibration.cross_fitting import FOLDS
+from aeae.analysis.loading.evaluation import title_of
 from aeae.corpora import DataFile, describe, locate
 from aeae.dataset_readers.overlap import Comparable
 from aeae.formats import NLI_LABELS, InputError, Pairs, Votes, read_votes
 from aeae.formats.columns import Columns
 from aeae.formats.errors import listed
+from aeae.formats.names import slug
 from aeae.formats.output import replacing
 from aeae.formats.pairs import NO_LABEL, collect_pairs
 from aeae.study.design import Gold
-
-FOLDS = 5
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from aeae import analysis
-from aeae.analysis.figures import FIGURES, figures
-from aeae.analysis.style import rendered
+from aeae.analysis.figures import figures
+from aeae.analysis.figures.drawing import FIGURES
+from aeae.analysis.figures.style import rendered
 from tests.commands import aeae
 from tests.files import jsonl, load, named, overconfident, probs_file, snapshot, votes_file, write
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from aeae.analysis import style
-from aeae.analysis.evaluation import Evaluation
+from aeae.analysis.figures import style
+from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS
 
 MOST_ITEMS = 10_000
@@ -30,11 +30,10 @@ def _gold_set(evaluation: Evaluation) -> dict[str, Any]:
 
     recipes = []
     for number, name in enumerate(evaluation.recipes):
-        items = evaluation.items(name)
+        items = evaluation.distributions(name)
         metrics = {key: column(m.values(items)) for key, m in METRICS.items() if m.per_item}
-        recipes.append(
-            {"name": name, "colour": style.colour(number), "probs": column(items.q), **metrics}
-        )
+        look = {"name": name, "colour": style.colour(number)}
+        recipes.append(look | {"probs": column(items.q), "metrics": metrics})
     shown = votes.take(rows)
     return {
         "name": evaluation.name,

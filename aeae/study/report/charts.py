@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aeae.analysis import style
-from aeae.analysis.curves import Curve
-from aeae.analysis.figures import GUIDE, draw_curve, with_legend
+from aeae.analysis.figures import style
+from aeae.analysis.figures.curves import Curve
+from aeae.analysis.figures.drawing import GUIDE, draw_curve, with_legend
 
 Panels = Mapping[str, Mapping[str, Curve]]
 """Curves by the panel's title, and then by their own names."""

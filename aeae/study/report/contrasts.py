@@ -3,11 +3,12 @@
 from typing import Any
 
 from aeae.analysis import intervals
-from aeae.analysis.evaluation import Evaluation
 from aeae.analysis.intervals import Estimate
+from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS
-from aeae.analysis.report.folder import Section, slug
-from aeae.analysis.table import Row, Table
+from aeae.analysis.report.section import Section
+from aeae.analysis.tables import Row, Table
+from aeae.formats.names import slug
 from aeae.study.plan import Plan
 from aeae.study.report.views import SHOWN, Views, dev_caveats
 
@@ -17,9 +18,9 @@ def section(plan: Plan, views: Views) -> Section:
     data: dict[str, list[dict[str, Any]]] = {}
     for raw, own in zip(views.raw, views.sets, strict=True):
         name, rows = raw.evaluation.name, []
-        for view, results in own.items():
+        for view, card in own.items():
             for condition, baseline in plan.design.pairs:
-                cells = _differences(results.evaluation, condition, baseline)
+                cells = _differences(card.evaluation, condition, baseline)
                 rows.append(Row(f"{condition} less {baseline} ({view})", list(cells.values())))
                 data.setdefault(name, []).append(
                     {"condition": condition, "baseline": baseline, "view": view}
@@ -35,7 +36,7 @@ def section(plan: Plan, views: Views) -> Section:
 def _differences(evaluation: Evaluation, *names: str) -> dict[str, Estimate]:
     if not set(names) <= set(evaluation.recipes):
         return dict.fromkeys(SHOWN, Estimate())
-    own, baseline = map(evaluation.items, names)
+    own, baseline = map(evaluation.distributions, names)
     return {
         key: intervals.difference(
             METRICS[key].statistic(own), METRICS[key].statistic(baseline), evaluation.votes.groups

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from aeae.analysis.curves import Curve
+from aeae.analysis.figures.curves import Curve
 from aeae.analysis.gaps import Closing, closing
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import METRICS
-from aeae.analysis.report.folder import Section, slug
-from aeae.analysis.results import Results
-from aeae.analysis.table import Cell, Row, Table
+from aeae.analysis.report.section import Section
+from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.tables import Cell, Row, Table
+from aeae.formats.names import slug
 from aeae.study import design
 from aeae.study.report import charts
 from aeae.study.report.views import Views
@@ -25,8 +26,8 @@ def section(curve: design.Curve, conditions: Sequence[design.Condition], views: 
     figures = {}
     for key in DRAWN:
         panels = {
-            results.evaluation.name: {name: _line(results, key, on) for name, on in series.items()}
-            for results in views.raw
+            card.evaluation.name: {name: _line(card, key, on) for name, on in series.items()}
+            for card in views.raw
         }
         caption = f"{METRICS[key].title} along the study's axis, with 95% bands."
         figure = charts.curves(panels, curve.axis, METRICS[key].title)
@@ -36,10 +37,8 @@ def section(curve: design.Curve, conditions: Sequence[design.Condition], views: 
         return Section("curve", "Curves", text, figures=figures, data={"axis": curve.axis})
     [points] = series.values()
     closed = {
-        results.evaluation.name: {
-            key: _closing(results, key, points, curve.closing) for key in CLOSED
-        }
-        for results in views.raw
+        card.evaluation.name: {key: _closing(card, key, points, curve.closing) for key in CLOSED}
+        for card in views.raw
     }
     rows = [
         Row(f"{name}, {METRICS[key].title}", _cells(one, max(points)))
@@ -60,16 +59,18 @@ def section(curve: design.Curve, conditions: Sequence[design.Condition], views: 
     return Section("curve", "Curves", text, [table], figures, vars(curve) | {"gaps": data})
 
 
-def _line(results: Results, key: str, points: dict[float, str]) -> Curve:
-    scores = [results.scores.get(points[x]) for x in sorted(points)]
+def _line(card: Scorecard, key: str, points: dict[float, str]) -> Curve:
+    scores = [card.scores.get(points[x]) for x in sorted(points)]
     return Curve.of(sorted(points), [one.metrics[key] if one else Estimate() for one in scores])
 
 
-def _closing(results: Results, key: str, points: dict[float, str], share: float) -> Closing:
-    evaluation = results.evaluation
+def _closing(card: Scorecard, key: str, points: dict[float, str], share: float) -> Closing:
+    evaluation = card.evaluation
     if any(len(evaluation.recipes.get(name, ())) < 2 for name in points.values()):
         return Closing(Estimate())
-    statistics = {x: METRICS[key].statistic(evaluation.items(name)) for x, name in points.items()}
+    statistics = {
+        x: METRICS[key].statistic(evaluation.distributions(name)) for x, name in points.items()
+    }
     return closing(statistics, evaluation.votes.groups, share)
 
 

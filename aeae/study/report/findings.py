@@ -1,8 +1,9 @@
 """The verdicts on the paper's findings."""
 
 from aeae.analysis.findings import FINDINGS, Claim, judge, overall
-from aeae.analysis.report.folder import Section, slug
-from aeae.analysis.table import Row, Table
+from aeae.analysis.report.section import Section
+from aeae.analysis.tables import Row, Table
+from aeae.formats.names import slug
 from aeae.study.report.views import Views
 
 _RULE = (
@@ -15,7 +16,7 @@ _RULE = (
 
 
 def section(views: Views) -> Section:
-    judged = {results.evaluation.name: judge(results.evaluation) for results in views.raw}
+    judged = {card.evaluation.name: judge(card.evaluation) for card in views.raw}
     rows = [
         Row(f"{number}. {words}", [overall(own[number]) for own in judged.values()])
         for number, words in FINDINGS.items()

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from aeae.analysis.report.folder import Section
-from aeae.analysis.table import Row, Table
+from aeae.analysis.report.section import Section
+from aeae.analysis.tables import Row, Table
 from aeae.study.plan import Plan, Run
 
 

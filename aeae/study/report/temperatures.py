@@ -1,11 +1,12 @@
 """Every condition raw, with a temperature from its dev labels, and with one from the votes."""
 
-from aeae.analysis.curves import Curve
+from aeae.analysis.figures.curves import Curve
 from aeae.analysis.metrics import METRICS
-from aeae.analysis.references import REFERENCES
-from aeae.analysis.report.folder import Section, slug
-from aeae.analysis.results import Results
-from aeae.analysis.table import Row, Table
+from aeae.analysis.metrics.references import REFERENCES
+from aeae.analysis.report.section import Section
+from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.tables import Row, Table
+from aeae.formats.names import slug
 from aeae.study.plan import Plan
 from aeae.study.report import charts
 from aeae.study.report.views import RAW, SHOWN, Views, dev_caveats
@@ -22,8 +23,8 @@ def section(plan: Plan, views: Views) -> Section:
     sets = {own[RAW].evaluation.name: own for own in views.sets}
     scores = {
         name: {
-            view: {condition: results.scores[condition].metrics for condition in names}
-            for view, results in own.items()
+            view: {condition: card.scores[condition].metrics for condition in names}
+            for view, card in own.items()
         }
         for name, own in sets.items()
     }
@@ -61,15 +62,15 @@ def section(plan: Plan, views: Views) -> Section:
     return Section("temperatures", "Temperatures", _TEXT, tables, figures, data)
 
 
-def _table(views: dict[str, Results], caveats: str) -> Table:
+def _table(views: dict[str, Scorecard], caveats: str) -> Table:
     raw = views[RAW]
     rows = [
-        Row(f"{condition} ({view})", [results.scores[condition].metrics[key] for key in SHOWN])
+        Row(f"{condition} ({view})", [card.scores[condition].metrics[key] for key in SHOWN])
         for condition in raw.scores
-        for view, results in views.items()
+        for view, card in views.items()
     ]
     rows += [
-        Row(REFERENCES[reference][0], [scores.metrics[key] for key in SHOWN], is_reference=True)
+        Row(REFERENCES[reference].name, [scores.metrics[key] for key in SHOWN], is_reference=True)
         for reference, scores in raw.references.items()
     ]
     name = raw.evaluation.name

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from aeae.analysis import join
-from aeae.analysis.calibration import held_out_logits
-from aeae.analysis.evaluation import Evaluation, load
-from aeae.analysis.results import Results
-from aeae.analysis.temperature import fit_temperature, with_temperature
+from aeae.analysis.calibration.cross_fitting import CrossFit
+from aeae.analysis.loading import join
+from aeae.analysis.loading.evaluation import Evaluation, load
+from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
+from aeae.analysis.scorecard import Scorecard
 from aeae.formats import NLI_LABELS, read_predictions
 from aeae.study.plan import Plan, Run
-from aeae.study.sets import FOLDS, EvaluationSet
+from aeae.study.sets import EvaluationSet
 
 RAW, DEV, CROSS_FITTED = "raw", "dev temperature", "cross-fitted temperature"
 SHOWN = ("kl", "jsd", "perplexity", "confidence_gap", "plurality_accuracy")
@@ -21,14 +21,14 @@ SHOWN = ("kl", "jsd", "perplexity", "confidence_gap", "plurality_accuracy")
 
 @dataclass(frozen=True)
 class Views:
-    """`sets` holds each evaluation set's results by view. `temperatures` are those fitted on dev,
+    """`sets` holds each evaluation set's scorecard by view. `temperatures` are those fitted on dev,
     by condition and seed."""
 
-    sets: list[dict[str, Results]]
+    sets: list[dict[str, Scorecard]]
     temperatures: dict[str, dict[int, float]]
 
     @property
-    def raw(self) -> list[Results]:
+    def raw(self) -> list[Scorecard]:
         return [views[RAW] for views in self.sets]
 
 
@@ -41,16 +41,26 @@ def views_of(plan: Plan) -> Views:
         name: {run.seed: _dev_temperature(run) for run in own} for name, own in runs.items()
     }
     raw = {gold.gold.corpus: _joined(gold, runs) for gold in plan.golds}
+    fits = {
+        gold.gold.corpus: _cross_fits(raw[gold.gold.corpus])
+        for gold in plan.golds
+        if gold.gold.temperature_from is None
+    }
     sets = []
     for gold in plan.golds:
-        own, source = raw[gold.gold.corpus], raw[gold.gold.temperature_from or gold.gold.corpus]
-        dev = {
-            name: np.stack(list(map(with_temperature, probs, temperatures[name].values())))
-            for name, probs in own.recipes.items()
-        }
-        crossed = {name: _cross_fitted(own, source, name) for name in own.recipes}
-        recipes = {RAW: own.recipes, DEV: dev, CROSS_FITTED: crossed}
-        sets.append({view: Results(replace(own, recipes=one)) for view, one in recipes.items()})
+        own = raw[gold.gold.corpus]
+        source = gold.gold.temperature_from or gold.gold.corpus
+        item_of = {text: item for item, text in enumerate(raw[source].votes.texts)}
+        items = np.array([item_of.get(text, -1) for text in own.votes.texts])
+        cooled, crossed = {}, {}
+        for name, seeds in own.recipes.items():
+            cooled[name] = np.stack(list(map(with_temperature, seeds, temperatures[name].values())))
+            logits = [
+                fit.logits(q, items) for fit, q in zip(fits[source][name], seeds, strict=True)
+            ]
+            crossed[name] = softmax(logits, axis=-1)
+        views = {RAW: own.recipes, DEV: cooled, CROSS_FITTED: crossed}
+        sets.append({view: Scorecard(replace(own, recipes=one)) for view, one in views.items()})
     return Views(sets, temperatures)
 
 
@@ -69,16 +79,12 @@ def _dev_temperature(run: Run) -> float:
     return fit_temperature(labels, q[[row_of[uid] for uid in run.dev.pairs.uids]])
 
 
-def _cross_fitted(own: Evaluation, source: Evaluation, recipe: str) -> np.ndarray:
-    """An item of the source gets the temperature of the other folds; any other, that of all."""
-    row_of = {text: row for row, text in enumerate(source.votes.texts)}
-    rows = np.array([row_of.get(text, -1) for text in own.votes.texts])
-    seeds = []
-    for q, theirs in zip(own.recipes[recipe], source.recipes[recipe], strict=True):
-        held_out = softmax(held_out_logits(source.votes, theirs, "temperature", FOLDS), axis=1)
-        whole = with_temperature(q, fit_temperature(source.votes.shares, theirs))
-        seeds.append(np.where(rows[:, None] >= 0, held_out[rows], whole))
-    return np.stack(seeds)
+def _cross_fits(evaluation: Evaluation) -> dict[str, list[CrossFit]]:
+    """For each seed of each condition."""
+    return {
+        name: [CrossFit.of("temperature", evaluation.votes, q) for q in seeds]
+        for name, seeds in evaluation.recipes.items()
+    }
 
 
 def dev_caveats(plan: Plan) -> str:

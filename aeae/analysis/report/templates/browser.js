@@ -47,8 +47,8 @@ function row(set, item) {
   for (const recipe of set.recipes) {
     const probs = recipe.probs[item];
     const cell = element("td", "", bars(shown, probs, probs.map((q) => q.toFixed(2)), recipe.colour));
-    if (metric in data.metrics) {
-      const value = recipe[metric][item]?.toFixed(3) ?? "n/a";
+    if (metric) {
+      const value = recipe.metrics[metric][item]?.toFixed(3) ?? "n/a";
       cell.append(element("div", "quiet", `${data.metrics[metric]} ${value}`));
     }
     cells.push(cell);
@@ -73,7 +73,7 @@ function show() {
 function select() {
   const set = data.sets[byId("set").value];
   const metric = byId("metric").value;
-  const keys = metric in data.metrics ? set.recipes[byId("recipe").value][metric] : set.agreement;
+  const keys = metric ? set.recipes[byId("recipe").value].metrics[metric] : set.agreement;
   const [least, most] = [Number(byId("least").value || 0), Number(byId("most").value || 1)];
   const search = byId("search").value.trim().toLowerCase();
   const direction = Number(byId("direction").value);
@@ -81,14 +81,14 @@ function select() {
     .filter((item) => least <= set.agreement[item] && set.agreement[item] <= most)
     .filter((item) => [set.uids[item], ...set.texts[item]].join("\n").toLowerCase().includes(search))
     .sort((a, b) => (keys[a] === null) - (keys[b] === null) || direction * (keys[a] - keys[b]));
-  byId("recipe").disabled = !(metric in data.metrics);
+  byId("recipe").disabled = !metric;
   page = 0;
   show();
 }
 
 data.sets.forEach((set, at) => byId("set").add(new Option(set.name, at)));
 data.sets[0].recipes.forEach((recipe, at) => byId("recipe").add(new Option(recipe.name, at)));
-for (const [key, name] of Object.entries({ agreement: "Agreement", ...data.metrics })) {
+for (const [key, name] of Object.entries({ "": "Agreement", ...data.metrics })) {
   byId("metric").add(new Option(name, key, false, key === "kl"));
 }
 byId("controls").addEventListener("input", select);

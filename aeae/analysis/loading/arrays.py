@@ -1,15 +1,14 @@
 """Plain arrays in place of files. They are checked here, as files are in `aeae.formats`."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from aeae.formats import InputError, Predictions, Votes
 from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.predictions import sum_tolerance
 
 
-def _numbers(values: Any, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
+def _numbers(values: object, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
     try:
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
@@ -20,12 +19,12 @@ def _numbers(values: Any, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
     return array
 
 
-def _refuse(faulty: Any, what: str, fault: str) -> None:
-    if faulty.any():
+def _refuse(faulty: ArrayLike, what: str, fault: str) -> None:
+    if np.any(faulty):
         raise InputError(f"Row {np.argwhere(faulty)[0, -1]} of the {what} {fault}.")
 
 
-def _names(values: Any, labels: LabelOrder, columns: int) -> tuple[str, ...]:
+def _names(values: object, labels: LabelOrder, columns: int) -> tuple[str, ...]:
     own = list(getattr(values, "columns", ()))  # a data frame names its columns
     named = own and all(isinstance(name, str) for name in own)
     names = label_order(own if named else labels) or tuple(map(str, range(columns)))
@@ -34,7 +33,7 @@ def _names(values: Any, labels: LabelOrder, columns: int) -> tuple[str, ...]:
     return names
 
 
-def votes_from_array(counts: Any, labels: LabelOrder = None) -> Votes:
+def votes_from_array(counts: object, labels: LabelOrder = None) -> Votes:
     """`counts` is `[items, labels]`. Ids are row numbers, from 1 as in a file."""
     array = _numbers(counts, "votes", (2,))
     _refuse((array != array.round()).any(axis=1), "votes", "is not whole numbers. Gold comes first")
@@ -52,16 +51,16 @@ def votes_from_array(counts: Any, labels: LabelOrder = None) -> Votes:
     )
 
 
-def numbered_groups(groups: Any, items: int) -> np.ndarray:
+def numbered_groups(groups: ArrayLike, items: int) -> np.ndarray:
     if np.shape(groups) != (items,):
         raise InputError(f"Expected a group for each of {items} items, found {np.shape(groups)}.")
     try:
-        return np.unique(groups, return_inverse=True)[1]
+        return np.unique(np.asarray(groups), return_inverse=True)[1]
     except TypeError:
         raise InputError("Groups must be all numbers or all strings, with no None.") from None
 
 
-def predictions_from_array(probs: Any, labels: LabelOrder = None) -> list[Predictions]:
+def predictions_from_array(probs: object, labels: LabelOrder = None) -> list[Predictions]:
     """`probs` is `[items, labels]` or `[seeds, items, labels]`."""
     array = _numbers(probs, "probabilities", (2, 3))
     sums = array.sum(axis=-1)

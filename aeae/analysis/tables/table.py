@@ -59,7 +59,8 @@ class Table:
         for row in self.rows:
             values, spans = zip(*map(self.texts, row.cells), strict=True)
             lines.append([_one_line(row.name), *values])
-            lines += [["", *spans]] if any(spans) else []
+            if any(spans):
+                lines.append(["", *spans])
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
         body = [
             "  ".join([name.ljust(first), *map(str.center, cells, widths)]).rstrip()

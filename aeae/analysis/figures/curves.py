@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from aeae.analysis import intervals, references
+from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate
-from aeae.analysis.items import Items
-from aeae.analysis.metrics import SLOPES, STRATA
-from aeae.analysis.results import Results
-from aeae.analysis.scores import Bin, score_items, xy
-from aeae.analysis.strata import CONFIDENCE
+from aeae.analysis.metrics import SLOPES, STRATA, references
+from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.metrics.strata import CONFIDENCE
+from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.scores import Bin, score_recipe, xy
 from aeae.corpora.provenance import SYNTHETIC
 
 MOST_POINTS = 2500
@@ -63,26 +63,26 @@ class Panel:
     guides: dict[str, Points]
 
 
-def panel(results: Results, stratum: str) -> Panel:
-    gold = results.evaluation
+def panel(card: Scorecard, stratum: str) -> Panel:
+    gold = card.evaluation
     edges = STRATA[stratum][1].edges(len(gold.votes.labels))
     synthetic = gold.data is not None and gold.data.status == SYNTHETIC
     title = f"{gold.name} (synthetic)" if synthetic else gold.name
     make = _scatter_panel if stratum in SLOPES else _binned_panel
-    return make(results, stratum, title, (float(edges[0]), float(edges[-1])))
+    return make(card, stratum, title, (float(edges[0]), float(edges[-1])))
 
 
-def _binned_panel(results: Results, stratum: str, title: str, span: tuple[float, float]) -> Panel:
-    gold, axis = results.evaluation, STRATA[stratum][1]
+def _binned_panel(card: Scorecard, stratum: str, title: str, span: tuple[float, float]) -> Panel:
+    gold, axis = card.evaluation, STRATA[stratum][1]
     recipes = {
         name: Series(
             Curve.of_bins(scores.strata[stratum]),
-            density(axis.values(gold.items(name)), span) if axis is CONFIDENCE else None,
+            density(axis.values(gold.distributions(name)), span) if axis is CONFIDENCE else None,
         )
-        for name, scores in results.scores.items()
+        for name, scores in card.scores.items()
     }
     people = references.humans(gold.votes)
-    curve = Curve.of_bins(score_items(people, gold.votes.groups).strata[stratum])
+    curve = Curve.of_bins(score_recipe(people, gold.votes.groups).strata[stratum])
     ends, chance = np.array(span), np.full(2, 1 / len(gold.votes.labels))
     guides = {"Diagonal": (ends, ends)} if axis is CONFIDENCE else {"Chance": (ends, chance)}
     return Panel(
@@ -90,9 +90,9 @@ def _binned_panel(results: Results, stratum: str, title: str, span: tuple[float,
     )
 
 
-def _scatter_panel(results: Results, stratum: str, title: str, span: tuple[float, float]) -> Panel:
-    gold = results.evaluation
-    items = {name: gold.items(name) for name in gold.recipes}
+def _scatter_panel(card: Scorecard, stratum: str, title: str, span: tuple[float, float]) -> Panel:
+    gold = card.evaluation
+    items = {name: gold.distributions(name) for name in gold.recipes}
     people = references.humans(gold.votes)
     x, human_y = xy(stratum, people)
     y_range = span
@@ -108,7 +108,9 @@ def _scatter_panel(results: Results, stratum: str, title: str, span: tuple[float
     return Panel(title, span, y_range, recipes, humans, {})
 
 
-def _fitted(stratum: str, items: Items, groups: np.ndarray, y_range: tuple[float, float]) -> Series:
+def _fitted(
+    stratum: str, items: Distributions, groups: np.ndarray, y_range: tuple[float, float]
+) -> Series:
     """The scatter shows one seed's value for each item, taking the seeds in turn."""
     x, y = xy(stratum, items)
     grid = np.linspace(x.min(), x.max(), 17)

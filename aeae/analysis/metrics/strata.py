@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aeae.analysis.items import Items
+from aeae.analysis.metrics.distributions import Distributions
 
 BINS = 8
 _THREE_LABEL_EDGES = (0.33, 0.42, 0.5, 0.58, 0.67, 0.75, 0.83, 0.92, 1.0)
@@ -25,7 +25,7 @@ class Axis:
     """`values` gives `[items]` or `[seeds, items]`; `edges` takes the number of labels."""
 
     name: str
-    values: Callable[[Items], np.ndarray]
+    values: Callable[[Distributions], np.ndarray]
     edges: Callable[[int], np.ndarray]
 
 

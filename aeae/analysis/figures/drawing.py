@@ -7,13 +7,14 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
 
-from aeae.analysis import style
-from aeae.analysis.curves import Curve, Panel, Series, panel
-from aeae.analysis.evaluation import Evaluation
+from aeae.analysis.figures import style
+from aeae.analysis.figures.curves import Curve, Panel, Series, panel
+from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
-from aeae.analysis.results import Results
+from aeae.analysis.scorecard import Scorecard
 
 FIGURES = {
     "1-expected-accuracy": "expected_accuracy",
@@ -28,10 +29,10 @@ _HUMANS: dict[str, Any] = {"color": "#222222", "linestyle": "--", "linewidth": 1
 GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9}
 
 
-def figures(evaluations: Sequence[Evaluation | Results]) -> dict[str, Figure]:
+def figures(evaluations: Sequence[Evaluation | Scorecard]) -> dict[str, Figure]:
     """The six figures, by name. A recipe has one colour in all of them."""
-    results = list(map(Results.of, evaluations))
-    return {name: draw(key, [panel(one, key) for one in results]) for name, key in FIGURES.items()}
+    cards = list(map(Scorecard.of, evaluations))
+    return {name: draw(key, [panel(card, key) for card in cards]) for name, key in FIGURES.items()}
 
 
 def caption(name: str) -> str:
@@ -83,7 +84,9 @@ def draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
     ax.plot(curve.x, curve.y, **look)
 
 
-def _draw_panel(figure: Figure, cell: Any, one: Panel, looks: dict[str, dict[str, Any]]) -> Axes:
+def _draw_panel(
+    figure: Figure, cell: SubplotSpec, one: Panel, looks: dict[str, dict[str, Any]]
+) -> Axes:
     series: list[tuple[Series, dict[str, Any]]] = [(one.humans, _HUMANS)]
     series += [(own, looks[name]) for name, own in one.recipes.items()]
     has_side = any(own.y_density for own, _ in series)

@@ -4,9 +4,11 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from typing import Any
+from typing import TypeGuard
 
-from aeae.analysis.arrays import predictions_from_array, votes_from_array
+from numpy.typing import ArrayLike
+
+from aeae.analysis.loading.arrays import predictions_from_array, votes_from_array
 from aeae.corpora import DataFile, describe, locate
 from aeae.formats import InputError, Predictions, Votes, read_predictions, read_votes
 from aeae.formats.columns import ColumnNames
@@ -15,20 +17,29 @@ from aeae.formats.labels import LabelOrder, label_order
 
 logger = logging.getLogger(__name__)
 
+Gold = str | os.PathLike[str] | Votes | ArrayLike
+"""A path, a corpus, what `read_votes` returns, or counts `[items, labels]`."""
 
-def is_path(value: Any) -> bool:
+Seed = str | os.PathLike[str] | Predictions | ArrayLike
+"""One model: a path, what `read_predictions` returns, or probabilities `[items, labels]`."""
+
+Recipe = Seed | Sequence[Seed]
+"""One model, a list with one for each seed, or probabilities `[seeds, items, labels]`."""
+
+
+def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
 
 
 def as_votes(
-    gold: Any, own: LabelOrder, labels: LabelOrder, columns: ColumnNames, predicted: Sequence[str]
+    gold: Gold, own: LabelOrder, labels: LabelOrder, columns: ColumnNames, predicted: Sequence[str]
 ) -> tuple[Votes, DataFile | None]:
     """A file's label order is its `own`. `labels` stands in only if it cannot do without one."""
     if isinstance(gold, Votes):
         return gold, None
     if not is_path(gold):
         return votes_from_array(gold, own or labels), None
-    path, may_borrow = locate(gold), own is None and labels is not None
+    path, may_borrow = locate(os.fspath(gold)), own is None and labels is not None
     votes = None
     with suppress(InputError) if may_borrow else nullcontext():
         votes = read_votes(path, own, columns)
@@ -42,7 +53,7 @@ def as_votes(
 
 
 def as_seeds(
-    recipe: Any, labels: LabelOrder = None, columns: ColumnNames = None
+    recipe: Recipe, labels: LabelOrder = None, columns: ColumnNames = None
 ) -> list[Predictions]:
     """One `Predictions` for each seed."""
     given = list(recipe) if isinstance(recipe, list | tuple) else [recipe]
@@ -53,15 +64,15 @@ def as_seeds(
     return [_as_seed(seed, labels, columns) for seed in given]
 
 
-def _is_frame(value: Any) -> bool:
+def _is_frame(value: object) -> bool:
     return hasattr(value, "columns")
 
 
-def _as_seed(seed: Any, labels: LabelOrder, columns: ColumnNames) -> Predictions:
+def _as_seed(seed: object, labels: LabelOrder, columns: ColumnNames) -> Predictions:
     if isinstance(seed, Predictions):
         return seed
     if is_path(seed):
-        return read_predictions(seed, labels, columns)
+        return read_predictions(os.fspath(seed), labels, columns)
     [only, *more] = predictions_from_array(seed, labels)
     if more:
         raise InputError("Among a recipe's seeds, an array must be [items, labels].")

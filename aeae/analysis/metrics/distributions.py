@@ -1,4 +1,4 @@
-"""What every metric is a function of."""
+"""The people's and the model's distributions, which every metric is a function of."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import entr
 
-from aeae.analysis.temperature import fit_temperature, with_temperature
+from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
 from aeae.formats import Votes
 
 DIGITS = 12
@@ -21,30 +21,28 @@ def argmax_weights(probs: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Items:
+class Distributions:
     """`p` `[items, labels]` is the votes' shares, and `q` `[seeds, items, labels]` a recipe's.
 
     `plurality` and `original` `[items, labels]` are the chance that a label is that one;
     `original` is NaN where unknown. `human` sets the strata, and is `p` but for the floor.
     """
 
+    labels: tuple[str, ...]
     p: np.ndarray
     q: np.ndarray
     plurality: np.ndarray
     original: np.ndarray
     human: np.ndarray
+    is_reference: bool = False
 
     @classmethod
-    def of(cls, votes: Votes, q: np.ndarray) -> "Items":
+    def of(cls, votes: Votes, q: np.ndarray) -> "Distributions":
         p, one_hot = votes.shares, np.eye(len(votes.labels))
         stated = votes.plurality[:, None] >= 0
         plurality = np.where(stated, one_hot[votes.plurality], argmax_weights(p))
         original = np.where(votes.original[:, None] >= 0, one_hot[votes.original], np.nan)
-        return cls(p, q, plurality, original, p)
-
-    @property
-    def labels(self) -> int:
-        return self.p.shape[-1]
+        return cls(votes.labels, p, q, plurality, original, p)
 
     @cached_property
     def choice(self) -> np.ndarray:

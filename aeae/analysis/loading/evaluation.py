@@ -7,11 +7,12 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from aeae.analysis import join
-from aeae.analysis.arrays import numbered_groups
-from aeae.analysis.inputs import as_seeds, as_votes, is_path
-from aeae.analysis.items import Items
+from aeae.analysis.loading import join
+from aeae.analysis.loading.arrays import numbered_groups
+from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
+from aeae.analysis.metrics.distributions import Distributions
 from aeae.corpora import DataFile
 from aeae.formats import InputError, Predictions, Votes
 from aeae.formats.columns import ColumnNames, Columns
@@ -43,18 +44,20 @@ class Evaluation:
     missing: int = 0
     meta: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
-    def items(self, recipe: str) -> Items:
-        return Items.of(self.votes, self.recipes[recipe])
+    def distributions(self, recipe: str) -> Distributions:
+        return Distributions.of(self.votes, self.recipes[recipe])
+
+    items = distributions  # a released name
 
 
 def load(
-    gold: Any,
-    recipes: Mapping[str, Any],
+    gold: Gold,
+    recipes: Mapping[str, Recipe],
     *,
     labels: LabelOrder = None,
     gold_labels: LabelOrder = None,
     columns: ColumnNames = None,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
 ) -> Evaluation:
@@ -64,7 +67,8 @@ def load(
     with one for each seed, or probabilities `[items, labels]` or `[seeds, items, labels]` in the
     gold's row order. `labels` orders what is unnamed; `gold_labels` does so for the gold alone.
     `groups` `[items]` marks dependent items. With `allow_missing`, only the items that every file
-    covers are kept, so that comparisons stay paired.
+    covers are kept, so that comparisons stay paired. `columns` gives your names for the files'
+    fields, and `name` is what tables and figures call the gold set.
     """
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
@@ -108,11 +112,8 @@ def _warn_of_calibrators(file: Predictions, data: DataFile | None) -> None:
     for step in file.meta.get("calibrators", []):
         if zeros := step.get("zeros"):
             logger.warning(f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}")
-        if (
-            data
-            and not step["folds"]
-            and any(one.get("sha256") == data.sha256 for one in step["on"])
-        ):
+        fitted_on = [one.get("sha256") for one in step["on"]]
+        if data and data.sha256 in fitted_on and not step["folds"]:
             logger.warning(
                 f"{file.source} was calibrated on these very items, without cross-fitting, "
                 "so its scores are optimistic."

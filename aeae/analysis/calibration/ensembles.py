@@ -1,13 +1,13 @@
 """The mean of several models' probabilities."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from more_itertools import unique_everseen
 
-from aeae.analysis.inputs import as_seeds
-from aeae.analysis.join import probs_in_order
+from aeae.analysis.loading.inputs import Recipe, as_seeds
+from aeae.analysis.loading.join import probs_in_order
 from aeae.formats import InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.errors import shown
@@ -15,7 +15,7 @@ from aeae.formats.labels import LabelOrder
 
 
 def ensemble(
-    members: Sequence[Any], *, labels: LabelOrder = None, columns: ColumnNames = None
+    members: Recipe, *, labels: LabelOrder = None, columns: ColumnNames = None
 ) -> Predictions:
     """Members must cover the same ids. Rows come in the order of the first."""
     columns = Columns.of(columns)
@@ -34,8 +34,11 @@ def ensemble(
                     f"such as {shown(min(odd))}, are in only one."
                 )
             probs[-1] = probs[-1][[rows[uid] for uid in first.uids]]
-    meta = {"model": f"mean of {len(seeds)} models", "members": [seed.meta for seed in seeds]}
-    calibrators = [step for seed in seeds for step in seed.meta.get("calibrators", [])]
-    if calibrators:  # what the members have seen, the ensemble has
-        meta["calibrators"] = [s for at, s in enumerate(calibrators) if s not in calibrators[:at]]
+    meta: dict[str, Any] = {
+        "model": f"mean of {len(seeds)} models",
+        "members": [seed.meta for seed in seeds],
+    }
+    steps = (step for seed in seeds for step in seed.meta.get("calibrators", []))
+    if calibrators := list(unique_everseen(steps)):  # what the members have seen, the ensemble has
+        meta["calibrators"] = calibrators
     return replace(first, probs=np.mean(probs, axis=0), logits=None, meta=meta)

@@ -45,12 +45,11 @@ def styled() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_RC)
 
 
-def stamped(figure: Figure, text: str) -> Figure:
+def stamp(figure: Figure, text: str) -> None:
     if text:
         with styled():
             lines = textwrap.fill(text, int(17 * figure.get_figwidth()))
             figure.suptitle(lines, fontsize=7, color="#555555")
-    return figure
 
 
 def rendered(figure: Figure, kind: str) -> bytes:

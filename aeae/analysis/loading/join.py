@@ -5,7 +5,7 @@ import logging
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from aeae.analysis.temperature import FLOOR
+from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import InputError, Predictions, Votes
 from aeae.formats.errors import listed, shown
 from aeae.formats.labels import in_standard_order, position

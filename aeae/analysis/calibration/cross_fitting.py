@@ -1,0 +1,103 @@
+"""Calibrating so that no item, and no item of its group, helps to fit its own calibrator."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aeae.analysis.calibration.calibrator import Calibrator, calibrated, one_model
+from aeae.analysis.calibration.fitting import described, fit
+from aeae.analysis.loading import Evaluation, Gold, Seed, join, load
+from aeae.data.folds import assign_folds
+from aeae.formats import InputError, Predictions, Votes
+from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.labels import LabelOrder
+
+logger = logging.getLogger(__name__)
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    """One model on one gold set: the calibrator of the `whole` set, and each item's `held_out`
+    logits `[items, labels]`, which come from the calibrator of the other folds."""
+
+    whole: Calibrator
+    held_out: np.ndarray
+
+    @classmethod
+    def of(cls, method: str, votes: Votes, q: np.ndarray, folds: int = FOLDS) -> "CrossFit":
+        p, fold_of = votes.shares, assign_folds(votes, folds)
+        held_out = np.empty_like(q)
+        for fold in range(folds):
+            own = fold_of == fold
+            held_out[own] = fit(method, votes.labels, p[~own], q[~own]).logits(q[own])
+        return cls(fit(method, votes.labels, p, q), held_out)
+
+    def logits(self, q: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
+        return np.where(items[:, None] >= 0, self.held_out[items], self.whole.logits(q))
+
+
+def cross_fit(
+    gold: Gold,
+    predictions: Seed,
+    method: str,
+    folds: int = FOLDS,
+    *,
+    labels: LabelOrder = None,
+    gold_labels: LabelOrder = None,
+    columns: ColumnNames = None,
+    groups: ArrayLike | None = None,
+    allow_missing: bool = False,
+    name: str | None = None,
+) -> Predictions:
+    """Calibrate every row, so that no item's group has helped to fit its own calibrator.
+
+    A row with no gold item gets the calibrator of all the items. `load` explains the arguments.
+    """
+    columns = Columns.of(columns)
+    raw = one_model(predictions, labels, columns)
+    evaluation = load(
+        gold,
+        {"raw": raw},
+        labels=labels,
+        gold_labels=gold_labels,
+        columns=columns,
+        groups=groups,
+        allow_missing=allow_missing,
+        name=name,
+    )
+    return cross_fit_each(raw, [evaluation], method, folds)
+
+
+def cross_fit_each(
+    raw: Predictions, evaluations: Sequence[Evaluation], method: str, folds: int
+) -> Predictions:
+    """Within each of `raw`'s evaluations alone. Rows in none get the first one's calibrator."""
+    first = evaluations[0]
+    if raw.positional:
+        raw = replace(raw, uids=first.votes.uids)
+    q = join.probs_in_order(raw, first.votes.labels, first.name)
+    logits, covered = np.empty_like(q), np.zeros(len(raw), bool)
+    for evaluation in evaluations:
+        item_of = {uid: item for item, uid in enumerate(evaluation.votes.uids)}
+        items = np.array([item_of.get(uid, -1) for uid in raw.uids])
+        if covered[items >= 0].any():
+            raise InputError(
+                f"{evaluation.name} shares items with another gold set. Give just one."
+            )
+        [[own_q]] = evaluation.recipes.values()
+        fitted = CrossFit.of(method, evaluation.votes, own_q, folds)
+        rows = slice(None) if evaluation is first else items >= 0
+        logits[rows] = fitted.logits(q[rows], items[rows])
+        covered |= items >= 0
+    if others := (~covered).sum():
+        logger.info(
+            f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
+        )
+    step = {"method": method, "on": list(map(described, evaluations)), "folds": folds}
+    return calibrated(raw, first.votes.labels, logits, step)

@@ -1,0 +1,55 @@
+"""A calibrator's file."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator, model_validator
+
+from aeae.formats.json_records import read_json
+from aeae.formats.schema import checked
+
+FORMAT = 1
+
+
+class StoredCalibrator(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    format: int
+    method: Literal["temperature", "dirichlet"]
+    labels: tuple[str, ...]
+    temperature: PositiveFloat | None = None
+    weights: list[list[float]] = []
+    bias: list[float] = []
+    fitted_on: dict[str, Any] = {}
+
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, version: int) -> int:
+        if version > FORMAT:
+            raise ValueError("a newer aeae wrote it")
+        return version
+
+    @field_validator("fitted_on", mode="before")
+    @classmethod
+    def _may_be_a_name(cls, given: Any) -> Any:
+        return given if isinstance(given, dict) else {"name": str(given)}
+
+    @model_validator(mode="after")
+    def _has_its_numbers(self) -> Self:
+        if self.method == "temperature" and self.temperature is None:
+            raise ValueError("it has no temperature")
+        sizes = {len(self.weights), *map(len, self.weights), len(self.bias)}
+        if self.method == "dirichlet" and sizes != {len(self.labels)}:
+            raise ValueError("its weights and bias do not fit its labels")
+        return self
+
+    def weights_and_bias(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.method == "dirichlet":
+            return np.array(self.weights), np.array(self.bias)
+        assert self.temperature
+        return np.eye(len(self.labels)) / self.temperature, np.zeros(len(self.labels))
+
+
+def read(path: Path) -> StoredCalibrator:
+    return checked(StoredCalibrator, read_json(path), f"{path} is not a calibrator")

@@ -1,0 +1,94 @@
+"""Metrics from users' own modules. docs/extending.md has an example."""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aeae.analysis.metrics.catalog import METRICS, Metric
+from aeae.analysis.metrics.distributions import Distributions
+from aeae.formats import InputError
+
+ADDED = "added metrics"
+
+Formula = TypeVar("Formula", bound=Callable[..., ArrayLike])
+
+
+def register_metric(
+    key: str, *, name: str | None = None, unit: str = "", bounds: tuple[float, float] = (-inf, inf)
+) -> Callable[[Formula], Formula]:
+    """A decorator that adds `formula(p, q)` to all scores, comparisons, tables and reports.
+
+    `p` is the shares of the votes and `q` one model's probabilities, both `[items, labels]`. A
+    formula with a parameter `labels` also gets the names of those columns. It returns a value for
+    each item, and the score is their mean.
+
+    `key` names the metric in JSON, and `name` and `unit` head its column. Its interval is cut to
+    `bounds`, the least and the most that an item can score.
+    """
+    if not isinstance(key, str) or not re.fullmatch("[a-z][a-z0-9_]*", key):
+        raise InputError(
+            f'Expected a key in lower case, as in @register_metric("top_share"); found {key!r}.'
+        )
+
+    def add(formula: Formula) -> Formula:
+        metric = Metric(name or key, ADDED, _Checked(key, formula, bounds), bounds, unit)
+        for other_key, other in METRICS.items():
+            if other_key == key and _is_redefinition(formula, other):
+                continue
+            if other_key == key or other.title == metric.title:
+                raise InputError(f"There is already a metric {other_key}, called {other.title}.")
+        METRICS[key] = metric
+        return formula
+
+    return add
+
+
+def _is_redefinition(formula: Callable[..., ArrayLike], earlier: Metric) -> bool:
+    """As when a notebook's cell is run again."""
+
+    def origin(function: object) -> list[str | None]:
+        return [getattr(function, part, None) for part in ("__module__", "__qualname__")]
+
+    own = earlier.per_item
+    return isinstance(own, _Checked) and origin(own.formula) == origin(formula)
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """A user's formula, called seed by seed, and held to one sound value for each item."""
+
+    key: str
+    formula: Callable[..., ArrayLike]
+    bounds: tuple[float, float]
+
+    def __call__(self, items: Distributions) -> np.ndarray:
+        values = np.stack([self._of_seed(items, q) for q in items.q])
+        low, high = self.bounds
+        sound = np.isfinite(values) & (values >= low - 1e-9) & (values <= high + 1e-9)
+        if sound.all():
+            return values
+        if items.is_reference:  # these have zeros that a model's probabilities do not
+            return np.full(values.shape, np.nan)
+        raise InputError(
+            f"The metric {self.key} gives {values[~sound][0]} for an item, and a mean without it "
+            f"would mislead. Every value must be finite and lie from {low} to {high}; "
+            f"{(~sound).any(axis=0).sum():,} of {len(items.p):,} do not."
+        )
+
+    def _of_seed(self, items: Distributions, q: np.ndarray) -> np.ndarray:
+        takes_labels = "labels" in inspect.signature(self.formula).parameters
+        labels = {"labels": items.labels} if takes_labels else {}
+        with np.errstate(all="ignore"):  # we report what comes of it
+            values = np.asarray(self.formula(items.p.copy(), q.copy(), **labels), dtype=float)
+        if values.shape != (len(q),):
+            raise InputError(
+                f"The metric {self.key} must give one value for each of {len(q):,} items, and "
+                f"gave the shape {list(values.shape)}. Sum over the labels with axis=-1."
+            )
+        return values

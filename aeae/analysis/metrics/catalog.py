@@ -1,0 +1,71 @@
+"""Every metric's key, name, unit and strata."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from aeae.analysis import intervals
+from aeae.analysis.intervals import Statistic
+from aeae.analysis.metrics import formulas, strata
+from aeae.analysis.metrics.distributions import Distributions
+
+ACCURACY, UNCERTAINTY, CALIBRATION = "accuracy", "uncertainty", "calibration"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """The mean of `per_item` `[seeds, items]`, unless it is a statistic of the `whole` set.
+
+    It is a column of the table that `table` names.
+    """
+
+    name: str
+    table: str
+    per_item: Callable[[Distributions], np.ndarray] | None
+    bounds: tuple[float, float] = (0, 1)
+    unit: str = ""
+    whole: Callable[[Distributions], Statistic] | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    def values(self, items: Distributions) -> np.ndarray:
+        assert self.per_item, f"{self.name} has no value for one item"
+        return self.per_item(items)
+
+    def statistic(self, items: Distributions) -> Statistic:
+        return self.whole(items) if self.whole else intervals.mean(self.values(items))
+
+
+METRICS = {
+    "expected_accuracy": Metric("Expected accuracy", ACCURACY, formulas.expected_accuracy),
+    "plurality_accuracy": Metric("Plurality accuracy", ACCURACY, formulas.plurality_accuracy),
+    "original_accuracy": Metric("Original accuracy", ACCURACY, formulas.original_accuracy),
+    "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs),
+    "perplexity": Metric("Perplexity", UNCERTAINTY, formulas.perplexity, (1, inf)),
+    "kl": Metric("KL", UNCERTAINTY, formulas.kl, (0, inf), "nats"),
+    "kl_removable": Metric("Removable KL", UNCERTAINTY, formulas.kl_removable, (0, inf), "nats"),
+    "kl_residual": Metric("Residual KL", UNCERTAINTY, formulas.kl_residual, (0, inf), "nats"),
+    "jsd": Metric("JSD", CALIBRATION, formulas.jsd),
+    "dist_ce": Metric("DistCE", CALIBRATION, formulas.dist_ce),
+    "ent_ce": Metric("EntCE", CALIBRATION, formulas.ent_ce, (0, inf), "nats"),
+    "ece": Metric("ECE", CALIBRATION, None, whole=formulas.ece),
+    "confidence_gap": Metric("Confidence gap", CALIBRATION, formulas.confidence_gap, (-1, 1)),
+}
+"""Ours, and after them any that `register_metric` adds."""
+
+STRATA = {
+    "expected_accuracy": ("expected_accuracy", strata.AGREEMENT),
+    "plurality_accuracy": ("plurality_accuracy", strata.AGREEMENT),
+    "perplexity": ("perplexity", strata.HUMAN_PERPLEXITY),
+    "kl": ("kl", strata.HUMAN_ENTROPY),
+    "expected_accuracy_by_confidence": ("expected_accuracy", strata.CONFIDENCE),
+    "plurality_accuracy_by_confidence": ("plurality_accuracy", strata.CONFIDENCE),
+}
+"""A metric and its axis, in the order of the paper's six figures."""
+
+SLOPES = ("perplexity", "kl")
+"""The strata that also get a least-squares line."""

@@ -1,0 +1,84 @@
+"""Each metric's formula, giving `[seeds, items]`. Logarithms are natural."""
+
+import numpy as np
+from scipy.special import rel_entr
+
+from aeae.analysis.intervals import Statistic
+from aeae.analysis.metrics import strata
+from aeae.analysis.metrics.distributions import DIGITS, Distributions, entropy
+from aeae.analysis.metrics.temperature import FLOOR
+
+ECE_EDGES = np.linspace(0, 1, 11)
+
+
+def expected_accuracy(items: Distributions) -> np.ndarray:
+    return (items.choice * items.p).sum(axis=-1)
+
+
+def plurality_accuracy(items: Distributions) -> np.ndarray:
+    return (items.choice * items.plurality).sum(axis=-1)
+
+
+def original_accuracy(items: Distributions) -> np.ndarray:
+    return (items.choice * items.original).sum(axis=-1)
+
+
+def perplexity(items: Distributions) -> np.ndarray:
+    return np.exp(entropy(items.q))
+
+
+def _kl(p: np.ndarray, q: np.ndarray) -> np.ndarray:
+    return rel_entr(p, np.maximum(q, FLOOR)).sum(axis=-1).clip(min=0)
+
+
+def kl(items: Distributions) -> np.ndarray:
+    return _kl(items.p, items.q)
+
+
+def kl_residual(items: Distributions) -> np.ndarray:
+    return _kl(items.p, items.tempered)
+
+
+def kl_removable(items: Distributions) -> np.ndarray:
+    return kl(items) - kl_residual(items)
+
+
+def jsd(items: Distributions) -> np.ndarray:
+    both = items.p + items.q  # not halved, since half of the least float is 0
+    divergence = (rel_entr(2 * items.p, both) + rel_entr(2 * items.q, both)).sum(axis=-1) / 4
+    return np.sqrt(np.where(divergence > 1e-15, divergence, 0))  # the root would swell rounding
+
+
+def dist_ce(items: Distributions) -> np.ndarray:
+    return np.abs(items.p - items.q).sum(axis=-1) / 2
+
+
+def ent_ce(items: Distributions) -> np.ndarray:
+    return np.abs(entropy(items.q) - entropy(items.p))
+
+
+def confidence_gap(items: Distributions) -> np.ndarray:
+    return items.confidence - expected_accuracy(items)
+
+
+def rank_cs(items: Distributions) -> np.ndarray:
+    """The chance that `q`, with its ties broken at random, orders the labels as the votes do."""
+    p, q = np.broadcast_arrays(items.p, items.q.round(DIGITS))
+    order = np.lexsort((p, q))
+    p_steps, q_steps = (np.diff(np.take_along_axis(side, order, -1)) for side in (p, q))
+    chance = (p_steps >= 0).all(axis=-1).astype(float)
+    # Of the n! orders of n labels tied in q, those fit that only permute labels with equal votes.
+    tied = tied_in_both = np.ones(chance.shape)
+    for step in range(len(items.labels) - 1):
+        same_q = q_steps[..., step] == 0
+        tied = np.where(same_q, tied + 1, 1)
+        tied_in_both = np.where(same_q & (p_steps[..., step] == 0), tied_in_both + 1, 1)
+        chance *= tied_in_both / tied
+    return chance
+
+
+def ece(items: Distributions) -> Statistic:
+    error = plurality_accuracy(items) - items.confidence
+    bins = strata.bin_of(items.confidence, ECE_EDGES)
+    by_bin = [np.where(bins == number, error, 0) for number in np.unique(bins)]
+    return Statistic([np.ones(len(items.p)), *by_bin], lambda n, *sums: sum(map(np.abs, sums)) / n)

@@ -1,0 +1,1 @@
+"""Which examples are used for what: mixes, overlap and folds."""

@@ -1,0 +1,22 @@
+"""Splitting items into folds, with each group in one."""
+
+import hashlib
+
+import numpy as np
+
+from aeae.formats import InputError, Votes
+
+
+def assign_folds(votes: Votes, folds: int) -> np.ndarray:
+    """Each item's fold. It depends on ids and groups alone: never on votes or on row order."""
+    groups = votes.groups.max() + 1
+    if not 2 <= folds <= groups:
+        raise InputError(f"Folds must number from 2 to the {groups} groups, and not {folds}.")
+    lowest_ticket = np.full(groups, np.iinfo(np.int64).max)
+    np.minimum.at(lowest_ticket, votes.groups, list(map(_ticket, votes.uids)))
+    rank = lowest_ticket.argsort().argsort()
+    return rank[votes.groups] % folds
+
+
+def _ticket(uid: str) -> int:
+    return int.from_bytes(hashlib.blake2b(uid.encode(), digest_size=7).digest())
