@@ -92,7 +92,8 @@ def matmul_peak() -> float:
 
 def forward_gflop(reader: NliReader, pairs: Pairs) -> float:
     """What we multiply: every layer but the last on all tokens, and the last on first tokens."""
-    config, lengths = reader.tokenizer.config, reader.tokenizer.encode(pairs).lengths
+    texts = list(zip(pairs.premises, pairs.hypotheses, strict=True))
+    config, lengths = reader.tokenizer.config, reader.tokenizer.encode(texts).lengths
     width, layers = config.hidden_size, config.num_hidden_layers - 1
     per_token = 2 * (4 * width**2 + 2 * width * config.intermediate_size)
     attention = 4 * width * int((lengths**2).sum())
@@ -125,8 +126,8 @@ def main() -> None:
     repeats = parser.parse_args().repeats
     show_messages(quiet=True)
     reader = NliReader(ENCODER, seed=0)
-    pairs = reader.read_mix(MIX).pairs
-    chaos = read_inputs(["chaos-snli", "chaos-mnli"], None).pairs
+    pairs = Pairs.of(reader.read_mix(MIX).examples)
+    chaos = Pairs.of(read_inputs(["chaos-snli", "chaos-mnli"], None).examples)
     with tempfile.TemporaryDirectory() as folder:
         save_classifier(folder, reader)
         jobs = {

@@ -15,7 +15,7 @@ from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.metrics.strata import bin_of
-from aeae.formats import InputError, Votes
+from aeae.formats import Examples, InputError
 
 Bounds = tuple[float, float]
 Summarise = Callable[[Bounds, Sequence[Statistic]], Estimate]
@@ -127,7 +127,7 @@ def compare_recipes(evaluation: Evaluation) -> Comparison:
     return Comparison(len(evaluation.votes), baseline, seeds, differences)
 
 
-def reference_scores(votes: Votes) -> dict[str, Scores]:
+def reference_scores(votes: Examples) -> dict[str, Scores]:
     """Values without intervals: they are yardsticks for this set, and no claim about another."""
 
     def summarise(_: Bounds, statistics: Sequence[Statistic]) -> Estimate:

@@ -6,7 +6,7 @@ from pathlib import Path
 from aeae.corpora import CORPORA, data_folder, describe, find, locate
 from aeae.formats import InputError, read_pairs, read_votes
 from aeae.formats.errors import listed
-from aeae.formats.pairs import NO_LABEL
+from aeae.formats.labels import NO_LABEL
 
 _LINE = "{:<17} {:>9} {:>9} {:>9}  {}"
 

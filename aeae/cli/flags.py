@@ -7,7 +7,8 @@ from typing import Any
 
 from aeae.formats import InputError
 from aeae.formats.names import named_after
-from aeae.formats.predictions import meta_path, split_model
+from aeae.formats.predictions import meta_path
+from aeae.formats.scoreboard import split_model
 
 
 def model(parser: ArgumentParser) -> None:

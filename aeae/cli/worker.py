@@ -10,7 +10,7 @@ from pathlib import Path
 from aeae.cli.exits import without_tracebacks
 from aeae.console import show_messages
 from aeae.formats import InputError
-from aeae.formats.json_records import read_json
+from aeae.formats.containers import read_json
 from aeae.formats.output import write_json
 from aeae.study.runs import RunFolder
 
@@ -30,8 +30,8 @@ def work(run: RunFolder, drop_weights: bool) -> None:
 
 def _train(run: RunFolder) -> None:
     from aeae.cli.allennlp.main import main as allennlp
-    from aeae.study.fingerprints import Fingerprints
     from aeae.training.archive import CONFIG
+    from aeae.training.identity import Fingerprints
 
     config = read_json(run.config)
     if not run.path.name.endswith(Fingerprints().of(run.condition, config)):

@@ -3,5 +3,6 @@
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.folder import data_folder, find, locate
 from aeae.corpora.provenance import DataFile, describe
+from aeae.corpora.reading import read_corpus
 
-__all__ = ["CORPORA", "DataFile", "data_folder", "describe", "find", "locate"]
+__all__ = ["CORPORA", "DataFile", "data_folder", "describe", "find", "locate", "read_corpus"]

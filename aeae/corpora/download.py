@@ -11,9 +11,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from aeae.corpora.catalog import Download
+from aeae.formats.containers import checksum
 from aeae.formats.errors import InputError
 from aeae.formats.output import replacing
-from aeae.formats.text import checksum
 
 logger = logging.getLogger(__name__)
 

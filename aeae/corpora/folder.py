@@ -7,8 +7,8 @@ from platformdirs import user_cache_path
 
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import address, install
+from aeae.formats.containers import SUFFIXES
 from aeae.formats.errors import InputError, listed
-from aeae.formats.rows import SUFFIXES
 
 
 def data_folder() -> Path:

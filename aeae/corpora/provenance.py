@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import receipt
-from aeae.formats.text import checksum
+from aeae.formats.containers import checksum
 
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 OFFICIAL = "official release"

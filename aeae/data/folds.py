@@ -4,10 +4,10 @@ import hashlib
 
 import numpy as np
 
-from aeae.formats import InputError, Votes
+from aeae.formats import Examples, InputError
 
 
-def assign_folds(votes: Votes, folds: int) -> np.ndarray:
+def assign_folds(votes: Examples, folds: int) -> np.ndarray:
     """Each item's fold. It depends on ids and groups alone: never on votes or on row order."""
     groups = votes.groups.max() + 1
     if not 2 <= folds <= groups:

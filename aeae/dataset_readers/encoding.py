@@ -1,5 +1,6 @@
 """From pairs of sentences to arrays of token ids, in bulk."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -8,9 +9,12 @@ import numpy as np
 import torch
 
 from aeae.encoders import load_config, load_tokenizer, longest_input
-from aeae.formats import InputError, Pairs
+from aeae.formats import InputError
 
 _CHUNK = 2048
+
+Texts = Sequence[tuple[str, ...]]
+"""Each item's premise and hypothesis."""
 
 
 @dataclass(frozen=True)
@@ -61,16 +65,14 @@ class PairTokenizer:
         if self.max_length < self.tokenizer.num_special_tokens_to_add(pair=True) + 2:
             raise InputError(f"A max_length of {max_length} leaves no room for both sentences.")
 
-    def encode(self, pairs: Pairs) -> Encoded:
-        chunks = [
-            self._encode(pairs.premises[at : at + _CHUNK], pairs.hypotheses[at : at + _CHUNK])
-            for at in range(0, len(pairs), _CHUNK)
-        ]
+    def encode(self, texts: Texts) -> Encoded:
+        chunks = [self._encode(texts[at : at + _CHUNK]) for at in range(0, len(texts), _CHUNK)]
         ids, segments, lengths, truncated = map(np.concatenate, zip(*chunks, strict=True))
         starts = np.cumsum(lengths) - lengths
         return Encoded(ids, segments, starts, lengths, truncated, self.tokenizer.pad_token_id or 0)
 
-    def _encode(self, premises: list[str], hypotheses: list[str]) -> tuple[np.ndarray, ...]:
+    def _encode(self, texts: Texts) -> tuple[np.ndarray, ...]:
+        premises, hypotheses = map(list, zip(*texts, strict=True))
         options = {"return_attention_mask": False, "verbose": False}
         encoded = self.tokenizer(premises, hypotheses, **options)
         truncated = np.array([len(ids) > self.max_length for ids in encoded["input_ids"]])

@@ -1,14 +1,15 @@
 """Files in and out. Input is checked here, once; past this package, code trusts its types."""
 
-from aeae.formats.ballots import read_votes
 from aeae.formats.errors import InputError
+from aeae.formats.examples import Examples
 from aeae.formats.labels import NLI_LABELS
-from aeae.formats.pairs import Pairs, read_pairs
-from aeae.formats.predictions import Predictions, read_predictions, write_predictions
-from aeae.formats.votes import Votes
+from aeae.formats.prediction_reader import read_predictions
+from aeae.formats.predictions import Predictions, write_predictions
+from aeae.formats.views import Pairs, Votes, read_pairs, read_votes
 
 __all__ = [
     "NLI_LABELS",
+    "Examples",
     "InputError",
     "Pairs",
     "Predictions",

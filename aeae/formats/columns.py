@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from aeae.formats.containers import KEY
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.labels import label_name
-
-KEY = "(key)"
-"""In a JSON object of records, a record's key: its id, unless it has one of its own."""
 
 FIELDS = {
     "uid": ("uid", "pairid", "fid", "id", "itemid", "exampleid", "guid", "item", "idx", KEY),
@@ -32,6 +30,7 @@ FIELDS = {
 """Each field's names, best first, without case, spaces, hyphens or underscores."""
 
 _FIELD_OF = {name: field for field, names in FIELDS.items() for name in names}
+_NAMED_BY_USERS = _FIELD_OF | {"answers": "answers"}
 _PREFIXES = {
     "label_probs": re.compile(r"(?:label_probs|probs?|probability|p)[._ ](.+)"),
     "logits": re.compile(r"logits?[._ ](.+)"),
@@ -67,6 +66,7 @@ class Row:
     fields: dict[str, Any]
     other: dict[str, Any]
     guessed: dict[str, str]
+    place: str
 
     def require(self, field: str) -> Any:
         if field not in self.fields:
@@ -98,12 +98,12 @@ class Columns:
         self.own: dict[str, str] = {}
         self.seen: set[str] = set()
         for field, name in (names or {}).items():
-            if _bare(field) not in _FIELD_OF or not _bare(name):
+            if _bare(field) not in _NAMED_BY_USERS or not _bare(name):
                 raise InputError(
                     f"Expected columns as FIELD=NAME, found {field}={name}. "
                     f"The fields are {listed(list(FIELDS)[:-1], len(FIELDS))}"
                 )
-            self.own[_bare(name)] = _FIELD_OF[_bare(field)]
+            self.own[_bare(name)] = _NAMED_BY_USERS[_bare(field)]
 
     @classmethod
     def of(cls, names: "ColumnNames") -> "Columns":
@@ -133,7 +133,7 @@ class RowMaker:
         patterns = [*_PREFIXES.values(), _ANSWER_OR_NUMBER]
         return self.is_known(name) or any(one.fullmatch(name.lower()) for one in patterns)
 
-    def row(self, record: Any) -> Row:
+    def row(self, record: Any, place: str = "") -> Row:
         if not isinstance(record, dict):
             raise InputError(f"expected an object with named fields, found {shown(record)}")
         if isinstance(record.get("example"), dict):  # ChaosNLI keeps its text there
@@ -146,7 +146,7 @@ class RowMaker:
         for field, columns in layout.spread.items():
             fields[field] = {label: record[key] for label, key in columns.items()}
         other = {name: record[key] for name, key in layout.other.items()}
-        return Row(fields, other, layout.guessed)
+        return Row(fields, other, layout.guessed, place)
 
     def _layout(self, record: dict[str, Any]) -> _Layout:
         named: dict[str, str] = {}
@@ -159,15 +159,7 @@ class RowMaker:
         labels = self._labels if self._labels <= named.keys() else set()
         other = {n: key for n, key in named.items() if n in labels or not self.is_known(n)}
         fields = self._fields({_bare(n): key for n, key in named.items() if n not in other})
-        spread = {}
-        patterns = list(_PREFIXES.items())
-        if any(_ANSWER_OR_NUMBER.fullmatch(n) and _is_word(record[k]) for n, k in other.items()):
-            patterns.append(("answers", _ANSWER_OR_NUMBER))
-        for field, prefix in patterns:
-            matches = [match for name in other if (match := prefix.fullmatch(name))]
-            if len(matches) > 1 and field not in fields and field not in spread:
-                keys = [match[0 if field == "answers" else 1] for match in matches]
-                spread[field] = dict(zip(keys, (other.pop(m[0]) for m in matches), strict=True))
+        spread = _take_spread_fields(record, other, fields)
         own = {field for field, key in fields.items() if _bare(key) in self._columns.own}
         for rival in {rival for field in own for rival in _DISPLACES.get(field, ())} - own:
             fields.pop(rival, None)
@@ -180,16 +172,30 @@ class RowMaker:
         own = self._columns.own
         self._columns.seen |= keys.keys() & own.keys()
         fields = {field: keys.pop(name) for name, field in own.items() if name in keys}
-        answers = "annotator" in fields or not keys.keys().isdisjoint(FIELDS["annotator"])
-        for table in (
-            (_IN_ANSWERS, FIELDS)
-            if answers and ("label" in keys or "label" in fields)
-            else (FIELDS,)
-        ):
+        has_annotator = "annotator" in fields or not keys.keys().isdisjoint(FIELDS["annotator"])
+        has_label = "label" in fields or "label" in keys
+        for table in (_IN_ANSWERS, FIELDS) if has_annotator and has_label else (FIELDS,):
             for field, names in table.items():
                 if found := [name for name in names if name in keys]:
                     fields.setdefault(field, keys[found[0]])
         return fields
+
+
+def _take_spread_fields(
+    record: dict[str, Any], other: dict[str, str], fields: dict[str, str]
+) -> dict[str, dict[str, str]]:
+    """Move columns such as `p_cat, p_dog` out of `other`, as one field with a key for each."""
+    patterns = list(_PREFIXES.items())
+    numbered = [key for name, key in other.items() if _ANSWER_OR_NUMBER.fullmatch(name)]
+    if any(_is_word(record[key]) for key in numbered):
+        patterns.append(("answers", _ANSWER_OR_NUMBER))
+    spread: dict[str, dict[str, str]] = {}
+    for field, pattern in patterns:
+        matches = [match for name in other if (match := pattern.fullmatch(name))]
+        if len(matches) > 1 and field not in fields and field not in spread:
+            part = 0 if field == "answers" else 1  # an answer's whole name, or else the label
+            spread[field] = {match[part]: other.pop(match[0]) for match in matches}
+    return spread
 
 
 def _is_word(value: Any) -> bool:

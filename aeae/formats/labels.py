@@ -10,6 +10,8 @@ NLI_LABELS = ("entailment", "neutral", "contradiction")
 CHAOS_ORDERS = {3: NLI_LABELS, 2: ("1", "2")}
 """The order that ChaosNLI and its scoreboard fix for an unnamed list, by its length."""
 MAX_LABELS = 1000
+NO_LABEL = -1
+"""In place of a label's index."""
 
 NLI_SPELLINGS = {
     spelling: label
@@ -22,7 +24,7 @@ NLI_SPELLINGS = {
 }
 NO_NLI_LABEL = frozenset({"-", "-1", "hidden", ""})
 
-LabelOrder = str | Sequence[str] | None
+LabelOrder = str | Sequence[str | int] | None
 """Labels as a user gives them: `"e,n,c"` or a list."""
 
 

@@ -13,10 +13,11 @@ from typing import Any
 
 from allennlp.common.file_utils import cached_path
 
-from aeae.corpora import describe, locate
-from aeae.formats import Pairs, read_pairs, write_predictions
+from aeae.corpora import locate, read_corpus
+from aeae.formats import Examples, write_predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.output import check_output
+from aeae.formats.reader import Purpose
 from aeae.predictors.nli import NliPredictor
 from aeae.training.memory import reuse_freed_memory
 
@@ -25,33 +26,33 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Inputs:
-    """The pairs to predict, and an account of the files that they came from."""
+    """The items to predict, and an account of the files that they came from."""
 
-    pairs: Pairs
+    examples: Examples
     files: list[dict[str, Any]]
 
 
 def read_inputs(data: Sequence[str], output: Path | None, columns: ColumnNames = None) -> Inputs:
     """Each of `data` is a path, a corpus, an address, or `-` for standard input."""
+    columns = Columns.of(columns)
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
-        paths = [_path(source, Path(scratch)) for source in data]
+        sources = [_local(source, Path(scratch)) for source in data]
         if output is not None:
-            check_output(output, paths)
-        columns = Columns.of(columns)
-        parts = [read_pairs(path, columns=columns, labelled=False) for path in paths]
-        columns.check_all_seen()
-        files = [asdict(describe(path, len(part))) for path, part in zip(paths, parts, strict=True)]
+            check_output(output, map(locate, sources))
+        read = [read_corpus(source, Purpose.PREDICT, columns=columns) for source in sources]
+    columns.check_all_seen()
+    parts = [examples for examples, _ in read]
     if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
         logger.warning(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
-    return Inputs(Pairs.concatenate(parts), files)
+    return Inputs(Examples.concatenate(parts), [asdict(file) for _, file in read])
 
 
-def _path(source: str, scratch: Path) -> Path:
+def _local(source: str, scratch: Path) -> str | Path:
     if source == "-":
         with (scratch / "stdin").open("wb") as copy:
             shutil.copyfileobj(sys.stdin.buffer, copy)
         return scratch / "stdin"
-    return Path(cached_path(source)) if "://" in source else locate(source)
+    return cached_path(source) if "://" in source else source
 
 
 def predict_to_file(
@@ -63,7 +64,7 @@ def predict_to_file(
 ) -> None:
     """One row for each input row, in order. With no `output` they go to standard output."""
     reuse_freed_memory()
-    predictions = predictor.predict_pairs(inputs.pairs, batch_size, bf16)
+    predictions = predictor.predict_examples(inputs.examples, batch_size, bf16)
     if output is None:
         sys.stdout.writelines(json.dumps(row) + "\n" for row in predictions.rows())
         return

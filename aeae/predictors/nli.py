@@ -12,9 +12,10 @@ from allennlp.predictors import Predictor
 from scipy.special import softmax
 
 from aeae.dataset_readers import NliReader
-from aeae.formats import InputError, Pairs, Predictions
+from aeae.dataset_readers.encoding import Texts
+from aeae.formats import Examples, InputError, Pairs, Predictions
 from aeae.formats.columns import RowMaker
-from aeae.formats.pairs import collect_pairs, parse_pair
+from aeae.formats.reader import pairs_to_predict
 from aeae.models.pair_classifier import vocabulary_labels
 from aeae.training.progress import progress_bar
 
@@ -39,19 +40,31 @@ class NliPredictor(Predictor):
         return self.predict_batch_json([inputs])[0]
 
     def predict_batch_json(self, inputs: list[JsonDict]) -> list[JsonDict]:
-        return list(self.predict_pairs(_as_pairs(inputs)).rows())
+        return list(self.predict_examples(_as_examples(inputs)).rows())
 
     def _json_to_instance(self, json_dict: JsonDict) -> Instance:
-        return next(self._dataset_reader.instances(_as_pairs([json_dict])))
+        return next(self._dataset_reader.instances(_as_examples([json_dict])))
 
     def predict_pairs(
         self, pairs: Pairs, batch_size: Optional[int] = None, bf16: bool = False
     ) -> Predictions:
-        """One prediction for each pair, in order. Batches hold pairs of like length."""
+        """One prediction for each pair, in order."""
+        texts = list(zip(pairs.premises, pairs.hypotheses, strict=True))
+        return self._predict(pairs.uids, texts, batch_size, bf16)
+
+    def predict_examples(
+        self, examples: Examples, batch_size: Optional[int] = None, bf16: bool = False
+    ) -> Predictions:
+        return self._predict(examples.uids, examples.texts, batch_size, bf16)
+
+    def _predict(
+        self, uids: list[str], texts: Texts, batch_size: Optional[int], bf16: bool
+    ) -> Predictions:
+        """Batches hold pairs of like length."""
         if batch_size is not None and batch_size < 1:
             raise InputError("The batch size must be at least 1.")
         tokenizer = self._dataset_reader.tokenizer
-        encoded = tokenizer.encode(pairs)
+        encoded = tokenizer.encode(texts)
         if truncated := int(encoded.truncated.sum()):
             logger.warning(f"Truncated {truncated:,} pairs to {tokenizer.max_length} tokens.")
         device = next(self._model.parameters()).device
@@ -64,14 +77,13 @@ class NliPredictor(Predictor):
             for rows in batches:
                 outputs.append(self._model(**encoded.inputs(rows, device))["logits"])
                 bar.update(int(encoded.lengths[rows].sum()))
-        logits = np.empty((len(pairs), len(self.labels)))
+        logits = np.empty((len(texts), len(self.labels)))
         logits[np.concatenate(batches)] = torch.cat(outputs).float().cpu().numpy()
         if not np.isfinite(logits).all():
             raise InputError("The model gives NaN or infinite logits: its weights are damaged.")
         meta = self.meta | {"truncated": truncated, "precision": "bf16" if bf16 else "float32"}
-        return Predictions(pairs.uids, self.labels, softmax(logits, axis=1), logits, meta)
+        return Predictions(uids, self.labels, softmax(logits, axis=1), logits, meta)
 
 
-def _as_pairs(inputs: list[JsonDict]) -> Pairs:
-    columns = RowMaker()
-    return collect_pairs(parse_pair(columns.row(one), None, labelled=False) for one in inputs)
+def _as_examples(inputs: list[JsonDict]) -> Examples:
+    return pairs_to_predict(map(RowMaker().row, inputs))

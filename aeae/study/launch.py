@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 
 from aeae.analysis.report.folder import set_aside
 from aeae.formats import InputError
+from aeae.formats.containers import read_json
 from aeae.formats.errors import listed
-from aeae.formats.json_records import read_json
 from aeae.formats.output import write_json
 from aeae.study.design import Design
 from aeae.study.local import Local

@@ -2,22 +2,26 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from allennlp.common import Params
 
-from aeae.dataset_readers.mix import Mix, Shelf, Source, parse_sources, read_mix
+from aeae.data.cache import CachedFile, FileCache
+from aeae.data.entries import MixEntry, parse_mix
+from aeae.data.mix import Draw, read_mix
 from aeae.encoders import short_name
-from aeae.formats import InputError
+from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
+from aeae.formats.schema import checked
 from aeae.study.design import Condition, Design
-from aeae.study.fingerprints import Fingerprints
 from aeae.study.runs import RunFolder
 from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
-from aeae.training.config import is_ours, resolved
+from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, is_ours, resolved
+from aeae.training.identity import Fingerprints
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Size:
 class Run:
     condition: str
     seed: int
-    config: dict[str, Any]
+    config: Config
     size: Size
     dev: ItemSet
     sets: list[ItemSet]
@@ -75,14 +79,14 @@ class Plan:
         self.shared: list[Shared] = []
         self.data = {gold.data for gold in self.golds}
         self.runs: list[Run] = []
-        self._shelf = Shelf()
+        self._cache = FileCache()
         self._fingerprints = Fingerprints()
         for condition in design.conditions:
             try:
                 self._add(condition)
             except InputError as error:
                 raise InputError(f"In the condition {condition.name}: {error}") from None
-        del self._shelf
+        del self._cache  # it holds every corpus
 
     @property
     def encoders(self) -> list[str]:
@@ -92,58 +96,56 @@ class Plan:
     def _add(self, condition: Condition) -> None:
         config = _checked(condition.config)
         selects = condition.dev is None
-        reader = config["validation_dataset_reader"]
-        if reader.get("seed") is None:
-            reader["seed"] = 0  # one dev set for all the seeds
-        given = config["validation_data_path"] if selects else condition.dev
-        entries = self._apart("dev", given, reader, list(self.golds))
-        dev = dev_set(self._read(entries, reader).pairs)
-        config["validation_data_path"] = entries if selects else None
+        if config[DEV.reader_key].get("seed") is None:
+            config[DEV.reader_key]["seed"] = 0  # one dev set for all the seeds
+        dev_mix = DEV.mix(config) if selects else parse_mix(condition.dev)
+        dev_mix, dev_examples = self._read(DEV, dev_mix, config, self.golds)
+        dev = dev_set(dev_examples)
         sets: list[ItemSet] = [*self.golds, dev]
-        reader = config["dataset_reader"]
-        config["train_data_path"] = self._apart("train", config["train_data_path"], reader, sets)
-        rows = len(self._read(config["train_data_path"], reader).pairs)
-        size = _size(config, rows, len(dev.pairs), selects)
+        train_mix, train_examples = self._read(TRAIN, TRAIN.mix(config), config, sets)
+        config[DEV.data_key] = [entry.as_config() for entry in dev_mix] if selects else None
+        config[TRAIN.data_key] = [entry.as_config() for entry in train_mix]
+        size = _size(config, len(train_examples), len(dev_examples), selects)
         for seed in self.design.seeds:
             own = config | dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), seed)
-            name = (
-                f"{slug(condition.name)}-seed-{seed}-{self._fingerprints.of(condition.name, own)}"
-            )
+            fingerprint = self._fingerprints.of(condition.name, own)
+            name = f"{slug(condition.name)}-seed-{seed}-{fingerprint}"
             folder = RunFolder(self.folder / "runs" / name)
             self.runs.append(Run(condition.name, seed, own, size, dev, sets, folder))
 
-    def _apart(
-        self, role: str, mix: Any, reader: dict[str, Any], others: list[ItemSet]
-    ) -> list[dict[str, Any]]:
-        """The mix's entries, each `without` the sets that it overlaps, unless overlap is kept."""
+    def _read(
+        self, role: Role, mix: list[MixEntry], config: Config, others: Sequence[ItemSet]
+    ) -> tuple[list[MixEntry], Examples]:
+        """The mix's entries, each without the sets that it overlaps, and the examples they give."""
+        reader = config[role.reader_key]
+        keys = {key: reader[key] for key in Draw.model_fields if reader.get(key) is not None}
+        draw = checked(Draw, keys, f"In {role.reader_key}")
         entries = []
-        for source in parse_sources(mix):
-            file, data = self._shelf.read(source, reader.get("split", "train"))
-            self.data.add(data)
-            without = list(source.without)
-            for other in others:
-                overlap = file.overlap(other.comparable)
-                counts = (
-                    int(mask.sum()) for mask in (overlap.by_id, overlap.by_text, overlap.rows)
-                )
-                shared = Shared(role, data.name, other.name, *counts)
-                self.shared += [shared] if shared.either and shared not in self.shared else []
-                if shared.either and self.design.overlap == "exclude":
-                    without.append(str(other.write(self.sets)))
-            default = vars(Source(""))
-            entry = vars(source) | {"without": without or ()}
-            entries.append({key: value for key, value in entry.items() if value != default[key]})
-        return entries
+        for entry in mix:
+            file = self._cache.for_training(entry, draw.split, draw.merge_answers)
+            self.data.add(file.data)
+            if file.examples.answer_rows > len(file.examples) and (
+                role is TRAIN or role.mix(config)
+            ):
+                # In format 1, a run without this key took each answer as an example: another run.
+                reader.setdefault("merge_answers", True)
+            overlapping = [other for other in others if self._note_overlap(role, file, other)]
+            if self.design.overlap == "exclude":
+                paths = [str(other.write(self.sets)) for other in overlapping]
+                entry = entry.model_copy(update={"without": entry.without + paths})
+            entries.append(entry)
+        return entries, read_mix(entries, draw, self._cache).examples
 
-    def _read(self, entries: list[dict[str, Any]], reader: dict[str, Any]) -> Mix:
-        caps = [reader[key] for key in ("examples", "max_instances") if reader.get(key) is not None]
-        if not all(type(cap) is int and cap > 0 for cap in caps):
-            raise InputError(f"Expected at least one example, found {caps[0]}.")
-        split, seed = reader.get("split", "train"), reader.get("seed") or 0
-        return read_mix(parse_sources(entries), split, seed, min(caps, default=None), self._shelf)
+    def _note_overlap(self, role: Role, file: CachedFile, other: ItemSet) -> bool:
+        overlap = file.keys.overlap(other.keys)
+        counts = [int(mask.sum()) for mask in (overlap.by_id, overlap.by_text, overlap.either)]
+        shared = Shared(role.name, file.data.name, other.name, *counts)
+        if shared.either and shared not in self.shared:
+            self.shared.append(shared)
+        return shared.either > 0
 
 
-def _checked(config: dict[str, Any]) -> dict[str, Any]:
+def _checked(config: Config) -> dict[str, Any]:
     params = Params(copy.deepcopy(config))
     if not is_ours(params):
         raise InputError('A study needs the trainer "resumable", as `recipe.config` gives it.')
@@ -154,16 +156,12 @@ def _checked(config: dict[str, Any]) -> dict[str, Any]:
     config = resolved(params).as_dict(quiet=True)
     if not isinstance(config.get("data_loader"), dict):
         raise InputError("The config needs an object for data_loader.")
-    for reader in (config["dataset_reader"], config["validation_dataset_reader"]):
-        seed = reader.get("seed") or 0
-        if not isinstance(reader.get("encoder"), str) or type(seed) is not int or seed < 0:
-            raise InputError(
-                "A reader needs an encoder, and any seed of its own is a whole number."
-            )
+    if not all(isinstance(config[role.reader_key].get("encoder"), str) for role in ROLES):
+        raise InputError("A reader needs an encoder.")
     return config
 
 
-def _size(config: dict[str, Any], rows: int, dev: int, selects: bool) -> Size:
+def _size(config: Config, rows: int, dev: int, selects: bool) -> Size:
     loader, trainer = config["data_loader"], config["trainer"]
     numbers: list[Any] = [
         loader.get("examples_per_round") or rows,

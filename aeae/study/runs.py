@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from aeae.formats.json_records import read_json
+from aeae.formats.containers import read_json
 from aeae.formats.output import write_json
 from aeae.formats.predictions import meta_path
 

@@ -18,8 +18,8 @@ from allennlp.models.archival import Archive, load_archive
 
 from aeae.encoders import ENCODER_FOLDER
 from aeae.formats import InputError
+from aeae.formats.containers import read_json
 from aeae.formats.errors import listed
-from aeae.formats.json_records import read_json
 from aeae.formats.output import replacing
 from aeae.training.record import RECORD, RECORD_FORMAT
 from aeae.training.trainer import BEST

@@ -2,14 +2,47 @@
 
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from allennlp.common import Params
 
+from aeae.corpora import locate
+from aeae.data.entries import MixEntry, parse_mix
 from aeae.encoders import load_config
 from aeae.formats import InputError
+
+Config = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Role:
+    """Training or dev: its name in `run.json`, and its two keys in a config."""
+
+    name: str
+    data_key: str
+    reader_key: str
+
+    def mix(self, config: Config) -> list[MixEntry]:
+        return [] if config.get(self.data_key) is None else parse_mix(config[self.data_key])
+
+    def split(self, config: Config) -> str:
+        return config[self.reader_key].get("split", "train")
+
+    def files(self, config: Config) -> list[Path]:
+        """Downloaded if need be."""
+        return [locate(entry.corpus, self.split(config)) for entry in self.mix(config)]
+
+
+TRAIN = Role("train", "train_data_path", "dataset_reader")
+DEV = Role("dev", "validation_data_path", "validation_dataset_reader")
+ROLES = (TRAIN, DEV)
+
+
+def names_an_encoder(dotted_key: str) -> bool:
+    return dotted_key.endswith((".encoder", ".model_name"))
 
 
 def read_config(path: str | Path, overrides: str = "") -> Params:
@@ -28,9 +61,8 @@ def read_jsonnet(path: str | Path, overrides: str = "") -> Params:
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. `aeae init .` copies our configs here.") from None
     except (RuntimeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"Cannot read {path}{' with its overrides' * bool(overrides)}: {error}"
-        ) from None
+        what = f"{path} with its overrides" if overrides else path
+        raise InputError(f"Cannot read {what}: {error}") from None
 
 
 def resolved(params: Params) -> Params:
@@ -44,7 +76,7 @@ def resolved(params: Params) -> Params:
     return params
 
 
-def _check_data(config: dict[str, Any]) -> None:
+def _check_data(config: Config) -> None:
     """Refuse what AllenNLP would answer with a score on the wrong data."""
     for key in ("dataset_reader", "model"):
         if not isinstance(config.get(key), dict):
@@ -70,12 +102,10 @@ def check_device(device: Any) -> None:
         raise InputError(f"There is no GPU {device} here. -1 is the CPU.")
 
 
-def _resolve_encoder(config: dict[str, Any]) -> None:
+def _resolve_encoder(config: Config) -> None:
     """Check that one encoder is named throughout, and give AllenNLP's pooler its width."""
     named = {
-        key: value
-        for key, value in Params(config).as_flat_dict().items()
-        if key.endswith((".encoder", ".model_name"))
+        key: value for key, value in Params(config).as_flat_dict().items() if names_an_encoder(key)
     }
     if len(set(named.values())) > 1:
         found = ", ".join(f"{key} is {value}" for key, value in named.items())

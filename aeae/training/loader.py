@@ -12,7 +12,7 @@ from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
 from aeae.dataset_readers import NliReader
 from aeae.dataset_readers.encoding import Encoded, to_device
-from aeae.formats import NLI_LABELS, InputError, Pairs
+from aeae.formats import NLI_LABELS, Examples, InputError
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class PairLoader(DataLoader):
         self.mix = reader.read_mix(data_path)
         self.batch_size = batch_size
         self.shuffle = shuffle
-        self.round_size = examples_per_round or len(self.mix.pairs)
+        self.round_size = examples_per_round or len(self.mix.examples)
         self.round = 0
         self.rank, self.ranks = 0, 1
         self.truncated = 0  # in the latest round
@@ -72,9 +72,11 @@ class PairLoader(DataLoader):
         return self._random_batches() if self.shuffle else self._sorted_batches()
 
     def rows_of_round(self, number: int) -> np.ndarray:
-        size, start = len(self.mix.pairs), number * self.round_size
+        size, start = len(self.mix.examples), number * self.round_size
         passes = range(start // size, math.ceil((start + self.round_size) / size))
-        orders = [np.random.default_rng([self.reader.seed, 1, n]).permutation(size) for n in passes]
+        orders = [
+            np.random.default_rng([self.reader.draw.seed, 1, n]).permutation(size) for n in passes
+        ]
         return np.concatenate(orders)[start % size :][: self.round_size]
 
     def _random_batches(self) -> Iterator[Batch]:
@@ -83,8 +85,8 @@ class PairLoader(DataLoader):
         self.truncated = 0
         stretch = self.batch_size * 1024  # a round may be a whole corpus
         for start in range(0, len(rows), stretch):
-            pairs = self.mix.pairs.take(rows[start : start + stretch])
-            encoded = self.reader.tokenizer.encode(pairs)
+            pairs = self.mix.examples.take(rows[start : start + stretch])
+            encoded = self.reader.tokenizer.encode(pairs.texts)
             self.truncated += int(encoded.truncated.sum())
             for at in range(0, len(pairs), self.batch_size):
                 together = np.arange(at, min(at + self.batch_size, len(pairs)))
@@ -93,26 +95,26 @@ class PairLoader(DataLoader):
     def _sorted_batches(self) -> Iterator[Batch]:
         self.truncated = int(self.encoded.truncated.sum())
         for rows in self.encoded.by_length(self.batch_size)[self.rank :: self.ranks]:
-            yield self._batch(self.mix.pairs, self.encoded, rows, rows)
+            yield self._batch(self.mix.examples, self.encoded, rows, rows)
 
     @cached_property
     def encoded(self) -> Encoded:
         """The whole mix, for evaluation."""
-        encoded = self.reader.tokenizer.encode(self.mix.pairs)
+        encoded = self.reader.tokenizer.encode(self.mix.examples.texts)
         if truncated := encoded.truncated.sum():
             length = self.reader.tokenizer.max_length
             logger.warning(f"Truncated {truncated:,} evaluation pairs to {length} tokens.")
         return encoded
 
     def _batch(
-        self, pairs: Pairs, encoded: Encoded, own: np.ndarray, together: np.ndarray
+        self, pairs: Examples, encoded: Encoded, own: np.ndarray, together: np.ndarray
     ) -> Batch:
         rows = own if len(own) else together[:1]
         if self.mix.has_soft_targets:
-            votes = pairs.votes[rows][:, np.argsort(self._label_ids)]
+            votes = pairs.counts[rows][:, np.argsort(self._label_ids)]
             label = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
         else:
-            label = self._label_ids[pairs.labels[rows]]
+            label = self._label_ids[pairs.hard_labels[rows]]
         batch = Batch(encoded.inputs(rows, self._device))
         batch["label"] = to_device(torch.from_numpy(label), self._device)
         batch.size, batch.total = len(own), len(together)
@@ -120,7 +122,7 @@ class PairLoader(DataLoader):
         return batch
 
     def iter_instances(self) -> Iterator[Instance]:
-        return self.reader.instances(self.mix.pairs)
+        return self.reader.instances(self.mix.examples)
 
     def index_with(self, vocab: Vocabulary) -> None:
         ids = vocab.get_token_to_index_vocabulary("labels")

@@ -14,7 +14,7 @@ from allennlp.training.callbacks import TrainerCallback
 import aeae
 from aeae.encoders import ENCODER_FOLDER, hub_revision, load_tokenizer
 from aeae.formats import InputError
-from aeae.formats.json_records import read_json
+from aeae.formats.containers import read_json
 from aeae.formats.output import write_json
 from aeae.models import PairClassifier
 
@@ -53,8 +53,8 @@ class Record(TrainerCallback):
             "encoder": tokenizer.config.name_or_path,
             "encoder_revision": hub_revision(tokenizer.config.name_or_path),
             "seed": trainer.seed,
-            "train": train.mix.sources,
-            "dev": dev.mix.sources if dev else [],
+            "train": train.mix.accounts,
+            "dev": dev.mix.accounts if dev else [],
             "dev_truncated": int(dev.encoded.truncated.sum()) if dev else 0,
             "attempts": [*earlier, _environment(trainer)],
         }

@@ -5,24 +5,34 @@ import tempfile
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from allennlp.common import Params
 from allennlp.common.meta import META_NAME, Meta
 from allennlp.models.archival import verify_include_in_archive
 from filelock import FileLock, Timeout
 
 from aeae.formats import InputError
+from aeae.formats.containers import read_json
 from aeae.formats.output import PARTIAL, write_json
 from aeae.training import run_folder
-from aeae.training.archive import ARCHIVE, CONFIG, write_archive
+from aeae.training.archive import ARCHIVE, CONFIG, read_record, write_archive
 from aeae.training.checkpointer import CHECKPOINT
+from aeae.training.config import ROLES
+from aeae.training.identity import check_same_run
 from aeae.training.trainer import BEST
 from aeae.training.workers import Job
 
 logger = logging.getLogger(__name__)
 
 
-def train(job: Job, recover: bool = False, force: bool = False) -> None:
-    """Start or recover a run. Only one that finishes gets an archive."""
+def train(
+    job: Job, recover: bool = False, force: bool = False, known_to_match: bool = False
+) -> None:
+    """Start or recover a run. Only one that finishes gets an archive.
+
+    With `known_to_match`, the caller has checked by its fingerprint that the folder is this run's.
+    """
     folder, config = job.folder, job.params.duplicate().as_dict(quiet=True)
     job.params.pop("evaluation", None)
     extras = job.params.pop("include_in_archive", [])
@@ -32,9 +42,11 @@ def train(job: Job, recover: bool = False, force: bool = False) -> None:
             replace(job, folder=Path(scratch)).run()
         return
     run_folder.check_usable(folder, recover, force)
-    files = run_folder.data_files(config)
+    files = [file for role in ROLES for file in role.files(config)]
+    record = read_record(folder) if recover else {}  # it has none before its first step
     if recover:
-        run_folder.check_same_run(folder, config, files)
+        if record and not known_to_match:
+            check_same_run(folder, config, read_json(folder / CONFIG), record)
         if (folder / ARCHIVE).is_file():
             logger.info(f"{folder} is already finished.")
             return
@@ -42,18 +54,26 @@ def train(job: Job, recover: bool = False, force: bool = False) -> None:
         for leftover in folder.glob(f".*{PARTIAL}"):
             leftover.unlink()
         if recover and (folder / CHECKPOINT).is_file():
+            _read_as_it_began(job.params, record)
             job.run()
         elif recover and (folder / BEST).is_file():  # finished, and its archive was taken away
             if not (folder / "metrics.json").is_file():
                 raise InputError(f"{folder} has lost its {CHECKPOINT}. Start again with --force.")
         else:
             encoder = Path(config["dataset_reader"].get("encoder", "/"))
-            run_folder.clear(folder, [encoder, *files["train"], *files["dev"]], force)
+            run_folder.clear(folder, [encoder, *files], force)
             write_json(folder / CONFIG, config)
             Meta.new().to_file(folder / META_NAME)
             job.run()
         write_archive(folder, extras)
         (folder / CHECKPOINT).unlink(missing_ok=True)
+
+
+def _read_as_it_began(params: Params, record: dict[str, Any]) -> None:
+    """A run that began with each annotator's row as an example of its own goes on that way."""
+    for role in ROLES:
+        merged = any(account.get("merged") for account in record.get(role.name, []))
+        params.params[role.reader_key].setdefault("merge_answers", merged)
 
 
 def _locked(folder: Path) -> AbstractContextManager[object]:

@@ -12,7 +12,7 @@ PAIR = {"premise": "A baker lifts a kettle.", "hypothesis": "Someone lifts a ket
 
 
 def drawn(encoder, source, seed=0, **options):
-    return NliReader(str(encoder), seed=seed, **options).read_mix(source).pairs
+    return NliReader(str(encoder), seed=seed, **options).read_mix(source).examples
 
 
 def test_rows_with_no_label_are_skipped_and_counted(encoder):
@@ -21,7 +21,7 @@ def test_rows_with_no_label_are_skipped_and_counted(encoder):
     outcome = train("run", {"train_data_path": str(file)}).ok()
     assert "using 3 of 6 rows; 3 skipped" in outcome.err
     assert load("run/run.json")["train"][0]["unlabelled"] == 3
-    assert drawn(encoder, file).labels.tolist() == [0, 2, 1]
+    assert drawn(encoder, file).hard_labels.tolist() == [0, 2, 1]
 
 
 @pytest.mark.parametrize("role", ["train_data_path", "validation_data_path"])
@@ -43,7 +43,7 @@ def test_integer_labels_and_own_columns_are_named_in_the_mix(encoder):
     file = write("own.csv", "left,right,y\nA nurse.,A judge.,0\nA pilot.,A baker.,2\n")
     source = {"corpus": str(file), "columns": "premise=left,hypothesis=right,label=y"}
     train("run", {"train_data_path": [source]}).refused("line 2", "never guessed")
-    assert drawn(encoder, source | {"labels": "c,n,e"}).labels.tolist() == [2, 0]
+    assert drawn(encoder, source | {"labels": "c,n,e"}).hard_labels.tolist() == [2, 0]
 
 
 def test_smaller_draws_lie_inside_larger_ones(encoder):
@@ -64,7 +64,7 @@ def test_a_trial_draws_from_the_whole_mix(encoder):
 
 
 def test_a_draw_can_be_balanced_or_held_to_a_level_of_agreement(encoder):
-    labels = drawn(encoder, {"corpus": "snli", "count": 30, "balanced": True}).labels
+    labels = drawn(encoder, {"corpus": "snli", "count": 30, "balanced": True}).hard_labels
     assert np.bincount(labels).tolist() == [10, 10, 10]
     answers = ["eeeee", "eeeen", "eeenn", "e"]
     file = jsonl(

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aeae.dataset_readers.mix import parse_sources, read_mix
+from aeae.data.entries import parse_mix
+from aeae.data.mix import Draw, read_mix
+from aeae.formats import Pairs
 from aeae.study.design import read_design
 from aeae.study.plan import Plan
 from tests import tiny
@@ -27,8 +29,8 @@ def folders(changes=""):
 
 
 def training_rows(one):
-    sources = parse_sources(one.config["train_data_path"])
-    return read_mix(sources, "train", one.seed, one.config["dataset_reader"]["examples"]).pairs
+    draw = Draw(seed=one.seed, examples=one.config["dataset_reader"]["examples"])
+    return Pairs.of(read_mix(parse_mix(one.config["train_data_path"]), draw).examples)
 
 
 def test_a_dry_run_lists_sizes_and_writes_nothing():
@@ -86,8 +88,8 @@ def test_overlap_is_reported_and_left_out():
     ]
     first = plan(study(changes)).runs[0]
     assert training_rows(first).premises == ["Kept.", "Too."]
-    assert first.dev.pairs.premises == ["A dog.", "A bird."]
-    assert len(set(first.dev.pairs.uids)) == 2
+    assert Pairs.of(first.dev.examples).premises == ["A dog.", "A bird."]
+    assert len(set(first.dev.examples.uids)) == 2
     assert "All are KEPT" in dry_run(changes + "overlap: 'keep'").ok().out
     assert len(training_rows(plan(study(changes + "overlap: 'keep'")).runs[0])) == 4
 

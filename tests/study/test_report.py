@@ -41,14 +41,18 @@ def report(changes, sharpness, dev=None):
     for number, one in enumerate(plan.runs):
         for items in one.sets:
             if items is one.dev:
-                probs = dev(items.pairs.labels) if dev else np.full((len(items.pairs), 3), 1 / 3)
+                probs = (
+                    dev(items.examples.hard_labels)
+                    if dev
+                    else np.full((len(items.examples), 3), 1 / 3)
+                )
             else:
                 probs = model(
                     sharpness(items.name.partition(".")[0], one.condition, one.seed), 10 + number
                 )
-                probs = probs[list(map(int, items.pairs.uids))]
+                probs = probs[list(map(int, items.examples.uids))]
             file = one.folder.predictions(items.file_name)
-            write_predictions(Predictions(items.pairs.uids, NLI, probs), file)
+            write_predictions(Predictions(items.examples.uids, NLI, probs), file)
     write("out/study.json", '{"aeae_study": 1}')
     run(changes).ok()
     return load("out/metrics.json")

@@ -11,7 +11,7 @@ from aeae.analysis.calibration.calibrator import Calibrator, calibrated, one_mod
 from aeae.analysis.calibration.fitting import described, fit
 from aeae.analysis.loading import Evaluation, Gold, Seed, join, load
 from aeae.data.folds import assign_folds
-from aeae.formats import InputError, Predictions, Votes
+from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.labels import LabelOrder
 
@@ -29,7 +29,7 @@ class CrossFit:
     held_out: np.ndarray
 
     @classmethod
-    def of(cls, method: str, votes: Votes, q: np.ndarray, folds: int = FOLDS) -> "CrossFit":
+    def of(cls, method: str, votes: Examples, q: np.ndarray, folds: int = FOLDS) -> "CrossFit":
         p, fold_of = votes.shares, assign_folds(votes, folds)
         held_out = np.empty_like(q)
         for fold in range(folds):

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator, model_validator
 
-from aeae.formats.json_records import read_json
+from aeae.formats.containers import read_json
 from aeae.formats.schema import checked
 
 FORMAT = 1

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aeae.formats import InputError, Predictions, Votes
+from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.predictions import sum_tolerance
 
@@ -33,14 +33,14 @@ def _names(values: object, labels: LabelOrder, columns: int) -> tuple[str, ...]:
     return names
 
 
-def votes_from_array(counts: object, labels: LabelOrder = None) -> Votes:
+def votes_from_array(counts: object, labels: LabelOrder = None) -> Examples:
     """`counts` is `[items, labels]`. Ids are row numbers, from 1 as in a file."""
     array = _numbers(counts, "votes", (2,))
     _refuse((array != array.round()).any(axis=1), "votes", "is not whole numbers. Gold comes first")
     _refuse(~array.any(axis=1), "votes", "has no votes")
     items = len(array)
     unknown = np.full(items, -1)
-    return Votes(
+    return Examples(
         [str(row + 1) for row in range(items)],
         _names(counts, labels, array.shape[1]),
         array.astype(np.int64),

@@ -14,7 +14,7 @@ from aeae.analysis.loading.arrays import numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.corpora import DataFile
-from aeae.formats import InputError, Predictions, Votes
+from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.labels import LabelOrder
 
@@ -38,7 +38,7 @@ class Evaluation:
     """
 
     name: str
-    votes: Votes
+    votes: Examples
     recipes: dict[str, np.ndarray]
     data: DataFile | None = None
     missing: int = 0

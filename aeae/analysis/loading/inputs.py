@@ -3,21 +3,23 @@
 import logging
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from functools import partial
 from typing import TypeGuard
 
 from numpy.typing import ArrayLike
 
 from aeae.analysis.loading.arrays import predictions_from_array, votes_from_array
-from aeae.corpora import DataFile, describe, locate
-from aeae.formats import InputError, Predictions, Votes, read_predictions, read_votes
+from aeae.corpora import DataFile, read_corpus
+from aeae.formats import Examples, InputError, Predictions, read_predictions
 from aeae.formats.columns import ColumnNames
 from aeae.formats.errors import listed
 from aeae.formats.labels import LabelOrder, label_order
+from aeae.formats.reader import Purpose
 
 logger = logging.getLogger(__name__)
 
-Gold = str | os.PathLike[str] | Votes | ArrayLike
+Gold = str | os.PathLike[str] | Examples | ArrayLike
 """A path, a corpus, what `read_votes` returns, or counts `[items, labels]`."""
 
 Seed = str | os.PathLike[str] | Predictions | ArrayLike
@@ -33,23 +35,25 @@ def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
 
 def as_votes(
     gold: Gold, own: LabelOrder, labels: LabelOrder, columns: ColumnNames, predicted: Sequence[str]
-) -> tuple[Votes, DataFile | None]:
+) -> tuple[Examples, DataFile | None]:
     """A file's label order is its `own`. `labels` stands in only if it cannot do without one."""
-    if isinstance(gold, Votes):
+    if isinstance(gold, Examples):
         return gold, None
     if not is_path(gold):
         return votes_from_array(gold, own or labels), None
-    path, may_borrow = locate(os.fspath(gold)), own is None and labels is not None
-    votes = None
-    with suppress(InputError) if may_borrow else nullcontext():
-        votes = read_votes(path, own, columns)
-    if votes is None or (may_borrow and not set(votes.labels) <= set(predicted)):
-        votes = read_votes(path, labels, columns)
-        logger.warning(
-            f"{gold} is read with --labels too, as {listed(label_order(labels) or ())}. "
-            "If its order is another, give --gold-labels."
-        )
-    return votes, describe(path, len(votes))
+    read = partial(read_corpus, os.fspath(gold), Purpose.SCORE, columns=columns)
+    if own is not None or labels is None:
+        return read(labels=own)
+    with suppress(InputError):
+        votes, data = read()
+        if set(votes.labels) <= set(predicted):
+            return votes, data
+    votes, data = read(labels=labels)
+    logger.warning(
+        f"{gold} is read with --labels too, as {listed(label_order(labels) or ())}. "
+        "If its order is another, give --gold-labels."
+    )
+    return votes, data
 
 
 def as_seeds(

@@ -6,15 +6,17 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from aeae.analysis.metrics.temperature import FLOOR
-from aeae.formats import InputError, Predictions, Votes
+from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.errors import listed, shown
 from aeae.formats.labels import in_standard_order, position
-from aeae.formats.text import plain
+from aeae.formats.values import plain
 
 logger = logging.getLogger(__name__)
 
 
-def rows_for(votes: Votes, gold: str, predictions: Predictions, allow_missing: bool) -> np.ndarray:
+def rows_for(
+    votes: Examples, gold: str, predictions: Predictions, allow_missing: bool
+) -> np.ndarray:
     """Each gold item's row among the predictions, or -1."""
     if predictions.positional:
         if len(predictions) != len(votes):
@@ -63,7 +65,7 @@ def _is_number(uid: str) -> bool:
     return uid.isdecimal() and len(uid) < 19
 
 
-def _check_texts(votes: Votes, gold: str, file: Predictions, rows: list[int]) -> None:
+def _check_texts(votes: Examples, gold: str, file: Predictions, rows: list[int]) -> None:
     """Where both files give an item's pair, it should be the same pair."""
     if not file.texts:
         return
@@ -82,7 +84,7 @@ def _check_texts(votes: Votes, gold: str, file: Predictions, rows: list[int]) ->
         logger.warning(fault)
 
 
-def check_row_numbers(votes: Votes, gold: str, sha256: str | None, file: Predictions) -> None:
+def check_row_numbers(votes: Examples, gold: str, sha256: str | None, file: Predictions) -> None:
     """Numbers match any file's, so they are trusted only if it was made from this gold."""
     made_from = file.meta.get("data")
     if file.positional or (sha256 and sha256 in str(made_from)):
@@ -102,7 +104,7 @@ def check_row_numbers(votes: Votes, gold: str, sha256: str | None, file: Predict
     logger.warning(f"{gold} has no ids, so it is joined by row number, from 1. {advice}")
 
 
-def widened(votes: Votes, gold: str, predictions: Predictions) -> Votes:
+def widened(votes: Examples, gold: str, predictions: Predictions) -> Examples:
     """The votes over the predictions' labels, if those only add some that nobody voted for."""
     if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
@@ -129,7 +131,7 @@ def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str
     return predictions.probs[:, [predictions.labels.index(label) for label in labels]]
 
 
-def warn_of_traps(votes: Votes, q: np.ndarray, source: str) -> None:
+def warn_of_traps(votes: Examples, q: np.ndarray, source: str) -> None:
     """Warn of what would give a plausible, wrong score. `q` is `[items, labels]`."""
     p = votes.shares
     if floored := int(((q < FLOOR) & (p > 0)).any(axis=1).sum()):

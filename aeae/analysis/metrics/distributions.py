@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr
 
 from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
-from aeae.formats import Votes
+from aeae.formats import Examples
 
 DIGITS = 12
 """Probabilities that agree to this many places are tied."""
@@ -37,7 +37,7 @@ class Distributions:
     is_reference: bool = False
 
     @classmethod
-    def of(cls, votes: Votes, q: np.ndarray) -> "Distributions":
+    def of(cls, votes: Examples, q: np.ndarray) -> "Distributions":
         p, one_hot = votes.shares, np.eye(len(votes.labels))
         stated = votes.plurality[:, None] >= 0
         plurality = np.where(stated, one_hot[votes.plurality], argmax_weights(p))

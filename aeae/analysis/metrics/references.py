@@ -6,31 +6,31 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aeae.analysis.metrics.distributions import Distributions, argmax_weights
-from aeae.formats import Votes
+from aeae.formats import Examples
 
 _FLOOR_CELLS = 120_000
 """A small set is drawn again and again, until items times labels reaches this."""
 
 
-def _guessing(votes: Votes, q: np.ndarray | float) -> Distributions:
+def _guessing(votes: Examples, q: np.ndarray | float) -> Distributions:
     one_seed = np.broadcast_to(q, (1, *votes.counts.shape))
     return replace(Distributions.of(votes, one_seed), is_reference=True)
 
 
-def uniform(votes: Votes) -> Distributions:
+def uniform(votes: Examples) -> Distributions:
     return _guessing(votes, 1 / len(votes.labels))
 
 
-def prior(votes: Votes) -> Distributions:
+def prior(votes: Examples) -> Distributions:
     return _guessing(votes, votes.shares.mean(axis=0))
 
 
-def humans(votes: Votes) -> Distributions:
+def humans(votes: Examples) -> Distributions:
     """`p` taken as a model: the figures' reference."""
     return _guessing(votes, votes.shares)
 
 
-def floor(votes: Votes) -> Distributions:
+def floor(votes: Examples) -> Distributions:
     """A perfect model: `p` itself, scored against as many new votes drawn from `p`."""
     # Votes are drawn with labels and items sorted by their counts, so the file's order is lost.
     label_order = np.argsort(votes.counts, axis=1, kind="stable")
@@ -55,7 +55,7 @@ def floor(votes: Votes) -> Distributions:
 @dataclass(frozen=True)
 class Reference:
     name: str
-    distributions: Callable[[Votes], Distributions]
+    distributions: Callable[[Examples], Distributions]
 
 
 REFERENCES = {

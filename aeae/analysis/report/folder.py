@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from aeae.formats import InputError
-from aeae.formats.json_records import read_json
+from aeae.formats.containers import read_json
 from aeae.formats.output import check_output, replacing
 
 METRICS_FILE = "metrics.json"

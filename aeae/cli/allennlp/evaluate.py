@@ -13,8 +13,8 @@ from allennlp.commands import evaluate as stock
 
 from aeae.cli.allennlp.flags import find_gpu_by_default
 from aeae.corpora import locate
+from aeae.data.entries import parse_mix
 from aeae.dataset_readers import NliReader
-from aeae.dataset_readers.mix import parse_sources
 from aeae.formats import InputError
 from aeae.formats.output import check_output
 from aeae.predictors.loading import choose_device
@@ -43,7 +43,8 @@ def run(args: Namespace) -> None:
         loaded = archive.load(folder, args.cuda_device, args.overrides, args.weights_file)
     if isinstance(loaded.validation_dataset_reader, NliReader):
         if "examples" not in args.overrides:  # a trial run's cap is not for this data
-            loaded.validation_dataset_reader.examples = None
+            reader = loaded.validation_dataset_reader
+            reader.draw = reader.draw.model_copy(update={"examples": None, "max_instances": None})
         # AllenNLP averages the loss over batches unless it is told their sizes.
         args.batch_weight_key = args.batch_weight_key or "pairs"
         loaded.model.register_forward_hook(
@@ -72,7 +73,7 @@ def _files(source: str) -> list[str | Path]:
     with suppress(ValueError):
         source = json.loads(source)
     with suppress(InputError):
-        for entry in parse_sources(source):
+        for entry in parse_mix(source):
             files += map(locate, [entry.corpus, *entry.without])
     return files
 

@@ -10,7 +10,7 @@ from allennlp.commands import predict as stock
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import comma_separated
 from aeae.formats import InputError
-from aeae.formats.json_records import read_json
+from aeae.formats.containers import read_json
 from aeae.formats.output import check_output
 from aeae.predictors.files import predict_to_file, read_inputs
 from aeae.predictors.loading import choose_device, from_archive

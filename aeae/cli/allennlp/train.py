@@ -11,7 +11,7 @@ from allennlp.commands import train as stock
 
 from aeae.cli.allennlp.flags import amend
 from aeae.cli.exits import TERMINATED
-from aeae.formats.json_records import read_json
+from aeae.formats.containers import read_json
 from aeae.training.archive import ARCHIVE
 from aeae.training.checkpointer import Stopped
 from aeae.training.config import is_ours, read_config

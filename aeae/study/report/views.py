@@ -40,16 +40,16 @@ def views_of(plan: Plan) -> Views:
     temperatures = {
         name: {run.seed: _dev_temperature(run) for run in own} for name, own in runs.items()
     }
-    raw = {gold.gold.corpus: _joined(gold, runs) for gold in plan.golds}
+    raw = {gold.entry.corpus: _joined(gold, runs) for gold in plan.golds}
     fits = {
-        gold.gold.corpus: _cross_fits(raw[gold.gold.corpus])
+        gold.entry.corpus: _cross_fits(raw[gold.entry.corpus])
         for gold in plan.golds
-        if gold.gold.temperature_from is None
+        if gold.entry.temperature_from is None
     }
     sets = []
     for gold in plan.golds:
-        own = raw[gold.gold.corpus]
-        source = gold.gold.temperature_from or gold.gold.corpus
+        own = raw[gold.entry.corpus]
+        source = gold.entry.temperature_from or gold.entry.corpus
         item_of = {text: item for item, text in enumerate(raw[source].votes.texts)}
         items = np.array([item_of.get(text, -1) for text in own.votes.texts])
         cooled, crossed = {}, {}
@@ -68,15 +68,15 @@ def _joined(gold: EvaluationSet, runs: dict[str, list[Run]]) -> Evaluation:
     files = {
         name: [run.folder.predictions(gold.file_name) for run in own] for name, own in runs.items()
     }
-    return replace(load(gold.votes, files, name=gold.name), data=gold.data)
+    return replace(load(gold.examples, files, name=gold.name), data=gold.data)
 
 
 def _dev_temperature(run: Run) -> float:
     predictions = read_predictions(run.folder.predictions(run.dev.file_name))
     row_of = predictions.index()
     q = join.probs_in_order(predictions, NLI_LABELS, "dev")
-    labels = np.eye(len(NLI_LABELS))[run.dev.pairs.labels]
-    return fit_temperature(labels, q[[row_of[uid] for uid in run.dev.pairs.uids]])
+    labels = np.eye(len(NLI_LABELS))[run.dev.examples.hard_labels]
+    return fit_temperature(labels, q[[row_of[uid] for uid in run.dev.examples.uids]])
 
 
 def _cross_fits(evaluation: Evaluation) -> dict[str, list[CrossFit]]:

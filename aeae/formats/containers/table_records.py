@@ -1,17 +1,15 @@
-"""Records from CSV, TSV and Parquet."""
+"""Records from CSV and TSV."""
 
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+from aeae.formats.containers.text import MAX_LINE, Records, lines
 from aeae.formats.errors import InputError, shown
-from aeae.formats.json_records import Records
-from aeae.formats.text import MAX_LINE, lines
 
 _TITLE_LINES = 30
 _ESCAPED = re.compile(r'"(?:[^"]|"")*+"')
@@ -35,11 +33,10 @@ def delimited_records(text: IO[str], path: Path, is_known: Callable[[str], bool]
         if not "".join(cells).strip():
             continue
         if len(cells) < needed or "".join(cells[len(header) :]).strip():
+            advice = " If cells hold tabs or line breaks, save the file as CSV." if unquoted else ""
             raise InputError(
                 f"{path}, line {skipped + number}: {len(cells)} cells, "
-                f"but the header has {len(header)}."
-                + " If cells hold tabs or line breaks, save the file as CSV."
-                * unquoted
+                f"but the header has {len(header)}.{advice}"
             )
         yield f"line {skipped + number}", dict(zip(header, cells, strict=False))
 
@@ -58,7 +55,8 @@ def _find_header(head: list[str], is_known: Callable[[str], bool]) -> tuple[int,
         below = [line for line in head[number + 1 :] if line.strip()][:2]
         # A title may use a column's name, but the header and the row below it are wider.
         if len(below) == 2 and '"' not in below[0] and counts(below[0], delimiter)[0]:
-            known *= min(line.count(delimiter) for line in below) <= head[number].count(delimiter)
+            width_below = min(line.count(delimiter) for line in below)
+            known = known if width_below <= head[number].count(delimiter) else 0
         return known, filled if known else min(filled, 2), -number
 
     return max(((number, mark) for number in range(len(head)) for mark in "\t,;|"), key=merit)
@@ -88,40 +86,3 @@ def _split_as_csv(
         raise InputError(
             f"{path}, line {skipped + start}: broken CSV ({error}). Look for an unmatched quote."
         ) from None
-
-
-def parquet_records(file: IO[bytes], path: Path) -> Records:
-    """Integer labels get the names that the file's Hugging Face metadata gives them."""
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError(f"{path}: to read Parquet, run `pip install pyarrow`.") from None
-    try:
-        table = pyarrow.parquet.ParquetFile(file)
-        names = _class_names(table.schema_arrow.metadata)
-        records = chain.from_iterable(batch.to_pylist() for batch in table.iter_batches(4096))
-        for number, record in enumerate(records, 1):
-            for column, labels in names.items():
-                value = record.get(column)
-                listed = isinstance(value, list)
-                record[column] = (
-                    [labels.get(v, v) for v in value] if listed else labels.get(value, value)
-                )
-            yield f"row {number}", record
-    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(f"{path}: the Parquet file is damaged ({error}).") from None
-
-
-def _class_names(metadata: Any) -> dict[str, dict[Any, str]]:
-    try:
-        features = json.loads(metadata[b"huggingface"])["info"]["features"]
-        inner = {
-            column: feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-            for column, feature in features.items()
-        }
-        return {
-            name: dict(enumerate(one["names"])) for name, one in inner.items() if "names" in one
-        }
-    except (TypeError, LookupError, ValueError, AttributeError):
-        return {}

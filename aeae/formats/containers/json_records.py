@@ -7,15 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from aeae.formats.columns import KEY
-from aeae.formats.errors import InputError, listed, shown
-from aeae.formats.text import MAX_LINE, as_text, lines, open_bytes
+from aeae.formats.containers.text import MAX_LINE, Records, as_text, lines, open_bytes
+from aeae.formats.errors import InputError, shown
 
 MAX_DOCUMENT = 32 * 2**20
 """Characters in a file that is one JSON object, which has to be parsed whole."""
 
-Records = Iterator[tuple[str, Any]]
-"""Each record, after its place in the file: `line 7`."""
+KEY = "(key)"
+"""In a JSON object of records, the field that holds a record's own key."""
 
 _SPACE = re.compile(r"\s*")
 
@@ -36,8 +35,7 @@ def parsing(path: Path, line: int = 1, start: int = 0) -> Iterator[None]:
         raise InputError(f"{path}, line {line}: a number has too many digits.") from None
 
 
-def json_records(text: IO[str], path: Path, model: str | None) -> Records:
-    """`model` picks one from a scoreboard file that holds several."""
+def json_records(text: IO[str], path: Path) -> Records:
     head = text.read(MAX_LINE).lstrip()
     text.seek(0)
     if head.startswith("["):
@@ -48,7 +46,7 @@ def json_records(text: IO[str], path: Path, model: str | None) -> Records:
     except (ValueError, RecursionError):  # an object over many lines, or a broken first row
         keyed = bool(re.match(r'\{\s*"[^"\n]*"\s*:\s*\{', head))
     if keyed and not re.match(r"[^\n]*\n\s*\{", head):
-        return _keyed(text, path, model)
+        return _keyed(text, path)
     return _lines(text, path)
 
 
@@ -103,8 +101,7 @@ def _array(text: IO[str], path: Path) -> Records:
         raise InputError(f"{path}, line {line}: broken JSON (more follows the array's end).")
 
 
-def _keyed(text: IO[str], path: Path, model: str | None) -> Records:
-    """LeWiDi's `{id: item}`, or the ChaosNLI scoreboard's `{model: {id: item}}`."""
+def _keyed(text: IO[str], path: Path) -> Records:
     source = text.read(MAX_DOCUMENT + 1)
     if len(source) > MAX_DOCUMENT:
         raise InputError(
@@ -112,23 +109,8 @@ def _keyed(text: IO[str], path: Path, model: str | None) -> Records:
         )
     with parsing(path):
         items = json.loads(source, object_pairs_hook=_without_repeats)
-    scoreboard = _is_keyed(items) and all(map(_is_keyed, items.values()))
-    scoreboard = scoreboard and any(
-        key in item
-        for item in next(iter(items.values())).values()
-        for key in ("predicted_probabilities", "logits")
-    )
-    if scoreboard:
-        if model is None and len(items) == 1:
-            [model] = items
-        if model not in items:
-            raise InputError(f"{path} holds the models {listed(items)}. Name one: {path}#MODEL.")
-        items = items[model]
-    for uid, item in items.items():
-        if isinstance(item, dict):
-            ordered = bool({"predicted_probabilities", "predicted_label"} & {*item})
-            item = {**item, KEY: uid, "scoreboard": ordered if scoreboard else None}
-        yield f"item {shown(uid)}", item
+    for key, record in items.items():
+        yield f"item {shown(key)}", record | {KEY: key} if isinstance(record, dict) else record
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

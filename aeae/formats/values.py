@@ -4,32 +4,32 @@ import ast
 import json
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from aeae.formats.columns import Row
 from aeae.formats.errors import InputError, listed, shown
-from aeae.formats.labels import MAX_LABELS, NLI_LABELS, NLI_SPELLINGS, label_name
+from aeae.formats.labels import MAX_LABELS, label_name
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
-_NO_LABEL_COLUMN = re.compile(
-    r"unnamed.*|index|level_0|row|#|total|sum|n_?votes|num_votes|entropy|fold|seed|conf(idence)?"
-    r"|pred(iction|icted_label)?|__index_level_0__"
-)
+_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def is_uid(value: Any) -> bool:
+    if isinstance(value, float):
+        return value.is_integer()
+    return isinstance(value, str | int) and not is_blank(value)
+
+
 def uid(value: Any) -> str:
     """An id as text, so that `7`, `7.0` and `"7"` are one id."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if is_blank(value) or not isinstance(value, str | int):
+    if not is_uid(value):
         raise InputError(f"expected an id, found {shown(value)}")
-    text = sentence(value, "id").strip()
+    text = sentence(int(value) if isinstance(value, float) else value, "id").strip()
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
@@ -46,7 +46,9 @@ def sentence(value: Any, field: str) -> str:
 def number(value: Any) -> float:
     """A number, written with a decimal point or comma. It may be infinite, but is never NaN."""
     if isinstance(value, str) and _NUMBER.fullmatch(text := value.strip()):
-        value = float(text.replace(",", ".").rstrip("%")) / (100 if text.endswith("%") else 1)
+        value = float(text.replace(",", ".").removesuffix("%"))
+        if text.endswith("%"):
+            value /= 100
     if (type(value) is int and abs(value) < 2**63) or type(value) is Decimal:
         return float(value)
     if type(value) is not float or math.isnan(value):
@@ -109,55 +111,12 @@ def by_label(value: Any, order: Sequence[str] | None, flag: str) -> dict[str, An
     return dict(zip(order, value, strict=True))
 
 
-class LabelColumns:
-    """Finds the columns that are labels, in a table with one column for each."""
-
-    def __init__(self, order: Sequence[str] | None, flag: str) -> None:
-        self._order, self._flag = order, flag
-        self._numeric: dict[str, bool] = {}
-
-    def cells(self, row: Row) -> dict[str, Any]:
-        """The row's value for each label: those named, else NLI's, else every numeric column."""
-        other = row.other
-        if self._order and all(label in other for label in self._order):
-            return {label: other[label] for label in self._order}
-        nli = {name: value for name, value in other.items() if name in NLI_SPELLINGS}
-        spelled_out = {name: value for name, value in nli.items() if len(name) > 1}
-        for found in (spelled_out, nli):  # beside full names, a column `n` is a count
-            if len({NLI_SPELLINGS[name] for name in found}) == len(NLI_LABELS):
-                return found
-        return {name: value for name, value in other.items() if self._is_label(name, value)}
-
-    def passed_over(self, row: Row, used: Collection[str]) -> list[str]:
-        """The row's other columns that could hold votes."""
-        rest = {
-            name: nested(value)
-            for name, value in row.other.items()
-            if name not in used and not _NO_LABEL_COLUMN.fullmatch(name)
-        }
-        found = [n for n, v in rest.items() if isinstance(v, list | dict) or _is_number(v)]
-        labels = {*NLI_SPELLINGS, label_name(row.fields.get("label"))} - {""}
-        answers = {
-            name: sum(label_name(word) in labels for word in re.split("[,;|]", value))
-            for name, value in rest.items()
-            if isinstance(value, str) and name not in found
-        }
-        several = sum(answers.values()) > 1  # a single one may be a model's label
-        return found + [name for name, count in answers.items() if count and several]
-
-    def _is_label(self, name: str, value: Any) -> bool:
-        if is_blank(value) or _NO_LABEL_COLUMN.fullmatch(name):
-            return False
-        numeric = _is_number(value)
-        if self._numeric.setdefault(name, numeric) != numeric:
-            raise InputError(
-                f"the column {shown(name)} mixes numbers and text (here {shown(value)}). "
-                f"If it is no label, name those that are with {self._flag}"
-            )
-        return numeric
-
-
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return type(value) in (int, float, Decimal) or (
         isinstance(value, str) and bool(_NUMBER.fullmatch(value.strip()))
     )
+
+
+def plain(*sentences: str) -> str:
+    """For comparing: without case, spacing and punctuation, in which releases of a corpus vary."""
+    return "\t".join(_NOT_LETTERS.sub("", one.casefold()) or one for one in sentences)

@@ -4,7 +4,7 @@ import codecs
 import gzip
 import hashlib
 import io
-import re
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,17 +13,22 @@ from typing import IO, Any
 
 from aeae.formats.errors import InputError
 
-_NOT_LETTERS = re.compile(r"[\W_]+")
-
 MAX_LINE = 4 * 2**20
 """Characters in a line, or in one element of a JSON array."""
 
 
+Records = Iterator[tuple[str, Any]]
+"""Each record, after its place in the file: `line 7`."""
+
+
 def _as_windows_1252(error: Any) -> tuple[str, int]:
+    if error.encoding != "utf-8":
+        raise error
     return error.object[error.start : error.end].decode("cp1252"), error.end
 
 
-codecs.register_error("aeae-windows-1252", _as_windows_1252)
+# Excel saves Windows-1252. A detector would judge by a sample, and may misread what comes later.
+codecs.register_error("windows-1252", _as_windows_1252)
 
 
 @contextmanager
@@ -43,9 +48,7 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 
 def as_text(file: Any) -> IO[str]:
-    if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return io.TextIOWrapper(file, "utf-16")
-    return io.TextIOWrapper(file, "utf-8-sig", errors="aeae-windows-1252")
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="windows-1252")
 
 
 def lines(text: IO[str], path: Path) -> Iterator[str]:
@@ -59,8 +62,3 @@ def checksum(path: Path) -> str:
     """The SHA-256 of the file's contents, unzipped, so that gzipping it changes nothing."""
     with open_bytes(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def plain(*sentences: Any) -> str:
-    """For comparing: without case, spacing and punctuation, in which releases of a corpus vary."""
-    return "\t".join(_NOT_LETTERS.sub("", one.casefold()) or one for one in sentences)

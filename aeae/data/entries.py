@@ -1,0 +1,65 @@
+"""A mix as a config writes it. docs/configs.md explains each key."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from aeae.corpora import locate
+from aeae.formats import InputError
+from aeae.formats.containers import checksum
+from aeae.formats.schema import Columns, Labels, Number, Settings, checked
+
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+
+
+class MixEntry(Settings):
+    """One corpus in a mix."""
+
+    corpus: str
+    count: NonNegativeInt | None = None
+    share: Fraction | None = None
+    balanced: bool = False
+    min_agreement: Fraction = 0
+    targets: Literal["labels", "votes"] = "labels"
+    labels: Labels = None
+    columns: Columns = None
+    without: list[str] = Field(default=[], strict=False)
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        if self.count is not None and self.share is not None:
+            raise ValueError("give count or share, not both")
+        return self
+
+    def as_config(self) -> dict[str, Any]:
+        """Without its defaults, so that a key that is added here changes no run's identity."""
+        return self.model_dump(exclude_defaults=True)
+
+    def checksums_of_without(self) -> list[str]:
+        return [checksum(locate(other)) for other in self.without]
+
+
+def parse_mix(data_path: object) -> list[MixEntry]:
+    """A config's `train_data_path` or the like: one entry or a list, each a name or an object."""
+    entries = data_path if isinstance(data_path, list) else [data_path]
+    if not entries:
+        raise InputError("The mix names no corpus.")
+    return list(map(_parse_entry, entries))
+
+
+def _parse_entry(entry: object) -> MixEntry:
+    if isinstance(entry, str | Path):
+        return MixEntry(corpus=str(entry))
+    given = _as_dicts(entry)
+    if isinstance(given, dict) and "corpus" in given:
+        return checked(MixEntry, given, f"In the mix's entry for {given['corpus']}")
+    return checked(MixEntry, given, "In an entry of the mix")
+
+
+def _as_dicts(value: object) -> object:
+    """AllenNLP hands objects over as its own `Params`."""
+    if isinstance(value, Mapping):
+        return {key: _as_dicts(part) for key, part in value.items()}
+    return value

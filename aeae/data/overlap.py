@@ -1,0 +1,41 @@
+"""Which items of one file stand in another too."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aeae.formats import Examples
+from aeae.formats.values import plain
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Masks over a file's items."""
+
+    by_id: np.ndarray
+    by_text: np.ndarray
+
+    @property
+    def either(self) -> np.ndarray:
+        return self.by_id | self.by_text
+
+
+@dataclass(frozen=True)
+class ItemKeys:
+    """What items are recognised by: their ids, and their texts made plain."""
+
+    examples: Examples
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [plain(*texts) for texts in self.examples.texts]
+
+    def overlap(self, other: "ItemKeys") -> Overlap:
+        """An id that is a bare number is not compared: unrelated files count from 1 alike."""
+        ids = {uid for uid in other.examples.uids if not uid.isdecimal()}
+        texts = set(other.texts)
+        return Overlap(
+            np.array([uid in ids for uid in self.examples.uids], bool),
+            np.array([text in texts for text in self.texts], bool),
+        )

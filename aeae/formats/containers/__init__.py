@@ -1,0 +1,7 @@
+"""From a file's bytes to its records. Nothing here knows what a record means."""
+
+from aeae.formats.containers.files import SUFFIXES, read_records
+from aeae.formats.containers.json_records import KEY, read_json
+from aeae.formats.containers.text import Records, checksum
+
+__all__ = ["KEY", "SUFFIXES", "Records", "checksum", "read_json", "read_records"]

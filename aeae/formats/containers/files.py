@@ -1,0 +1,44 @@
+"""Choosing a file's container. Its contents decide, and not its name."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from aeae.formats.containers.json_records import json_records
+from aeae.formats.containers.parquet_records import parquet_records
+from aeae.formats.containers.table_records import delimited_records
+from aeae.formats.containers.text import MAX_LINE, Records, as_text, open_bytes
+from aeae.formats.errors import InputError
+
+SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".parquet")
+
+_UNREADABLE = {
+    b"PK\x03\x04": "an Excel workbook or a zip archive. Save the sheet as CSV, or unzip it",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
+    b"\x93NUMPY": "a NumPy array, which has no ids. Give it to aeae.analysis from Python",
+}
+
+
+def read_records(path: Path, is_header: Callable[[str], bool]) -> Records:
+    """`is_header` tells a column's name from the words of a title above a table's header."""
+    with open_bytes(path) as file:
+        magic = file.peek(8)
+        for start, kind in _UNREADABLE.items():
+            if magic.startswith(start):
+                raise InputError(f"{path}: this is {kind}.")
+        if magic.startswith(b"PAR1"):
+            yield from parquet_records(file, path)
+            return
+        text = as_text(file)
+        head = text.read(MAX_LINE).lstrip()[:200].lower()
+        text.seek(0)
+        if not head:
+            raise InputError(f"{path}: the file is empty.")
+        if head.startswith(("<!doctype", "<html", "<head", "<?xml", "<body", "<!--")):
+            raise InputError(f"{path}: this is an HTML page, not data. Download the file again.")
+        if "\0" in head:
+            raise InputError(f"{path}: this is binary data, not JSON, CSV, TSV or Parquet.")
+        if head[0] in "{[" and not re.match(r"\[\w[\w ]*\] *\w", head):  # as in a title
+            yield from json_records(text, path)
+        else:
+            yield from delimited_records(text, path, is_header)

@@ -1,0 +1,46 @@
+"""Records from Parquet."""
+
+import json
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from aeae.formats.containers.text import Records
+from aeae.formats.errors import InputError
+
+
+def parquet_records(file: IO[bytes], path: Path) -> Records:
+    """Integer labels get the names that the file's Hugging Face metadata gives them."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f"{path}: to read Parquet, run `pip install pyarrow`.") from None
+    try:
+        table = pyarrow.parquet.ParquetFile(file)
+        names = _class_names(table.schema_arrow.metadata)
+        records = chain.from_iterable(batch.to_pylist() for batch in table.iter_batches(4096))
+        for number, record in enumerate(records, 1):
+            for column, labels in names.items():
+                value = record.get(column)
+                listed = isinstance(value, list)
+                record[column] = (
+                    [labels.get(v, v) for v in value] if listed else labels.get(value, value)
+                )
+            yield f"row {number}", record
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(f"{path}: the Parquet file is damaged ({error}).") from None
+
+
+def _class_names(metadata: Any) -> dict[str, dict[Any, str]]:
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        inner = {
+            column: feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            for column, feature in features.items()
+        }
+        return {
+            name: dict(enumerate(one["names"])) for name, one in inner.items() if "names" in one
+        }
+    except (TypeError, LookupError, ValueError, AttributeError):
+        return {}

@@ -1,0 +1,100 @@
+"""The one table that training, predicting and scoring all take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from aeae.formats.labels import NO_LABEL
+
+UNSTATED = -2
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Items, and people's votes on them. A plain label is one vote.
+
+    `counts` is `[items, labels]`, and the other arrays are `[items]`. `texts` holds each item's
+    sentences: its premise and its hypothesis, if it is a pair. Items with one number in `groups`
+    are dependent.
+
+    `plurality`, `original` and `stated` index `labels`. They are the file's majority label, the
+    source corpus's label, and the label that the file gives for training. Each is -1 where there
+    is none, and `stated` is -2 where the file leaves it to the votes.
+    """
+
+    uids: list[str]
+    labels: tuple[str, ...]
+    counts: np.ndarray
+    groups: np.ndarray
+    plurality: np.ndarray
+    original: np.ndarray
+    texts: list[tuple[str, ...]]
+    numbered: bool = False  # the file has no ids, so these are its row numbers
+    stated: np.ndarray | None = None
+    answer_rows: int = 0  # how many of the file's rows were each one annotator's answer
+
+    def __len__(self) -> int:
+        return len(self.uids)
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def hard_labels(self) -> np.ndarray:
+        """Each item's one label: the stated one, or else the votes' winner. A tie gives -1."""
+        leaders = self.counts == self.counts.max(axis=1, keepdims=True)
+        winners = np.where(leaders.sum(axis=1) == 1, leaders.argmax(axis=1), NO_LABEL)
+        return np.where(self._stated == UNSTATED, winners, self._stated)
+
+    @property
+    def _stated(self) -> np.ndarray:
+        return np.full(len(self), UNSTATED) if self.stated is None else self.stated
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        at = rows.tolist()
+        return replace(
+            self,
+            uids=[self.uids[row] for row in at],
+            counts=self.counts[rows],
+            groups=np.unique(self.groups[rows], return_inverse=True)[1],
+            plurality=self.plurality[rows],
+            original=self.original[rows],
+            texts=[self.texts[row] for row in at],
+            stated=self._stated[rows],
+        )
+
+    def with_labels(self, labels: tuple[str, ...]) -> "Examples":
+        """The same votes over `labels`, which include ours."""
+        places = [labels.index(label) for label in self.labels]
+        counts = np.zeros((len(self), len(labels)), self.counts.dtype)
+        counts[:, places] = self.counts
+        moved = np.array([*places, UNSTATED, NO_LABEL])  # -2 and -1 index themselves
+        return replace(
+            self,
+            labels=labels,
+            counts=counts,
+            plurality=moved[self.plurality],
+            original=moved[self.original],
+            stated=moved[self._stated],
+        )
+
+    @staticmethod
+    def concatenate(parts: Sequence["Examples"]) -> "Examples":
+        """The parts have the same labels, and no group spans two of them."""
+        firsts = np.cumsum([0, *(part.groups.max(initial=-1) + 1 for part in parts[:-1])])
+        groups = [part.groups + first for part, first in zip(parts, firsts, strict=True)]
+        return Examples(
+            uids=list(chain.from_iterable(part.uids for part in parts)),
+            labels=parts[0].labels,
+            counts=np.concatenate([part.counts for part in parts]),
+            groups=np.concatenate(groups),
+            plurality=np.concatenate([part.plurality for part in parts]),
+            original=np.concatenate([part.original for part in parts]),
+            texts=list(chain.from_iterable(part.texts for part in parts)),
+            numbered=any(part.numbered for part in parts),
+            stated=np.concatenate([part._stated for part in parts]),
+        )

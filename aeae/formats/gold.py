@@ -1,0 +1,73 @@
+"""What scoring asks of a file, beyond what it takes to read it."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from aeae.formats import values
+from aeae.formats.answers import is_answer
+from aeae.formats.columns import Row
+from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.examples import Examples
+from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name
+from aeae.formats.votes import Counts
+
+logger = logging.getLogger(__name__)
+
+_NAMES_OF_A_TOTAL = ("total", "totals", "grand total", "sum", "all")
+
+
+def check_row(row: Row) -> None:
+    if "label_probs" in row.fields or "logits" in row.fields:
+        raise InputError("this file holds predictions, not votes. The gold file comes first")
+    if not values.is_blank(row.fields.get("group")):
+        values.uid(row.fields["group"])
+
+
+def check_votes(row: Row, uid: str, counts: Counts | None) -> None:
+    if counts is None:
+        raise InputError(
+            f"no votes among the columns {listed([*row.fields, *row.other])}. "
+            "Expected `votes`, `label`, or one column for each label. "
+            "Name a list of answers with --columns answers=NAME"
+        )
+    if not any(counts.values()):
+        raise InputError(f"the item {shown(uid)} has no votes")
+    majority = label_name(row.fields.get("majority_label"))
+    if majority not in NO_NLI_LABEL and not is_answer(row) and not _leads(majority, counts):
+        raise InputError(f"the majority label {shown(majority)} does not have the most votes")
+
+
+def _leads(label: str, counts: Counts) -> bool:
+    most = max(counts.values())
+    leaders = {NLI_SPELLINGS.get(name, name) for name, count in counts.items() if count == most}
+    return NLI_SPELLINGS.get(label, label) in leaders
+
+
+def repeated_id(row: Row, uid: str) -> InputError:
+    if is_answer(row):
+        return InputError(f"the id {shown(uid)} is repeated, with other sentences")
+    return InputError(
+        f"the id {shown(uid)} is repeated. For one row an answer, add a column `annotator`"
+    )
+
+
+def with_votes(examples: Examples, path: Path) -> Examples:
+    """The items that can be scored."""
+    groups, counts = examples.groups.max() + 1, examples.counts
+    if 5 * groups <= len(examples) and groups < 20:
+        logger.warning(
+            f"{path}: its items fall into only {groups} groups of dependent items, by `group` or "
+            "by premise, so intervals are wide."
+        )
+    named_total = examples.uids[-1].lower() in _NAMES_OF_A_TOTAL
+    if named_total and np.array_equal(counts[-1], counts[:-1].sum(axis=0)):
+        raise InputError(f"{path}: the last row is the sum of the others, and no item. Remove it.")
+    voted = np.flatnonzero(counts.any(axis=1))
+    if not len(voted):
+        raise InputError(f"{path}: every label is hidden, so there is nothing to score against.")
+    if len(voted) == len(examples):
+        return examples
+    logger.warning(f"{path}: skipped {len(examples) - len(voted):,} items with no gold label.")
+    return examples.take(voted)

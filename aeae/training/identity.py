@@ -1,0 +1,99 @@
+"""What makes a run the same run: its settings, and the contents of its data.
+
+It guards `--recover`, and its hash names a study's run folders, so it must never change.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from allennlp.common import Params
+
+from aeae.corpora import locate
+from aeae.data.entries import MixEntry
+from aeae.encoders import hub_revision, load_config
+from aeae.formats import InputError
+from aeae.formats.containers import checksum
+from aeae.training.config import ROLES, Config, names_an_encoder
+
+FREE_TO_CHANGE = ("trainer.cuda_device", "trainer.checkpointer.", "distributed.primary_")
+
+Contents = Callable[[MixEntry, str], dict[str, Any]]
+"""What stands for the files of an entry, given the split that a bare corpus name means."""
+
+
+def _identity(config: Config, contents: Contents) -> dict[str, Any]:
+    """The settings that count, by their dotted keys. No place of a data file is among them."""
+    mixes = {
+        role.data_key: [entry.as_config() | contents(entry, role.split(config)) for entry in mix]
+        for role in ROLES
+        if (mix := role.mix(config))
+    }
+    flat = Params(config | mixes).as_flat_dict()
+    if "distributed.cuda_devices" in flat:
+        flat["distributed.cuda_devices"] = f"{len(flat['distributed.cuda_devices'])} devices"
+    return {key: value for key, value in flat.items() if not key.startswith(FREE_TO_CHANGE)}
+
+
+class Fingerprints:
+    """Hashes of runs' identities. Each file is read once, and an encoder counts by its contents."""
+
+    def __init__(self) -> None:
+        self._checksum, self._encoder = cache(checksum), cache(_encoder_contents)
+
+    def of(self, name: str, config: Config) -> str:
+        identity = {
+            key: self._encoder(value) if names_an_encoder(key) else value
+            for key, value in _identity(config, self._checksums).items()
+        }
+        text = json.dumps([name, identity], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+    def _checksums(self, entry: MixEntry, split: str) -> dict[str, Any]:
+        return {
+            "corpus": self._checksum(locate(entry.corpus, split)),
+            "without": [self._checksum(locate(other)) for other in entry.without],
+        }
+
+
+def _encoder_contents(encoder: str) -> list[Any]:
+    """A hub model's name and commit, or a folder's files."""
+    load_config(encoder)
+    if revision := hub_revision(encoder):
+        return [encoder, revision]
+    files = sorted(Path(encoder).iterdir())
+    return [[file.name, checksum(file)] for file in files if file.is_file()]
+
+
+def check_same_run(
+    folder: Path, config: Config, began_with: Config, record: dict[str, Any]
+) -> None:
+    """Refuse to go on with other settings or other data. `record` is the run's `run.json`."""
+
+    def blank(entry: MixEntry, split: str) -> dict[str, Any]:
+        return {"corpus": "...", "without": []}  # the files are compared below
+
+    now, then = _identity(config, blank), _identity(began_with, blank)
+    changes = [
+        f"{key} was {then.get(key)} and is {now.get(key)}"
+        for key in sorted(now.keys() | then.keys())
+        if now.get(key) != then.get(key)
+    ]
+    if changes:
+        raise InputError(f"Cannot recover {folder}: the config has changed. {'; '.join(changes)}.")
+    for role in ROLES:
+        for entry, account in zip(role.mix(config), record[role.name], strict=True):
+            path = locate(entry.corpus, role.split(config))
+            if checksum(path) != account["sha256"]:
+                raise InputError(
+                    f"Cannot recover {folder}: the data has changed. The checksum of {path} is "
+                    f"not that of the {account['name']} which the run began with."
+                )
+            if entry.checksums_of_without() != account.get("without", []):
+                raise InputError(
+                    f"Cannot recover {folder}: the data has changed. What `without` leaves out of "
+                    f"{account['name']} is not what it was when the run began."
+                )
