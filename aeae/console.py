@@ -1,14 +1,14 @@
-"""Our progress notes and warnings, on standard error."""
+"""Our progress bars, notes and warnings, on standard error."""
 
 import logging
 import os
 import sys
 
+from tqdm import tqdm
+
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         tqdm.write(prefix + record.getMessage(), file=sys.stderr)  # above any progress bar
 
@@ -20,7 +20,23 @@ def show_messages(quiet: bool = False) -> None:
     logger.handlers = [logging.NullHandler() if quiet else _Handler()]
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if transformers := sys.modules.get("transformers"):
-        transformers.logging.set_verbosity(
-            transformers.logging.log_levels.get(os.environ["TRANSFORMERS_VERBOSITY"], logging.ERROR)
-        )
+        level = transformers.logging.log_levels.get(os.environ["TRANSFORMERS_VERBOSITY"])
+        transformers.logging.set_verbosity(level or logging.ERROR)
         transformers.logging.disable_progress_bar()
+
+
+def progress_bar(
+    total: int, unit: str, done: int = 0, delay: float = 0, for_a_log: bool = False
+) -> tqdm:
+    """On a terminal it redraws often; in a log, twice a minute. It first waits `delay` seconds."""
+    live = sys.stderr.isatty() and not for_a_log
+    return tqdm(
+        total=total,
+        unit=unit,
+        initial=done,
+        delay=delay,
+        smoothing=0,
+        mininterval=0.2 if live else 30,
+        maxinterval=60,
+        dynamic_ncols=live,
+    )

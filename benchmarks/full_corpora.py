@@ -21,7 +21,10 @@ PREMISE_WORDS = {"snli": 14, "mnli": 22, "anli-r1": 56, "anli-r2": 56, "anli-r3"
 # before the data was read and at the peak before the model was loaded.
 PROBE = """
 import os, resource, sys
-from aeae.cli.allennlp.main import main
+from pathlib import Path
+from aeae.training.config import read_config
+from aeae.training.run import train
+from aeae.training.workers import Job
 from aeae.models import PairClassifier
 from allennlp.training.callbacks import TrainerCallback
 
@@ -37,7 +40,7 @@ class Probe(TrainerCallback):
         print(marks[0] - before, peak(), file=sys.__stdout__, flush=True)
         os._exit(0)
 
-main()
+train(Job(read_config(sys.argv[1], '{"trainer.callbacks": ["probe"]}'), Path(sys.argv[2])))
 """
 
 
@@ -68,14 +71,7 @@ def main() -> None:
         rows = generate(Path(scratch))
         encoder = os.environ.get("AEAE_ENCODER") or "distilbert/distilroberta-base"
         variables = {"AEAE_DATA": scratch, "AEAE_ENCODER": encoder, "AEAE_EXAMPLES": ""}
-        command = [
-            "train",
-            CONFIG,
-            "-s",
-            f"{scratch}/run",
-            "-o",
-            '{"trainer.callbacks": ["probe"]}',
-        ]
+        command = [CONFIG, f"{scratch}/run"]
         start = time.perf_counter()
         output = subprocess.check_output(
             [sys.executable, "-c", PROBE, *command], env=os.environ | variables, text=True

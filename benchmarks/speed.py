@@ -23,10 +23,10 @@ from allennlp.training.callbacks import TrainerCallback
 
 from aeae.console import show_messages
 from aeae.dataset_readers import NliReader
+from aeae.devices import reuse_freed_memory
 from aeae.formats import Pairs
-from aeae.predictors.files import read_inputs
+from aeae.inference.files import read_inputs
 from aeae.training.config import read_config
-from aeae.training.memory import reuse_freed_memory
 from aeae.training.run import train
 from aeae.training.workers import Job
 from benchmarks import peers
@@ -52,7 +52,7 @@ class Stopwatch(TrainerCallback):
         self.start = peers.now()
 
     def on_batch(self, trainer: Any, *args: Any, **kwargs: Any) -> None:
-        if trainer._batches_in_epoch_completed == trainer.updates_per_round:
+        if trainer.updates_done == trainer.planned_updates:
             Stopwatch.seconds = peers.now() - self.start
 
 
@@ -108,7 +108,7 @@ def _quietly(job: Callable[[], float]) -> float:
 def in_new_process(job: Callable[[], float]) -> float:
     """So that no contender inherits another's memory or settings."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["aeae.predictors", "benchmarks.peers"])
+    context.set_forkserver_preload(["aeae.predictors", "aeae.training", "benchmarks.peers"])
     with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(_quietly, job).result()
 

@@ -13,9 +13,10 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from aeae.archives.export import export
     from aeae.predictors import load_predictor
-    from aeae.predictors.export import export
 
     show_messages()
-    export(load_predictor(args.model, args.labels, cuda_device=-1), args.folder)
+    predictor = load_predictor(args.model, args.labels, cuda_device=-1)
+    export(predictor.model, predictor.tokenizer, args.folder)
     print(args.folder)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import aeae
-from aeae.cli.exits import without_tracebacks
 from aeae.console import show_messages
+from aeae.exits import without_tracebacks
 from aeae.formats.columns import Columns
 
 COMMANDS = (

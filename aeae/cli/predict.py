@@ -1,6 +1,7 @@
 """Predict with an archive, a run's folder, or any Hugging Face NLI classifier."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from aeae.cli import flags
 from aeae.console import show_messages
@@ -18,11 +19,16 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from aeae.predictors import load_predictor
-    from aeae.predictors.files import predict_to_file, read_inputs
+    from aeae.predictors import load_predictor  # first, since it imports torch the quickest way
+
+    # isort: split
+    from aeae.devices import reuse_freed_memory
+    from aeae.inference.files import predict_to_file, read_inputs
 
     show_messages()
     check_output(args.output, flags.model_files(args.model))
     inputs = read_inputs(args.data, args.output, args.columns)
     predictor = load_predictor(args.model, args.labels, args.cuda_device)
-    predict_to_file(predictor, inputs, args.output, args.batch_size, args.bf16)
+    reuse_freed_memory()
+    model = partial(predictor.predict_examples, batch_size=args.batch_size, bf16=args.bf16)
+    predict_to_file(model, inputs, args.output)

@@ -5,7 +5,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from aeae.cli.exits import TERMINATED
 from aeae.console import show_messages
 from aeae.formats import InputError
 
@@ -44,7 +43,6 @@ def run(args: Namespace) -> None:
     from aeae.study.local import Local
     from aeae.study.report.ledger import overlap_table, runs_table
     from aeae.study.slurm import Slurm
-    from aeae.training.checkpointer import Stopped
 
     show_messages()
     design = read_design(args.study, args.scale)
@@ -56,11 +54,7 @@ def run(args: Namespace) -> None:
     if args.slurm is not None:
         options = dict(option.lstrip("-").partition("=")[::2] for option in args.sbatch)
         place = Slurm(args.slurm, args.output / "slurm", args.jobs, options)
-    try:
-        outcome = launch(design, args.output, place, args.drop_weights)
-    except Stopped:
-        logger.info("Stopped. To go on, run the same command.")
-        sys.exit(TERMINATED)
+    outcome = launch(design, args.output, place, args.drop_weights)
     if outcome.page:
         print(outcome.page)
     if outcome.failures:

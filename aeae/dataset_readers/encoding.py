@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from aeae.devices import to_device
 from aeae.encoders import load_config, load_tokenizer, longest_input
 from aeae.formats import InputError
 
@@ -48,11 +49,6 @@ class Encoded:
         """Batches of rows, longest first, for when the order does not matter."""
         order = np.argsort(-self.lengths, kind="stable")
         return [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
-
-
-def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """Copy without waiting for the device."""
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 class PairTokenizer:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aeae.dataset_readers.encoding import to_device
+from aeae.devices import to_device
 from aeae.encoders import first_position
 from aeae.models.dropout import dropout
 

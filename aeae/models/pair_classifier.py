@@ -6,7 +6,6 @@ import torch
 from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 from allennlp.nn import RegularizerApplicator
-from allennlp.nn.util import dist_reduce_sum
 from torch import Tensor
 
 from aeae.encoders import archived_encoder
@@ -14,6 +13,7 @@ from aeae.formats import InputError
 from aeae.models.dropout import replace_dropout
 from aeae.models.heads import pretrained, untrained
 from aeae.models.packed import can_pack, packed_logits
+from aeae.models.tally import Tally
 
 
 @Model.register("pair_classifier")
@@ -54,8 +54,7 @@ class PairClassifier(Model):
         self.register_buffer("outputs", outputs, persistent=False)
         self.packed = packed and can_pack(config)
         replace_dropout(self.transformer)
-        self._correct: Any = 0
-        self._seen = 0
+        self._tally = Tally()
 
     def forward(
         self, tokens: TextFieldTensors, metadata: list[int], label: Optional[Tensor] = None
@@ -65,8 +64,7 @@ class PairClassifier(Model):
         output = {"logits": logits, "probs": logits.softmax(-1)}
         if label is not None:
             output["loss"] = torch.nn.functional.cross_entropy(logits, label)
-            self._correct = self._correct + count_correct(logits, label)
-            self._seen += len(label)
+            self._tally.add(output["loss"], logits, label)
         return output
 
     def _logits(self, lengths: list[int], token_ids: Tensor, type_ids: Tensor, mask: Tensor) -> Any:
@@ -85,9 +83,8 @@ class PairClassifier(Model):
         """Accuracy is read only at a reset: reading it waits for the device and for other ranks."""
         if not reset:
             return {}
-        correct, seen = dist_reduce_sum(int(self._correct)), dist_reduce_sum(self._seen)
-        self._correct, self._seen = 0, 0
-        return {"accuracy": correct / max(seen, 1)}
+        accuracy, self._tally = self._tally.means()["accuracy"], Tally()
+        return {"accuracy": accuracy}
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
         labels = [self.labels[index] for index in output_dict["logits"].argmax(-1).tolist()]
@@ -97,7 +94,3 @@ class PairClassifier(Model):
 def vocabulary_labels(vocab: Vocabulary) -> tuple[str, ...]:
     names = vocab.get_index_to_token_vocabulary("labels")
     return tuple(names[index] for index in range(len(names)))
-
-
-def count_correct(logits: Tensor, label: Tensor) -> Tensor:
-    return (logits.argmax(-1) == (label if label.dim() == 1 else label.argmax(-1))).sum()

@@ -1,6 +1,6 @@
-"""The registered predictor, and the file-to-file path. Importing this registers all our parts."""
+"""Models that predict. Importing this makes `allennlp` importable, with our parts registered."""
 
-import aeae.training  # noqa: F401
+import aeae.plugin  # noqa: F401
 from aeae.predictors.loading import load_predictor
 from aeae.predictors.nli import NliPredictor
 

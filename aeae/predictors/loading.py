@@ -3,33 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-import torch
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
+from aeae.archives.loading import load_unpacked
+from aeae.archives.unpacking import is_archive, read_record, unpacked
 from aeae.dataset_readers import NliReader
+from aeae.devices import choose_device
 from aeae.encoders import load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.models import PairClassifier
 from aeae.models.heads import head_labels
 from aeae.predictors.nli import NliPredictor
-from aeae.training import archive
-from aeae.training.config import check_device
-
-
-def choose_device(cuda_device: int | None) -> int:
-    """The first GPU if there is one, unless told otherwise. -1 is the CPU."""
-    if cuda_device is None:
-        return 0 if torch.cuda.is_available() else -1
-    check_device(cuda_device)
-    return cuda_device
-
-
-def is_archive(model: str | Path) -> bool:
-    path = Path(model)
-    marks = (path / archive.ARCHIVE, path / archive.RECORD)
-    return path.is_file() or path.name.endswith(".tar.gz") or any(map(Path.is_file, marks))
 
 
 def load_predictor(
@@ -39,8 +25,8 @@ def load_predictor(
     device = choose_device(cuda_device)
     if not is_archive(model):
         return _from_hugging_face(str(model), labels, device)
-    with archive.unpacked(model) as folder:
-        return from_archive(archive.load(folder, device), archive.read_record(folder))
+    with unpacked(model) as folder:
+        return from_archive(load_unpacked(folder, device), read_record(folder))
 
 
 def from_archive(
@@ -71,9 +57,8 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     if own is not None and len(own) < 2:
         raise InputError(f"{name} has a single output, so it gives no distribution over labels.")
     vocab = Vocabulary(tokens_to_add={"labels": in_standard_order(own or NLI_LABELS)})
-    model = PairClassifier(
-        vocab, name, head="keep", labels=",".join(own) if own and order else None
-    )
+    labels = ",".join(own) if own and order else None
+    model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, NliReader(name))
     predictor.meta = {"model": short_name(name)}
     return predictor

@@ -11,13 +11,14 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 from scipy.special import softmax
 
+from aeae.console import progress_bar
 from aeae.dataset_readers import NliReader
 from aeae.dataset_readers.encoding import Texts
+from aeae.devices import autocast
 from aeae.formats import Examples, InputError, Pairs, Predictions
 from aeae.formats.columns import RowMaker
 from aeae.formats.reader import pairs_to_predict
 from aeae.models.pair_classifier import vocabulary_labels
-from aeae.training.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ class NliPredictor(Predictor):
 
     def __init__(self, model: Model, dataset_reader: NliReader, frozen: bool = True) -> None:
         super().__init__(model, dataset_reader, frozen)
+        self.model, self.tokenizer = model, dataset_reader.tokenizer
         self.labels = vocabulary_labels(model.vocab)
         self.meta: dict[str, Any] = {}
 
@@ -63,25 +65,25 @@ class NliPredictor(Predictor):
         """Batches hold pairs of like length."""
         if batch_size is not None and batch_size < 1:
             raise InputError("The batch size must be at least 1.")
-        tokenizer = self._dataset_reader.tokenizer
-        encoded = tokenizer.encode(texts)
+        encoded = self.tokenizer.encode(texts)
         if truncated := int(encoded.truncated.sum()):
-            logger.warning(f"Truncated {truncated:,} pairs to {tokenizer.max_length} tokens.")
-        device = next(self._model.parameters()).device
+            logger.warning(f"Truncated {truncated:,} pairs to {self.tokenizer.max_length} tokens.")
+        device = next(self.model.parameters()).device
+        precision = "bf16" if bf16 else "float32"
         batches, outputs = encoded.by_length(batch_size or BATCH_SIZE), []
         with (
             torch.inference_mode(),
-            torch.autocast(device.type, torch.bfloat16, enabled=bf16),
-            progress_bar(total=int(encoded.lengths.sum()), unit="token", delay=2) as bar,
+            autocast(precision, device),
+            progress_bar(int(encoded.lengths.sum()), "token", delay=2) as bar,
         ):
             for rows in batches:
-                outputs.append(self._model(**encoded.inputs(rows, device))["logits"])
+                outputs.append(self.model(**encoded.inputs(rows, device))["logits"])
                 bar.update(int(encoded.lengths[rows].sum()))
         logits = np.empty((len(texts), len(self.labels)))
         logits[np.concatenate(batches)] = torch.cat(outputs).float().cpu().numpy()
         if not np.isfinite(logits).all():
             raise InputError("The model gives NaN or infinite logits: its weights are damaged.")
-        meta = self.meta | {"truncated": truncated, "precision": "bf16" if bf16 else "float32"}
+        meta = self.meta | {"truncated": truncated, "precision": precision}
         return Predictions(uids, self.labels, softmax(logits, axis=1), logits, meta)
 
 

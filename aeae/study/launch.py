@@ -2,21 +2,18 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from aeae.analysis.report.folder import set_aside
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
 from aeae.formats.errors import listed
+from aeae.formats.locks import claimed
 from aeae.formats.output import write_json
 from aeae.study.design import Design
 from aeae.study.local import Local
-from aeae.study.plan import Plan
+from aeae.study.plan import Plan, Run
 from aeae.study.report import write_study_report
 from aeae.study.slurm import Slurm
 
@@ -28,7 +25,7 @@ _MARK = "study.json"
 
 @dataclass(frozen=True)
 class Outcome:
-    """There is no `page` if every run failed. `failures` gives each failed run's last words."""
+    """There is no `page` if every run failed. `failures` gives why each failed run did."""
 
     page: Path | None
     failures: dict[str, str]
@@ -41,32 +38,38 @@ def dry_run(design: Design, folder: Path) -> Plan:
 
 
 def launch(design: Design, folder: Path, place: Local | Slurm, drop_weights: bool) -> Outcome:
-    with _claimed(folder):
+    _check_folder(folder)
+    with claimed(folder, f"Another `aeae run` is at work in {folder}."):
+        write_json(folder / _MARK, {"aeae_study": STUDY_FORMAT})
         plan = Plan(design, folder.absolute(), folder.absolute() / "sets")
         _tell_of(plan)
-        pending = {run.folder: run for run in plan.runs if not run.finished}
+        pending = [run for run in plan.runs if not run.finished]
         for run in plan.runs:
-            if run.folder in pending:
-                run.folder.assign(
-                    run.condition, run.config, [one.write(plan.sets) for one in run.sets]
-                )
-            elif drop_weights:
+            if drop_weights and run.finished:
                 run.folder.drop_weights()
+        failures = {}
         if pending:
             set_aside(folder, folder / "earlier-report")  # it is not about these runs
-        failures: dict[str, str] = {}
-        for count, ended in enumerate(
-            place.work(list(pending), drop_weights) if pending else (), 1
-        ):
-            run = pending[ended]
-            if run.finished:
-                logger.info(f"Finished {run} ({count} of {len(pending)}).")
-            else:
-                failures[str(run)] = ended.last_words()
-                logger.warning(f"Failed: {run}. {ended.last_words()} See {ended.log}")
+            failures = _work(plan, pending, place, drop_weights)
         if len(failures) == len(plan.runs):
             return Outcome(None, failures)
         return Outcome(write_study_report(plan, failures), failures)
+
+
+def _work(plan: Plan, runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str, str]:
+    """Returns why each run that failed did."""
+    for run in runs:
+        run.folder.assign(run.condition, run.config, [one.write(plan.sets) for one in run.sets])
+    run_in = {run.folder: run for run in runs}
+    failures = {}
+    for count, folder in enumerate(place.work(list(run_in), drop_weights), 1):
+        run = run_in[folder]
+        if run.finished:
+            logger.info(f"Finished {run} ({count} of {len(runs)}).")
+        else:
+            failures[str(run)] = folder.failure()
+            logger.warning(f"Failed: {run}. {folder.failure()} See {folder.log}")
+    return failures
 
 
 def _tell_of(plan: Plan) -> None:
@@ -99,16 +102,3 @@ def _check_folder(folder: Path) -> None:
             raise InputError(f"{folder} was written by a newer aeae. Upgrade to go on with it.")
     elif names := sorted(path.name for path in folder.glob("[!.]*")):
         raise InputError(f"{folder} is not a study's folder, and holds {listed(names, 3)}.")
-
-
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    _check_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"Another `aeae run` is at work in {folder}.") from None
-    with lock:
-        write_json(folder / _MARK, {"aeae_study": STUDY_FORMAT})
-        yield

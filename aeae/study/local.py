@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -10,9 +9,8 @@ from dataclasses import dataclass
 
 import torch
 
+from aeae.exits import Stopped, on_request_to_stop
 from aeae.study.runs import RunFolder
-from aeae.training.checkpointer import Stopped
-from aeae.training.signals import on_signals
 
 logger = logging.getLogger(__name__)
 
@@ -38,11 +36,11 @@ class Local:
         waiting, free = list(runs), slots(self.jobs, torch.cuda.device_count())
         busy: dict[subprocess.Popen[bytes], tuple[RunFolder, dict[str, str]]] = {}
 
-        def stop(*_: object) -> None:
+        def stop() -> None:
             raise Stopped
 
         try:
-            with on_signals(stop, signal.SIGTERM, signal.SIGINT):
+            with on_request_to_stop(stop):
                 while waiting or busy:
                     while waiting and free:
                         run, slot = waiting.pop(0), free.pop(0)

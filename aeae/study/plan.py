@@ -1,7 +1,6 @@
 """From a design to its runs: their configs, their sizes, and the folders that they belong in."""
 
 import copy
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +21,7 @@ from aeae.study.runs import RunFolder
 from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
 from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, is_ours, resolved
 from aeae.training.identity import Fingerprints
+from aeae.training.updates import updates_per_round
 
 
 @dataclass(frozen=True)
@@ -172,4 +172,6 @@ def _size(config: Config, rows: int, dev: int, selects: bool) -> Size:
     if not all(type(number) is int and number > 0 for number in numbers):
         raise InputError("The batch size, and the size and number of rounds, must be at least 1.")
     each, batch, accumulated, rounds = numbers
-    return Size(rows, each * rounds, math.ceil(each / batch / accumulated) * rounds, dev, selects)
+    return Size(
+        rows, each * rounds, updates_per_round(each, batch, accumulated) * rounds, dev, selects
+    )

@@ -1,4 +1,7 @@
-"""One run of a study, as its folder holds it. This is all that a worker needs to know."""
+"""One run of a study, as its folder holds it. This is all that a worker needs to know.
+
+Slurm's jobs pickle `RunFolder`, so its module, its name and its field must stay.
+"""
 
 import os
 import shutil
@@ -13,15 +16,14 @@ from typing import Any
 
 from filelock import FileLock
 
+from aeae.archives.names import ARCHIVE, BEST, CHECKPOINT
 from aeae.formats.containers import read_json
+from aeae.formats.locks import LOCK
 from aeae.formats.output import write_json
 from aeae.formats.predictions import meta_path
 
-TERMINATED = 128 + signal.SIGTERM
 _ENDED = "Ended: "
 _TASK = "task.json"
-_ARCHIVE = "model.tar.gz"
-_WEIGHTS = ("best.th", "checkpoint.th", _ARCHIVE)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class RunFolder:
 
     @property
     def model(self) -> Path:
-        """Where `allennlp train` writes."""
+        """A folder like the one that `allennlp train` writes."""
         return self.path / "model"
 
     @property
@@ -44,7 +46,7 @@ class RunFolder:
     @property
     def lock(self) -> FileLock:
         """Held by the run's worker."""
-        return FileLock(self.path / ".lock")
+        return FileLock(self.path / LOCK)
 
     def predictions(self, set_file: str) -> Path:
         return self.path / "predictions" / set_file
@@ -70,7 +72,7 @@ class RunFolder:
     @contextmanager
     def new_weights(self) -> Iterator[bool]:
         """Whether they are needed. Once they are there, the predictions of earlier ones go."""
-        needed, mark = not (self.model / _ARCHIVE).is_file(), self.path / ".training"
+        needed, mark = not (self.model / ARCHIVE).is_file(), self.path / ".training"
         if needed:
             mark.touch()
         yield needed
@@ -80,16 +82,18 @@ class RunFolder:
             mark.unlink()
 
     def drop_weights(self) -> None:
-        for name in _WEIGHTS:
+        for name in (BEST, CHECKPOINT, ARCHIVE):
             (self.model / name).unlink(missing_ok=True)
 
     def start_worker(
         self, drop_weights: bool, variables: dict[str, str]
     ) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-P", "-m", "aeae.cli.worker", str(self.path)]
+        command = [sys.executable, "-P", "-m", "aeae.study.worker", str(self.path)]
+        if drop_weights:
+            command.append("--drop-weights")
         with self.log.open("ab") as log:
             return subprocess.Popen(
-                command + ["--drop-weights"] * drop_weights,
+                command,
                 stdin=subprocess.PIPE,  # it stops when this closes
                 stdout=log,
                 stderr=log,
@@ -101,13 +105,16 @@ class RunFolder:
             print(line, file=log)
 
     def note_end(self, status: int) -> None:
-        how = signal.strsignal(-status) if status < 0 else self.last_words() if status else "done"
-        self.note(f"{_ENDED}{how}")
+        if status < 0:
+            self.note(f"{_ENDED}{signal.strsignal(-status)}")
+        else:
+            self.note(f"{_ENDED}{self.failure() if status else 'done'}")
 
     def has_ended(self) -> bool:
         return self._last_line().startswith(_ENDED)
 
-    def last_words(self) -> str:
+    def failure(self) -> str:
+        """Why the run failed, as the last line of its log has it."""
         return self._last_line().removeprefix(_ENDED).removeprefix("Error: ")
 
     def _last_line(self) -> str:

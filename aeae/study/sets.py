@@ -20,7 +20,7 @@ from aeae.formats.errors import listed
 from aeae.formats.names import slug
 from aeae.formats.output import replacing
 from aeae.formats.reader import Purpose
-from aeae.study.design import Gold
+from aeae.study.design import EvaluationEntry
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class ItemSet:
 
 @dataclass(frozen=True)
 class EvaluationSet(ItemSet):
-    entry: Gold
+    entry: EvaluationEntry
     data: DataFile
 
 
@@ -66,24 +66,24 @@ class DevSet(ItemSet):
             yield row | {"label": self.examples.labels[label]}
 
 
-def evaluation_set(gold: Gold) -> EvaluationSet:
+def evaluation_set(entry: EvaluationEntry) -> EvaluationSet:
     """A sample is the same for every run, and a smaller one lies inside a larger."""
-    path, columns = locate(gold.corpus), Columns(gold.columns)
-    votes, data = read_corpus(gold.corpus, Purpose.SCORE, labels=gold.labels, columns=columns)
+    path, columns = locate(entry.corpus), Columns(entry.columns)
+    votes, data = read_corpus(entry.corpus, Purpose.SCORE, labels=entry.labels, columns=columns)
     columns.check_all_seen()
     if not set(votes.labels) <= set(NLI_LABELS):
         raise InputError(f"{path} has the labels {listed(votes.labels)}, which are not NLI's.")
     if any(len(text) != 2 for text in votes.texts):
         raise InputError(f"{path} needs a premise and a hypothesis for every item.")
     name = title_of(data)
-    if gold.count is not None and gold.count < len(votes):
+    if entry.count is not None and entry.count < len(votes):
         order = np.random.default_rng(0).permutation(len(votes))
-        votes = votes.take(np.sort(order[: gold.count]))
+        votes = votes.take(np.sort(order[: entry.count]))
         name += " sample"
-    if gold.temperature_from is None and votes.groups.max() + 1 < FOLDS:
+    if entry.temperature_from is None and votes.groups.max() + 1 < FOLDS:
         raise InputError(f"{path} needs {FOLDS} or more premises, to cross-fit a temperature.")
     votes = replace(votes.with_labels(NLI_LABELS), numbered=False)
-    return EvaluationSet(name, votes, gold, data)
+    return EvaluationSet(name, votes, entry, data)
 
 
 def dev_set(examples: Examples) -> DevSet:

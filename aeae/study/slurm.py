@@ -15,9 +15,10 @@ import submitit
 from submitit.core.utils import FailedJobError
 from submitit.helpers import DelayedSubmission
 
+from aeae.exits import TERMINATED
 from aeae.formats import InputError
 from aeae.formats.output import replacing
-from aeae.study.runs import TERMINATED, RunFolder
+from aeae.study.runs import RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ MOST_TIMEOUTS = 50
 
 @dataclass
 class Task:
-    """One element of the array."""
+    """One element of the array. Queued jobs hold it pickled, so its name and fields must stay."""
 
     run: RunFolder
     drop_weights: bool
@@ -100,17 +101,22 @@ class Slurm:
         given = {key.replace("-", "_"): value for key, value in self.options.items()}
         cores = max(int(node.split()[0].rstrip("+")) for node in nodes)
         asked: dict[str, Any] = {"requeue": True, "cpus_per_task": min(cores, 4)}
-        if any("gpu" in node for node in nodes):
-            asked |= {} if any(key.startswith("gpus") for key in given) else {"gres": "gpu:1"}
-            asked |= {} if any(key.startswith("mem") for key in given) else {"mem": "24G"}
-        return {
+        has_gpus = any("gpu" in node for node in nodes)
+        if has_gpus and not any(key.startswith("gpus") for key in given):
+            asked["gres"] = "gpu:1"
+        if has_gpus and not any(key.startswith("mem") for key in given):
+            asked["mem"] = "24G"
+        parameters = {
             "job_name": "aeae",
             "partition": self.partition,
             "time": MINUTES,
             "wckey": None,
             "stderr_to_stdout": True,
             "additional_parameters": asked | {key: value or True for key, value in given.items()},
-        } | ({"array_parallelism": self.jobs} if self.jobs else {})
+        }
+        if self.jobs:
+            parameters["array_parallelism"] = self.jobs
+        return parameters
 
 
 def _job_of(run: RunFolder) -> str | None:

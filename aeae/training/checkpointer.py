@@ -10,15 +10,14 @@ import torch.distributed as dist
 from allennlp.training import Checkpointer, Trainer
 from allennlp.training.trainer import TrainerCheckpoint
 
+from aeae.archives.names import (
+    CHECKPOINT,
+)
+from aeae.exits import Stopped
 from aeae.formats import InputError
 from aeae.formats.output import replacing
 
-CHECKPOINT = "checkpoint.th"
 CHECKPOINT_FORMAT = 1
-
-
-class Stopped(Exception):
-    """The run was asked to stop, and has saved its place."""
 
 
 def save_tensors(value: Any, path: Path) -> None:
@@ -56,10 +55,14 @@ class AtomicCheckpointer(Checkpointer):
         super().__init__(serialization_dir)
         self.path = Path(serialization_dir) / CHECKPOINT
         self.stop_requested = False
+        self._saved_at = time.time()
         self.restored: Optional[dict[str, Any]] = None  # the trainer's state, as last loaded
         self._seconds, self._batches = save_every_num_seconds, save_every_num_batches
         # Ranks agree on when to save through the CPU, so that no step waits for the device.
         self._group = dist.new_group(backend="gloo") if dist.is_initialized() else None
+
+    def request_stop(self) -> None:
+        self.stop_requested = True
 
     def maybe_save_checkpoint(
         self, trainer: Trainer, num_epochs_completed: int, num_batches_in_epoch_completed: int
@@ -67,7 +70,7 @@ class AtomicCheckpointer(Checkpointer):
         """Always False, which has the trainer write the best weights itself."""
         updates = num_batches_in_epoch_completed
         due = updates == 0 or bool(self._batches and updates % self._batches == 0)
-        due |= self._seconds is not None and time.time() - self._last_save_time >= self._seconds
+        due |= self._seconds is not None and time.time() - self._saved_at >= self._seconds
         self.save_or_stop(trainer, due)
         return False
 
@@ -85,14 +88,11 @@ class AtomicCheckpointer(Checkpointer):
 
     def save_checkpoint(self, trainer: Trainer) -> None:
         if (state := trainer.get_checkpoint_state()) is not None:
-            if (
-                not torch.stack([weights.sum() for weights in trainer.model.parameters()])
-                .isfinite()
-                .all()
-            ):
+            sums = torch.stack([weights.sum() for weights in trainer.model.parameters()])
+            if not sums.isfinite().all():
                 raise diverged("some weights are")
             save_tensors({"format": CHECKPOINT_FORMAT, **state._asdict()}, self.path)
-        self._last_save_time = time.time()
+        self._saved_at = time.time()
 
     def load_checkpoint(self) -> Optional[TrainerCheckpoint]:
         if not self.path.is_file():

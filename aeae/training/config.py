@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from allennlp.common import Params
 
 from aeae.corpora import locate
 from aeae.data.entries import MixEntry, parse_mix
+from aeae.devices import check_device
 from aeae.encoders import load_config
 from aeae.formats import InputError
 
@@ -95,11 +95,6 @@ def _check_data(config: Config) -> None:
             "Set dataset_reader.max_length and validation_dataset_reader.max_length alike: "
             "dev and predictions are read with the second."
         )
-
-
-def check_device(device: Any) -> None:
-    if isinstance(device, int) and device >= torch.cuda.device_count():
-        raise InputError(f"There is no GPU {device} here. -1 is the CPU.")
 
 
 def _resolve_encoder(config: Config) -> None:

@@ -11,7 +11,8 @@ import torch
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
 from aeae.dataset_readers import NliReader
-from aeae.dataset_readers.encoding import Encoded, to_device
+from aeae.dataset_readers.encoding import Encoded
+from aeae.devices import to_device
 from aeae.formats import NLI_LABELS, Examples, InputError
 
 logger = logging.getLogger(__name__)

@@ -5,23 +5,27 @@ import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import allennlp
 import torch
 from allennlp.training.callbacks import TrainerCallback
 
 import aeae
+from aeae.archives.names import (
+    RECORD,
+    RECORD_FORMAT,
+)
+from aeae.archives.unpacking import read_record
 from aeae.encoders import ENCODER_FOLDER, hub_revision, load_tokenizer
 from aeae.formats import InputError
-from aeae.formats.containers import read_json
 from aeae.formats.output import write_json
 from aeae.models import PairClassifier
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from aeae.training.trainer import ResumableTrainer
 
-RECORD = "run.json"
-RECORD_FORMAT = 1
+logger = logging.getLogger(__name__)
 
 CPU_ADVICE = (
     "There is no GPU in use, and this run is {updates:,} updates of {parameters:,.0f} million "
@@ -33,21 +37,20 @@ CPU_ADVICE = (
 class Record(TrainerCallback):
     """Writes them before the first step. Each recovery adds an entry to `attempts`."""
 
-    def on_start(self, trainer: Any, is_primary: bool = True, **kwargs: Any) -> None:
+    def on_start(self, trainer: "ResumableTrainer", is_primary: bool = True, **kwargs: Any) -> None:
         folder, model = Path(self.serialization_dir), trainer.model
-        train, dev = trainer.data_loader, trainer._validation_data_loader
+        train, dev = trainer.data_loader, trainer.dev_loader
         tokenizer = train.reader.tokenizer
-        if trainer._start_after_epochs_completed or trainer._start_after_batches_in_epoch_completed:
+        if trainer.recovered_updates:
             saved = load_tokenizer(str(folder / ENCODER_FOLDER))
             if saved.get_vocab() != tokenizer.tokenizer.get_vocab():
                 raise InputError(f"Cannot recover {folder}: the encoder's tokenizer has changed.")
         else:
-            own = (
-                model.transformer.config if isinstance(model, PairClassifier) else tokenizer.config
-            )
-            own.save_pretrained(folder / ENCODER_FOLDER)
+            has_own_head = isinstance(model, PairClassifier)
+            config = model.transformer.config if has_own_head else tokenizer.config
+            config.save_pretrained(folder / ENCODER_FOLDER)
             tokenizer.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
-        earlier = read_json(folder / RECORD)["attempts"] if (folder / RECORD).is_file() else []
+        earlier = read_record(folder).get("attempts", [])
         record = {
             "format": RECORD_FORMAT,
             "encoder": tokenizer.config.name_or_path,
@@ -59,13 +62,13 @@ class Record(TrainerCallback):
             "attempts": [*earlier, _environment(trainer)],
         }
         write_json(folder / RECORD, record)
-        updates = trainer._num_epochs * trainer.updates_per_round
+        updates = trainer.planned_updates
         parameters = sum(weights.numel() for weights in model.parameters()) / 1e6
         if trainer.cuda_device.type == "cpu" and (parameters > 150 or updates > 10_000):
             logger.warning(CPU_ADVICE.format(updates=updates, parameters=parameters))
 
 
-def _environment(trainer: Any) -> dict[str, Any]:
+def _environment(trainer: "ResumableTrainer") -> dict[str, Any]:
     on_gpu = trainer.cuda_device.type == "cuda"
     libraries = ("torch", "transformers", "tokenizers", "numpy")
     return {
@@ -81,7 +84,7 @@ def _environment(trainer: Any) -> dict[str, Any]:
             "cores": os.cpu_count(),
             "threads": torch.get_num_threads(),
             "gpu": torch.cuda.get_device_name(trainer.cuda_device) if on_gpu else None,
-            "processes": trainer._world_size,
+            "processes": trainer.ranks,
         },
         "precision": trainer.precision,
     }

@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,23 @@ from typing import Any
 from allennlp.common import Params
 from allennlp.common.meta import META_NAME, Meta
 from allennlp.models.archival import verify_include_in_archive
-from filelock import FileLock, Timeout
 
+from aeae.archives.names import (
+    ARCHIVE,
+    BEST,
+    CHECKPOINT,
+    CONFIG,
+    METRICS,
+)
+from aeae.archives.unpacking import read_record
+from aeae.archives.writing import write_archive
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
+from aeae.formats.locks import claimed
 from aeae.formats.output import PARTIAL, write_json
 from aeae.training import run_folder
-from aeae.training.archive import ARCHIVE, CONFIG, read_record, write_archive
-from aeae.training.checkpointer import CHECKPOINT
 from aeae.training.config import ROLES
 from aeae.training.identity import check_same_run
-from aeae.training.trainer import BEST
 from aeae.training.workers import Job
 
 logger = logging.getLogger(__name__)
@@ -50,14 +55,14 @@ def train(
         if (folder / ARCHIVE).is_file():
             logger.info(f"{folder} is already finished.")
             return
-    with _locked(folder):
+    with claimed(folder, f"Another process is training in {folder}."):
         for leftover in folder.glob(f".*{PARTIAL}"):
             leftover.unlink()
         if recover and (folder / CHECKPOINT).is_file():
             _read_as_it_began(job.params, record)
             job.run()
         elif recover and (folder / BEST).is_file():  # finished, and its archive was taken away
-            if not (folder / "metrics.json").is_file():
+            if not (folder / METRICS).is_file():
                 raise InputError(f"{folder} has lost its {CHECKPOINT}. Start again with --force.")
         else:
             encoder = Path(config["dataset_reader"].get("encoder", "/"))
@@ -74,11 +79,3 @@ def _read_as_it_began(params: Params, record: dict[str, Any]) -> None:
     for role in ROLES:
         merged = any(account.get("merged") for account in record.get(role.name, []))
         params.params[role.reader_key].setdefault("merge_answers", merged)
-
-
-def _locked(folder: Path) -> AbstractContextManager[object]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        return FileLock(folder / run_folder.LOCK).acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"Another process is training in {folder}.") from None

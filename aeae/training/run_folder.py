@@ -4,15 +4,18 @@ import re
 import shutil
 from pathlib import Path
 
+from aeae.archives.names import (
+    ARCHIVE,
+    BEST,
+    CHECKPOINT,
+    CONFIG,
+    RECORD,
+)
 from aeae.formats import InputError
 from aeae.formats.errors import listed
+from aeae.formats.locks import LOCK
 from aeae.formats.output import PARTIAL
-from aeae.training.archive import ARCHIVE, CONFIG
-from aeae.training.checkpointer import CHECKPOINT
-from aeae.training.record import RECORD
-from aeae.training.trainer import BEST
 
-LOCK = ".lock"
 _RESULTS = {ARCHIVE, CHECKPOINT, BEST}
 _SET_UP = re.compile(
     rf"{CONFIG}|{RECORD}|meta.json|metrics.*json|out.*log|log|vocabulary|encoder|.*{PARTIAL}"

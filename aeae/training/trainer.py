@@ -2,38 +2,35 @@
 
 import inspect
 import json
-import logging
 import math
-import signal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Optional
 
-import numpy as np
 import torch
 import torch.distributed as dist
-from allennlp.nn.util import dist_reduce_sum
-from allennlp.training import GradientDescentTrainer, Trainer
+from allennlp.training import Trainer
 from allennlp.training.callbacks import TensorBoardCallback
 from allennlp.training.trainer import TrainerCheckpoint
 
+from aeae.archives.names import BEST
+from aeae.devices import PRECISIONS, autocast, choose_precision
+from aeae.exits import on_request_to_stop
 from aeae.formats import InputError
 from aeae.formats.errors import listed
-from aeae.models.pair_classifier import PairClassifier, count_correct
+from aeae.models import PairClassifier
+from aeae.models.tally import Tally
 from aeae.training.checkpointer import AtomicCheckpointer, diverged, save_tensors
 from aeae.training.loader import Batch, PairLoader
 from aeae.training.optimizer import FusedAdamW
 from aeae.training.progress import Progress
 from aeae.training.record import Record
-from aeae.training.signals import on_signals
-
-logger = logging.getLogger(__name__)
-
-BEST = "best.th"
+from aeae.training.updates import seed_dropout, updates_per_round
+from aeae.training.upstream import UpstreamTrainer
 
 
 @Trainer.register("resumable", constructor="from_partial_objects")
-class ResumableTrainer(GradientDescentTrainer):
+class ResumableTrainer(UpstreamTrainer):
     """Takes the parameters of `gradient_descent`, and needs our loader and checkpointer.
 
     # Parameters
@@ -44,39 +41,36 @@ class ResumableTrainer(GradientDescentTrainer):
     def __init__(self, *args: Any, precision: str = "auto", **kwargs: Any) -> None:
         if unknown := kwargs.keys() - inspect.signature(super().__init__).parameters.keys():
             raise InputError(f"The trainer has no parameter {listed(sorted(unknown))}.")
-        if precision not in ("auto", "bf16", "float32") or kwargs.get("use_amp"):
+        if precision not in PRECISIONS or kwargs.get("use_amp"):
             raise InputError('Set trainer.precision to "auto", "bf16" or "float32"; not use_amp.')
         super().__init__(*args, **kwargs)
         self._check_parts()
-        if precision == "auto":
-            capable = self.cuda_device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-            precision = "bf16" if capable else "float32"
-        self.precision = precision
-        self.folder = Path(self._serialization_dir)
+        self.precision = choose_precision(precision, self.cuda_device)
+        self.folder = Path(self.serialization_dir)
         self.seed = torch.initial_seed()
-        self.updates_per_round = math.ceil(
-            len(self.data_loader) / self._num_gradient_accumulation_steps
+        loader = self.data_loader
+        self.updates_per_round = updates_per_round(
+            loader.round_size, loader.batch_size, self.batches_per_update
         )
-        self.data_loader.rank, self.data_loader.ranks = self._rank, self._world_size
+        self.planned_updates = self.rounds * self.updates_per_round
+        loader.rank, loader.ranks = self.rank, self.ranks
         # Other models' metrics make ranks wait for each other, so each rank scores all of dev.
-        if self._validation_data_loader is not None and isinstance(self.model, PairClassifier):
-            self._validation_data_loader.rank = self._rank
-            self._validation_data_loader.ranks = self._world_size
+        if self.dev_loader is not None and isinstance(self.model, PairClassifier):
+            self.dev_loader.rank, self.dev_loader.ranks = self.rank, self.ranks
         if self._can_use_sparse_gradient():
             self.model.transformer.get_input_embeddings().sparse = True
-        # This rank's summed loss, right answers and pairs, so far in the round.
-        self._tally = torch.zeros(3, dtype=torch.float64, device=self.cuda_device)
+        self._tally = Tally()  # of this rank, so far in the round
         self._seeded_update = -1
-        if self._primary:
-            self._callbacks += [Record(self._serialization_dir), Progress(self._serialization_dir)]
-            if find_spec("tensorboardX") and not any(
-                isinstance(callback, TensorBoardCallback) for callback in self._callbacks
-            ):
-                self._callbacks.append(TensorBoardCallback(self._serialization_dir, 10))
+        if self.is_primary:
+            self._add_our_callbacks()
+
+    @property
+    def recovered_updates(self) -> int:
+        return self.recovered_rounds * self.updates_per_round + self.recovered_updates_of_round
 
     def _check_parts(self) -> None:
-        train, dev = self.data_loader, self._validation_data_loader
-        if not isinstance(self._checkpointer, AtomicCheckpointer):
+        train, dev = self.data_loader, self.dev_loader
+        if not isinstance(self.checkpointer, AtomicCheckpointer):
             raise InputError('The trainer "resumable" needs the checkpointer "atomic".')
         if not (isinstance(train, PairLoader) and train.shuffle):
             raise InputError('The trainer "resumable" needs the data_loader "pairs", shuffled.')
@@ -85,7 +79,7 @@ class ResumableTrainer(GradientDescentTrainer):
         soft = any(loader and loader.mix.has_soft_targets for loader in (train, dev))
         if soft and not isinstance(self.model, PairClassifier):
             raise InputError('Votes as targets need the model "pair_classifier".')
-        if self._num_epochs < 1:
+        if self.rounds < 1:
             raise InputError("trainer.num_epochs must be at least 1.")
 
     def _can_use_sparse_gradient(self) -> bool:
@@ -94,15 +88,18 @@ class ResumableTrainer(GradientDescentTrainer):
             getattr(self.model, "packed", False)
             and isinstance(self.optimizer, FusedAdamW)
             and self.cuda_device.type == "cpu"
-            and not (self._distributed or self._grad_norm or self._grad_clipping)
+            and not (self.is_distributed or self.clips_gradients)
             and self.model.get_regularization_penalty() is None
         )
 
-    def train(self) -> dict[str, Any]:
-        def request_stop(*_: Any) -> None:
-            self._checkpointer.stop_requested = True
+    def _add_our_callbacks(self) -> None:
+        self.callbacks += [Record(self.serialization_dir), Progress(self.serialization_dir)]
+        has_curves = any(isinstance(one, TensorBoardCallback) for one in self.callbacks)
+        if find_spec("tensorboardX") and not has_curves:
+            self.callbacks.append(TensorBoardCallback(self.serialization_dir, summary_interval=10))
 
-        with on_signals(request_stop, signal.SIGTERM, signal.SIGINT):
+    def train(self) -> dict[str, Any]:
+        with on_request_to_stop(self.checkpointer.request_stop):
             try:
                 return super().train()
             except ValueError as error:
@@ -110,111 +107,94 @@ class ResumableTrainer(GradientDescentTrainer):
                     raise diverged("the loss is") from None
                 raise
 
-    def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.cuda_device.type, torch.bfloat16, self.precision == "bf16")
+    def train_rounds(self) -> tuple[dict[str, Any], int]:
+        if self.recovered_rounds < self.rounds and not self.metric_tracker.should_stop_early():
+            return super().train_rounds()
+        # Stopped after the last round's checkpoint: there is nothing left to train.
+        self.load_weights(str(self.folder / BEST))
+        last = self.recovered_rounds - 1
+        return json.loads((self.folder / f"metrics_epoch_{last}.json").read_text()), last
+
+    def train_round(self, number: int) -> dict[str, float]:
+        if number < self.recovered_rounds:
+            self.updates_done += self.updates_per_round
+            return {}
+        goes_on = number == self.recovered_rounds and self.recovered_updates_of_round > 0
+        if not goes_on:
+            self._tally = Tally()
+        self.data_loader.round = number
+        metrics = super().train_round(number)
+        return metrics | self._tally.means() | {"truncated": self.data_loader.truncated}
 
     def batch_outputs(self, batch: Batch, for_training: bool) -> dict[str, torch.Tensor]:
-        if self._seeded_update != self._total_batches_completed:
-            self._seed_dropout()
-        with self._autocast():
+        if self._seeded_update != self.updates_done:
+            self._seeded_update = self.updates_done
+            seed_dropout(self.seed, self.updates_done, self.rank, self.cuda_device)
+        with autocast(self.precision, self.cuda_device):
             outputs = super().batch_outputs(batch, for_training)
         if batch.size:
-            self._tally[0] += outputs["loss"].detach().double() * batch.size
-            self._tally[1] += count_correct(outputs["logits"], batch["label"])
-            self._tally[2] += batch.size
-        if self._distributed:  # DDP averages over ranks, whose shares of a batch may differ
-            outputs["loss"] = outputs["loss"] * (batch.size * self._world_size / batch.total)
+            self._tally.add(outputs["loss"], outputs["logits"], batch["label"])
+        if self.is_distributed:  # DDP averages over ranks, whose shares of a batch may differ
+            outputs["loss"] = outputs["loss"] * (batch.size * self.ranks / batch.total)
         return outputs
 
-    def _seed_dropout(self) -> None:
-        """From the seed, the update and the rank, so that no random state needs saving."""
-        self._seeded_update = self._total_batches_completed
-        entropy = np.random.SeedSequence([self.seed, 2, self._seeded_update, self._rank])
-        seed = int(entropy.generate_state(1)[0])
-        torch.default_generator.manual_seed(seed)
-        if self.cuda_device.type == "cuda":
-            torch.cuda.default_generators[self.cuda_device.index].manual_seed(seed)
-
-    def _train_epoch(self, epoch: int) -> dict[str, float]:
-        if epoch < self._start_after_epochs_completed:
-            self._total_batches_completed += self.updates_per_round
-            return {}
-        if (
-            epoch > self._start_after_epochs_completed
-            or not self._start_after_batches_in_epoch_completed
-        ):
-            self._tally.zero_()
-        self.data_loader.round = epoch
-        metrics = super()._train_epoch(epoch)
-        loss, correct, pairs = dist_reduce_sum(self._tally.clone()).tolist()
-        truncated = self.data_loader.truncated
-        return metrics | {"loss": loss / pairs, "accuracy": correct / pairs, "truncated": truncated}
-
-    def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
-        """The summed loss and the count of this rank's pairs, which the caller adds over ranks.
-
-        AllenNLP's own loop stops at the shortest shard, and weighs batches and not pairs.
-        """
-        in_step = self._distributed and self._validation_data_loader.ranks == 1
+    def score_dev(self, round_number: int) -> tuple[float, Optional[float], int]:
+        """AllenNLP's own loop stops at the shortest shard, and weighs batches and not pairs."""
+        ranks_in_step = self.is_distributed and self.dev_loader.ranks == 1
+        tally = Tally()
         self.model.eval()
-        total, pairs = torch.zeros((), dtype=torch.float64, device=self.cuda_device), 0
-        if self._moving_average is not None:
-            self._moving_average.assign_average_value()
-        for number, batch in enumerate(self._validation_data_loader, 1):
-            if self._checkpointer.stop_requested and not in_step:
+        if self.moving_average is not None:
+            self.moving_average.assign_average_value()
+        for number, batch in enumerate(self.dev_loader, 1):
+            if self.checkpointer.stop_requested and not ranks_in_step:
                 break
-            with self._autocast():
+            with autocast(self.precision, self.cuda_device):
                 outputs = self.model(**batch)
-            total += outputs["loss"].double() * batch.size
-            pairs += batch.size
-            for callback in self._callbacks:
+            tally.add(outputs["loss"], outputs["logits"], batch["label"])
+            for callback in self.callbacks:
                 callback.on_batch(
-                    self, [batch], [outputs], {}, epoch, number, False, is_primary=self._primary
+                    self,
+                    [batch],
+                    [outputs],
+                    {},
+                    round_number,
+                    number,
+                    False,
+                    is_primary=self.is_primary,
                 )
-        if self._moving_average is not None:
-            self._moving_average.restore()
-        if not total.isfinite():
+        if self.moving_average is not None:
+            self.moving_average.restore()
+        loss, _, pairs = tally.sums.tolist()
+        if not math.isfinite(loss):
             raise diverged("the dev loss is")
-        self._checkpointer.save_or_stop(self)
-        return total.item(), None, pairs
-
-    def _try_train(self) -> tuple[dict[str, Any], int]:
-        rounds = self._start_after_epochs_completed
-        if rounds < self._num_epochs and not self._metric_tracker.should_stop_early():
-            return super()._try_train()
-        # Stopped after the last round's checkpoint: there is nothing left to train.
-        self._load_model_state(str(self.folder / BEST))
-        last = self.folder / f"metrics_epoch_{rounds - 1}.json"
-        return json.loads(last.read_text()), rounds - 1
+        self.checkpointer.save_or_stop(self)
+        return loss, None, int(pairs)
 
     def get_checkpoint_state(self) -> Optional[TrainerCheckpoint]:
-        tallies: list[Any] = [self._tally.tolist()] * self._world_size
-        if self._distributed:
-            dist.all_gather_object(tallies, self._tally.tolist())
+        tallies = [self._tally.sums.tolist()] * self.ranks
+        if self.is_distributed:
+            dist.all_gather_object(tallies, self._tally.sums.tolist())
         state = super().get_checkpoint_state()
         if state is not None:
             state.trainer_state.update(tallies=tallies, best_model_filename=None)
         return state
 
-    def _maybe_restore_checkpoint(self) -> None:
-        super()._maybe_restore_checkpoint()
-        state, self._checkpointer.restored = self._checkpointer.restored, None
+    def restore(self) -> None:
+        super().restore()
+        state, self.checkpointer.restored = self.checkpointer.restored, None
         if state is None:
             return
-        self._tally.copy_(torch.tensor(state["tallies"][self._rank], dtype=torch.float64))
+        self._tally = Tally(state["tallies"][self.rank])
         if state["epochs_completed"]:
-            self._best_model_filename = str(self.folder / BEST)  # the folder may have moved
+            self.best_weights_file = str(self.folder / BEST)  # the folder may have moved
         # A round's checkpoint is written before its best weights, and a kill may fall between.
-        between_rounds = state["batches_in_epoch_completed"] == 0
-        if between_rounds and self._metric_tracker.is_best_so_far() and self._primary:
-            self._finalize_model()
-            self._save_model_state(self._best_model_filename)
-            if self._moving_average is not None:
-                self._moving_average.restore()
-        if self._distributed:
+        between_rounds = state["epochs_completed"] and not state["batches_in_epoch_completed"]
+        if between_rounds and self.metric_tracker.is_best_so_far() and self.is_primary:
+            self.save_best_weights(str(self.folder / BEST))
+        if self.is_distributed:
             dist.barrier()
 
-    def _save_model_state(self, path: str) -> None:
+    def save_weights(self, path: str) -> None:
         save_tensors(self.model.state_dict(), Path(path))
 
     def get_best_weights_path(self) -> None:

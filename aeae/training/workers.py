@@ -1,6 +1,5 @@
 """Starting AllenNLP's training worker: here, or in one process for each device."""
 
-import logging
 import multiprocessing
 import os
 import signal
@@ -15,19 +14,20 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from allennlp.commands.train import _train_worker
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from torch.multiprocessing.spawn import ProcessExitedException
 
+from aeae.archives.names import (
+    RECORD,
+)
+from aeae.compat.bars import without_allennlp_bars
+from aeae.compat.logs import logging_restored
 from aeae.console import show_messages
+from aeae.devices import check_device, reuse_freed_memory
+from aeae.exits import Stopped, on_request_to_stop
 from aeae.formats import InputError
-from aeae.training.checkpointer import Stopped
-from aeae.training.config import check_device
-from aeae.training.memory import reuse_freed_memory
-from aeae.training.progress import without_allennlp_bars
-from aeae.training.record import RECORD
-from aeae.training.signals import on_signals
+from aeae.training.upstream import train_worker
 
 LOOPBACK = "127.0.0.1"
 
@@ -49,8 +49,13 @@ class Job:
     def _work(self, rank: int, **distributed: Any) -> None:
         reuse_freed_memory()
         # AllenNLP copies its log to whatever standard output is. The log's place is out.log.
-        with redirect_stdout(StringIO()), without_allennlp_bars(), self._blaming_the_config():
-            _train_worker(
+        with (
+            self._blaming_the_config(),
+            logging_restored(),
+            redirect_stdout(StringIO()),
+            without_allennlp_bars(),
+        ):
+            train_worker(
                 rank,
                 self.params,
                 str(self.folder),
@@ -68,7 +73,6 @@ class Job:
         except (TypeError, ValueError, ZeroDivisionError) as error:
             if isinstance(error, InputError) or (self.folder / RECORD).exists():
                 raise
-            logging.getLogger("allennlp").info("Could not build the run.", exc_info=True)
             raise InputError(
                 f"A value in the config cannot be used: {error}. See {self.folder / 'out.log'}."
             ) from None
@@ -91,13 +95,13 @@ class Job:
         arguments = (port, devices, settings, faults)
         workers = torch.multiprocessing.spawn(self._work_as, arguments, len(devices), join=False)
 
-        def pass_on(*_: Any) -> None:
+        def pass_on() -> None:
             for pid in workers.pids():
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGTERM)
 
         try:
-            with on_signals(pass_on, signal.SIGTERM, signal.SIGINT):
+            with on_request_to_stop(pass_on):
                 while not workers.join():
                     pass
         except Exception as error:

@@ -76,7 +76,7 @@ def wait_for(condition, launcher):
 
 
 def worker_of(run_folder):
-    wanted = ["aeae.cli.worker", os.fspath(run_folder.absolute())]
+    wanted = ["aeae.study.worker", os.fspath(run_folder.absolute())]
     [worker] = [
         p for p in psutil.process_iter(["cmdline"]) if (p.info["cmdline"] or [])[3:5] == wanted
     ]

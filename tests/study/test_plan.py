@@ -99,10 +99,10 @@ def test_overlap_is_reported_and_left_out():
     [
         ("seed: [0]", "seed is not among the keys"),
         ("seeds: [1, 1]", "distinct whole numbers"),
-        ("seeds: 3", "seeds is a list"),
-        ("conditions: []", "conditions lists one or more"),
+        ("seeds: 3", "seeds: it should be a valid list; found 3"),
+        ("conditions: []", "conditions: List should have at least 1 item"),
         ("conditions: [condition('a'), condition('a')]", "its own name"),
-        ("conditions: [{ name: 'a' }]", "lacks config"),
+        ("conditions: [{ name: 'a' }]", "conditions[0].config: this key is missing"),
         ("conditions: [{ name: 'a', config: config('snli', null) }]", "or a dev beside it"),
         ("conditions: [condition('a', 'absent')]", "In the condition a: absent: no such file"),
         ("conditions: [condition('a', { corpus: 'snli', count: 999 })]", "asks for 999 rows"),

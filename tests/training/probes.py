@@ -21,7 +21,7 @@ class Probe(TrainerCallback):
         if action == "log" and is_training:
             with Path("updates.log").open("a") as log:
                 print(trainer.optimizer.param_groups[0]["lr"], file=log)
-        elif moment == (str(trainer._total_batches_completed) if is_training else "dev"):
+        elif moment == (str(trainer.updates_done) if is_training else "dev"):
             if action == "nan":
                 next(trainer.model.parameters()).data.fill_(torch.nan)
             else:

@@ -5,20 +5,30 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from allennlp.commands import Subcommand
 from allennlp.commands import evaluate as stock
+from allennlp.common import logging as allennlp_logging
+from allennlp.common.util import prepare_environment
+from allennlp.data import DataLoader
+from allennlp.evaluation import Evaluator
+from allennlp.models.archival import Archive
 
+from aeae.archives.loading import load_unpacked
+from aeae.archives.unpacking import archive_path, unpacked
 from aeae.cli.allennlp.flags import find_gpu_by_default
 from aeae.corpora import locate
 from aeae.data.entries import parse_mix
 from aeae.dataset_readers import NliReader
+from aeae.devices import choose_device
 from aeae.formats import InputError
 from aeae.formats.output import check_output
-from aeae.predictors.loading import choose_device
-from aeae.training import archive
+
+Source = str | dict[str, Any] | list[Any]
+"""What a reader takes as its data's path."""
+
+_SUFFIXES = {"METRICS": ".outputs", "PREDS": ".preds"}
 
 
 @Subcommand.register("evaluate", exist_ok=True)
@@ -32,57 +42,93 @@ class Evaluate(stock.Evaluate):
 
 def run(args: Namespace) -> None:
     sources = _sources(args.input_file)
-    inputs = [archive.archive_path(args.archive_file), *filter(None, [args.weights_file])]
+    inputs = [archive_path(args.archive_file), *filter(None, [args.weights_file])]
     inputs += [file for source in sources for file in _files(source)]
-    outputs = [
-        _outputs(files, len(sources), inputs)
-        for files in (args.output_file, args.predictions_output_file)
-    ]
+    metrics_files = _outputs(args.output_file, sources, args.auto_names, "METRICS")
+    rows_files = _outputs(args.predictions_output_file, sources, args.auto_names, "PREDS")
+    for output in filter(None, metrics_files + rows_files):
+        check_output(output, inputs)
+    allennlp_logging.FILE_FRIENDLY_LOGGING = args.file_friendly_logging
+    archive = _load(args)
+    results = {}
+    for source, metrics_file, rows_file in zip(sources, metrics_files, rows_files, strict=True):
+        is_as_typed = isinstance(source, str) and source in args.input_file.split(",")
+        name = source if is_as_typed else json.dumps(source)
+        results[name] = _evaluate(archive, source, args, metrics_file, rows_file)
+    print(json.dumps(results if len(sources) > 1 else next(iter(results.values())), indent=2))
+
+
+def _load(args: Namespace) -> Archive:
     args.cuda_device = choose_device(args.cuda_device)
-    with archive.unpacked(args.archive_file) as folder:
-        loaded = archive.load(folder, args.cuda_device, args.overrides, args.weights_file)
-    if isinstance(loaded.validation_dataset_reader, NliReader):
+    with unpacked(args.archive_file) as folder:
+        archive = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
+    reader = archive.validation_dataset_reader
+    if isinstance(reader, NliReader):
         if "examples" not in args.overrides:  # a trial run's cap is not for this data
-            reader = loaded.validation_dataset_reader
             reader.draw = reader.draw.model_copy(update={"examples": None, "max_instances": None})
         # AllenNLP averages the loss over batches unless it is told their sizes.
         args.batch_weight_key = args.batch_weight_key or "pairs"
-        loaded.model.register_forward_hook(
+        archive.model.register_forward_hook(
             lambda model, inputs, output: output | {"pairs": torch.tensor(len(output["logits"]))}
         )
-    # One at a time: AllenNLP keys its results by each file's stem, and ours are all called `dev`.
-    results = {}
-    with patch.object(stock, "load_archive", return_value=loaded):
-        for source, *own in zip(sources, *outputs, strict=True):
-            args.input_file, (args.output_file, args.predictions_output_file) = source, own
-            results[source] = stock.evaluate_from_args(args)
-    print(json.dumps(results if len(sources) > 1 else results[sources[0]], indent=2))
+    return archive
 
 
-def _sources(text: str) -> list[str]:
+def _evaluate(
+    archive: Archive,
+    source: Source,
+    args: Namespace,
+    metrics_file: Path | None,
+    rows_file: Path | None,
+) -> dict[str, Any]:
+    """As AllenNLP's command would, which takes no archive that is loaded already."""
+    config, model = archive.config.duplicate(), archive.model
+    prepare_environment(config)
+    settings = config.get("validation_data_loader", None) or config["data_loader"]
+    if args.batch_size:
+        settings["batch_size"] = args.batch_size
+    reader = archive.validation_dataset_reader
+    loader = DataLoader.from_params(settings, reader=reader, data_path=source)
+    if args.extend_vocab:
+        model.vocab.extend_from_instances(loader.iter_instances())
+        model.extend_embedder_vocab(json.loads(args.embedding_sources_mapping or "{}"))
+    loader.index_with(model.vocab)
+    settings = config.pop("evaluation", {})
+    settings["cuda_device"] = args.cuda_device
+    evaluator = Evaluator.from_params(settings)
+    return evaluator(model, loader, args.batch_weight_key, metrics_file, rows_file)
+
+
+def _sources(text: str) -> list[Source]:
     """Names joined by commas, or a mix's entries as JSON."""
     try:
-        return [json.dumps(entry) for entry in json.loads(f"[{text}]")]
+        return json.loads(f"[{text}]")
     except ValueError:
-        return text.split(",")
+        return list(text.split(","))
 
 
-def _files(source: str) -> list[str | Path]:
+def _files(source: Source) -> list[Path]:
     """What our reader would open. Another reader may take the name in a way of its own."""
-    files: list[str | Path] = [source]
-    with suppress(ValueError):
-        source = json.loads(source)
+    files = [Path(source)] if isinstance(source, str) else []
     with suppress(InputError):
         for entry in parse_mix(source):
             files += map(locate, [entry.corpus, *entry.without])
     return files
 
 
-def _outputs(files: str | None, count: int, inputs: list[Any]) -> list[Any]:
+def _outputs(
+    files: str | None, sources: list[Source], auto_names: str, kind: str
+) -> list[Path | None]:
+    """With `--auto-names`, each lies beside its source, under the suffix of its `kind`."""
     if files is None:
-        return [None] * count
-    if len(files.split(",")) != count:
-        raise InputError(f"Expected {count} output files, one for each input; found {files}.")
-    for file in files.split(","):
-        check_output(Path(file), inputs)
-    return files.split(",")
+        return [None] * len(sources)
+    if auto_names in (kind, "ALL"):
+        names = [source for source in sources if isinstance(source, str)]
+        outputs = [Path(name).with_suffix(_SUFFIXES[kind]) for name in names]
+    else:
+        outputs = list(map(Path, files.split(",")))
+    if len(outputs) != len(sources):
+        raise InputError(
+            f"Expected {len(sources)} output files, one for each input; found {files}."
+        )
+    return list(outputs)

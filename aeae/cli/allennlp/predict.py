@@ -1,21 +1,25 @@
 """`allennlp predict`."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from allennlp.commands import Subcommand
 from allennlp.commands import predict as stock
 
+from aeae.archives.loading import load_unpacked
+from aeae.archives.names import CONFIG
+from aeae.archives.unpacking import archive_path, read_record, unpacked
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import comma_separated
+from aeae.devices import choose_device, reuse_freed_memory
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
 from aeae.formats.output import check_output
-from aeae.predictors.files import predict_to_file, read_inputs
-from aeae.predictors.loading import choose_device, from_archive
+from aeae.inference.files import predict_to_file, read_inputs
+from aeae.predictors.loading import from_archive
 from aeae.predictors.nli import BATCH_SIZE
-from aeae.training import archive
 
 
 @Subcommand.register("predict", exist_ok=True)
@@ -34,16 +38,17 @@ def run(args: Namespace) -> None:
         raise InputError("With --silent and no --output-file, there would be no output.")
     output = Path(args.output_file) if args.output_file else None
     if output:
-        model = [archive.archive_path(args.archive_file), *filter(None, [args.weights_file])]
+        model = [archive_path(args.archive_file), *filter(None, [args.weights_file])]
         check_output(output, [*model, args.input_file])
     args.cuda_device = choose_device(args.cuda_device)
-    with archive.unpacked(args.archive_file) as folder:
-        reader = read_json(folder / archive.CONFIG).get("dataset_reader", {}).get("type")
+    with unpacked(args.archive_file) as folder:
+        reader = read_json(folder / CONFIG).get("dataset_reader", {}).get("type")
         if reader != "nli" or args.predictor not in (None, "nli"):
             args.archive_file = str(folder)
             stock._predict(args)
             return
         inputs = read_inputs(comma_separated(args.input_file), output, args.columns)
-        loaded = archive.load(folder, args.cuda_device, args.overrides, args.weights_file)
-        predictor = from_archive(loaded, archive.read_record(folder), args.dataset_reader_choice)
-    predict_to_file(predictor, inputs, output, args.batch_size)
+        loaded = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
+        predictor = from_archive(loaded, read_record(folder), args.dataset_reader_choice)
+    reuse_freed_memory()
+    predict_to_file(partial(predictor.predict_examples, batch_size=args.batch_size), inputs, output)

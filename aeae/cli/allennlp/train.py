@@ -1,7 +1,5 @@
 """`allennlp train`."""
 
-import logging
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -9,16 +7,12 @@ from typing import Any
 from allennlp.commands import Subcommand
 from allennlp.commands import train as stock
 
+from aeae.archives.names import ARCHIVE, METRICS
 from aeae.cli.allennlp.flags import amend
-from aeae.cli.exits import TERMINATED
 from aeae.formats.containers import read_json
-from aeae.training.archive import ARCHIVE
-from aeae.training.checkpointer import Stopped
 from aeae.training.config import is_ours, read_config
 from aeae.training.run import train
 from aeae.training.workers import Job
-
-logger = logging.getLogger(__name__)
 
 
 @Subcommand.register("train", exist_ok=True)
@@ -38,13 +32,9 @@ def run(args: Namespace) -> None:
         stock.train_model_from_args(args)
         return
     job = Job(params, folder, args.include_package, args.dry_run, args.file_friendly_logging)
-    try:
-        train(job, args.recover, args.force)
-    except Stopped:
-        logger.info("Stopped. To go on, run the same command with --recover.")
-        sys.exit(TERMINATED)
+    train(job, args.recover, args.force)
     if not args.dry_run:
-        metrics = read_json(folder / "metrics.json")
+        metrics = read_json(folder / METRICS)
         if "best_validation_accuracy" in metrics:
             accuracy, best = metrics["best_validation_accuracy"], metrics["best_epoch"] + 1
             print(f"Dev accuracy {accuracy:.4f}, in round {best} of {metrics['epoch'] + 1}")

@@ -12,13 +12,14 @@ from aeae.study.report.views import views_of
 def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
     design, views = plan.design, views_of(plan)
     label = _scale(plan)
-    sections = [
-        *([findings.section(views)] if design.findings else []),
-        *([curve.section(design.curve, design.conditions, views)] if design.curve else []),
-        *([contrasts.section(plan, views)] if design.pairs else []),
-        temperatures.section(plan, views),
-        ledger.section(plan, failures),
-    ]
+    sections = []
+    if design.findings:
+        sections.append(findings.section(views))
+    if design.curve:
+        sections.append(curve.section(design.curve, design.conditions, views))
+    if design.pairs:
+        sections.append(contrasts.section(plan, views))
+    sections += [temperatures.section(plan, views), ledger.section(plan, failures)]
     notes = [
         f"FAILED, and missing from every number: {run}. {why}" for run, why in failures.items()
     ]
@@ -41,7 +42,7 @@ def _scale(plan: Plan) -> str:
     parts = [
         ", ".join(plan.encoders),
         f"{span([run.size.rows for run in runs])} training rows",
-        f"{span(seeds)} seed{'s' * (seeds != [1] * len(seeds))} a condition",
+        "1 seed a condition" if set(seeds) == {1} else f"{span(seeds)} seeds a condition",
     ]
     statuses = {data.status for data in plan.data}
     if SYNTHETIC in statuses:

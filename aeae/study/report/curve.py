@@ -56,7 +56,7 @@ def section(curve: design.Curve, conditions: Sequence[design.Condition], views: 
         for name, own in closed.items()
     }
     table = Table("closing", caption, columns, rows, signed=True)
-    return Section("curve", "Curves", text, [table], figures, vars(curve) | {"gaps": data})
+    return Section("curve", "Curves", text, [table], figures, curve.model_dump() | {"gaps": data})
 
 
 def _line(card: Scorecard, key: str, points: dict[float, str]) -> Curve:
@@ -77,5 +77,7 @@ def _closing(card: Scorecard, key: str, points: dict[float, str], share: float) 
 def _cells(one: Closing, last: float) -> list[Cell]:
     if one.smallest is None:
         return [one.gap, *["undetermined"] * 3]
-    least = [f"{x:g}" + " (only the last)" * (x == last) for x in (one.smallest, one.surely)]
+    least = [
+        f"{x:g} (only the last)" if x == last else f"{x:g}" for x in (one.smallest, one.surely)
+    ]
     return [one.gap, "rises" if (one.gap.mean or 0) > 0 else "falls", *least]

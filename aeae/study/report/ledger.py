@@ -9,7 +9,7 @@ from aeae.study.plan import Plan, Run
 
 def runs_table(plan: Plan, failures: dict[str, str]) -> Table:
     def row(run: Run) -> Row:
-        size, bound = run.size, "at most " * run.size.selects
+        size, bound = run.size, "at most " if run.size.selects else ""
         counts = [f"{size.rows:,}", f"{bound}{size.seen:,}", f"{bound}{size.updates:,}"]
         weights = "best on dev" if size.selects else "final"
         return Row(str(run), [*counts, f"{size.dev:,}", weights, _state(run, failures)])
@@ -54,4 +54,6 @@ def section(plan: Plan, failures: dict[str, str]) -> Section:
 def _state(run: Run, failures: dict[str, str]) -> str:
     if run.finished:
         return "finished"
-    return "failed" if str(run) in failures else "begun" if run.folder.model.exists() else "new"
+    if str(run) in failures:
+        return "failed"
+    return "begun" if run.folder.model.exists() else "new"

@@ -1,16 +1,18 @@
 """A model as a folder that plain transformers loads."""
 
+import aeae.compat  # noqa: F401  # isort: skip
 import tempfile
 from pathlib import Path
 
+from allennlp.models import Model
+
+from aeae.dataset_readers.encoding import PairTokenizer
 from aeae.formats import InputError
 from aeae.models import PairClassifier
-from aeae.predictors.nli import NliPredictor
 
 
-def export(predictor: NliPredictor, folder: Path) -> None:
+def export(model: Model, tokenizer: PairTokenizer, folder: Path) -> None:
     """`folder` must be new or empty, and appears only once it is complete."""
-    model, tokenizer = predictor._model, predictor._dataset_reader.tokenizer
     if not isinstance(model, PairClassifier):
         raise InputError(
             "This model's head is one that transformers does not have, so it cannot be exported. "

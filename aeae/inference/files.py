@@ -11,15 +11,13 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from allennlp.common.file_utils import cached_path
-
 from aeae.corpora import locate, read_corpus
+from aeae.corpora.addresses import fetched
 from aeae.formats import Examples, write_predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.output import check_output
 from aeae.formats.reader import Purpose
-from aeae.predictors.nli import NliPredictor
-from aeae.training.memory import reuse_freed_memory
+from aeae.inference.model import Model
 
 logger = logging.getLogger(__name__)
 
@@ -52,19 +50,12 @@ def _local(source: str, scratch: Path) -> str | Path:
         with (scratch / "stdin").open("wb") as copy:
             shutil.copyfileobj(sys.stdin.buffer, copy)
         return scratch / "stdin"
-    return cached_path(source) if "://" in source else source
+    return fetched(source)
 
 
-def predict_to_file(
-    predictor: NliPredictor,
-    inputs: Inputs,
-    output: Path | None,
-    batch_size: int | None = None,
-    bf16: bool = False,
-) -> None:
-    """One row for each input row, in order. With no `output` they go to standard output."""
-    reuse_freed_memory()
-    predictions = predictor.predict_examples(inputs.examples, batch_size, bf16)
+def predict_to_file(model: Model, inputs: Inputs, output: Path | None) -> None:
+    """One row for each item, in order. With no `output` they go to standard output."""
+    predictions = model(inputs.examples)
     if output is None:
         sys.stdout.writelines(json.dumps(row) + "\n" for row in predictions.rows())
         return

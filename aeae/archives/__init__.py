@@ -1,0 +1,1 @@
+"""Writing, loading and exporting a trained model."""

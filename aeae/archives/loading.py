@@ -1,0 +1,64 @@
+"""Loading an unpacked archive, strictly."""
+
+import aeae.compat  # noqa: F401  # isort: skip
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from allennlp.common import Params
+from allennlp.common.params import parse_overrides, with_overrides
+from allennlp.models.archival import Archive, load_archive
+
+from aeae.archives.names import (
+    CONFIG,
+    WEIGHTS,
+)
+from aeae.archives.unpacking import read_record
+from aeae.encoders import ENCODER_FOLDER
+from aeae.formats import InputError
+from aeae.formats.containers import read_json
+from aeae.formats.errors import listed
+
+
+def load_unpacked(
+    folder: Path, cuda_device: int = -1, overrides: str = "", weights_file: str | None = None
+) -> Archive:
+    try:
+        changes = _offline_overrides(folder) | parse_overrides(overrides)
+        with_overrides(read_json(folder / CONFIG), changes)
+    except (RuntimeError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot apply the overrides {overrides}: {str(error).splitlines()[0]}. "
+            "Here -o means --overrides; an output is named with --output-file."
+        ) from None
+    weights = weights_file or str(folder / WEIGHTS)
+    try:
+        stored = torch.load(weights, "meta", weights_only=True).keys()
+    except pickle.UnpicklingError:
+        raise InputError("The weights are not plain tensors. Pickled code is never run.") from None
+    except (RuntimeError, EOFError, OSError, AttributeError) as error:
+        raise InputError(f"The weights cannot be read: {error}") from None
+    try:
+        archive = load_archive(folder, cuda_device, changes, weights)
+    except RuntimeError as error:
+        if "state" not in str(error):
+            raise
+        raise InputError(f"The weights do not fit the archive's model. {error}") from None
+    # AllenNLP overlooks missing weights in any model that holds its transformer embedder.
+    if missing := sorted(archive.model.state_dict().keys() - stored):
+        raise InputError(f"The archive lacks some of its model's weights: {listed(missing, 3)}.")
+    return archive
+
+
+def _offline_overrides(folder: Path) -> dict[str, Any]:
+    """Point AllenNLP's own embedder at the archive's files. Our parts find them by themselves."""
+    changes: dict[str, Any] = {}
+    for key, value in Params(read_json(folder / CONFIG)).as_flat_dict().items():
+        if key.endswith("trust_remote_code"):
+            changes[key] = False
+        if value == "pretrained_transformer" and key.startswith("model.") and read_record(folder):
+            embedder = key.removesuffix(".type")
+            changes[f"{embedder}.model_name"] = str(folder / ENCODER_FOLDER)
+            changes[f"{embedder}.load_weights"] = False
+    return changes
