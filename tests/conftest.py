@@ -1,5 +1,6 @@
 import os
 import shutil
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -29,13 +30,24 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def environment(data):
-    for name in [name for name in os.environ if name.startswith("AEAE_")]:
-        os.environ[name] = ""
-    os.environ.update(AEAE_OFFLINE="1", AEAE_DATA=str(data))
+    """Whatever the developer's shell has set, tests are offline and see only the sample."""
+    ours = {"AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED"}
+    ours |= {name for name in os.environ if name.startswith("AEAE_")}
+    variables = dict.fromkeys(ours, "") | {"AEAE_OFFLINE": "1", "AEAE_DATA": str(data)}
+    with patch.dict(os.environ, variables):
+        yield variables
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
+def own_variables(environment):
+    """No test sees a variable that another test, or a shared fixture, has set."""
+    assert {name: os.environ[name] for name in environment} == environment
+    with patch.dict(os.environ):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(own_variables, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
@@ -47,18 +59,24 @@ def own_data(data, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def encoder(tmp_path_factory):
-    """A tiny RoBERTa with no head, which the configs then use."""
-    folder = tiny.save("roberta", tmp_path_factory.mktemp("encoder"))
-    os.environ["AEAE_ENCODER"] = str(folder)
-    return folder
+def encoder_folder(tmp_path_factory):
+    """A tiny RoBERTa with no head."""
+    return tiny.save("roberta", tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def encoder(encoder_folder, monkeypatch):
+    """That RoBERTa, which the configs use for the length of this test."""
+    monkeypatch.setenv("AEAE_ENCODER", str(encoder_folder))
+    return encoder_folder
 
 
 @pytest.fixture(scope="session")
-def trained(encoder, tmp_path_factory):
+def trained(encoder_folder, tmp_path_factory):
     """The folder of a run that was long enough to learn the sample."""
     folder = tmp_path_factory.mktemp("trained")
-    train(folder, {"data_loader.examples_per_round": 800, "trainer.num_epochs": 3}).ok()
+    with patch.dict(os.environ, AEAE_ENCODER=str(encoder_folder)):
+        train(folder, {"data_loader.examples_per_round": 800, "trainer.num_epochs": 3}).ok()
     return folder
 
 

@@ -12,7 +12,7 @@ from tests.files import NLI, jsonl, load, probs, rows, write
 from tests.formats.forms import FORMS, damaged, lines, parquet, tables, three_files
 from tests.training.runs import same_weights, weights
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("encoder")]
 
 TABLE = [
     ('"A baker, he said', "n/a", [5, 2, 0]),

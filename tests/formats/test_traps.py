@@ -202,7 +202,7 @@ def test_labels_in_training_are_known_or_ordered(encoder):
     assert {row["label"] for row in rows("out.jsonl")} == {"contradiction"}
 
 
-def test_no_command_overwrites_its_data_or_its_model(trained, own_data, tmp_path):
+def test_no_command_overwrites_its_data_or_its_model(trained, encoder, own_data, tmp_path):
     model = tiny.save("roberta", tmp_path / "model", labels=NLI)
     archive, dev = trained / "model.tar.gz", own_data / "snli/dev.jsonl"
     votes_file(COUNTS, name="report/metrics.json")

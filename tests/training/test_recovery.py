@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -16,6 +17,8 @@ from tests.commands import allennlp, train, training
 from tests.files import load, snapshot, write
 from tests.training import probes
 from tests.training.runs import assert_same_run, metrics
+
+pytestmark = pytest.mark.usefixtures("encoder")
 
 RUN = probes.ON | {
     "trainer.num_epochs": 3,
@@ -63,9 +66,10 @@ def recover(overrides=RUN, folder="run", **options):
 
 
 @pytest.fixture(scope="module")
-def unbroken(encoder, tmp_path_factory):
+def unbroken(encoder_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
-    train(folder, RUN, *probes.FLAGS).ok()
+    with patch.dict(os.environ, AEAE_ENCODER=str(encoder_folder)):
+        train(folder, RUN, *probes.FLAGS).ok()
     return folder
 
 
