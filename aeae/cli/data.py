@@ -1,12 +1,16 @@
 """Download corpora, verify them, and list their sizes beside the official ones."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from aeae.corpora import CORPORA, data_folder, describe, find, locate
-from aeae.formats import InputError, read_pairs, read_votes
+from aeae.corpora import CORPORA, data_folder, find, locate, read_corpus
+from aeae.corpora.added import ADDED
+from aeae.corpora.folder import known_corpora
+from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import NO_LABEL
+from aeae.formats.reader import Purpose
 
 _LINE = "{:<17} {:>9} {:>9} {:>9}  {}"
 
@@ -18,35 +22,51 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if unknown := [corpus for corpus in args.corpora if corpus not in CORPORA]:
-        raise InputError(f"Unknown corpus {listed(unknown)}. Known: {listed(CORPORA)}.")
+    known = [*CORPORA, *ADDED]
+    if unknown := [corpus for corpus in args.corpora if corpus not in known]:
+        raise InputError(f"Unknown corpus {listed(unknown)}. Known: {known_corpora()}.")
     print(data_folder())
     print(_LINE.format("corpus", "rows", "official", "no label", "status"))
-    faults = []
-    for corpus in args.corpora or CORPORA:
+    faults: list[str] = []
+    for corpus in args.corpora or known:
+        if corpus in ADDED:
+            for split in ADDED[corpus].splits:
+                _print_line(f"{corpus}/{split}", "-", faults)
+            continue
         folder, splits = data_folder() / corpus, CORPORA[corpus]
-        try:
+        with _noting(faults):
             if not any(find(folder, split) for split in splits):
                 locate(corpus, next(iter(splits)))
-        except InputError as error:
-            faults.append(str(error))
         for split, official in splits.items():
-            rows, unlabelled, status = "-", "-", "absent"
-            try:
-                if path := find(folder, split):
-                    rows, unlabelled, status = _counted(corpus, path)
-            except InputError as error:
-                faults.append(str(error))
-                status = "unreadable"
-            print(_LINE.format(f"{corpus}/{split}", rows, f"{official.rows:,}", unlabelled, status))
+            _print_line(f"{corpus}/{split}", f"{official.rows:,}", faults)
     if faults:
         raise InputError("\n".join(faults))
 
 
-def _counted(corpus: str, path: Path) -> tuple[str, str, str]:
+@contextmanager
+def _noting(faults: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        faults.append(str(error))
+
+
+def _print_line(source: str, official_rows: str, faults: list[str]) -> None:
+    rows, unlabelled, status = "-", "-", "unreadable"
+    with _noting(faults):
+        rows, unlabelled, status = _counted(source)
+    print(_LINE.format(source, rows, official_rows, unlabelled, status))
+
+
+def _counted(source: str) -> tuple[str, str, str]:
+    corpus, _, split = source.partition("/")
+    if corpus in CORPORA and not find(data_folder() / corpus, split):
+        return "-", "-", "absent"
+    if corpus in ADDED:  # it may be for training, predicting or scoring, so it is only fetched
+        locate(source)
+        return "-", "-", ADDED[corpus].status(split)
     if corpus.startswith("chaos"):
-        rows, unlabelled = len(read_votes(path)), 0
-    else:
-        labels = read_pairs(path).labels
-        rows, unlabelled = len(labels), int((labels == NO_LABEL).sum())
-    return f"{rows:,}", f"{unlabelled:,}", describe(path, rows).status
+        _, data = read_corpus(source, Purpose.SCORE)
+        return f"{data.rows:,}", "0", data.status
+    examples, data = read_corpus(source, Purpose.TRAIN)
+    return f"{data.rows:,}", f"{(examples.hard_labels == NO_LABEL).sum():,}", data.status

@@ -4,10 +4,12 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 import aeae
 from aeae.console import show_messages
 from aeae.exits import without_tracebacks
+from aeae.extensions import include_packages
 from aeae.formats.columns import Columns
 
 COMMANDS = (
@@ -21,18 +23,26 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = ArgumentParser(prog="aeae", description=aeae.__doc__)
     parser.add_argument("--version", action="version", version=f"aeae {aeae.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in (
-        argv[:1] if argv and argv[0] in COMMANDS else COMMANDS
-    ):  # import no more than needed
+    named = [argv[0]] if argv and argv[0] in COMMANDS else COMMANDS  # import no more than needed
+    for name in named:
         command = import_module(f"aeae.cli.{name}")
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.declare(subparser)
+        subparser.add_argument(
+            "--include-package",
+            action="append",
+            default=[],
+            metavar="MODULE",
+            help="import your own metrics and corpora; may be repeated",
+        )
         subparser.set_defaults(run=command.run)
     args = parser.parse_args(argv)
     show_messages()
     for stream in (sys.stdout, sys.stderr):  # a name in any script prints in any locale
-        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     with without_tracebacks():
+        include_packages(args.include_package)
         if "columns" in args:
             args.columns = Columns(args.columns)
         args.run(args)

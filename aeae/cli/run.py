@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
     if args.slurm is not None:
         options = dict(option.lstrip("-").partition("=")[::2] for option in args.sbatch)
         place = Slurm(args.slurm, args.output / "slurm", args.jobs, options)
-    outcome = launch(design, args.output, place, args.drop_weights)
+    outcome = launch(design, args.output, place, args.drop_weights, args.include_package)
     if outcome.page:
         print(outcome.page)
     if outcome.failures:

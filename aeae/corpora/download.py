@@ -73,7 +73,7 @@ def _unpack(download: Download, path: Path, targets: dict[Path, str | None]) -> 
     elif found != download.sha256:
         raise InputError(f"{download.name} has the checksum {found}, not {download.sha256}")
     try:
-        with zipfile.ZipFile(path) if path.suffix == ".zip" else nullcontext() as archive:
+        with zipfile.ZipFile(path) if any(targets.values()) else nullcontext() as archive:
             for target, member in targets.items():
                 # Members are read by the names that we expect, so none can choose where it lands.
                 source = archive.open(member) if archive and member else path.open("rb")

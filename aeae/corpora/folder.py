@@ -5,6 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from aeae.corpora.added import ADDED, added_split
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import address, install
 from aeae.formats.containers import SUFFIXES
@@ -13,6 +14,10 @@ from aeae.formats.errors import InputError, listed
 
 def data_folder() -> Path:
     return Path(os.environ.get("AEAE_DATA") or user_cache_path("aeae") / "data").expanduser()
+
+
+def known_corpora() -> str:
+    return ", ".join([*CORPORA, *ADDED])
 
 
 def find(corpus: Path, split: str) -> Path | None:
@@ -29,6 +34,9 @@ def locate(source: str | Path, split: str = "dev") -> Path:
     path = Path(source).expanduser()
     if path.exists() and not path.is_dir():
         return path
+    if added := added_split(source, split):
+        own_corpus, split = added
+        return own_corpus.file(split, data_folder())
     corpus, _, named = str(source).partition("/")
     if corpus in CORPORA:
         split = named or split
@@ -39,7 +47,10 @@ def locate(source: str | Path, split: str = "dev") -> Path:
             return found
     if path.is_dir():
         raise InputError(f"{source} is a folder, and has no file for the split {split}.")
-    raise InputError(f"{source}: no such file, and no such corpus. Known: {listed(CORPORA)}.")
+    raise InputError(
+        f"{source}: no such file, and no such corpus. Known: {known_corpora()}. "
+        "For a corpus that your own module registers, add --include-package MODULE."
+    )
 
 
 def _download(corpus: str, split: str) -> Path:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from aeae.corpora.added import ADDED
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import receipt
 from aeae.formats.containers import checksum
@@ -11,6 +12,13 @@ SYNTHETIC_MARK = "SYNTHETIC.txt"
 OFFICIAL = "official release"
 NOT_THE_RELEASE = "not the official release"
 SYNTHETIC = "synthetic and model-labelled"
+
+_TITLES = {
+    "chaos-snli/dev": "Chaos-SNLI",
+    "chaos-mnli/dev": "Chaos-MNLI",
+    "chaos-alpha/dev": "Chaos-αNLI",
+    "snli/dev": "SNLI dev",
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,14 @@ class DataFile:
     sha256: str
     rows: int
     status: str
+
+    @property
+    def title(self) -> str:
+        """What tables and figures call it."""
+        corpus, _, split = self.name.partition("/")
+        if split and corpus in ADDED:
+            return ADDED[corpus].title_of(split)
+        return _TITLES.get(self.name, self.name)
 
 
 def describe(path: Path, rows: int) -> DataFile:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from aeae.corpora import locate
+from aeae.corpora.added import added_split
 from aeae.formats import InputError
 from aeae.formats.containers import checksum
 from aeae.formats.schema import Columns, Labels, Number, Settings, checked
@@ -36,6 +37,15 @@ class MixEntry(Settings):
     def as_config(self) -> dict[str, Any]:
         """Without its defaults, so that a key that is added here changes no run's identity."""
         return self.model_dump(exclude_defaults=True)
+
+    def with_corpus_settings(self) -> "MixEntry":
+        """With the `labels` and `columns` that its corpus was registered with, if it has none."""
+        if not (added := added_split(self.corpus, "")):
+            return self
+        corpus, _ = added
+        labels = self.labels or list(corpus.labels or ()) or None
+        columns = self.columns or corpus.columns or None
+        return self.model_copy(update={"labels": labels, "columns": columns})
 
     def checksums_of_without(self) -> list[str]:
         return [checksum(locate(other)) for other in self.without]

@@ -1,7 +1,7 @@
 """The names that files give to the fields we read."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +30,7 @@ FIELDS = {
 """Each field's names, best first, without case, spaces, hyphens or underscores."""
 
 _FIELD_OF = {name: field for field, names in FIELDS.items() for name in names}
-_NAMED_BY_USERS = _FIELD_OF | {"answers": "answers"}
+_NAMED_BY_USERS = _FIELD_OF | {field.replace("_", ""): field for field in FIELDS}
 _PREFIXES = {
     "label_probs": re.compile(r"(?:label_probs|probs?|probability|p)[._ ](.+)"),
     "logits": re.compile(r"logits?[._ ](.+)"),
@@ -109,10 +109,23 @@ class Columns:
     def of(cls, names: "ColumnNames") -> "Columns":
         return names if isinstance(names, Columns) else cls(names)
 
+    def as_mapping(self) -> dict[str, str]:
+        return {field: name for name, field in self.own.items()}
+
+    def over(self, defaults: Mapping[str, str]) -> "Columns":
+        """For a file with names of its own. Ours come first, where the file has them."""
+        both = Columns(defaults)
+        both.own = {name: both.own[name] for name in both.own if name not in self.own} | self.own
+        both.seen = self.seen
+        return both
+
     def check_all_seen(self) -> None:
         """Once all the files are read. A misspelt name would leave some other column in use."""
-        if unseen := self.own.keys() - self.seen:
-            raise InputError(f"No input has the column {listed(sorted(unseen))}.")
+        self.check_seen(self.own, "No input has")
+
+    def check_seen(self, names: Iterable[str], complaint: str) -> None:
+        if unseen := set(names) - self.seen:
+            raise InputError(f"{complaint} the column {listed(sorted(unseen))}.")
 
 
 ColumnNames = str | Mapping[str, str] | Columns | None

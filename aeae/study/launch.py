@@ -37,7 +37,10 @@ def dry_run(design: Design, folder: Path) -> Plan:
         return Plan(design, folder, Path(scratch))
 
 
-def launch(design: Design, folder: Path, place: Local | Slurm, drop_weights: bool) -> Outcome:
+def launch(
+    design: Design, folder: Path, place: Local | Slurm, drop_weights: bool, packages: list[str]
+) -> Outcome:
+    """Each worker imports `packages`, as this process has."""
     _check_folder(folder)
     with claimed(folder, f"Another `aeae run` is at work in {folder}."):
         write_json(folder / _MARK, {"aeae_study": STUDY_FORMAT})
@@ -50,16 +53,17 @@ def launch(design: Design, folder: Path, place: Local | Slurm, drop_weights: boo
         failures = {}
         if pending:
             set_aside(folder, folder / "earlier-report")  # it is not about these runs
-            failures = _work(plan, pending, place, drop_weights)
+            for run in pending:
+                sets = [one.write(plan.sets) for one in run.sets]
+                run.folder.assign(run.condition, run.config, sets, packages)
+            failures = _work(pending, place, drop_weights)
         if len(failures) == len(plan.runs):
             return Outcome(None, failures)
         return Outcome(write_study_report(plan, failures), failures)
 
 
-def _work(plan: Plan, runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str, str]:
+def _work(runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str, str]:
     """Returns why each run that failed did."""
-    for run in runs:
-        run.folder.assign(run.condition, run.config, [one.write(plan.sets) for one in run.sets])
     run_in = {run.folder: run for run in runs}
     failures = {}
     for count, folder in enumerate(place.work(list(run_in), drop_weights), 1):

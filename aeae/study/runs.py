@@ -55,14 +55,22 @@ class RunFolder:
         file = self.predictions(set_file)
         return file.is_file() and meta_path(file).is_file()
 
-    def assign(self, condition: str, config: dict[str, Any], sets: list[Path]) -> None:
+    def assign(
+        self, condition: str, config: dict[str, Any], sets: list[Path], packages: list[str]
+    ) -> None:
         write_json(self.config, config)
-        write_json(self.path / _TASK, {"condition": condition, "sets": list(map(str, sets))})
+        task = {"condition": condition, "sets": list(map(str, sets)), "packages": packages}
+        write_json(self.path / _TASK, task)
         self.note("Waiting to start.")
 
     @property
     def condition(self) -> str:
         return read_json(self.path / _TASK)["condition"]
+
+    @property
+    def packages(self) -> list[str]:
+        """The user's own modules, for the worker to import."""
+        return read_json(self.path / _TASK).get("packages", [])
 
     def unpredicted(self) -> list[Path]:
         """The files of the assigned sets that still lack predictions."""

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from aeae.analysis.calibration.cross_fitting import FOLDS
-from aeae.analysis.loading.evaluation import title_of
 from aeae.corpora import DataFile, locate, read_corpus
 from aeae.data.overlap import ItemKeys
 from aeae.formats import NLI_LABELS, Examples, InputError
@@ -75,7 +74,7 @@ def evaluation_set(entry: EvaluationEntry) -> EvaluationSet:
         raise InputError(f"{path} has the labels {listed(votes.labels)}, which are not NLI's.")
     if any(len(text) != 2 for text in votes.texts):
         raise InputError(f"{path} needs a premise and a hypothesis for every item.")
-    name = title_of(data)
+    name = data.title
     if entry.count is not None and entry.count < len(votes):
         order = np.random.default_rng(0).permutation(len(votes))
         votes = votes.take(np.sort(order[: entry.count]))

@@ -71,6 +71,7 @@ def resolved(params: Params) -> Params:
         for key in ("numpy_seed", "pytorch_seed"):
             params.params.setdefault(key, params.get("random_seed", 0))
         _check_data(params.params)
+        _resolve_corpora(params.params)
         _resolve_encoder(params.params)
         check_device(params.params["trainer"].get("cuda_device"))
     return params
@@ -95,6 +96,15 @@ def _check_data(config: Config) -> None:
             "Set dataset_reader.max_length and validation_dataset_reader.max_length alike: "
             "dev and predictions are read with the second."
         )
+
+
+def _resolve_corpora(config: Config) -> None:
+    """How a registered corpus is read goes into the config, and so into the run's identity."""
+    for role in ROLES:
+        mix = role.mix(config)
+        settled = [entry.with_corpus_settings() for entry in mix]
+        if settled != mix:
+            config[role.data_key] = [entry.as_config() for entry in settled]
 
 
 def _resolve_encoder(config: Config) -> None:

@@ -9,11 +9,13 @@ from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
-from aeae.corpora import CORPORA, download
-from tests.commands import aeae
+from aeae.corpora import CORPORA, CorpusFile, download, register_corpus
+from aeae.corpora.added import ADDED
+from tests.commands import aeae, score
 from tests.files import write
 
 ROW = '{"uid": "a", "context": "A.", "hypothesis": "B.", "label": "e"}\n'
@@ -129,3 +131,23 @@ def test_chaosnli_passes_its_real_checksums(mirror, shared):
 def test_two_files_for_one_split_are_refused(own_data):
     write(own_data / "snli/train.csv", "")
     aeae("data", "snli").refused("train.jsonl, train.csv")
+
+
+def test_a_users_own_corpus_is_downloaded_once_verified_and_never_stale(mirror):
+    def publish(votes, sha256=None):
+        content = zipped({f"in/{split}.csv": f"id,a,b\n0,{votes}\n" for split in ("dev", "test")})
+        write(mirror / "own.zip", content)
+        url, sha256 = "http://127.0.0.1/own.zip?v=1", sha256 or hashlib.sha256(content).hexdigest()
+        files = {split: CorpusFile(url, sha256, f"in/{split}.csv") for split in ("dev", "test")}
+        register_corpus("own", files)
+
+    predictions = write("pred.csv", "id,a,b\n0,0.9,0.1\n")
+    with patch.dict(ADDED):
+        publish("3,1")
+        assert aeae("data", "own").ok().out.count("verified by checksum") == 2
+        (mirror / "own.zip").unlink()
+        assert score("own/test", predictions)["expected_accuracy"] == 0.75
+        publish("1,3")
+        assert score("own/test", predictions)["expected_accuracy"] == 0.25
+        publish("1,1", sha256="0" * 64)
+        aeae("score", "own", predictions).refused("has the checksum", "put it at data/own-")

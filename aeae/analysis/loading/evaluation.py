@@ -22,13 +22,6 @@ logger = logging.getLogger(__name__)
 
 ROUNDED = "If they were rounded, the calibrated ones are unreliable: write them in full."
 
-_TITLES = {
-    "chaos-snli/dev": "Chaos-SNLI",
-    "chaos-mnli/dev": "Chaos-MNLI",
-    "chaos-alpha/dev": "Chaos-αNLI",
-    "snli/dev": "SNLI dev",
-}
-
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -100,12 +93,8 @@ def load(
             logger.warning(f"Two seeds of {recipe} are identical, so its intervals are too narrow.")
         joined[recipe] = np.stack(probs)
     meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
-    title = name or (title_of(data) if data else "Gold")
+    title = name or (data.title if data else "Gold")
     return Evaluation(title, votes, joined, data, missing, meta)
-
-
-def title_of(data: DataFile) -> str:
-    return _TITLES.get(data.name, data.name)
 
 
 def _warn_of_calibrators(file: Predictions, data: DataFile | None) -> None:
