@@ -42,7 +42,7 @@ def test_with_no_data_the_demo_uses_the_sample_and_says_so(encoder):
         assert "a tour and no replication" in text
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_the_main_job_runs_from_a_clean_install(source, encoder, data, tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("installs the last commit, and this is no git checkout")
@@ -56,7 +56,14 @@ def test_the_main_job_runs_from_a_clean_install(source, encoder, data, tmp_path)
         names = zipfile.ZipFile(package).namelist()
         for upstream in ("allennlp", "allennlp_models"):
             assert f"aeae/compat/_upstream/{upstream}-2.10.1.dist-info/LICENSE" in names
-    run(programs / "pip", "install", "--constraint", ROOT / "constraints.txt", package)
+    run(
+        programs / "pip",
+        "install",
+        "--no-compile",
+        "--constraint",
+        ROOT / "constraints.txt",
+        package,
+    )
     assert "No broken requirements" in run(programs / "pip", "check")
     Path("empty").mkdir()
     os.chdir("empty")

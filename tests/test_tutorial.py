@@ -10,6 +10,7 @@ import pytest
 
 from tests import tiny
 from tests.files import NLI, ROOT, load, rows
+from tests.pages import blocks
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +20,7 @@ RECIPES = ("public", "calibrated", "adversarial")
 
 def test_the_tutorial_runs_as_it_is_written(data):
     page = (ROOT / "docs/tutorial.md").read_text()
-    script = "".join(re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL))
+    script = "".join(blocks("tutorial.md", "sh"))
     tiny.save("roberta", Path(HUB_MODEL), NLI)  # a folder of that name comes before the hub
     programs = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     ended = subprocess.run(

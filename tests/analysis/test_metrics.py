@@ -1,6 +1,4 @@
 import json
-from itertools import permutations
-from math import exp, log, sqrt
 
 import numpy as np
 import pytest
@@ -13,23 +11,27 @@ from aeae.analysis.metrics import METRICS
 from tests.commands import aeae, score
 from tests.files import jsonl, named, overconfident, probs_file, votes_file
 
-# Item a: p = (1/2, 1/4, 1/4), q = (1/4, 1/2, 1/4). Item b: p = (0, 0, 1), q = (1/8, 1/8, 3/4).
-H_A = 1.5 * log(2)
-H_B = log(8) / 4 + 0.75 * log(4 / 3)
-JS_A = log(4 / 3) / 2 + log(2 / 3) / 4
-JS_B = (log(8 / 7) + log(2) / 4 + 0.75 * log(6 / 7)) / 2
-ON_PAPER = {
-    "expected_accuracy": (1 / 4 + 1) / 2,
-    "plurality_accuracy": (0 + 1) / 2,
-    "original_accuracy": (1 + 1) / 2,
-    "rank_cs": (0 + 1) / 2,
-    "perplexity": (exp(H_A) + exp(H_B)) / 2,
-    "kl": (log(2) / 4 + log(4 / 3)) / 2,
-    "jsd": (sqrt(JS_A) + sqrt(JS_B)) / 2,
-    "dist_ce": (1 / 4 + 1 / 4) / 2,
-    "ent_ce": (0 + H_B) / 2,
-    "ece": (abs(0 - 1 / 2) + abs(1 - 3 / 4)) / 2,
-    "confidence_gap": (1 / 2 - 1 / 4 + 3 / 4 - 1) / 2,
+# Votes, the source corpus's label, and a model's probabilities.
+FOUR_ITEMS = [
+    ([6, 3, 1], "n", [0.20, 0.70, 0.10]),
+    ([0, 2, 8], "c", [0.05, 0.10, 0.85]),
+    ([5, 5, 0], "n", [0.65, 0.30, 0.05]),
+    ([2, 7, 1], "", [0.15, 0.75, 0.10]),
+]
+KNOWN = {
+    # Worked out item by item.
+    "expected_accuracy": 0.575,  # .3, .8, .5, .7
+    "plurality_accuracy": 0.625,  # wrong, right, a tie, right
+    "original_accuracy": 0.666667,  # right, right, wrong, and no label
+    "rank_cs": 0.75,  # only the first is out of order
+    "dist_ce": 0.1875,  # .4, .1, .2, .05
+    "confidence_gap": 0.1625,  # .4, .05, .15, .05
+    "ece": 0.3125,  # the first and third share a bin and are .85 off; the others, .15 and .25
+    # From scipy.stats.entropy and scipy.spatial.distance.jensenshannon, which we do not use.
+    "perplexity": 2.047611,
+    "kl": 0.157145,
+    "jsd": 0.175368,
+    "ent_ce": 0.070745,
 }
 
 
@@ -37,24 +39,31 @@ def means(counts, probs):
     return {key: one.mean for key, one in analysis.score(counts, probs).metrics.items()}
 
 
-@pytest.mark.parametrize("key", ON_PAPER)
-def test_a_metric_on_paper(key):
-    items = [([2, 1, 1], "n"), ([0, 0, 4], "c")]
-    rows = [{"uid": at, "votes": named(v), "old_label": old} for at, (v, old) in enumerate(items)]
-    found = score(jsonl("gold.jsonl", rows), probs_file([[0.25, 0.5, 0.25], [0.125, 0.125, 0.75]]))
-    assert found[key] == pytest.approx(ON_PAPER[key])
+@pytest.mark.parametrize("key", KNOWN)
+def test_a_metric_has_its_known_value(key):
+    rows = [
+        {"uid": at, "votes": named(votes), "old_label": label}
+        for at, (votes, label, _) in enumerate(FOUR_ITEMS)
+    ]
+    found = score(jsonl("gold.jsonl", rows), probs_file([probs for *_, probs in FOUR_ITEMS]))
+    assert found[key] == pytest.approx(KNOWN[key], abs=1e-6)
 
 
-def test_kl_splits_into_what_a_temperature_removes_and_the_rest():
-    assert set(METRICS) - set(ON_PAPER) == {"kl_removable", "kl_residual"}
-    squared = means([[2, 1]], [[0.8, 0.2]])  # a temperature of 2 gives the votes exactly
-    assert (squared["kl_removable"], squared["kl_residual"]) == pytest.approx((squared["kl"], 0))
-    # One q for opposite votes: the best temperature gives their mean, (0.6, 0.4).
-    mixed = means([[5, 0], [1, 4]], [[0.9, 0.1]] * 2)
-    assert mixed["kl_residual"] == pytest.approx(
-        (log(1 / 0.6) + 0.2 * log(1 / 3) + 0.8 * log(2)) / 2
-    )
-    assert mixed["kl_removable"] == pytest.approx(mixed["kl"] - mixed["kl_residual"])
+@pytest.mark.parametrize(
+    ("counts", "probs", "removable", "residual"),
+    [
+        ([[2, 1]], [0.8, 0.2], 0.048728, 0),  # a temperature of 2 gives the votes exactly
+        ([[5, 0], [1, 4]], [0.9, 0.1], 0.311239, 0.422810),  # the best gives their mean, .6 and .4
+    ],
+)
+def test_kl_splits_into_what_a_temperature_removes_and_the_rest(counts, probs, removable, residual):
+    found = means(counts, [probs] * len(counts))
+    assert found["kl_removable"] == pytest.approx(removable, abs=1e-6)
+    assert found["kl_residual"] == pytest.approx(residual, abs=1e-6)
+
+
+def test_every_metric_has_a_known_value():
+    assert set(METRICS) == {*KNOWN, "kl_removable", "kl_residual"}
 
 
 def test_a_tie_scores_what_breaking_it_at_random_would():
@@ -65,13 +74,22 @@ def test_a_tie_scores_what_breaking_it_at_random_would():
     assert score(stated, probs_file([[0.3, 0.5, 0.2]]))["plurality_accuracy"] == 1
 
 
-@given(*[st.lists(st.integers(1, 3), min_size=4, max_size=4)] * 2)
-def test_rank_cs_is_the_share_of_tie_breaks_that_fit_the_votes(votes, odds):
-    def rising(values, order):
-        return [values[at] for at in order] == sorted(values)
-
-    fits = [rising(votes, order) for order in permutations(range(4)) if rising(odds, order)]
-    assert means([votes], [np.divide(odds, sum(odds))])["rank_cs"] == pytest.approx(np.mean(fits))
+@pytest.mark.parametrize(
+    ("votes", "odds", "chance"),
+    [
+        ([4, 3, 2, 1], [9, 5, 2, 1], 1),
+        ([4, 3, 2, 1], [9, 5, 1, 2], 0),
+        ([4, 1, 1, 0], [9, 2, 5, 1], 1),  # labels with equal votes may come in either order
+        ([4, 3, 2, 1], [9, 5, 5, 1], 1 / 2),
+        ([4, 3, 2, 1], [5, 5, 1, 1], 1 / 4),
+        ([4, 3, 2, 1], [1, 1, 1, 1], 1 / 24),
+        ([4, 2, 2, 1], [9, 1, 1, 1], 2 / 6),
+        ([2, 2, 1, 1], [1, 1, 1, 1], 4 / 24),
+        ([1, 3, 2, 1], [9, 5, 5, 1], 0),
+    ],
+)
+def test_rank_cs_is_the_share_of_tie_breaks_that_fit_the_votes(votes, odds, chance):
+    assert means([votes], [np.divide(odds, sum(odds))])["rank_cs"] == pytest.approx(chance)
 
 
 def test_bins_are_closed_on_the_right_and_hold_both_ends():
@@ -90,17 +108,17 @@ def test_jsd_is_zero_when_the_model_is_the_votes_up_to_rounding():
 
 def test_a_zero_that_meets_a_vote_is_floored_with_a_warning():
     files = votes_file([[1, 1, 0], [1, 0, 0]]), probs_file([[1, 0, 0], [1, 0, 0]])
-    assert score(*files)["kl"] == pytest.approx((log(0.5) + log(0.5 / 1e-15)) / 4)
+    assert score(*files)["kl"] == pytest.approx(8.288121)  # with q at 1e-15
     assert "1 items have a vote" in aeae("score", *files).err
 
 
 def test_reference_rows_on_paper():
     references = analysis.score([[3, 1], [3, 1]], [[0.9, 0.1]] * 2).references
-    assert references["uniform"].metrics["kl"].mean == pytest.approx(0.75 * log(1.5) - log(2) / 4)
+    assert references["uniform"].metrics["kl"].mean == pytest.approx(0.130812, abs=1e-6)
     assert references["prior"].metrics["kl"].mean == pytest.approx(0)
     # Two new votes from (1/2, 1/2) are unanimous half of the time, and then KL is log 2.
     floor = analysis.score([[1, 1]], [[0.9, 0.1]]).references["floor"]
-    assert floor.metrics["kl"].mean == pytest.approx(log(2) / 2, abs=0.01)
+    assert floor.metrics["kl"].mean == pytest.approx(0.347, abs=0.01)
 
 
 @st.composite
@@ -173,3 +191,12 @@ def test_files_and_arrays_give_the_same():
 def test_bad_arrays_are_refused(counts, probs, phrase):
     with pytest.raises(ValueError, match=phrase):
         analysis.score(counts, probs)
+
+
+def test_a_slope_and_a_stratum_have_their_known_values():
+    # Human perplexity is 1, 1, 2 and 2. The model's is 1, 2, 2 and 2.
+    scores = analysis.score([[4, 0], [0, 4], [2, 2], [2, 2]], [[1, 0], *[[0.5, 0.5]] * 3])
+    assert scores.slopes["perplexity"].mean == pytest.approx(0.5)
+    first, *between, last = scores.strata["perplexity"]
+    assert (first.mean, last.mean) == pytest.approx((1.5, 2))
+    assert {one.mean for one in between} == {None}

@@ -32,7 +32,9 @@ def test_prediction_files_score_as_expected(shared):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["chaosNLI_snli", "chaosNLI_mnli_m"])
+@pytest.mark.parametrize(
+    "name", ["chaosNLI_snli", pytest.param("chaosNLI_mnli_m", marks=pytest.mark.long)]
+)
 def test_a_hub_model_scores_as_expected_and_calibrates(name, shared):
     [entry] = [entry for entry in EXPECTED if entry.get("model") == MINI and name in entry["gold"]]
     gold = shared / entry["gold"]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import entropy
 
 from aeae import analysis
 from aeae.analysis.figures import figures
@@ -54,6 +55,7 @@ def test_the_folder_has_six_figures_and_the_numbers_of_score_and_compare(report)
 
 
 def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
+    assert len(list((report / "tables").iterdir())) == 60
     for table in (report / "tables").iterdir():
         assert all(row in table.read_text() for row in ("Uniform guess", "Label prior", "floor"))
     markdown, latex = (report / "tables" / f"gold-jsonl-accuracy.{kind}" for kind in ("md", "tex"))
@@ -141,7 +143,7 @@ def test_the_page_works_in_a_browser_offline(report):
         )
         assert NAME in page.locator("#browser th").all_inner_texts()
         shares = COUNTS / 100
-        kl = np.sum(shares * np.log(shares.clip(1e-9) / PROBS), axis=1)
+        kl = entropy(shares, PROBS, axis=1)
         assert shown() == np.argsort(-kl)[:25].tolist()
         page.click("#next")
         assert shown()[0] == np.argsort(-kl)[25]
@@ -149,6 +151,8 @@ def test_the_page_works_in_a_browser_offline(report):
         page.select_option("#recipe", label="mild")
         page.select_option("#direction", "1")
         assert shown()[0] == abs(shares - (PROBS + 1) / 4).sum(axis=1).argmin()
+        page.select_option("#metric", label="Agreement")
+        assert shares[shown()[0]].max() == shares.max(axis=1).min()
         page.fill("#most", "0.5")
         assert set(shown()) == set(np.flatnonzero(shares.max(axis=1) <= 0.5))
         page.fill("#most", "1")

@@ -1,5 +1,6 @@
 import io
 import json
+import math
 import shutil
 import tarfile
 from pathlib import Path
@@ -55,7 +56,8 @@ def test_an_archive_needs_no_encoder_data_or_run_folder(name, encoder, own_data,
     for folder in ("encoder", "run", own_data):
         shutil.rmtree(folder)
     assert allennlp("predict", archive, file).ok().out == before
-    assert allennlp("evaluate", archive, file).json()["loss"] > 0
+    loss = allennlp("evaluate", archive, file).json()["loss"]
+    assert math.exp(-loss) == pytest.approx(json.loads(before)["label_probs"]["neutral"], abs=1e-5)
     if name != "stock":
         row = Predictor.from_path(archive).predict(**PAIR)
         assert row["label_probs"] == pytest.approx(json.loads(before)["label_probs"], abs=1e-5)

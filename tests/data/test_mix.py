@@ -77,10 +77,11 @@ def test_a_draw_can_be_balanced_or_held_to_a_level_of_agreement(encoder):
 
 def test_the_reader_feeds_allennlps_own_loader_and_trainer(encoder):
     loader = {"type": "multiprocess", "batch_size": 8}
-    trainer = {"num_epochs": 1, "optimizer": "huggingface_adamw", "run_confidence_checks": False}
+    optimizer = {"type": "huggingface_adamw", "lr": 3e-3}
+    trainer = {"num_epochs": 3, "optimizer": optimizer, "run_confidence_checks": False}
     overrides = {"data_loader": loader, "validation_data_loader": loader, "trainer": trainer}
     allennlp("train", config("classical"), "-o", json.dumps(overrides)).ok()
-    assert 0 < load("runs/classical/metrics.json")["best_validation_accuracy"] <= 1
+    assert load("runs/classical/metrics.json")["best_validation_accuracy"] > 0.6  # chance is 1/3
     assert "label_probs" in allennlp("predict", "runs/classical/model.tar.gz", "snli").ok().out
 
 

@@ -4,7 +4,6 @@ import gzip
 import json
 import sys
 import tracemalloc
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -36,12 +35,20 @@ def test_a_table_reads_back_from_any_form(form, table, zipped):
     np.testing.assert_allclose(predictions.probs, gold.shares)
 
 
+def fault_of(read, content):
+    """Our message, or None if the file reads. Any other error fails the test."""
+    try:
+        read(write("data", content))
+    except InputError as error:
+        return str(error)
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_damage_gives_a_result_or_our_own_error(form):
     for read, rows in three_files([("A.", "B.", [1, 2, 3]), ("C.", "D.", [4, 0, 0])]).items():
-        for content in damaged(FORMS[form](rows), 120):
-            with suppress(InputError):
-                read(write("data", content))
+        faults = [fault_of(read, content) for content in damaged(FORMS[form](rows), 120)]
+        assert any(faults)
+        assert all(fault.startswith("data") for fault in faults if fault)
 
 
 anything = st.recursive(
@@ -60,8 +67,8 @@ FIELDS = [names[0] for names in columns.FIELDS.values()] + ["example", *NLI]
 @given(st.dictionaries(st.sampled_from(FIELDS), anything, max_size=3))
 def test_any_value_in_any_field_gives_a_result_or_our_own_error(change):
     for read, [row] in three_files([("A.", "B.", [1, 2, 3])]).items():
-        with suppress(InputError):
-            read(write("data", lines([row | change])))
+        fault = fault_of(read, lines([row | change]))
+        assert fault is None or fault.startswith("data")
 
 
 def test_a_json_array_may_be_longer_than_any_buffer():
@@ -131,3 +138,19 @@ def test_an_endless_line_is_refused_in_little_memory(start):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 150e6
+
+
+@pytest.mark.parametrize("first", ["cafe", "café"], ids=["after plain text", "after UTF-8"])
+def test_a_windows_1252_byte_may_come_late(first):
+    filler = f"{first},{'b' * 1000},e\n" * (MAX_LINE // 1000 + 1)
+    content = f"premise,hypothesis,label\n{filler}".encode() + "3 €,“là”,c\n".encode("cp1252")
+    pairs = read_pairs(write("late.csv", content))
+    assert (pairs.premises[0], pairs.premises[-1], pairs.hypotheses[-1]) == (first, "3 €", "“là”")
+
+
+def test_utf_16_reads_in_either_byte_order_unless_it_is_cut_off():
+    text = "\ufeffpremise,hypothesis,label\n猫,é,e\n"
+    for encoding in ("utf-16-le", "utf-16-be"):
+        assert read_pairs(write("data", text.encode(encoding))).premises == ["猫"]
+        with pytest.raises(InputError, match="not text"):
+            read_pairs(write("data", text.encode(encoding)[:-1]))

@@ -182,5 +182,6 @@ train_model(Params.from_file("training_config/adversarial.jsonnet", overrides), 
 def test_importing_the_predictors_lets_allennlp_train_our_configs(monkeypatch):
     for name in ("AEAE_EXAMPLES", "AEAE_SEED"):
         monkeypatch.delenv(name, raising=False)
-    subprocess.check_output([sys.executable, "-c", PROGRAM])
+    printed = subprocess.check_output([sys.executable, "-c", PROGRAM], text=True)
+    assert printed.splitlines()[:2] == ["False", "False"]  # predicting never loads the trainer
     assert load("own/metrics.json")["epoch"] == 2

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from aeae.study.design import read_design
+from aeae.study.plan import Plan
 from tests.commands import aeae, program
 from tests.files import ROOT, jsonl, load, rows, write
 
@@ -30,6 +32,10 @@ local condition(name, mix='snli') = { name: name, config: config(mix) };
 def study(changes="", name="study.jsonnet"):
     recipe = json.dumps(str(ROOT / "training_config/recipe.libsonnet"))
     return write(name, _TEMPLATE % {"recipe": recipe, "changes": changes})
+
+
+def plan(file, scale="full"):
+    return Plan(read_design(file, scale), Path("out"), Path("sets"))
 
 
 def run(changes="", *flags, folder="out"):

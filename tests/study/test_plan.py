@@ -11,17 +11,12 @@ from aeae.data.entries import parse_mix
 from aeae.data.mix import Draw, read_mix
 from aeae.formats import Pairs
 from aeae.study.design import read_design
-from aeae.study.plan import Plan
 from tests import tiny
 from tests.commands import aeae
 from tests.files import ROOT, jsonl, rows, snapshot, write
-from tests.study.studies import dry_run, enlarge_snli_dev, run, study
+from tests.study.studies import dry_run, enlarge_snli_dev, plan, run, study
 
 pytestmark = pytest.mark.usefixtures("encoder")
-
-
-def plan(file, scale="full"):
-    return Plan(read_design(file, scale), Path("out"), Path("sets"))
 
 
 def folders(changes=""):

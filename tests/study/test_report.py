@@ -78,28 +78,19 @@ def test_a_clear_effect_a_precise_null_and_a_noisy_null_get_their_verdicts(encod
     assert verdicts["noisy.jsonl"][:5] == ["supported", *["undecided"] * 4]
     row = "| 3. adversarial has higher and steeper KL | supported | contradicted | undecided |"
     assert row in Path("out/tables/findings.md").read_text()
-    assert all("3 seeds a condition" in file.read_text() for file in Path("out").glob("*/*.tex"))
+    stamped = {"3 seeds a condition" in file.read_text() for file in Path("out").glob("*/*.tex")}
+    assert stamped == {True}
 
-    p = VOTES / 100
-    classical, adversarial = (
-        [model(value, first + seed) for seed, value in enumerate(planted["effect"][name])]
-        for name, first in [("classical", 10), ("adversarial", 13)]
-    )
 
-    def gap_when_sure(q):
-        return (q.max(axis=1) - p[np.arange(ITEMS), q.argmax(axis=1)])[q.max(axis=1) > 0.8].mean()
-
-    expected = np.mean([*map(gap_when_sure, adversarial)]) - np.mean(
-        [*map(gap_when_sure, classical)]
-    )
-    assert findings["effect.jsonl"]["4"]["claims"][0]["mean"] == pytest.approx(expected)
-    top = VOTES.max(axis=1, keepdims=True) == VOTES
-    right = np.mean(
-        [(top / top.sum(1, keepdims=True))[range(ITEMS), q.argmax(1)] for q in classical], 0
-    )
-    clear = VOTES.max(axis=1) > 67
-    expected = right[clear].mean() - right[~clear].mean()
-    assert findings["effect.jsonl"]["6"]["claims"][0]["mean"] == pytest.approx(expected)
+def test_the_findings_own_statistics_have_their_known_values():
+    counts = [[9, 1], [7, 3], [67, 33], [4, 6]]  # the first two are clear: over 0.67
+    classical = [[0.9, 0.1], [0.6, 0.4], [0.85, 0.15], [0.8, 0.2]]
+    adversarial = [[0.95, 0.05], [0.1, 0.9], [0.7, 0.3], [0.2, 0.8]]
+    judged = judge(joined(counts, {"classical": classical, "adversarial": adversarial}))
+    # Above 0.8, classical's confidence is 0 and .18 too high, and adversarial's .05 and .6.
+    assert judged[4][0].estimate.mean == pytest.approx(0.325 - 0.09)
+    # classical is right on both clear items and on one other; adversarial, the other way round.
+    assert [judged[6][at].estimate.mean for at in (0, 2)] == pytest.approx([0.5, -0.5])
 
 
 @pytest.mark.parametrize(

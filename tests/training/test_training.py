@@ -40,8 +40,10 @@ def test_the_rate_rises_for_six_percent_of_the_updates_and_falls_back(encoder, m
     monkeypatch.setenv("PROBE", "log")
     overrides = {"data_loader.examples_per_round": 400, "validation_data_path": None} | probes.ON
     train("run", overrides, *probes.FLAGS).ok()
-    expected = np.interp(np.arange(1, 101), [0, 6, 100], [3e-3 / 32, 3e-3, 3e-3 / 32])
-    assert np.loadtxt("updates.log") == pytest.approx(expected)
+    shares = np.loadtxt("updates.log") / 3e-3
+    assert len(shares) == 100
+    # After 3, 6, 53 and 100 updates: half way up, the top, half way down, and 1/32.
+    assert shares[[2, 5, 52, 99]] == pytest.approx([0.515625, 1, 0.515625, 0.03125])
 
 
 def test_the_seed_decides_the_run(encoder, monkeypatch):

@@ -1,0 +1,120 @@
+"""A file means the same to training, predicting and scoring."""
+
+import json
+
+import numpy as np
+import pytest
+
+from aeae.formats import InputError, read_pairs, read_votes
+from tests.commands import aeae, score, train
+from tests.files import NLI, jsonl, load, named, rows, write
+from tests.formats.forms import delimited
+from tests.study.studies import dry_run, plan, study
+from tests.training.runs import same_weights, weights
+
+COUNTS = [[3, 1, 0], [0, 1, 2], [0, 4, 1]]
+ITEMS = [{"id": f"i{at}", "premise": f"A baker {at}.", "hypothesis": "A nurse."} for at in range(3)]
+ANSWERS = [np.repeat(NLI, row).tolist() for row in COUNTS]
+ROW_FOR_EACH_ANSWER = [
+    item | {"annotator": person, "label": answers[person]}
+    for person in range(5)  # one annotator's work after another's, as tools export it
+    for item, answers in zip(ITEMS, ANSWERS, strict=True)
+    if person < len(answers)
+]
+
+
+def with_each(make):
+    return [item | make(at) for at, item in enumerate(ITEMS)]
+
+
+LAYOUTS = {
+    "counts": with_each(lambda at: {"votes": named(COUNTS[at])}),
+    "a list of answers": with_each(lambda at: {"annotations": ANSWERS[at]}),
+    "a column for each label": with_each(lambda at: named(COUNTS[at])),
+    "columns beside a label": with_each(lambda at: named(COUNTS[at]) | {"label": "ecn"[at]}),
+    "a row for each answer": ROW_FOR_EACH_ANSWER,
+    "answers with no id": [{**row, "id": None} for row in ROW_FOR_EACH_ANSWER],
+    "answers whose pair is given once": [
+        row | ({"premise": "", "hypothesis": ""} if row["annotator"] else {})
+        for row in ROW_FOR_EACH_ANSWER
+    ],
+}
+
+
+def saved(layout):
+    table = [{k: v for k, v in row.items() if v is not None} for row in LAYOUTS[layout]]
+    return jsonl(f"{layout}.jsonl", table)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_each_use_the_same_items(layout):
+    file = saved(layout)
+    votes, pairs, unlabelled = read_votes(file), read_pairs(file), read_pairs(file, labelled=False)
+    assert votes.counts.tolist() == pairs.votes.tolist() == COUNTS
+    assert votes.hard_labels.tolist() == pairs.labels.tolist() == [0, 2, 1]
+    assert votes.uids == pairs.uids == unlabelled.uids
+    assert unlabelled.premises == ["A baker 0.", "A baker 1.", "A baker 2."]
+
+
+@pytest.mark.parametrize("targets", ["votes", "labels"])
+def test_a_row_for_each_annotator_trains_on_the_votes_that_it_is_scored_on(targets, encoder):
+    answers, counts = write("answers.csv", delimited(ROW_FOR_EACH_ANSWER)), saved("counts")
+    for folder, file in [("answers", answers), ("counts", counts)]:
+        mix = {"corpus": str(file), "targets": targets}
+        outcome = train(folder, {"train_data_path": mix, "validation_data_path": mix}).ok()
+        assert ("12 answers make 3 rows" in outcome.err) == (file is answers)
+    assert same_weights(weights("answers"), weights("counts"))
+    aeae("predict", "answers", answers, "-o", "out.jsonl").ok()
+    assert [row["uid"] for row in rows("out.jsonl")] == ["i0", "i1", "i2"]
+    assert score(answers, "out.jsonl") == score(counts, "out.jsonl")
+
+
+def test_each_answer_can_be_an_example_of_its_own_with_a_warning(encoder):
+    file = str(saved("a row for each answer"))
+    outcome = train("run", {"train_data_path": file, "dataset_reader.merge_answers": False}).ok()
+    assert "an example of its own" in outcome.err
+    assert load("run/run.json")["train"][0]["used"] == 12
+
+
+def test_a_study_does_not_take_a_run_on_repeated_pairs_for_one_on_votes(encoder):
+    """Format 1 gave its run on such a file the hash of a config without `merge_answers`."""
+    for layout, marked in [("a row for each answer", True), ("counts", False)]:
+        changes = f"conditions: [condition('a', {json.dumps(str(saved(layout)))})]"
+        assert dry_run(changes).ok().out.splitlines()[2].split()[3] == "3"
+        assert ("merge_answers" in plan(study(changes)).runs[0].config["dataset_reader"]) == marked
+
+
+def test_one_id_for_two_pairs_is_two_items():
+    file = jsonl("own.jsonl", [row | {"id": "same"} for row in ROW_FOR_EACH_ANSWER])
+    assert read_pairs(file).votes.tolist() == COUNTS
+    with pytest.raises(InputError, match="line 2: the id 'same' is repeated, with other sentences"):
+        read_votes(file)
+
+
+def test_an_annotator_who_answers_twice_is_refused_wherever_labels_are_read():
+    file = jsonl("own.jsonl", [*ROW_FOR_EACH_ANSWER, ROW_FOR_EACH_ANSWER[0]])
+    for read in (read_pairs, read_votes):
+        with pytest.raises(InputError, match="line 13: '0' has answered the item 'i0' before"):
+            read(file)
+    assert len(read_pairs(file, labelled=False)) == 3
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        named([0.7, 0.2, 0.1]),
+        {"logits": [1, 2, 3]},
+        {"group": ["a"], "old_label": ["b"]},
+        {"worker_id": ""},
+        {"majority_label": "c", "label": "its own scheme"},
+    ],
+    ids=lambda more: next(iter(more)),
+)
+def test_what_only_scoring_would_use_does_not_stop_training(more):
+    pairs = read_pairs(jsonl("own.jsonl", [item | {"label": "c"} | more for item in ITEMS]))
+    assert (pairs.labels.tolist(), pairs.votes.tolist()) == ([2] * 3, [[0, 0, 1]] * 3)
+
+
+def test_a_list_of_answers_can_be_named():
+    file = jsonl("own.jsonl", with_each(lambda at: {"label": "e", "all": ANSWERS[at]}))
+    assert read_votes(file, columns="answers=all").counts.tolist() == COUNTS
