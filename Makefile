@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 # One thread a process: the tests' models are tiny, and the cores go to running tests side by side.
-PYTEST := AEAE_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+PYTEST := AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow lint bench coverage public-models results
+.PHONY: install demo test test-slow test-long lint bench coverage public-models results
 
 install: $(INSTALLED)
 
@@ -21,7 +22,10 @@ test: $(INSTALLED)
 	HF_HUB_OFFLINE=1 $(PYTEST) -m 'not slow'
 
 test-slow: $(INSTALLED)
-	$(PYTEST) -m slow
+	$(PYTEST) -m 'slow and not long'
+
+test-long: $(INSTALLED)
+	$(PYTEST) -m long
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
