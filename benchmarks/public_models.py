@@ -1,4 +1,4 @@
-"""The table of public models on ChaosNLI, and the README's figure. Predictions are kept."""
+"""The table of public models on ChaosNLI, and its figure. Predictions are kept."""
 
 import subprocess
 import sys
