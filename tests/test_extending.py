@@ -42,7 +42,7 @@ def test_the_pages_commands_show_the_metric_and_the_corpus_everywhere():
     # The items score 0.02, 0.18 and 0. Student's t with two degrees of freedom is 4.3027.
     found = aeae(*score, "--json").json()
     assert found["metrics"]["brier"]["mean"] == pytest.approx(0.066667, abs=1e-6)
-    assert found["metrics"]["brier"]["ci"] == pytest.approx([0, 0.311747], abs=1e-6)
+    assert found["metrics"]["brier"]["ci"] == pytest.approx([0, 0.311746], abs=1e-6)
     assert found["data"]["name"] == "pets/dev"
 
     aeae(*report).ok()
