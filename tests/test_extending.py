@@ -90,6 +90,7 @@ def test_an_added_metric_gets_the_interval_of_a_built_in_one_and_spoils_none():
     ("formula", "phrase"),
     [
         (lambda p, q: (p * np.log(p)).sum(axis=-1), "gives nan for an item.*1 of 2"),
+        (lambda p, q: np.ma.masked_equal(p[:, 1], 0), "gives nan for an item.*1 of 2"),
         (lambda p, q: p.max(axis=-1) + 1, "from 0 to 1"),
         (lambda p, q: p - q, "one value for each of 2 items"),
         (lambda p, q: (p - q).mean(), "one value for each of 2 items"),
@@ -110,11 +111,22 @@ def test_a_reference_row_may_lack_a_value():
 
 def test_names_that_are_taken_or_unfit_are_refused():
     for _ in range(2):  # as when a notebook's cell is run again
-        register_metric("mine")(lambda p, q: p[:, 0])
+
+        @register_metric("mine")
+        def mine(p, q):
+            return p[:, 0]
+
+    with pytest.raises(InputError, match="two bounds"):
+        register_metric("other", bounds=(0, None))
     for key, name in [("mine", None), ("kl", "Other"), ("other", "JSD"), ("Not a key", None)]:
         with pytest.raises(InputError):
             register_metric(key, name=name)(np.maximum)
-    for name, splits in [("snli", {"dev": "x"}), ("a/b", {"dev": "x"}), ("a", "x.csv")]:
+    for name, splits in [
+        ("snli", {"dev": "x"}),
+        ("a/b", {"dev": "x"}),
+        ("a", "x"),
+        ("a", {"dev": ["x"]}),
+    ]:
         with pytest.raises(InputError):
             register_corpus(name, splits)
 
@@ -152,7 +164,7 @@ def own_nli(encoder):
 
 
 def test_a_corpus_trains_and_predicts_and_its_settings_are_part_of_the_run(own_nli):
-    mix = {"train_data_path": "own", "validation_data_path": "own"}
+    mix = {"train_data_path": {"corpus": "own", "columns": "id=id"}, "validation_data_path": "own"}
     train("run", mix, *INCLUDE).ok()
     assert [load("run/run.json")[role][0]["name"] for role in ("train", "dev")] == [
         "own/train",
@@ -160,8 +172,9 @@ def test_a_corpus_trains_and_predicts_and_its_settings_are_part_of_the_run(own_n
     ]
     allennlp("predict", "run", "own/test", "--output-file", "out.jsonl", *INCLUDE).ok()
     assert {row["label"] for row in rows("out.jsonl")} == {"contradiction"}
-    register_corpus("own", ADDED["own"].splits, labels="e,n,c", columns=ADDED["own"].columns)
-    train("run", mix, "--recover", *INCLUDE).refused("the config has changed")
+    for labels, columns in [("e,n,c", "premise=left,label=y"), ("c,n,e", "premise=left,label=z")]:
+        register_corpus("own", ADDED["own"].splits, labels=labels, columns=columns)
+        train("run", mix, "--recover", *INCLUDE).refused("train_data_path was")
 
 
 @pytest.mark.slow

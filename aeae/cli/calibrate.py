@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aeae.cli import flags
 from aeae.corpora import locate
+from aeae.data.folds import FOLDS
 from aeae.formats import InputError, read_predictions, write_predictions
 from aeae.formats.output import check_output
 
@@ -21,7 +22,9 @@ def declare(parser: ArgumentParser) -> None:
     )
     source.add_argument("--load", type=Path, metavar="FILE", help="a saved calibrator")
     parser.add_argument("--method", choices=("temperature", "dirichlet"))
-    parser.add_argument("--folds", type=int, default=5, help="for cross-fitting (default: 5)")
+    parser.add_argument(
+        "--folds", type=int, default=FOLDS, help=f"for cross-fitting (default: {FOLDS})"
+    )
     parser.add_argument("--save", type=Path, metavar="FILE", help="save the fit to all the gold")
     flags.predictions_and_gold(parser)
 

@@ -138,6 +138,8 @@ def _source(given: str | os.PathLike[str] | CorpusFile) -> Path | CorpusFile:
         return given
     if isinstance(given, str) and "://" in given:
         return CorpusFile(given)
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"A split is one path, address or CorpusFile; found {given!r}.")
     return Path(given).expanduser().absolute()
 
 

@@ -9,8 +9,9 @@ from pydantic import Field, NonNegativeInt, model_validator
 from aeae.corpora import locate
 from aeae.corpora.added import added_split
 from aeae.formats import InputError
+from aeae.formats.columns import Columns
 from aeae.formats.containers import checksum
-from aeae.formats.schema import Columns, Labels, Number, Settings, checked
+from aeae.formats.schema import ColumnsKey, LabelsKey, Number, Settings, checked
 
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 
@@ -24,8 +25,8 @@ class MixEntry(Settings):
     balanced: bool = False
     min_agreement: Fraction = 0
     targets: Literal["labels", "votes"] = "labels"
-    labels: Labels = None
-    columns: Columns = None
+    labels: LabelsKey = None
+    columns: ColumnsKey = None
     without: list[str] = Field(default=[], strict=False)
 
     @model_validator(mode="after")
@@ -39,12 +40,12 @@ class MixEntry(Settings):
         return self.model_dump(exclude_defaults=True)
 
     def with_corpus_settings(self) -> "MixEntry":
-        """With the `labels` and `columns` that its corpus was registered with, if it has none."""
+        """With the `labels` and `columns` that its corpus was registered with, under its own."""
         if not (added := added_split(self.corpus, "")):
             return self
         corpus, _ = added
         labels = self.labels or list(corpus.labels or ()) or None
-        columns = self.columns or corpus.columns or None
+        columns = Columns(self.columns).over(corpus.columns).as_mapping() or None
         return self.model_copy(update={"labels": labels, "columns": columns})
 
     def checksums_of_without(self) -> list[str]:

@@ -6,6 +6,8 @@ import numpy as np
 
 from aeae.formats import Examples, InputError
 
+FOLDS = 5
+
 
 def assign_folds(votes: Examples, folds: int) -> np.ndarray:
     """Each item's fold. It depends on ids and groups alone: never on votes or on row order."""

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.answers import is_answer
+from aeae.formats.answers import has_only_the_gold_label, is_answer
+from aeae.formats.builders import VoteBuilder
 from aeae.formats.columns import Row
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import Examples
+from aeae.formats.label_sets import FileLabels
 from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name
 from aeae.formats.votes import Counts
 
@@ -18,25 +20,51 @@ logger = logging.getLogger(__name__)
 _NAMES_OF_A_TOTAL = ("total", "totals", "grand total", "sum", "all")
 
 
-def check_row(row: Row) -> None:
-    if "label_probs" in row.fields or "logits" in row.fields:
-        raise InputError("this file holds predictions, not votes. The gold file comes first")
-    if not values.is_blank(row.fields.get("group")):
-        values.uid(row.fields["group"])
+class GoldItems(VoteBuilder):
+    def __init__(self, order: tuple[str, ...] | None) -> None:
+        super().__init__(FileLabels(order), merge_answers=True, from_columns=True)
+        self._distinct_uids: set[str] = set()
 
+    def check_item(self, row: Row, uid: str) -> None:
+        if "label_probs" in row.fields or "logits" in row.fields:
+            raise InputError("this file holds predictions, not votes. The gold file comes first")
+        if uid in self._distinct_uids:
+            raise InputError(
+                f"the id {shown(uid)} is repeated. For one row an answer, add a column `annotator`"
+            )
+        self._distinct_uids.add(uid)
+        if is_answer(row) and has_only_the_gold_label(row):
+            row.require("uid")  # or each row would pass for an item
+        if not values.is_blank(row.fields.get("group")):
+            values.uid(row.fields["group"])
 
-def check_votes(row: Row, uid: str, counts: Counts | None) -> None:
-    if counts is None:
-        raise InputError(
-            f"no votes among the columns {listed([*row.fields, *row.other])}. "
-            "Expected `votes`, `label`, or one column for each label. "
-            "Name a list of answers with --columns answers=NAME"
-        )
-    if not any(counts.values()):
-        raise InputError(f"the item {shown(uid)} has no votes")
-    majority = label_name(row.fields.get("majority_label"))
-    if majority not in NO_NLI_LABEL and not is_answer(row) and not _leads(majority, counts):
-        raise InputError(f"the majority label {shown(majority)} does not have the most votes")
+    def counts(self, row: Row, item: int, is_one_answer: bool) -> Counts:
+        counts = self.finder.counts(row, is_one_answer)
+        if counts is None:
+            raise InputError(
+                f"no votes among the columns {listed([*row.fields, *row.other])}. "
+                "Expected `votes`, `label`, or one column for each label. "
+                "Name a list of answers with --columns answers=NAME"
+            )
+        if not any(counts.values()):
+            raise InputError(f"the item {shown(self.uids[item])} has no votes")
+        majority = label_name(row.fields.get("majority_label"))
+        if majority not in NO_NLI_LABEL and not is_one_answer and not _leads(majority, counts):
+            raise InputError(f"the majority label {shown(majority)} does not have the most votes")
+        for name in counts:
+            self.labels.add(name, row.place)
+        return counts
+
+    def declare_labels(self, row: Row, plurality: object, original: object, stated: object) -> None:
+        for label in (plurality, original):
+            if label is not None and (name := label_name(label)):
+                self.labels.add(name, row.place)
+
+    def finished(self, path: Path) -> Examples:
+        examples = super().finished(path)
+        for unused in dict.fromkeys(self.finder.unused):
+            logger.warning(f"{path}: {unused}.")
+        return _with_votes(examples, path)
 
 
 def _leads(label: str, counts: Counts) -> bool:
@@ -45,15 +73,7 @@ def _leads(label: str, counts: Counts) -> bool:
     return NLI_SPELLINGS.get(label, label) in leaders
 
 
-def repeated_id(row: Row, uid: str) -> InputError:
-    if is_answer(row):
-        return InputError(f"the id {shown(uid)} is repeated, with other sentences")
-    return InputError(
-        f"the id {shown(uid)} is repeated. For one row an answer, add a column `annotator`"
-    )
-
-
-def with_votes(examples: Examples, path: Path) -> Examples:
+def _with_votes(examples: Examples, path: Path) -> Examples:
     """The items that can be scored."""
     groups, counts = examples.groups.max() + 1, examples.counts
     if 5 * groups <= len(examples) and groups < 20:

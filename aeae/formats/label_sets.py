@@ -104,7 +104,7 @@ class NliLabels:
         self.order = order
 
     def add(self, name: str, place: str) -> None:
-        if name in NO_NLI_LABEL or self._index(name) != NO_LABEL:
+        if name in NLI_SPELLINGS or name in NO_NLI_LABEL or self._index(name) != NO_LABEL:
             return
         if position(name) is not None and self.order is None:
             raise InputError(
@@ -116,6 +116,8 @@ class NliLabels:
         )
 
     def may_be_among(self, columns: Collection[str]) -> bool:
+        if len(columns) < len(NLI_LABELS):
+            return False
         return len(set(map(self._index, columns)) - {NO_LABEL}) == len(NLI_LABELS)
 
     def resolved(self, path: Path) -> tuple[tuple[str, ...], Indexer]:

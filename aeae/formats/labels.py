@@ -30,6 +30,8 @@ LabelOrder = str | Sequence[str | int] | None
 
 def label_name(value: object) -> str:
     """A label or header without its accidents: case, spaces, and `1.0` for `1`."""
+    if isinstance(value, str):
+        return _tidy(value)
     if isinstance(value, list | dict):
         raise InputError(f"expected one label, found {shown(value)}")
     return _tidy("" if value is None else str(value))

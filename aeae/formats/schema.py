@@ -45,8 +45,8 @@ def expecting(what: str) -> WrapValidator:
 Number = Annotated[int | float, expecting("a number")]
 """`1` stays `1`, since `1.0` would change the hash that names a study's run."""
 
-Labels = Annotated[str | list[str | int] | None, expecting('labels in order, as in "e,n,c"')]
-Columns = Annotated[str | dict[str, str] | None, expecting('columns, as in "premise=left"')]
+LabelsKey = Annotated[str | list[str | int] | None, expecting('labels in order, as in "e,n,c"')]
+ColumnsKey = Annotated[str | dict[str, str] | None, expecting('columns, as in "premise=left"')]
 
 
 def checked(model: type[Model], given: object, context: str) -> Model:

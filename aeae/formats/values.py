@@ -22,7 +22,7 @@ def is_blank(value: Any) -> bool:
 def is_uid(value: Any) -> bool:
     if isinstance(value, float):
         return value.is_integer()
-    return isinstance(value, str | int) and not is_blank(value)
+    return isinstance(value, (str, int)) and not is_blank(value)
 
 
 def uid(value: Any) -> str:
@@ -31,6 +31,11 @@ def uid(value: Any) -> str:
         raise InputError(f"expected an id, found {shown(value)}")
     text = sentence(int(value) if isinstance(value, float) else value, "id").strip()
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
+def as_key(value: Any) -> str:
+    """To tell equal values from others: an id, or anything else as it is written."""
+    return uid(value) if is_uid(value) else repr(value)
 
 
 def sentence(value: Any, field: str) -> str:

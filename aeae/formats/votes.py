@@ -1,6 +1,5 @@
 """Finding a row's votes, in each of the ways that files record them."""
 
-from collections import Counter
 from typing import Any
 
 from aeae.formats import values
@@ -120,7 +119,8 @@ def _counted(answers: Any, soft_label: Any) -> Counts:
         answers = list(answers.values())
     elif not isinstance(answers, list):
         raise InputError(f"expected a list of labels, found {shown(answers)}")
-    given = Counter(map(label_name, answers))
-    del given[""]
     scale = soft_label if isinstance(soft_label, dict) else ()  # LeWiDi lists every label there
-    return dict.fromkeys(map(label_name, scale), 0) | given
+    counts = dict.fromkeys(map(label_name, scale), 0)
+    for name in filter(None, map(label_name, answers)):
+        counts[name] = counts.get(name, 0) + 1
+    return counts

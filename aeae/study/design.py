@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model
 from aeae.analysis.findings import MIXES
 from aeae.formats import InputError
 from aeae.formats.errors import listed
-from aeae.formats.schema import Columns, Labels, Number, Settings, checked
+from aeae.formats.schema import ColumnsKey, LabelsKey, Number, Settings, checked
 from aeae.training.config import DEV, Config, read_jsonnet
 
 SCALES = ("full", "cpu")
@@ -35,8 +35,8 @@ class Condition(Settings):
 class EvaluationEntry(Settings):
     corpus: str
     count: PositiveInt | None = None
-    labels: Labels = None
-    columns: Columns = None
+    labels: LabelsKey = None
+    columns: ColumnsKey = None
     temperature_from: str | None = None
 
 

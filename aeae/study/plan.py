@@ -127,7 +127,7 @@ class Plan:
             if file.examples.answer_rows > len(file.examples) and (
                 role is TRAIN or role.mix(config)
             ):
-                # In format 1, a run without this key took each answer as an example: another run.
+                # A stored run without this key took each answer as an example, and is another run.
                 reader.setdefault("merge_answers", True)
             overlapping = [other for other in others if self._note_overlap(role, file, other)]
             if self.design.overlap == "exclude":

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from aeae.analysis.calibration.cross_fitting import FOLDS
 from aeae.corpora import DataFile, locate, read_corpus
+from aeae.data.folds import FOLDS
 from aeae.data.overlap import ItemKeys
 from aeae.formats import NLI_LABELS, Examples, InputError
 from aeae.formats.columns import Columns

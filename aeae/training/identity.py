@@ -33,6 +33,9 @@ def _identity(config: Config, contents: Contents) -> dict[str, Any]:
         if (mix := role.mix(config))
     }
     flat = Params(config | mixes).as_flat_dict()
+    for role in ROLES:  # false is how the first release read, and its runs have no such key
+        if flat.get(f"{role.reader_key}.merge_answers") is False:
+            del flat[f"{role.reader_key}.merge_answers"]
     if "distributed.cuda_devices" in flat:
         flat["distributed.cuda_devices"] = f"{len(flat['distributed.cuda_devices'])} devices"
     return {key: value for key, value in flat.items() if not key.startswith(FREE_TO_CHANGE)}

@@ -70,6 +70,7 @@ def train(
             write_json(folder / CONFIG, config)
             Meta.new().to_file(folder / META_NAME)
             job.run()
+        _note_unmerged_answers(folder)
         write_archive(folder, extras)
         (folder / CHECKPOINT).unlink(missing_ok=True)
 
@@ -78,4 +79,18 @@ def _read_as_it_began(params: Params, record: dict[str, Any]) -> None:
     """A run that began with each annotator's row as an example of its own goes on that way."""
     for role in ROLES:
         merged = any(account.get("merged") for account in record.get(role.name, []))
-        params.params[role.reader_key].setdefault("merge_answers", merged)
+        reader = params.params[role.reader_key]
+        if merged and reader.get("merge_answers") is False:
+            raise InputError(
+                f"Cannot recover: the run began with {role.reader_key}.merge_answers true."
+            )
+        reader["merge_answers"] = merged
+
+
+def _note_unmerged_answers(folder: Path) -> None:
+    """So that the archive's config reads the data as the run did."""
+    config, record = read_json(folder / CONFIG), read_record(folder)
+    for role in ROLES:
+        if any(account.get("merged") is False for account in record[role.name]):
+            config[role.reader_key]["merge_answers"] = False
+            write_json(folder / CONFIG, config)

@@ -1,7 +1,5 @@
 """A file means the same to training, predicting and scoring."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -9,7 +7,7 @@ from aeae.formats import InputError, read_pairs, read_votes
 from tests.commands import aeae, score, train
 from tests.files import NLI, jsonl, load, named, rows, write
 from tests.formats.forms import delimited
-from tests.study.studies import dry_run, plan, study
+from tests.study.studies import plan, study
 from tests.training.runs import same_weights, weights
 
 COUNTS = [[3, 1, 0], [0, 1, 2], [0, 4, 1]]
@@ -76,19 +74,44 @@ def test_each_answer_can_be_an_example_of_its_own_with_a_warning(encoder):
     assert load("run/run.json")["train"][0]["used"] == 12
 
 
-def test_a_study_does_not_take_a_run_on_repeated_pairs_for_one_on_votes(encoder):
-    """Format 1 gave its run on such a file the hash of a config without `merge_answers`."""
-    for layout, marked in [("a row for each answer", True), ("counts", False)]:
-        changes = f"conditions: [condition('a', {json.dumps(str(saved(layout)))})]"
-        assert dry_run(changes).ok().out.splitlines()[2].split()[3] == "3"
-        assert ("merge_answers" in plan(study(changes)).runs[0].config["dataset_reader"]) == marked
+def test_a_study_takes_the_releases_run_on_repeated_pairs_only_if_asked_for_those():
+    write("encoder/config.json", '{"model_type": "roberta"}')
+    write("train.csv", "id,premise,hypothesis,rater,label\na,A.,B.,x,e\na,A.,B.,y,e\n")
+    write("dev.csv", "premise,hypothesis,label\nC.,D.,e\n")
+
+    def first_run(reader):
+        config = f"""{{
+            train_data_path: 'train.csv',
+            validation_data_path: 'dev.csv',
+            dataset_reader: {{ type: 'nli', encoder: 'encoder', {reader} }},
+            model: {{ type: 'pair_classifier', encoder: 'encoder' }},
+            data_loader: {{ type: 'pairs', batch_size: 8, shuffle: true }},
+            trainer: {{ type: 'resumable', num_epochs: 1 }},
+        }}"""
+        run = plan(study(f"conditions: [{{ name: 'a', config: {config} }}]")).runs[0]
+        return run.size.rows, run.folder.path.name == "a-seed-0-15d22c40e981"  # as 9ca052d names it
+
+    assert first_run("merge_answers: false") == (2, True)
+    assert first_run("") == (1, False)
 
 
-def test_one_id_for_two_pairs_is_two_items():
-    file = jsonl("own.jsonl", [row | {"id": "same"} for row in ROW_FOR_EACH_ANSWER])
-    assert read_pairs(file).votes.tolist() == COUNTS
-    with pytest.raises(InputError, match="line 2: the id 'same' is repeated, with other sentences"):
-        read_votes(file)
+def test_an_id_whose_rows_differ_in_their_sentences_is_one_item_with_a_warning(caplog):
+    reworded = [*ROW_FOR_EACH_ANSWER[:-1], ROW_FOR_EACH_ANSWER[-1] | {"premise": "A baker -2."}]
+    file = jsonl("own.jsonl", reworded)
+    assert read_pairs(file).votes.tolist() == read_votes(file).counts.tolist() == COUNTS
+    assert caplog.text.count("1 ids, such as 'i2', differ in their sentences") == 2
+
+
+@pytest.mark.parametrize(("label", "writers"), [("label", "aa"), ("gold_label", "ab")])
+def test_a_pair_that_a_corpus_holds_twice_is_no_second_answer(label, writers):
+    table = [{"premise": "A.", "hypothesis": "B.", label: "e", "worker": one} for one in writers]
+    assert read_pairs(jsonl("own.jsonl", table)).uids == ["1", "2"]
+
+
+def test_columns_that_give_no_votes_are_named_with_their_line(caplog):
+    file = write("own.csv", "premise,hypothesis,label,e,n,c\nA.,B.,e,3,1,0\nC.,D.,n,O,2,0\n")
+    assert read_pairs(file).votes.tolist() == [[1, 0, 0], [0, 1, 0]]
+    assert "no column of votes. See line 3: expected a number, found 'O'" in caplog.text
 
 
 def test_an_annotator_who_answers_twice_is_refused_wherever_labels_are_read():

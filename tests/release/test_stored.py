@@ -58,6 +58,8 @@ def test_a_stopped_run_ends_with_the_releases_weights(run, configs):
     outcome = allennlp("train", config, "-s", run, "-o", overrides, "--recover").ok()
     assert "Recovered after 6 updates" in outcome.err
     assert ("an example of its own" in outcome.err) == (run == "stopped-on-answers")
+    reader = load(f"{run}/config.json")["dataset_reader"]
+    assert reader.get("merge_answers", True) == (run == "stopped")
     assert metrics(run)["best_epoch"] > 0  # or these would be weights that the release trained
     expected = torch.load(EXPECTED / f"{run}.th")
     torch.testing.assert_close(weights(run), expected, atol=ROUNDING, rtol=0)

@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike
 from aeae.analysis.calibration.calibrator import Calibrator, calibrated, one_model
 from aeae.analysis.calibration.fitting import described, fit
 from aeae.analysis.loading import Evaluation, Gold, Seed, join, load
-from aeae.data.folds import assign_folds
+from aeae.data.folds import FOLDS, assign_folds
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.labels import LabelOrder
 
 logger = logging.getLogger(__name__)
-
-FOLDS = 5
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,9 @@ def register_metric(
             f'Expected a key in lower case, as in @register_metric("top_share"); found {key!r}.'
         )
 
+    if len(bounds) != 2 or None in bounds or not bounds[0] < bounds[1]:
+        raise InputError(f"Expected two bounds for {key}, as in (0, math.inf); found {bounds!r}.")
+
     def add(formula: Formula) -> Formula:
         metric = Metric(name or key, ADDED, _Checked(key, formula, bounds), bounds, unit)
         for other_key, other in METRICS.items():
@@ -56,7 +59,8 @@ def _is_redefinition(formula: Callable[..., ArrayLike], earlier: Metric) -> bool
         return [getattr(function, part, None) for part in ("__module__", "__qualname__")]
 
     own = earlier.per_item
-    return isinstance(own, _Checked) and origin(own.formula) == origin(formula)
+    is_named = getattr(formula, "__name__", "<lambda>") != "<lambda>"
+    return is_named and isinstance(own, _Checked) and origin(own.formula) == origin(formula)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,8 @@ class _Checked:
         takes_labels = "labels" in inspect.signature(self.formula).parameters
         labels = {"labels": items.labels} if takes_labels else {}
         with np.errstate(all="ignore"):  # we report what comes of it
-            values = np.asarray(self.formula(items.p.copy(), q.copy(), **labels), dtype=float)
+            values = self.formula(items.p.copy(), q.copy(), **labels)
+        values = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)  # a mask is no value
         if values.shape != (len(q),):
             raise InputError(
                 f"The metric {self.key} must give one value for each of {len(q):,} items, and "

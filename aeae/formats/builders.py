@@ -1,0 +1,197 @@
+"""Building `Examples` row by row. `gold` and `pairs` add what each purpose asks of a file."""
+
+import logging
+from array import array
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from aeae.formats import values
+from aeae.formats.answers import Answers, check_further_answer, is_answer
+from aeae.formats.columns import Row
+from aeae.formats.errors import shown
+from aeae.formats.examples import UNSTATED, Examples
+from aeae.formats.label_sets import LabelSet
+from aeae.formats.labels import NLI_LABELS, NO_LABEL, label_name
+from aeae.formats.votes import Counts, VoteFinder
+
+logger = logging.getLogger(__name__)
+
+_ALPHA_TEXT = ("obs1", "hyp1", "hyp2", "obs2")
+
+
+class ItemBuilder:
+    """Ids, texts and groups. No label is read."""
+
+    def __init__(self, merge_answers: bool) -> None:
+        self.uids: list[str] = []
+        self._merge_answers = merge_answers
+        self._answers = Answers()
+        self._rows = self._answer_rows = 0
+        self._numbered = False
+        self._texts: list[tuple[str, ...]] = []
+        self._reworded: dict[str, None] = {}  # ids whose rows differ in their pair
+        self._groups = array("q")
+        self._group_numbers: dict[object, int] = {}
+
+    def add(self, row: Row) -> None:
+        self._rows += 1
+        texts, new_item = _texts(row), len(self.uids)
+        self._answer_rows += (is_one_answer := is_answer(row))
+        merges = is_one_answer and self._merge_answers
+        item = self._answers.item_of(row, texts, new_item) if merges else new_item
+        if item == new_item:
+            self._begin_item(row, texts)
+        else:
+            self._compare_texts(row, item, texts)
+        is_first_of_its_annotator = merges and self._answers.note(row, item)
+        self.add_labels(row, item, merges)
+        if item != new_item:
+            self.add_further_answer(row, item, is_first_of_its_annotator)
+
+    def check_item(self, row: Row, uid: str) -> None:
+        """Refuse an item's first row, if it does not serve the purpose."""
+
+    def add_labels(self, row: Row, item: int, is_one_answer: bool) -> None:
+        """Called for every row."""
+
+    def add_further_answer(self, row: Row, item: int, is_first_of_its_annotator: bool) -> None:
+        """Called as well for an item's second and later rows."""
+
+    def _begin_item(self, row: Row, texts: tuple[str, ...]) -> None:
+        has_id = "uid" in row.fields
+        uid = values.uid(row.fields["uid"]) if has_id else str(self._rows)
+        self.check_item(row, uid)
+        group = _group(row, texts) or len(self.uids)
+        self._groups.append(self._group_numbers.setdefault(group, len(self._group_numbers)))
+        self._numbered |= not has_id
+        self.uids.append(uid)
+        self._texts.append(texts)
+
+    def _compare_texts(self, row: Row, item: int, texts: tuple[str, ...]) -> None:
+        """A file may give an item's text in only one of its rows."""
+        known, given = " ".join(self._texts[item]).split(), " ".join(texts).split()
+        if given and not known:
+            self._texts[item] = texts
+        elif given and given != known and "premise" in row.fields:
+            self._reworded[self.uids[item]] = None
+
+    def finished(self, path: Path) -> Examples:
+        if self._reworded:
+            logger.warning(
+                f"{path}: the rows of {len(self._reworded):,} ids, such as "
+                f"{shown(next(iter(self._reworded)))}, differ in their sentences. Each id is read "
+                "as one item, with its first sentences. Give other items other ids."
+            )
+        none = np.full(len(self.uids), NO_LABEL)
+        return Examples(
+            uids=self.uids,
+            labels=NLI_LABELS,
+            counts=np.zeros((len(self.uids), len(NLI_LABELS)), np.int64),
+            groups=np.array(self._groups),
+            plurality=none,
+            original=none,
+            texts=self._texts,
+            numbered=self._numbered,
+            stated=none,
+            answer_rows=self._answer_rows,
+        )
+
+
+class VoteBuilder(ItemBuilder):
+    """Votes and labels too. They go by the file's own names until all of those are known."""
+
+    advice_on_repeats = ""
+
+    def __init__(self, labels: LabelSet, merge_answers: bool, from_columns: bool) -> None:
+        super().__init__(merge_answers)
+        self.labels = labels
+        self.finder = VoteFinder(labels, from_columns)
+        self._numbers: dict[str | None, int] = {None: 0}  # None: left to the votes
+        self._votes = array("q")  # item, name, count; item, name, count; ...
+        self._named = array("q")  # plurality, original, stated; plurality, original, stated; ...
+
+    def counts(self, row: Row, item: int, is_one_answer: bool) -> Counts:
+        """The row's votes, if they serve the purpose."""
+        raise NotImplementedError
+
+    def declare_labels(self, row: Row, plurality: object, original: object, stated: object) -> None:
+        """Add to `labels` those that the purpose will use. The others may hold anything."""
+        raise NotImplementedError
+
+    def add_labels(self, row: Row, item: int, is_one_answer: bool) -> None:
+        for name, count in self.counts(row, item, is_one_answer).items():
+            self._votes.extend((item, self._number(name), count))
+        if len(self._named) > 3 * item:
+            return  # a further answer
+        fields = row.fields
+        plurality = fields.get("majority_label")
+        original = fields.get("old_label", fields.get("label") if "answers" in fields else None)
+        stated = fields.get("majority_label", fields.get("label"))
+        self.declare_labels(row, plurality, original, stated)
+        names = _name(plurality), _name(original), _name(stated) if has_label(row) else None
+        self._named.extend(map(self._number, names))
+
+    def add_further_answer(self, row: Row, item: int, is_first_of_its_annotator: bool) -> None:
+        uid = self.uids[item]
+        check_further_answer(row, uid, is_first_of_its_annotator, self.advice_on_repeats)
+        if "majority_label" not in row.fields:  # the first answer is one among several
+            self._named[3 * item + 2] = self._number(None)
+
+    def _number(self, name: str | None) -> int:
+        return self._numbers.setdefault(name, len(self._numbers))
+
+    def finished(self, path: Path) -> Examples:
+        labels, index_of = self.labels.resolved(path)
+        index = np.array([UNSTATED if name is None else index_of(name) for name in self._numbers])
+        items, names, votes = np.frombuffer(self._votes, np.int64).reshape(-1, 3).T
+        with_blanks = np.zeros((len(self.uids), len(labels) + 1), np.int64)
+        np.add.at(with_blanks, (items, index[names]), votes)  # NO_LABEL is the last column
+        counts, blanks = with_blanks[:, :-1], with_blanks[:, -1]
+        for guess in dict.fromkeys(self.finder.guesses):
+            logger.warning(f"{path}: {guess}.")
+        if skipped := blanks[counts.any(axis=1)].sum():
+            logger.warning(f"{path}: skipped {skipped:,} answers that give no label.")
+        plurality, original, stated = index[np.frombuffer(self._named, np.int64)].reshape(-1, 3).T
+        return replace(
+            super().finished(path),
+            labels=labels,
+            counts=counts,
+            plurality=plurality,
+            original=original,
+            stated=stated,
+        )
+
+
+def has_label(row: Row) -> bool:
+    return "label" in row.fields or "majority_label" in row.fields
+
+
+def _name(label: object) -> str:
+    return "" if label is None or isinstance(label, list | dict) else label_name(label)
+
+
+def _texts(row: Row) -> tuple[str, ...]:
+    fields = row.fields
+    premise, hypothesis = fields.get("premise"), fields.get("hypothesis")
+    if premise is not None and hypothesis is not None:
+        return values.sentence(premise, "premise"), values.sentence(hypothesis, "hypothesis")
+    if "premise" in fields:
+        parts = [premise, hypothesis]
+    elif isinstance(fields.get("text"), dict):
+        parts = list(fields["text"].values())
+    elif "text" in fields:
+        parts = [fields["text"]]
+    else:
+        parts = [row.other.get(name) for name in _ALPHA_TEXT]
+    return tuple(values.sentence(part, "text") for part in parts if part is not None)
+
+
+def _group(row: Row, texts: tuple[str, ...]) -> object:
+    """What the items of one group have in common, or None for an item that stands alone."""
+    if "group" in row.fields and not values.is_blank(row.fields["group"]):
+        return "group", values.as_key(row.fields["group"])
+    if texts and ("premise" in row.fields or "obs1" in row.other):
+        return texts[0].strip() or None
+    return None
