@@ -25,6 +25,7 @@ from pathlib import Path
 from aeae.training.config import read_config
 from aeae.training.run import train
 from aeae.training.workers import Job
+from aeae.console import show_messages
 from aeae.models import PairClassifier
 from allennlp.training.callbacks import TrainerCallback
 
@@ -40,6 +41,7 @@ class Probe(TrainerCallback):
         print(marks[0] - before, peak(), file=sys.__stdout__, flush=True)
         os._exit(0)
 
+show_messages()
 train(Job(read_config(sys.argv[1], '{"trainer.callbacks": ["probe"]}'), Path(sys.argv[2])))
 """
 
