@@ -17,6 +17,8 @@ from aeae.analysis.scores import (
     score_recipe,
 )
 from aeae.formats.columns import ColumnNames
+from aeae.formats.filters import Where
+from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 
 
@@ -94,6 +96,9 @@ def score(
     labels: LabelOrder = None,
     gold_labels: LabelOrder = None,
     columns: ColumnNames = None,
+    where: Where = None,
+    map: LabelMap = None,
+    gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
@@ -105,6 +110,9 @@ def score(
         labels=labels,
         gold_labels=gold_labels,
         columns=columns,
+        where=where,
+        map=map,
+        gold_map=gold_map,
         groups=groups,
         allow_missing=allow_missing,
         name=name,
@@ -119,6 +127,9 @@ def compare(
     labels: LabelOrder = None,
     gold_labels: LabelOrder = None,
     columns: ColumnNames = None,
+    where: Where = None,
+    map: LabelMap = None,
+    gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
@@ -130,6 +141,9 @@ def compare(
         labels=labels,
         gold_labels=gold_labels,
         columns=columns,
+        where=where,
+        map=map,
+        gold_map=gold_map,
         groups=groups,
         allow_missing=allow_missing,
         name=name,

@@ -19,7 +19,8 @@ def declare(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from aeae.analysis import ensemble
 
-    check_output(args.output, flags.prediction_files(args.predictions))
-    mean = ensemble(args.predictions, labels=args.labels, columns=args.columns)
+    files = [file for listed in args.predictions for file in flags.comma_separated(listed)]
+    check_output(args.output, flags.prediction_files(files))
+    mean = ensemble(files, labels=args.labels, columns=args.columns, map=args.map)
     write_predictions(mean, args.output)
     logger.info(f"Wrote {len(mean):,} predictions to {args.output}")

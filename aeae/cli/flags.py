@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aeae.formats import InputError
-from aeae.formats.names import named_after
+from aeae.formats.names import exists, named_after
 from aeae.formats.predictions import meta_path
 from aeae.formats.scoreboard import split_model
 
@@ -27,11 +27,27 @@ def output_file(parser: ArgumentParser) -> None:
 
 
 def columns(parser: ArgumentParser) -> None:
-    parser.add_argument("--columns", help="your names for fields, as in premise=left,id=key")
+    parser.add_argument(
+        "--columns", help="your names for fields, as in id=key,answers=meta.labels or answers=a+b+c"
+    )
+
+
+def where(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--where",
+        action="append",
+        metavar="FIELD=VALUE",
+        help="keep only those rows, or with != only the others; may be repeated",
+    )
 
 
 def predictions(parser: ArgumentParser) -> None:
     parser.add_argument("--labels", help="the order of unnamed or numbered values, as in e,n,c")
+    parser.add_argument(
+        "--map",
+        metavar="FROM=TO,...",
+        help="rename or merge the predictions' labels; FROM= drops one",
+    )
     columns(parser)
 
 
@@ -41,6 +57,8 @@ def predictions_and_gold(parser: ArgumentParser) -> None:
         "--gold-labels",
         help="the same for the gold file (one that cannot be read without takes --labels)",
     )
+    parser.add_argument("--gold-map", metavar="FROM=TO,...", help="as --map, for the gold file")
+    where(parser)
     parser.add_argument(
         "--allow-missing", action="store_true", help="leave out gold items with no prediction"
     )
@@ -53,16 +71,14 @@ def recipes(parser: ArgumentParser) -> None:
 
 
 def comma_separated(files: str) -> list[str]:
-    return [files] if Path(files).exists() else files.split(",")
+    return [files] if exists(files) else files.split(",")
 
 
 def parse_recipes(arguments: list[str]) -> dict[str, list[str]]:
     """`NAME=P1,P2`, or a bare file, which is named after itself."""
     parsed: dict[str, list[str]] = {}
     for argument in arguments:
-        name, named, files = argument.partition("=")
-        if not named or all(Path(file).is_file() for file in comma_separated(argument)):
-            name, files = named_after(comma_separated(argument)[0]), argument
+        name, files = _name_and_files(argument)
         if not name or not all(comma_separated(files)) or not files:
             raise InputError(f"Expected NAME=FILE or NAME=FILE,FILE; found {argument}.")
         if name in parsed:
@@ -71,9 +87,23 @@ def parse_recipes(arguments: list[str]) -> dict[str, list[str]]:
     return parsed
 
 
+def _name_and_files(argument: str) -> tuple[str, str]:
+    """A name and a path may each hold `=`, so the name ends where files that exist begin."""
+
+    def are_there(files: str) -> bool:
+        return all(exists(split_model(file)[0]) for file in comma_separated(files))
+
+    if "=" not in argument or are_there(argument):
+        return named_after(comma_separated(argument)[0]), argument
+    splits = [
+        (argument[:at], argument[at + 1 :]) for at, char in enumerate(argument) if char == "="
+    ]
+    return next((split for split in splits if are_there(split[1])), splits[-1])
+
+
 def reading_options(args: Namespace) -> dict[str, Any]:
     """What `predictions_and_gold` declared, as `aeae.analysis.load` takes it."""
-    keys = ("labels", "gold_labels", "columns", "allow_missing")
+    keys = ("labels", "gold_labels", "columns", "where", "map", "gold_map", "allow_missing")
     return {key: getattr(args, key) for key in keys}
 
 

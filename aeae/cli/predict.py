@@ -13,6 +13,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="a path or a corpus")
     flags.output_file(parser)
     flags.columns(parser)
+    flags.where(parser)
     parser.add_argument("--batch-size", type=int, help="pairs in a batch (default: 32)")
     parser.add_argument("--cuda-device", type=int, help="a GPU, or -1 (default: the first GPU)")
     parser.add_argument("--bf16", action="store_true", help="faster on a GPU, and less exact")
@@ -27,7 +28,7 @@ def run(args: Namespace) -> None:
 
     show_messages()
     check_output(args.output, flags.model_files(args.model))
-    inputs = read_inputs(args.data, args.output, args.columns)
+    inputs = read_inputs(args.data, args.output, args.columns, args.where)
     predictor = load_predictor(args.model, args.labels, args.cuda_device)
     reuse_freed_memory()
     model = partial(predictor.predict_examples, batch_size=args.batch_size, bf16=args.bf16)

@@ -21,7 +21,7 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     check_output(args.output, flags.prediction_files([args.predictions]))
-    predictions = read_predictions(args.predictions, args.labels, args.columns)
+    predictions = read_predictions(args.predictions, args.labels, args.columns, map=args.map)
     args.columns.check_all_seen()
     name = args.name or named_after(args.predictions)
     write_scoreboard(predictions, args.output, name)

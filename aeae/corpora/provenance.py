@@ -6,7 +6,6 @@ from pathlib import Path
 from aeae.corpora.added import ADDED
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import receipt
-from aeae.formats.containers import checksum
 
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 OFFICIAL = "official release"
@@ -31,6 +30,15 @@ class DataFile:
     status: str
 
     @property
+    def is_synthetic(self) -> bool:
+        return self.status.startswith(SYNTHETIC)
+
+    @property
+    def needs_saying(self) -> bool:
+        """Whether a table that travels alone must give the status: it is not the plain corpus."""
+        return self.is_synthetic or "; " in self.status
+
+    @property
     def title(self) -> str:
         """What tables and figures call it."""
         corpus, _, split = self.name.partition("/")
@@ -39,13 +47,19 @@ class DataFile:
         return _TITLES.get(self.name, self.name)
 
 
-def describe(path: Path, rows: int) -> DataFile:
+def official_name(sha256: str) -> str | None:
     """An official file is known by its contents, wherever it lies and whatever it is called."""
-    sha256 = checksum(path)
     for corpus, splits in CORPORA.items():
         for split, entry in splits.items():
             if entry.sha256 == sha256:
-                return DataFile(f"{corpus}/{split}", sha256, rows, OFFICIAL)
+                return f"{corpus}/{split}"
+    return None
+
+
+def describe(path: Path, rows: int, sha256: str, is_part: bool) -> DataFile:
+    """With `is_part`, `rows` counts only some of the file's."""
+    if name := official_name(sha256):
+        return DataFile(name, sha256, rows, OFFICIAL)
     corpus, split = path.absolute().parent.name, path.name.partition(".")[0]
     official = CORPORA.get(corpus, {}).get(split)
     if (path.absolute().parent.parent / SYNTHETIC_MARK).is_file():
@@ -54,6 +68,8 @@ def describe(path: Path, rows: int) -> DataFile:
         status = "not an official release"
     elif receipt(path).is_file() and receipt(path).read_text() == sha256:
         status = OFFICIAL
+    elif is_part:
+        status = "not verified by checksum"
     elif official.rows == rows:
         status = "official size, but not verified by checksum"
     else:

@@ -1,35 +1,51 @@
 """From a corpus's name, or a path, to its examples and their provenance."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from aeae.corpora.added import added_split
+from aeae.corpora.catalog import CORPORA
 from aeae.corpora.folder import locate
-from aeae.corpora.provenance import DataFile, describe
+from aeae.corpora.provenance import DataFile, describe, official_name
 from aeae.formats import Examples
-from aeae.formats.columns import ColumnNames, Columns
-from aeae.formats.containers import checksum
-from aeae.formats.labels import LabelOrder
+from aeae.formats.columns import Columns
+from aeae.formats.containers import checksum, keeping_pipes
+from aeae.formats.filters import RowFilter
+from aeae.formats.label_maps import parse_map
+from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
 
 
+@keeping_pipes()
 def read_corpus(
-    source: str | Path,
-    purpose: Purpose,
-    *,
-    split: str = "dev",
-    labels: LabelOrder = None,
-    columns: ColumnNames = None,
-    merge_answers: bool = True,
+    source: str | Path, purpose: Purpose, reading: Reading | None = None, split: str = "dev"
 ) -> tuple[Examples, DataFile]:
     """`split` is the one that a bare corpus name stands for."""
-    path = locate(source, split)
+    path, reading = locate(source, split), reading or Reading()
+    sha256 = checksum(path)
     if not (added := added_split(source, split)):
-        examples = read_examples(path, purpose, labels, columns, merge_answers)
-        return examples, describe(path, len(examples))
+        by_name = str(source).partition("/")[0] in CORPORA and path != Path(source)
+        is_known = by_name or official_name(sha256)
+        reading = replace(reading, gives_account=reading.gives_account and not is_known)
+        examples = read_examples(path, purpose, reading)
+        return examples, _with_choices(
+            describe(path, len(examples), sha256, bool(reading.where)), reading
+        )
     corpus, split = added
-    columns = Columns.of(columns).over(corpus.columns)
-    examples = read_examples(path, purpose, labels or corpus.labels, columns, merge_answers)
+    columns = Columns.of(reading.columns).over(corpus.columns)
+    reading = replace(reading, labels=reading.labels or corpus.labels, columns=columns)
+    examples = read_examples(path, purpose, reading)
     if purpose is not Purpose.PREDICT:  # a split to predict may lack the labels' column
         columns.check_seen(corpus.columns.values(), f"{path} lacks")
-    name = f"{corpus.name}/{split}"
-    return examples, DataFile(name, checksum(path), len(examples), corpus.status(split))
+    data = DataFile(f"{corpus.name}/{split}", sha256, len(examples), corpus.status(split))
+    return examples, _with_choices(data, reading)
+
+
+def _with_choices(data: DataFile, reading: Reading) -> DataFile:
+    """A part of a corpus, or one with other labels, must not pass for the corpus."""
+    parts = [data.status]
+    if conditions := RowFilter(reading.where).conditions:
+        parts.append(f"only where {' and '.join(conditions)}")
+    if renamed := parse_map(reading.map):
+        parts.append("with the labels mapped " + ",".join(map("=".join, renamed.items())))
+    return replace(data, status="; ".join(parts))

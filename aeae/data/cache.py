@@ -7,6 +7,7 @@ from aeae.data.entries import MixEntry
 from aeae.data.overlap import ItemKeys
 from aeae.formats import Examples
 from aeae.formats.columns import Columns
+from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose
 
 
@@ -31,17 +32,19 @@ class FileCache:
     def _read(
         self, entry: MixEntry, purpose: Purpose, split: str, merge_answers: bool
     ) -> CachedFile:
-        key = repr((entry.corpus, entry.labels, entry.columns, purpose, split, merge_answers))
+        settings = entry.model_dump(include={"corpus", "labels", "columns", "where", "map"})
+        key = repr((settings, purpose, split, merge_answers))
         if key not in self._files:
             columns = Columns(entry.columns)
-            examples, data = read_corpus(
-                entry.corpus,
-                purpose,
-                split=split,
-                labels=entry.labels,
-                columns=columns,
-                merge_answers=merge_answers,
+            reading = Reading(
+                entry.labels,
+                columns,
+                entry.where,
+                entry.map,
+                merge_answers,
+                gives_account=purpose is Purpose.TRAIN,
             )
+            examples, data = read_corpus(entry.corpus, purpose, reading, split)
             columns.check_all_seen()
             self._files[key] = CachedFile(examples, data, ItemKeys(examples))
         return self._files[key]

@@ -11,7 +11,7 @@ from aeae.corpora.added import added_split
 from aeae.formats import InputError
 from aeae.formats.columns import Columns
 from aeae.formats.containers import checksum
-from aeae.formats.schema import ColumnsKey, LabelsKey, Number, Settings, checked
+from aeae.formats.schema import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
 
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 
@@ -27,6 +27,8 @@ class MixEntry(Settings):
     targets: Literal["labels", "votes"] = "labels"
     labels: LabelsKey = None
     columns: ColumnsKey = None
+    where: WhereKey = None
+    map: MapKey = None
     without: list[str] = Field(default=[], strict=False)
 
     @model_validator(mode="after")

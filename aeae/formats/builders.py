@@ -2,21 +2,27 @@
 
 import logging
 from array import array
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from aeae.formats import values
+from aeae.formats.account import Contents
 from aeae.formats.answers import Answers, check_further_answer, is_answer
 from aeae.formats.columns import Row
 from aeae.formats.errors import shown
 from aeae.formats.examples import UNSTATED, Examples
+from aeae.formats.label_maps import mapped_votes
 from aeae.formats.label_sets import LabelSet
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, label_name
+from aeae.formats.options import Reading
 from aeae.formats.votes import Counts, VoteFinder
 
 logger = logging.getLogger(__name__)
+
+Sources = Mapping[str, Collection[str]]
 
 _ALPHA_TEXT = ("obs1", "hyp1", "hyp2", "obs2")
 
@@ -28,7 +34,7 @@ class ItemBuilder:
         self.uids: list[str] = []
         self._merge_answers = merge_answers
         self._answers = Answers()
-        self._rows = self._answer_rows = 0
+        self._answer_rows = 0
         self._numbered = False
         self._texts: list[tuple[str, ...]] = []
         self._reworded: dict[str, None] = {}  # ids whose rows differ in their pair
@@ -36,7 +42,6 @@ class ItemBuilder:
         self._group_numbers: dict[object, int] = {}
 
     def add(self, row: Row) -> None:
-        self._rows += 1
         texts, new_item = _texts(row), len(self.uids)
         self._answer_rows += (is_one_answer := is_answer(row))
         merges = is_one_answer and self._merge_answers
@@ -61,7 +66,7 @@ class ItemBuilder:
 
     def _begin_item(self, row: Row, texts: tuple[str, ...]) -> None:
         has_id = "uid" in row.fields
-        uid = values.uid(row.fields["uid"]) if has_id else str(self._rows)
+        uid = values.uid(row.fields["uid"]) if has_id else str(row.number)
         self.check_item(row, uid)
         group = _group(row, texts) or len(self.uids)
         self._groups.append(self._group_numbers.setdefault(group, len(self._group_numbers)))
@@ -76,6 +81,17 @@ class ItemBuilder:
             self._texts[item] = texts
         elif given and given != known and "premise" in row.fields:
             self._reworded[self.uids[item]] = None
+
+    def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
+        """The keys that were read as each thing, given those that each field was found in."""
+        return {
+            "the id": sources.get("uid", ()),
+            "the premise": sources.get("premise", ()),
+            "the hypothesis": sources.get("hypothesis", ()) if "premise" in sources else (),
+            "the text": sources.get("text", ()) if "premise" not in sources else (),
+            "the group": sources.get("group", ()),
+            "the annotator": sources["annotator"] if self._answer_rows else (),
+        }
 
     def finished(self, path: Path) -> Examples:
         if self._reworded:
@@ -104,10 +120,11 @@ class VoteBuilder(ItemBuilder):
 
     advice_on_repeats = ""
 
-    def __init__(self, labels: LabelSet, merge_answers: bool, from_columns: bool) -> None:
-        super().__init__(merge_answers)
+    def __init__(self, labels: LabelSet, reading: Reading, from_columns: bool) -> None:
+        super().__init__(reading.merge_answers)
+        self._map = reading.map
         self.labels = labels
-        self.finder = VoteFinder(labels, from_columns)
+        self.finder = VoteFinder(labels, from_columns, reading.likely_labels)
         self._numbers: dict[str | None, int] = {None: 0}  # None: left to the votes
         self._votes = array("q")  # item, name, count; item, name, count; ...
         self._named = array("q")  # plurality, original, stated; plurality, original, stated; ...
@@ -129,8 +146,11 @@ class VoteBuilder(ItemBuilder):
         plurality = fields.get("majority_label")
         original = fields.get("old_label", fields.get("label") if "answers" in fields else None)
         stated = fields.get("majority_label", fields.get("label"))
+        is_stated = has_label(row)
+        if is_one_answer and plurality is None and len(self.finder.labels_in(stated)) > 1:
+            stated, is_stated = None, False
         self.declare_labels(row, plurality, original, stated)
-        names = _name(plurality), _name(original), _name(stated) if has_label(row) else None
+        names = _name(plurality), _name(original), _name(stated) if is_stated else None
         self._named.extend(map(self._number, names))
 
     def add_further_answer(self, row: Row, item: int, is_first_of_its_annotator: bool) -> None:
@@ -154,7 +174,9 @@ class VoteBuilder(ItemBuilder):
         if skipped := blanks[counts.any(axis=1)].sum():
             logger.warning(f"{path}: skipped {skipped:,} answers that give no label.")
         plurality, original, stated = index[np.frombuffer(self._named, np.int64)].reshape(-1, 3).T
-        return replace(
+        if blank_counts := self.finder.blank_counts(path):
+            logger.warning(f"{path}: read {blank_counts:,} blank counts as 0.")
+        as_read = replace(
             super().finished(path),
             labels=labels,
             counts=counts,
@@ -162,6 +184,31 @@ class VoteBuilder(ItemBuilder):
             original=original,
             stated=stated,
         )
+        return self.checked(as_read, mapped_votes(as_read, self._map, str(path)), path)
+
+    def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
+        """`mapped`, as the purpose needs it."""
+        raise NotImplementedError
+
+    def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
+        used = self.finder.fields_used
+        roles = super().roles(sources, contents) | {
+            "counts of votes": [
+                *(
+                    key
+                    for field in ("votes", "label_count")
+                    if field in used
+                    for key in sources[field]
+                ),
+                *contents.keys_named(self.finder.columns_used),
+            ],
+            "answers": sources["answers"] if "answers" in used else (),
+            "the majority label": sources.get("majority_label", ()),
+            "the source corpus's label": sources.get("old_label", ()),
+        }
+        if "label" in used:
+            roles["an answer" if self._answer_rows else "one vote"] = sources["label"]
+        return roles
 
 
 def has_label(row: Row) -> bool:

@@ -21,3 +21,11 @@ def shown(value: object) -> str:
 def listed(names: Iterable[object], most: int = 12) -> str:
     first = [str(name)[:60] for name in islice(names, most + 1)]
     return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+
+
+class EarlierFault(InputError):
+    """A fault that lies at `place`, and that shows only in a later row."""
+
+    def __init__(self, place: str, message: str) -> None:
+        super().__init__(message)
+        self.place = place

@@ -48,10 +48,10 @@ class Examples:
         """Each item's one label: the stated one, or else the votes' winner. A tie gives -1."""
         leaders = self.counts == self.counts.max(axis=1, keepdims=True)
         winners = np.where(leaders.sum(axis=1) == 1, leaders.argmax(axis=1), NO_LABEL)
-        return np.where(self._stated == UNSTATED, winners, self._stated)
+        return np.where(self.stated_labels == UNSTATED, winners, self.stated_labels)
 
     @property
-    def _stated(self) -> np.ndarray:
+    def stated_labels(self) -> np.ndarray:
         return np.full(len(self), UNSTATED) if self.stated is None else self.stated
 
     def take(self, rows: np.ndarray) -> "Examples":
@@ -64,7 +64,7 @@ class Examples:
             plurality=self.plurality[rows],
             original=self.original[rows],
             texts=[self.texts[row] for row in at],
-            stated=self._stated[rows],
+            stated=self.stated_labels[rows],
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":
@@ -79,7 +79,7 @@ class Examples:
             counts=counts,
             plurality=moved[self.plurality],
             original=moved[self.original],
-            stated=moved[self._stated],
+            stated=moved[self.stated_labels],
         )
 
     @staticmethod
@@ -96,5 +96,5 @@ class Examples:
             original=np.concatenate([part.original for part in parts]),
             texts=list(chain.from_iterable(part.texts for part in parts)),
             numbered=any(part.numbered for part in parts),
-            stated=np.concatenate([part._stated for part in parts]),
+            stated=np.concatenate([part.stated_labels for part in parts]),
         )

@@ -1,18 +1,23 @@
 """What scoring asks of a file, beyond what it takes to read it."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 
 from aeae.formats import values
+from aeae.formats.account import Contents
 from aeae.formats.answers import has_only_the_gold_label, is_answer
-from aeae.formats.builders import VoteBuilder
+from aeae.formats.builders import Sources, VoteBuilder
 from aeae.formats.columns import Row
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import Examples
+from aeae.formats.label_maps import parse_map
 from aeae.formats.label_sets import FileLabels
-from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name
+from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name, label_order
+from aeae.formats.options import Reading
+from aeae.formats.soft_labels import SoftLabels
 from aeae.formats.votes import Counts
 
 logger = logging.getLogger(__name__)
@@ -21,8 +26,10 @@ _NAMES_OF_A_TOTAL = ("total", "totals", "grand total", "sum", "all")
 
 
 class GoldItems(VoteBuilder):
-    def __init__(self, order: tuple[str, ...] | None) -> None:
-        super().__init__(FileLabels(order), merge_answers=True, from_columns=True)
+    def __init__(self, reading: Reading) -> None:
+        labels = FileLabels(label_order(reading.labels), parse_map(reading.map))
+        super().__init__(labels, reading, from_columns=True)
+        self._soft_labels = SoftLabels()
         self._distinct_uids: set[str] = set()
 
     def check_item(self, row: Row, uid: str) -> None:
@@ -30,7 +37,8 @@ class GoldItems(VoteBuilder):
             raise InputError("this file holds predictions, not votes. The gold file comes first")
         if uid in self._distinct_uids:
             raise InputError(
-                f"the id {shown(uid)} is repeated. For one row an answer, add a column `annotator`"
+                f"the id {shown(uid)} is repeated. For one row an answer, name who gave it with "
+                "--columns annotator=NAME. For an id of several columns, give --columns id=A+B"
             )
         self._distinct_uids.add(uid)
         if is_answer(row) and has_only_the_gold_label(row):
@@ -53,6 +61,8 @@ class GoldItems(VoteBuilder):
             raise InputError(f"the majority label {shown(majority)} does not have the most votes")
         for name in counts:
             self.labels.add(name, row.place)
+        if "soft_label" in row.fields:
+            self._soft_labels.note(row, item)
         return counts
 
     def declare_labels(self, row: Row, plurality: object, original: object, stated: object) -> None:
@@ -60,11 +70,18 @@ class GoldItems(VoteBuilder):
             if label is not None and (name := label_name(label)):
                 self.labels.add(name, row.place)
 
-    def finished(self, path: Path) -> Examples:
-        examples = super().finished(path)
+    def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
+        roles = super().roles(sources, contents)
+        if "answers" in self.finder.fields_used:
+            roles["a check on the answers"] = sources.get("soft_label", ())
+            roles["the source corpus's label"] = sources.get("old_label", sources.get("label", ()))
+        return roles
+
+    def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
+        self._soft_labels.check(as_read, mapped, path)
         for unused in dict.fromkeys(self.finder.unused):
             logger.warning(f"{path}: {unused}.")
-        return _with_votes(examples, path)
+        return with_votes(mapped, str(path))
 
 
 def _leads(label: str, counts: Counts) -> bool:
@@ -73,7 +90,7 @@ def _leads(label: str, counts: Counts) -> bool:
     return NLI_SPELLINGS.get(label, label) in leaders
 
 
-def _with_votes(examples: Examples, path: Path) -> Examples:
+def with_votes(examples: Examples, path: str) -> Examples:
     """The items that can be scored."""
     groups, counts = examples.groups.max() + 1, examples.counts
     if 5 * groups <= len(examples) and groups < 20:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, shown
+from aeae.formats.errors import EarlierFault, shown
 from aeae.formats.labels import NLI_LABELS, NLI_SPELLINGS, label_name
 from aeae.formats.values import is_blank, is_number, nested
 
@@ -20,10 +20,13 @@ class LabelColumns:
 
     def __init__(self, order: Sequence[str] | None, flag: str) -> None:
         self._order, self._flag = order, flag
-        self._numeric: dict[str, bool] = {}
+        self._first: dict[str, tuple[bool, Any, str]] = {}  # whether numeric, the cell, its place
 
-    def cells(self, row: Row) -> dict[str, Any]:
-        """The row's value for each label: those named, else NLI's, else every numeric column."""
+    def cells(self, row: Row, may_mix: bool = False) -> dict[str, Any]:
+        """The row's value for each label: those named, else NLI's, else every numeric column.
+
+        With `may_mix`, a column that began with numbers may go on with text, as ids do.
+        """
         other = row.other
         if self._order and all(label in other for label in self._order):
             return {label: other[label] for label in self._order}
@@ -32,32 +35,57 @@ class LabelColumns:
         for found in (spelled_out, nli):  # beside full names, a column `n` is a count
             if len({NLI_SPELLINGS[name] for name in found}) == len(NLI_LABELS):
                 return found
-        return {name: value for name, value in other.items() if self._is_label(name, value)}
+        return {
+            name: value
+            for name, value in other.items()
+            if self._is_label(name, value, row.place, may_mix)
+        }
 
-    def passed_over(self, row: Row, used: Collection[str]) -> list[str]:
-        """The row's other columns that could hold votes."""
+    def passed_over(self, row: Row, used: Collection[str]) -> tuple[list[str], list[str]]:
+        """Other fields of the row that seem to hold answers, and then any that might hold votes."""
         rest = {
             name: nested(value)
             for name, value in row.other.items()
             if name not in used and not _NO_LABEL_COLUMN.fullmatch(name)
         }
-        found = [n for n, v in rest.items() if isinstance(v, list | dict) or is_number(v)]
-        labels = {*NLI_SPELLINGS, label_name(row.fields.get("label"))} - {""}
-        answers = {
-            name: sum(label_name(word) in labels for word in re.split("[,;|]", value))
+        inner = {
+            f"{name}.{key}": part
             for name, value in rest.items()
-            if isinstance(value, str) and name not in found
+            if isinstance(value, dict)
+            for key, part in value.items()
         }
-        several = sum(answers.values()) > 1  # a single one may be a model's label
-        return found + [name for name, count in answers.items() if count and several]
+        labels = {*NLI_SPELLINGS, label_name(row.fields.get("label"))} - {""}
+        held = {name: _labels_in(value, labels) for name, value in (rest | inner).items()}
+        lists = [name for name, count in held.items() if count > 1]
+        singles = [name for name in rest if held[name] == 1 and not is_number(rest[name])]
+        answers = lists or (singles if len(singles) > 1 else [])  # one alone may be a model's label
+        parents = {name.partition(".")[0] for name in answers}
+        others = [
+            name
+            for name, value in rest.items()
+            if name not in parents and (isinstance(value, list | dict) or is_number(value))
+        ]
+        return answers, others
 
-    def _is_label(self, name: str, value: Any) -> bool:
+    def _is_label(self, name: str, value: Any, place: str, may_mix: bool) -> bool:
         if is_blank(value) or _NO_LABEL_COLUMN.fullmatch(name):
             return False
         numeric = is_number(value)
-        if self._numeric.setdefault(name, numeric) != numeric:
-            raise InputError(
-                f"the column {shown(name)} mixes numbers and text (here {shown(value)}). "
-                f"If it is no label, name those that are with {self._flag}"
-            )
-        return numeric
+        first_numeric, first_value, first_place = self._first.setdefault(
+            name, (numeric, value, place)
+        )
+        if numeric == first_numeric or (may_mix and first_numeric):
+            return numeric
+        text, place = (first_value, first_place) if numeric else (value, place)
+        raise EarlierFault(
+            place,
+            f"the column {shown(name)} holds numbers, but here it has {shown(text)}. Correct that "
+            f"cell, or if the column is no label, name those that are with {self._flag}",
+        )
+
+
+def _labels_in(value: Any, labels: Collection[str]) -> int:
+    parts = re.split("[,;|]", value) if isinstance(value, str) else value
+    if not isinstance(parts, list):
+        return 0
+    return sum(isinstance(part, str | int) and label_name(part) in labels for part in parts)

@@ -1,5 +1,6 @@
 """Which labels a file's own names stand for: those that it turns out to have, or a model's."""
 
+import shlex
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Protocol
@@ -7,6 +8,7 @@ from typing import Protocol
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.labels import (
     MAX_LABELS,
+    MISSING,
     NLI_LABELS,
     NLI_SPELLINGS,
     NO_LABEL,
@@ -15,6 +17,7 @@ from aeae.formats.labels import (
     position,
     resolve,
 )
+from aeae.formats.values import is_number
 
 Indexer = Callable[[str], int]
 """From a file's name for a label to that label's index, or to `NO_LABEL`."""
@@ -41,8 +44,10 @@ class FileLabels:
 
     option = "--gold-labels"
 
-    def __init__(self, order: tuple[str, ...] | None) -> None:
+    def __init__(self, order: tuple[str, ...] | None, mapped: Collection[str] = ()) -> None:
+        """`mapped` are names that the user will rename or drop, and that may be anything."""
         self.order = order
+        self._mapped = mapped
         self._first_places: dict[str, str] = {}
 
     def add(self, name: str, place: str) -> None:
@@ -55,7 +60,8 @@ class FileLabels:
 
     def resolved(self, path: Path) -> tuple[tuple[str, ...], Indexer]:
         try:
-            meanings = self._meanings()
+            set_aside = self._set_aside()
+            meanings = self._meanings(set_aside)
         except InputError as error:
             raise InputError(f"{path}, {error}.") from None
         found = set(meanings.values())
@@ -63,15 +69,27 @@ class FileLabels:
             found = set(self.order)
         elif found <= set(NLI_LABELS):
             found = set(NLI_LABELS)
-        labels = in_standard_order(found)
         if found == set(NLI_LABELS):
             meanings = NLI_SPELLINGS | meanings
+        meanings |= {name: name for name in set_aside}
+        labels = in_standard_order(found | set_aside)
         indices = {name: labels.index(label) for name, label in meanings.items()}
         return labels, lambda name: indices.get(name, NO_LABEL)
 
-    def _meanings(self) -> dict[str, str]:
+    def _set_aside(self) -> set[str]:
+        """Mapped names that would keep the others from being read as NLI's, or along the order."""
+        names = self._first_places.keys()
+        if self.order:
+            odd = {name for name in names if position(name) is None and name not in NLI_SPELLINGS}
+        elif len({NLI_SPELLINGS[name] for name in names & NLI_SPELLINGS.keys()}) > 1:
+            odd = names - NLI_SPELLINGS.keys()
+        else:
+            odd = names & MISSING
+        return odd & set(self._mapped)
+
+    def _meanings(self, set_aside: set[str]) -> dict[str, str]:
         """The label behind each name. A name that means "no label" is left out."""
-        places = self._first_places
+        places = {name: at for name, at in self._first_places.items() if name not in set_aside}
         real = [name for name in places if name not in NO_NLI_LABEL]
         try:
             meanings = resolve(real, self.order)
@@ -84,9 +102,12 @@ class FileLabels:
             unknown = next(name for name in real if name not in NLI_SPELLINGS)
             raise InputError(
                 f"{places[unknown]}: unknown label {shown(unknown)} among NLI's three. "
-                f"If it is meant, name all the labels with {self.option}"
+                f"If it is meant, name all the labels with {self.option}. "
+                f"To drop it, give --gold-map {shlex.quote(unknown + '=')}"
             )
         marks = [name for name in places if name and name not in real]
+        if all(map(is_number, real)):  # among numbers, `NA` is an empty cell
+            marks = [name for name in marks if name not in MISSING or name in (self.order or ())]
         if marks and any(name != label for name, label in meanings.items()):
             raise InputError(
                 f"{places[marks[0]]}: the label {shown(marks[0])} has no place in "
@@ -112,7 +133,8 @@ class NliLabels:
                 'Give it, as in {"corpus": "FILE", "labels": "e,n,c"}'
             )
         raise InputError(
-            f"unknown label {shown(name)}: expected entailment, neutral or contradiction"
+            f"unknown label {shown(name)}: expected entailment, neutral or contradiction. "
+            'To rename or drop it, give a map, as in {"corpus": "FILE", "map": "yes=e,skip="}'
         )
 
     def may_be_among(self, columns: Collection[str]) -> bool:

@@ -18,11 +18,20 @@ NLI_SPELLINGS = {
     for label, spellings in {
         "entailment": ("e", "entailment", "entails", "entail", "entailed", "supports"),
         "neutral": ("n", "neutral", "not enough info", "not_enough_info", "nei"),
-        "contradiction": ("c", "contradiction", "contradicts", "contradict", "refutes"),
+        "contradiction": (
+            "c",
+            "contradiction",
+            "contradicts",
+            "contradict",
+            "contradictory",
+            "refutes",
+        ),
     }.items()
     for spelling in spellings
 }
-NO_NLI_LABEL = frozenset({"-", "-1", "hidden", ""})
+MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null"})
+"""How R, pandas and spreadsheets write an empty cell. Among other words, one may be a label."""
+NO_NLI_LABEL = frozenset({"-", "-1", "hidden", ""}) | MISSING
 
 LabelOrder = str | Sequence[str | int] | None
 """Labels as a user gives them: `"e,n,c"` or a list."""

@@ -1,5 +1,6 @@
 """From users' names to files' names, and back."""
 
+import os
 import re
 from pathlib import Path
 
@@ -13,3 +14,8 @@ def slug(name: str) -> str:
 def named_after(file: str) -> str:
     """`mine` for `runs/mine.jsonl.gz`."""
     return Path(file.removesuffix(".gz")).stem
+
+
+def exists(path: str | Path) -> bool:
+    """False too for text that is too long to be a file's name, such as a list of files."""
+    return os.path.exists(path)  # noqa: PTH110

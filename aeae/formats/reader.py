@@ -1,17 +1,24 @@
 """The one reader: from a file's rows to `Examples`."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from aeae.formats.builders import ItemBuilder
-from aeae.formats.columns import ColumnNames, Row
+from aeae.formats.account import Contents, account, suspicions
+from aeae.formats.builders import ItemBuilder, VoteBuilder
+from aeae.formats.containers import keeping_pipes
 from aeae.formats.examples import Examples
+from aeae.formats.filters import RowFilter
 from aeae.formats.gold import GoldItems
-from aeae.formats.labels import LabelOrder, label_order
+from aeae.formats.labels import label_order
+from aeae.formats.options import Reading
 from aeae.formats.pairs import ColumnsAreNoVotes, PairsToPredict, PairsToTrainOn
-from aeae.formats.rows import parse_rows
+from aeae.formats.row_maker import RowMaker
+from aeae.formats.rows import for_each_row
+from aeae.formats.values import is_blank, is_number
 
 logger = logging.getLogger(__name__)
 
@@ -27,40 +34,50 @@ class Purpose(Enum):
     """Each item has an id of its own. Those with no votes are left out, and counted."""
 
 
-def read_examples(
-    path: Path,
-    purpose: Purpose,
-    labels: LabelOrder = None,
-    columns: ColumnNames = None,
-    merge_answers: bool = True,
-) -> Examples:
-    """The file's items, in order. `labels` orders integer labels and lists, or picks columns.
-
-    Without `merge_answers`, a row that is one annotator's answer is an item by itself.
-    """
-    order = label_order(labels)
-
-    def read(builder: ItemBuilder) -> Examples:
-        for _ in parse_rows(path, builder.add, columns, order):
-            pass
-        return builder.finished(path)
-
+@keeping_pipes()
+def read_examples(path: Path, purpose: Purpose, reading: Reading) -> Examples:
+    """The file's items, in order."""
     if purpose is Purpose.SCORE:
-        return read(GoldItems(order))
+        return _read(path, GoldItems(reading), reading)
     if purpose is Purpose.PREDICT:
-        return read(PairsToPredict(merge_answers))
+        return _read(path, PairsToPredict(reading.merge_answers), reading)
     try:
-        return read(PairsToTrainOn(order, merge_answers, from_columns=True))
+        return _read(path, PairsToTrainOn(reading, from_columns=True), reading)
     except ColumnsAreNoVotes as cause:
         # A fault that has nothing to do with such columns is met again, and raised.
-        examples = read(PairsToTrainOn(order, merge_answers, from_columns=False))
+        examples = _read(path, PairsToTrainOn(reading, from_columns=False), reading)
         logger.warning(f"{path}: only its labels are read, and no column of votes. See {cause}.")
         return examples
 
 
-def pairs_to_predict(rows: Iterable[Row]) -> Examples:
-    """One item for each row."""
-    builder = PairsToPredict(merge_answers=False)
-    for row in rows:
-        builder.add(row)
-    return builder.finished(Path())
+def _read(path: Path, builder: ItemBuilder, reading: Reading) -> Examples:
+    maker = RowMaker(reading.columns, partial(_labels_among, reading))
+    kept, contents = RowFilter(reading.where), Contents() if reading.gives_account else None
+    for_each_row(path, builder.add, maker, kept, contents)
+    examples = builder.finished(path)
+    if contents:
+        roles = builder.roles(maker.sources, contents) | {"a condition": kept.names}
+        unused = contents.unused([key for keys in roles.values() for key in keys])
+        logger.info(f"{path}: {account(roles, unused)}.")
+        if isinstance(builder, VoteBuilder):
+            for suspicion in suspicions(examples, roles, unused):
+                logger.warning(f"{path}: {suspicion}.")
+    return examples
+
+
+def _labels_among(reading: Reading, record: dict[str, Any]) -> Collection[str]:
+    """A label may be called `group` or `claim`."""
+    order = label_order(reading.labels) or ()
+    if order and all(label in record for label in order):
+        return order
+    likely = [label for label in reading.likely_labels if label in record]
+    are_counts = all(is_blank(record[label]) or is_number(record[label]) for label in likely)
+    return likely if len(likely) > 1 and are_counts else ()
+
+
+def pairs_to_predict(records: Iterable[dict[str, Any]]) -> Examples:
+    """One item for each record."""
+    maker, builder = RowMaker(), PairsToPredict(merge_answers=False)
+    for number, record in enumerate(records, 1):
+        builder.add(maker.row(maker.flattened(record), number=number))
+    return builder.finished(Path("the input"))

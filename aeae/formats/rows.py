@@ -1,33 +1,38 @@
 """A file's records as rows, whose fields go by our names."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from aeae.formats import scoreboard
-from aeae.formats.columns import ColumnNames, Row, RowMaker
+from aeae.formats.account import Contents
+from aeae.formats.columns import Row
 from aeae.formats.containers import read_records
-from aeae.formats.errors import InputError
+from aeae.formats.errors import EarlierFault, InputError
+from aeae.formats.filters import RowFilter
+from aeae.formats.row_maker import RowMaker
 
-T = TypeVar("T")
 
-
-def parse_rows(
+def for_each_row(
     path: Path,
-    parse: Callable[[Row], T],
-    columns: ColumnNames = None,
-    labels: Sequence[str] | None = None,
+    take: Callable[[Row], None],
+    maker: RowMaker,
+    kept: RowFilter,
+    contents: Contents | None,
     model: str | None = None,
-) -> Iterator[tuple[str, T]]:
-    """Each row's place and `parse(row)`. An error from `parse` gains the file and the place."""
-    maker = RowMaker(columns, labels)
+) -> None:
+    """An error from `take` gains the file and the place. `contents` notes each kept row."""
     records = scoreboard.unwrapped(read_records(path, maker.is_header), path, model)
-    place = None
-    for place, record in records:
+    number = 0
+    for number, (place, record) in enumerate(records, 1):
         try:
-            parsed = parse(maker.row(record, place))
+            flat = maker.flattened(record)
+            if not kept.names or kept.keeps(record | flat):
+                take(maker.row(flat, place, number))
+                if contents:
+                    contents.note(flat)
         except InputError as error:
+            place = error.place if isinstance(error, EarlierFault) else place
             raise InputError(f"{path}, {place}: {error}.") from None
-        yield place, parsed
-    if place is None:
+    if not number:
         raise InputError(f"{path}: the file has no rows of data.")
+    kept.conclude(path)

@@ -47,6 +47,10 @@ Number = Annotated[int | float, expecting("a number")]
 
 LabelsKey = Annotated[str | list[str | int] | None, expecting('labels in order, as in "e,n,c"')]
 ColumnsKey = Annotated[str | dict[str, str] | None, expecting('columns, as in "premise=left"')]
+WhereKey = Annotated[
+    str | list[str] | dict[str, str | int | bool] | None, expecting('conditions, as in "split=dev"')
+]
+MapKey = Annotated[str | dict[str, str | None] | None, expecting('a map, as in "yes=e,skip="')]
 
 
 def checked(model: type[Model], given: object, context: str) -> Model:

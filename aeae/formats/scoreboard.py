@@ -5,11 +5,12 @@ from pathlib import Path
 
 from aeae.formats.containers import KEY, Records
 from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.names import exists
 
 
 def split_model(source: str | Path) -> tuple[Path, str | None]:
     """`FILE#MODEL` names one model in a scoreboard file."""
-    if Path(source).exists() or "#" not in str(source):
+    if "#" not in str(source) or exists(source):
         return Path(source), None
     file, _, model = str(source).rpartition("#")
     return Path(file), model

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from aeae.formats.containers import AbsentCell
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.labels import MAX_LABELS, label_name
 
@@ -50,6 +51,8 @@ def sentence(value: Any, field: str) -> str:
 
 def number(value: Any) -> float:
     """A number, written with a decimal point or comma. It may be infinite, but is never NaN."""
+    if isinstance(value, AbsentCell):
+        raise InputError(value.complaint)
     if isinstance(value, str) and _NUMBER.fullmatch(text := value.strip()):
         value = float(text.replace(",", ".").removesuffix("%"))
         if text.endswith("%"):
@@ -65,8 +68,16 @@ def count(value: Any) -> int:
     """A number of votes. An empty cell is none."""
     if type(value) is int and 0 <= value < 2**40:
         return value
+    if isinstance(value, AbsentCell):
+        raise InputError(value.complaint)
     if is_blank(value):
         return 0
+    if isinstance(value, list):  # of the people who chose the label
+        if not all(isinstance(person, str | int) for person in value) or len(set(value)) < len(
+            value
+        ):
+            raise InputError(f"expected a count or a list of annotators, found {shown(value)}")
+        return len(value)
     if isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", value.strip()):
         raise InputError(f"{shown(value)} may be thousands or a decimal. Write votes as digits")
     votes = number(value)

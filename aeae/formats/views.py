@@ -9,15 +9,28 @@ import numpy as np
 
 from aeae.formats.columns import ColumnNames
 from aeae.formats.examples import Examples
+from aeae.formats.filters import Where
+from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
+from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
 
 Votes = Examples
 
 
-def read_votes(path: str | Path, labels: LabelOrder = None, columns: ColumnNames = None) -> Votes:
-    """The file's items, in order. `labels` orders integer labels and lists, or picks columns."""
-    return read_examples(Path(path), Purpose.SCORE, labels, columns)
+def read_votes(
+    path: str | Path,
+    labels: LabelOrder = None,
+    columns: ColumnNames = None,
+    *,
+    where: Where = None,
+    map: LabelMap = None,
+) -> Votes:
+    """The file's items, in order. `labels` orders integer labels and lists, or picks columns.
+
+    `where` keeps some rows, as in `"split=dev"`. `map` renames labels, as in `"a=b,skip="`.
+    """
+    return read_examples(Path(path), Purpose.SCORE, Reading(labels, columns, where, map))
 
 
 @dataclass(frozen=True)
@@ -62,10 +75,12 @@ def read_pairs(
     columns: ColumnNames = None,
     *,
     labelled: bool = True,
+    where: Where = None,
+    map: LabelMap = None,
 ) -> Pairs:
     """The file's items, in order. `labels` is the order of integer labels.
 
-    With `labelled=False` no label is read, so none can be wrong.
+    With `labelled=False` no label is read, so none can be wrong. `read_votes` explains the rest.
     """
     purpose = Purpose.TRAIN if labelled else Purpose.PREDICT
-    return Pairs.of(read_examples(Path(path), purpose, labels, columns))
+    return Pairs.of(read_examples(Path(path), purpose, Reading(labels, columns, where, map)))

@@ -15,6 +15,8 @@ from aeae.corpora import locate, read_corpus
 from aeae.corpora.addresses import fetched
 from aeae.formats import Examples, write_predictions
 from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.filters import Where
+from aeae.formats.options import Reading
 from aeae.formats.output import check_output
 from aeae.formats.reader import Purpose
 from aeae.inference.model import Model
@@ -30,14 +32,19 @@ class Inputs:
     files: list[dict[str, Any]]
 
 
-def read_inputs(data: Sequence[str], output: Path | None, columns: ColumnNames = None) -> Inputs:
+def read_inputs(
+    data: Sequence[str], output: Path | None, columns: ColumnNames = None, where: Where = None
+) -> Inputs:
     """Each of `data` is a path, a corpus, an address, or `-` for standard input."""
     columns = Columns.of(columns)
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
         sources = [_local(source, Path(scratch)) for source in data]
         if output is not None:
             check_output(output, map(locate, sources))
-        read = [read_corpus(source, Purpose.PREDICT, columns=columns) for source in sources]
+        read = [
+            read_corpus(source, Purpose.PREDICT, Reading(columns=columns, where=where))
+            for source in sources
+        ]
     columns.check_all_seen()
     parts = [examples for examples, _ in read]
     if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):

@@ -16,7 +16,6 @@ from aeae.dataset_readers import NliReader
 from aeae.dataset_readers.encoding import Texts
 from aeae.devices import autocast
 from aeae.formats import Examples, InputError, Pairs, Predictions
-from aeae.formats.columns import RowMaker
 from aeae.formats.reader import pairs_to_predict
 from aeae.models.pair_classifier import vocabulary_labels
 
@@ -88,4 +87,4 @@ class NliPredictor(Predictor):
 
 
 def _as_examples(inputs: list[JsonDict]) -> Examples:
-    return pairs_to_predict(map(RowMaker().row, inputs))
+    return pairs_to_predict(inputs)

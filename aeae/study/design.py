@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model
 from aeae.analysis.findings import MIXES
 from aeae.formats import InputError
 from aeae.formats.errors import listed
-from aeae.formats.schema import ColumnsKey, LabelsKey, Number, Settings, checked
+from aeae.formats.schema import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
 from aeae.training.config import DEV, Config, read_jsonnet
 
 SCALES = ("full", "cpu")
@@ -37,6 +37,8 @@ class EvaluationEntry(Settings):
     count: PositiveInt | None = None
     labels: LabelsKey = None
     columns: ColumnsKey = None
+    where: WhereKey = None
+    map: MapKey = None
     temperature_from: str | None = None
 
 

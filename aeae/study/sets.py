@@ -17,6 +17,7 @@ from aeae.formats import NLI_LABELS, Examples, InputError
 from aeae.formats.columns import Columns
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
+from aeae.formats.options import Reading
 from aeae.formats.output import replacing
 from aeae.formats.reader import Purpose
 from aeae.study.design import EvaluationEntry
@@ -68,7 +69,8 @@ class DevSet(ItemSet):
 def evaluation_set(entry: EvaluationEntry) -> EvaluationSet:
     """A sample is the same for every run, and a smaller one lies inside a larger."""
     path, columns = locate(entry.corpus), Columns(entry.columns)
-    votes, data = read_corpus(entry.corpus, Purpose.SCORE, labels=entry.labels, columns=columns)
+    reading = Reading(entry.labels, columns, entry.where, entry.map)
+    votes, data = read_corpus(entry.corpus, Purpose.SCORE, reading)
     columns.check_all_seen()
     if not set(votes.labels) <= set(NLI_LABELS):
         raise InputError(f"{path} has the labels {listed(votes.labels)}, which are not NLI's.")

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from scipy.special import softmax
 
 from aeae import analysis
@@ -148,3 +149,40 @@ def test_an_array_stays_in_the_golds_row_order_whatever_its_ids():
     cooled = analysis.score(gold, calibrator.apply(q, NLI)).metrics["kl"]
     assert cooled.mean == pytest.approx(raw["kl_residual"].mean)
     assert cross_fit(gold, mean, "temperature").uids[0] == "300"
+
+
+def test_each_seed_is_calibrated_by_itself_and_its_temperature_is_told():
+    gold = votes_file([[20, 10, 10]] * 10)
+    for name, row in [("a", [4, 1, 1]), ("b", [8, 1, 1])]:  # the votes, squared and cubed
+        probs_file([np.divide(row, sum(row))] * 10, name=name)
+    fit = ["--gold", gold, "--method", "temperature"]
+    aeae("calibrate", "a,b", "-o", "x", *fit).refused("2 seeds", "-o")
+    aeae("calibrate", "a,b", "-o", "x,x", *fit).refused("x")
+    told = aeae("calibrate", "a,b", "-o", "x,y", *fit, "--save", "s,t").ok().err
+    assert "a on gold.jsonl: temperature 2 " in told and "b on gold.jsonl: temperature 3 " in told
+    assert "bound" not in told
+    assert (
+        "temperature 3, from t" in aeae("calibrate", "a,b", "-o", "v,w", "--load", "s,t").ok().err
+    )
+    for output in "xyvw":
+        np.testing.assert_allclose(probs(output), [[0.5, 0.25, 0.25]] * 10)
+
+
+@pytest.mark.parametrize(("votes", "bound"), [([0, 5, 0], "1,000"), ([5, 0, 0], "0.001")])
+def test_a_temperature_at_its_bound_draws_a_warning(votes, bound):
+    files = probs_file([[0.6, 0.1, 0.3]] * 10), "--gold", votes_file([votes] * 10)
+    outcome = aeae("calibrate", *files, "-o", "out", "--method", "temperature").ok()
+    assert f"at its bound of {bound}" in outcome.err
+
+
+@pytest.mark.parametrize(("items", "labels"), [(1, 2), (7, 3), (200, 60)])
+def test_a_dirichlet_calibrator_is_at_the_least_of_its_loss(items, labels):
+    """torch differentiates the loss as docs/calibration.md states it."""
+    counts, q = overconfident(items, labels, sharpness=6)
+    fitted, temperature = (fit_calibrator(counts, q, method) for method in METHODS[::-1])
+    weights, bias = (torch.tensor(x, requires_grad=True) for x in (fitted.weights, fitted.bias))
+    logits = torch.tensor(q).clamp(min=1e-15).log() @ weights.T + bias
+    loss = torch.nn.functional.cross_entropy(logits, torch.tensor(counts / 100), reduction="sum")
+    pull = (weights - torch.tensor(temperature.weights)).square().sum() + bias.square().sum()
+    (loss + pull / 2).backward()
+    assert max(weights.grad.abs().max(), bias.grad.abs().max()) < 1e-4

@@ -134,7 +134,7 @@ def test_a_wrong_label_order_draws_a_warning_and_a_poor_model_does_not():
     warned = aeae("score", gold, probs_file(probs[:, [0, 2, 1]])).ok().err
     assert "its contradiction were neutral" in warned
     for fair in (probs, probs[::-1], np.tile([0.1, 0.1, 0.8], (300, 1))):
-        assert aeae("score", gold, probs_file(fair)).ok().err == ""
+        assert "Warning" not in aeae("score", gold, probs_file(fair)).ok().err
 
 
 def test_a_hidden_label_is_never_a_class_in_nli_and_minus_one_is_one_elsewhere():

@@ -249,15 +249,6 @@ def test_the_stated_limits_are_reached(clean):
     assert score(titled, jsonl("deep.jsonl", nested)) == clean
 
 
-def test_a_pipe_is_refused_with_the_way_out():
-    votes_file(COUNTS)
-    reader, writer = os.pipe()
-    os.write(writer, probs_file(PROBS).read_bytes())
-    os.close(writer)
-    aeae("score", "gold.jsonl", f"/dev/fd/{reader}").refused("is a pipe")
-    os.close(reader)
-
-
 @pytest.mark.slow
 def test_an_ascii_locale_changes_no_run(encoder):
     write(

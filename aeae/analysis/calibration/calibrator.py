@@ -14,6 +14,7 @@ from aeae.analysis.loading.inputs import as_seeds
 from aeae.analysis.metrics.temperature import FLOOR, floored_log
 from aeae.formats import InputError, Predictions
 from aeae.formats.columns import ColumnNames
+from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.output import write_json
 
@@ -29,6 +30,11 @@ class Calibrator:
     weights: np.ndarray
     bias: np.ndarray
     fitted_on: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def temperature(self) -> float:
+        """For the method `temperature`."""
+        return float(1 / self.weights[0, 0])
 
     def logits(self, q: np.ndarray) -> np.ndarray:
         """For `q` `[items, labels]`, in the order of `labels`."""
@@ -47,7 +53,7 @@ class Calibrator:
         head = {"format": stored.FORMAT, "method": self.method, "labels": self.labels}
         body: dict[str, Any] = {"weights": self.weights.tolist(), "bias": self.bias.tolist()}
         if self.method == "temperature":
-            body = {"temperature": float(1 / self.weights[0, 0])}
+            body = {"temperature": self.temperature}
         write_json(Path(path), head | body | {"fitted_on": self.fitted_on})
 
     @classmethod
@@ -59,12 +65,12 @@ class Calibrator:
 
 
 def one_model(
-    predictions: Seed, labels: LabelOrder = None, columns: ColumnNames = None
+    predictions: Seed, labels: LabelOrder = None, columns: ColumnNames = None, map: LabelMap = None
 ) -> Predictions:
     first, *others = as_seeds(predictions, labels, columns)
     if others:
         raise InputError("A calibrator belongs to one model. Calibrate each seed by itself.")
-    return first
+    return mapped_predictions(first, map)
 
 
 def calibrated(

@@ -11,15 +11,17 @@ from aeae.analysis.loading.join import probs_in_order
 from aeae.formats import InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.errors import shown
+from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
 
 
 def ensemble(
-    members: Recipe, *, labels: LabelOrder = None, columns: ColumnNames = None
+    members: Recipe, *, labels: LabelOrder = None, columns: ColumnNames = None, map: LabelMap = None
 ) -> Predictions:
     """Members must cover the same ids. Rows come in the order of the first."""
     columns = Columns.of(columns)
-    first, *others = seeds = as_seeds(members, labels, columns)
+    seeds = [mapped_predictions(seed, map) for seed in as_seeds(members, labels, columns)]
+    first, *others = seeds
     columns.check_all_seen()
     probs = [first.probs]
     for other in others:

@@ -1,23 +1,26 @@
 """Fitting a calibrator to votes, or to plain labels."""
 
+import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from aeae.analysis.calibration.calibrator import Calibrator, one_model
+from aeae.analysis.calibration.dirichlet import fit_dirichlet
 from aeae.analysis.loading import Evaluation, Gold, Seed, load
-from aeae.analysis.metrics.temperature import fit_temperature, floored_log
+from aeae.analysis.metrics.temperature import HIGHEST, fit_temperature
 from aeae.formats import InputError
 from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.filters import Where
+from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 
+logger = logging.getLogger(__name__)
+
 METHODS = ("temperature", "dirichlet")
-RIDGE = 1.0
-"""The pull of a Dirichlet calibrator towards the best temperature, against the summed loss."""
 
 
 def fit_calibrator(
@@ -28,6 +31,9 @@ def fit_calibrator(
     labels: LabelOrder = None,
     gold_labels: LabelOrder = None,
     columns: ColumnNames = None,
+    where: Where = None,
+    map: LabelMap = None,
+    gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
@@ -36,21 +42,19 @@ def fit_calibrator(
     columns = Columns.of(columns)
     evaluation = load(
         gold,
-        {"raw": one_model(predictions, labels, columns)},
+        {"raw": one_model(predictions, labels, columns, map)},
         labels=labels,
         gold_labels=gold_labels,
         columns=columns,
+        where=where,
+        gold_map=gold_map,
         groups=groups,
         allow_missing=allow_missing,
         name=name,
     )
-    return fit_to_all(method, evaluation)
-
-
-def fit_to_all(method: str, evaluation: Evaluation) -> Calibrator:
-    """For an evaluation of one model."""
     [[q]] = evaluation.recipes.values()
     calibrator = fit(method, evaluation.votes.labels, evaluation.votes.shares, q)
+    warn_at_bound([calibrator], evaluation.name)
     return replace(calibrator, fitted_on=described(evaluation))
 
 
@@ -66,21 +70,20 @@ def fit(method: str, labels: tuple[str, ...], p: np.ndarray, q: np.ndarray) -> C
         raise InputError(f"The method is {' or '.join(METHODS)}, not {method!r}.")
     matrix = np.eye(len(labels), len(labels) + 1) / fit_temperature(p, q)
     if method == "dirichlet":
-        matrix = _fit_dirichlet(p, q, matrix)
+        matrix = fit_dirichlet(p, q, matrix)
     return Calibrator(method, labels, matrix[:, :-1], matrix[:, -1])
 
 
-def _fit_dirichlet(p: np.ndarray, q: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """The weights, with the bias as their last column (Kull et al. 2019). The loss is convex."""
-    features = np.column_stack([floored_log(q), np.ones(len(q))])
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        matrix = flat.reshape(start.shape)
-        log_q = log_softmax(features @ matrix.T, axis=1)
-        value = -(p * log_q).sum() + RIDGE / 2 * ((matrix - start) ** 2).sum()
-        gradient = (np.exp(log_q) - p).T @ features + RIDGE * (matrix - start)
-        return value / len(p), gradient.ravel() / len(p)
-
-    tight = {"ftol": 1e-15, "gtol": 1e-9, "maxiter": 2000}
-    fitted = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=tight)
-    return fitted.x.reshape(start.shape)
+def warn_at_bound(calibrators: Iterable[Calibrator], source: str) -> None:
+    temperatures = [one.temperature for one in calibrators if one.method == "temperature"]
+    if any(np.isclose(temperature, HIGHEST) for temperature in temperatures):
+        logger.warning(
+            f"{source}: the temperature is at its bound of {HIGHEST:,g}, which makes predictions "
+            "uniform. The model does no better than that here: check the order of its labels."
+        )
+    if any(np.isclose(temperature, 1 / HIGHEST) for temperature in temperatures):
+        logger.warning(
+            f"{source}: the temperature is at its bound of {1 / HIGHEST:g}, which makes "
+            "predictions certain. The model has no error here to learn doubt from: fit on "
+            "more items."
+        )

@@ -13,7 +13,6 @@ from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.strata import CONFIDENCE
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.scores import Bin, score_recipe, xy
-from aeae.corpora.provenance import SYNTHETIC
 
 MOST_POINTS = 2500
 _GRID = 400
@@ -66,7 +65,7 @@ class Panel:
 def panel(card: Scorecard, stratum: str) -> Panel:
     gold = card.evaluation
     edges = STRATA[stratum][1].edges(len(gold.votes.labels))
-    synthetic = gold.data is not None and gold.data.status == SYNTHETIC
+    synthetic = gold.data is not None and gold.data.is_synthetic
     title = f"{gold.name} (synthetic)" if synthetic else gold.name
     make = _scatter_panel if stratum in SLOPES else _binned_panel
     return make(card, stratum, title, (float(edges[0]), float(edges[-1])))

@@ -16,7 +16,11 @@ from aeae.analysis.metrics.distributions import Distributions
 from aeae.corpora import DataFile
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.containers import keeping_pipes
+from aeae.formats.filters import Where
+from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
+from aeae.formats.options import Reading
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +47,7 @@ class Evaluation:
     items = distributions  # a released name
 
 
+@keeping_pipes()
 def load(
     gold: Gold,
     recipes: Mapping[str, Recipe],
@@ -50,6 +55,9 @@ def load(
     labels: LabelOrder = None,
     gold_labels: LabelOrder = None,
     columns: ColumnNames = None,
+    where: Where = None,
+    map: LabelMap = None,
+    gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
@@ -62,13 +70,20 @@ def load(
     `groups` `[items]` marks dependent items. With `allow_missing`, only the items that every file
     covers are kept, so that comparisons stay paired. `columns` gives your names for the files'
     fields, and `name` is what tables and figures call the gold set.
+
+    `where` keeps some of the gold's rows, as in `"split=dev"` or `["split=dev", "status!=bad"]`.
+    `map` renames the predictions' labels and `gold_map` the gold's, as in `"a=b,skip="`.
     """
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
     columns = Columns.of(columns)
-    seeds = {recipe: as_seeds(given, labels, columns) for recipe, given in recipes.items()}
+    seeds = {
+        recipe: [mapped_predictions(seed, map) for seed in as_seeds(given, labels, columns)]
+        for recipe, given in recipes.items()
+    }
     files = [seed for recipe in seeds.values() for seed in recipe]
-    votes, data = as_votes(gold, gold_labels, labels, columns, files[0].labels)
+    reading = Reading(gold_labels, columns, where, gold_map, likely_labels=files[0].labels)
+    votes, data = as_votes(gold, reading, labels)
     columns.check_all_seen()
     if groups is not None:
         votes = replace(votes, groups=numbered_groups(groups, len(votes)))

@@ -2,9 +2,12 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
+from logging.handlers import BufferingHandler
 from typing import TypeGuard
 
 from numpy.typing import ArrayLike
@@ -14,7 +17,10 @@ from aeae.corpora import DataFile, read_corpus
 from aeae.formats import Examples, InputError, Predictions, read_predictions
 from aeae.formats.columns import ColumnNames
 from aeae.formats.errors import listed
+from aeae.formats.gold import with_votes
+from aeae.formats.label_maps import mapped_votes
 from aeae.formats.labels import LabelOrder, label_order
+from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose
 
 logger = logging.getLogger(__name__)
@@ -33,27 +39,48 @@ def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
 
 
-def as_votes(
-    gold: Gold, own: LabelOrder, labels: LabelOrder, columns: ColumnNames, predicted: Sequence[str]
-) -> tuple[Examples, DataFile | None]:
-    """A file's label order is its `own`. `labels` stands in only if it cannot do without one."""
-    if isinstance(gold, Examples):
-        return gold, None
+def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples, DataFile | None]:
+    """`labels` is the predictions' order, which the gold takes only if it cannot do without one."""
     if not is_path(gold):
-        return votes_from_array(gold, own or labels), None
-    read = partial(read_corpus, os.fspath(gold), Purpose.SCORE, columns=columns)
-    if own is not None or labels is None:
-        return read(labels=own)
-    with suppress(InputError):
-        votes, data = read()
-        if set(votes.labels) <= set(predicted):
+        if reading.where:
+            raise InputError("`where` chooses rows of a file, and this gold is none.")
+        if not isinstance(gold, Examples):
+            gold = votes_from_array(gold, reading.labels or labels)
+        if reading.map:
+            gold = with_votes(mapped_votes(gold, reading.map, "the gold"), "the gold")
+        return gold, None
+    read = partial(read_corpus, os.fspath(gold), Purpose.SCORE)
+    if reading.labels is not None or labels is None:
+        return read(reading)
+    with suppress(InputError), _holding_messages() as release:
+        votes, data = read(reading)
+        if set(votes.labels) <= set(reading.likely_labels):
+            release()
             return votes, data
-    votes, data = read(labels=labels)
+    votes, data = read(replace(reading, labels=labels))
     logger.warning(
         f"{gold} is read with --labels too, as {listed(label_order(labels) or ())}. "
         "If its order is another, give --gold-labels."
     )
     return votes, data
+
+
+@contextmanager
+def _holding_messages() -> Iterator[Callable[[], None]]:
+    """What the reader says in this block is shown only if the function that it gives is called."""
+    reader, held = logging.getLogger("aeae.formats"), BufferingHandler(sys.maxsize)
+
+    def release() -> None:
+        for record in held.buffer:
+            logging.getLogger("aeae").handle(record)
+
+    reader.addHandler(held)
+    reader.propagate = False
+    try:
+        yield release
+    finally:
+        reader.removeHandler(held)
+        reader.propagate = True
 
 
 def as_seeds(

@@ -116,12 +116,20 @@ def widened(votes: Examples, gold: str, predictions: Predictions) -> Examples:
 def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str) -> np.ndarray:
     """The probabilities, with their columns in the order of `other`'s labels."""
     if set(labels) != set(predictions.labels):
-        advice = "If a table has numeric columns that are no labels, name the labels with --labels."
+        advice = (
+            "To rename or merge labels, give --map FROM=TO for the predictions or --gold-map "
+            "FROM=TO for the gold. If a table has numeric columns that are no labels, name the "
+            "labels with --labels."
+        )
         if set(predictions.labels) < set(labels):
-            advice = "If the gold has only these too, name them with --gold-labels."
+            advice = (
+                "If the gold has only these too, name them with --gold-labels. To merge or drop "
+                "its others, give --gold-map FROM=TO or FROM=."
+            )
         for names, flag in ((labels, "--gold-labels"), (predictions.labels, "--labels")):
             if all(position(name) is not None for name in names):
                 advice = f"The order of numbered labels is never guessed: give it with {flag}."
+                advice += " To rename or merge labels, give --map or --gold-map."
         if predictions.positional:
             advice = "An array does not name its columns: give their order, as labels='e,n,c'."
         raise InputError(

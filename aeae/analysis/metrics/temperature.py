@@ -9,7 +9,10 @@ from scipy.special import softmax
 FLOOR = 1e-15
 """The least probability that we take the logarithm of, as on the ChaosNLI scoreboard."""
 
-_LOG_RANGE = np.log(1e3)
+HIGHEST = 1e3
+"""The highest temperature. The lowest is its inverse."""
+
+_LOG_RANGE = np.log(HIGHEST)
 
 
 def floored_log(q: np.ndarray) -> np.ndarray:

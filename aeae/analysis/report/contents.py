@@ -42,7 +42,7 @@ def write_report(
     """
     cards = _named_apart(list(map(Scorecard.of, evaluations)))
     golds = [card.evaluation for card in cards.values()]
-    if any(gold.data and gold.data.status == SYNTHETIC for gold in golds):
+    if any(gold.data and gold.data.is_synthetic for gold in golds):
         notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
     six = figures(list(cards.values()))
     drawn = {name: (caption(name), figure) for name, figure in six.items()}

@@ -12,7 +12,6 @@ from aeae.analysis.metrics.strata import CONFIDENCE
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.scores import Scores
 from aeae.analysis.tables.table import Row, Table
-from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats.names import slug
 
 
@@ -74,7 +73,7 @@ def _table(card: Scorecard, layout: _Layout, rows: list[Row], baseline: str | No
     rows += layout.counts
     gold = card.evaluation
     less = "" if baseline is None else f", less {baseline}"
-    standing = f" ({gold.data.status})" if gold.data and gold.data.status == SYNTHETIC else ""
+    standing = f" ({gold.data.status})" if gold.data and gold.data.needs_saying else ""
     caption = f"{gold.name}{standing}: {layout.title}{less}, with 95% intervals"
     key = layout.key if baseline is None else f"differences-{layout.key}"
     return Table(key, caption, layout.columns, rows, signed=baseline is not None)

@@ -14,12 +14,16 @@ from aeae.cli.allennlp import evaluate, predict, train  # noqa: F401
 from aeae.console import show_messages
 from aeae.exits import without_tracebacks
 from aeae.extensions import include_packages
+from aeae.formats.containers import keeping_pipes
 
 
 def main() -> None:
     show_messages()
     logging.getLogger().addHandler(logging.NullHandler())  # AllenNLP's log belongs in out.log
-    with without_tracebacks(ConfigurationError, to_go_on="the same command with --recover"):
+    with (
+        without_tracebacks(ConfigurationError, to_go_on="the same command with --recover"),
+        keeping_pipes(),
+    ):
         include_packages(_packages())  # AllenNLP's own import of them ends in a traceback
         allennlp.commands.main(prog="allennlp")
 

@@ -12,7 +12,7 @@ from aeae.archives.loading import load_unpacked
 from aeae.archives.names import CONFIG
 from aeae.archives.unpacking import archive_path, read_record, unpacked
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
-from aeae.cli.flags import comma_separated
+from aeae.cli.flags import columns, comma_separated, where
 from aeae.devices import choose_device, reuse_freed_memory
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
@@ -28,7 +28,8 @@ class Predict(stock.Predict):
         subparser = super().add_subparser(parser)
         find_gpu_by_default(subparser)
         amend(subparser, "--batch-size", default=BATCH_SIZE, help="pairs in a batch")
-        subparser.add_argument("--columns", help="your names for fields, as in premise=left,id=key")
+        columns(subparser)
+        where(subparser)
         subparser.set_defaults(func=run)
         return subparser
 
@@ -39,7 +40,7 @@ def run(args: Namespace) -> None:
     output = Path(args.output_file) if args.output_file else None
     if output:
         model = [archive_path(args.archive_file), *filter(None, [args.weights_file])]
-        check_output(output, [*model, args.input_file])
+        check_output(output, [*model, *comma_separated(args.input_file)])
     args.cuda_device = choose_device(args.cuda_device)
     with unpacked(args.archive_file) as folder:
         reader = read_json(folder / CONFIG).get("dataset_reader", {}).get("type")
@@ -47,7 +48,7 @@ def run(args: Namespace) -> None:
             args.archive_file = str(folder)
             stock._predict(args)
             return
-        inputs = read_inputs(comma_separated(args.input_file), output, args.columns)
+        inputs = read_inputs(comma_separated(args.input_file), output, args.columns, args.where)
         loaded = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
         predictor = from_archive(loaded, read_record(folder), args.dataset_reader_choice)
     reuse_freed_memory()

@@ -2,6 +2,17 @@
 
 from aeae.formats.containers.files import SUFFIXES, read_records
 from aeae.formats.containers.json_records import KEY, read_json
+from aeae.formats.containers.pipes import keeping_pipes
+from aeae.formats.containers.table_records import AbsentCell
 from aeae.formats.containers.text import Records, checksum
 
-__all__ = ["KEY", "SUFFIXES", "Records", "checksum", "read_json", "read_records"]
+__all__ = [
+    "KEY",
+    "SUFFIXES",
+    "AbsentCell",
+    "Records",
+    "checksum",
+    "keeping_pipes",
+    "read_json",
+    "read_records",
+]

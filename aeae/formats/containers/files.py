@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from aeae.formats.containers.json_records import json_records
+from aeae.formats.containers.json_records import json_lines, json_records
 from aeae.formats.containers.parquet_records import parquet_records
 from aeae.formats.containers.table_records import delimited_records
 from aeae.formats.containers.text import MAX_LINE, Records, as_text, open_bytes
@@ -17,20 +17,22 @@ _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
     b"\x93NUMPY": "a NumPy array, which has no ids. Give it to aeae.analysis from Python",
 }
+_TEXT_ABOVE_JSON_LINES = re.compile(r'(?:(?:#|//).*\n\s*)+\{\s*"|.*\n\s*\{\s*"[^"]*"\s*:')
 
 
 def read_records(path: Path, is_header: Callable[[str], bool]) -> Records:
     """`is_header` tells a column's name from the words of a title above a table's header."""
     with open_bytes(path) as file:
         magic = file.peek(8)
-        for start, kind in _UNREADABLE.items():
-            if magic.startswith(start):
+        for mark, kind in _UNREADABLE.items():
+            if magic.startswith(mark):
                 raise InputError(f"{path}: this is {kind}.")
         if magic.startswith(b"PAR1"):
             yield from parquet_records(file, path)
             return
         text = as_text(file)
-        head = text.read(MAX_LINE).lstrip()[:200].lower()
+        start = text.read(MAX_LINE).lstrip()
+        head = start[:200].lower()
         text.seek(0)
         if not head:
             raise InputError(f"{path}: the file is empty.")
@@ -39,6 +41,8 @@ def read_records(path: Path, is_header: Callable[[str], bool]) -> Records:
         if "\0" in head:
             raise InputError(f"{path}: this is binary data, not JSON, CSV, TSV or Parquet.")
         if head[0] in "{[" and not re.match(r"\[\w[\w ]*\] *\w", head):  # as in a title
-            yield from json_records(text, path)
+            yield from json_records(text, path, is_header)
+        elif _TEXT_ABOVE_JSON_LINES.match(start):
+            yield from json_lines(text, path)
         else:
             yield from delimited_records(text, path, is_header)

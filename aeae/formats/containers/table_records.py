@@ -15,6 +15,17 @@ _TITLE_LINES = 30
 _ESCAPED = re.compile(r'"(?:[^"]|"")*+"')
 
 
+class AbsentCell(str):
+    """A blank in place of a cell that its row ends before. Whoever needs it raises `complaint`."""
+
+    complaint: str
+
+    def __new__(cls, complaint: str) -> "AbsentCell":
+        cell = super().__new__(cls)
+        cell.complaint = complaint
+        return cell
+
+
 def delimited_records(text: IO[str], path: Path, is_known: Callable[[str], bool]) -> Records:
     """`is_known` tells a column's name from the words of a title above the header."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
@@ -28,17 +39,18 @@ def delimited_records(text: IO[str], path: Path, is_known: Callable[[str], bool]
     header = next(rows)[1]
     if twice := [name for name, count in Counter(header).items() if count > 1 and name.strip()]:
         raise InputError(f"{path}, line {skipped + 1}: the column {shown(twice[0])} is repeated.")
-    needed = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
     for number, cells in rows:
         if not "".join(cells).strip():
             continue
-        if len(cells) < needed or "".join(cells[len(header) :]).strip():
-            advice = " If cells hold tabs or line breaks, save the file as CSV." if unquoted else ""
-            raise InputError(
-                f"{path}, line {skipped + number}: {len(cells)} cells, "
-                f"but the header has {len(header)}.{advice}"
-            )
-        yield f"line {skipped + number}", dict(zip(header, cells, strict=False))
+        if len(cells) == len(header):
+            yield f"line {skipped + number}", dict(zip(header, cells, strict=True))
+            continue
+        advice = ". If cells hold tabs or line breaks, save the file as CSV" if unquoted else ""
+        misfit = f"{len(cells)} cells, but the header has {len(header)}{advice}"
+        if "".join(cells[len(header) :]).strip():
+            raise InputError(f"{path}, line {skipped + number}: {misfit}.")
+        absent = [AbsentCell(misfit)] * (len(header) - len(cells))
+        yield f"line {skipped + number}", dict(zip(header, cells + absent, strict=False))
 
 
 def _find_header(head: list[str], is_known: Callable[[str], bool]) -> tuple[int, str]:

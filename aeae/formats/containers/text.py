@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from aeae.formats.containers.pipes import keeping_pipes, rereadable
 from aeae.formats.errors import InputError
 
 MAX_LINE = 4 * 2**20
@@ -35,9 +36,13 @@ codecs.register_error("windows-1252", _as_windows_1252)
 def open_bytes(path: Path) -> Iterator[Any]:
     """The file's contents, unzipped if gzipped. Faults in reading them become our own errors."""
     try:
-        with path.open("rb") as file:
+        with keeping_pipes():  # an open copy stays readable once it is removed
+            file = rereadable(path).open("rb")
+        with file:
             if not file.seekable():
-                raise InputError(f"{path} is a pipe. Save its contents as a file first.")
+                raise InputError(
+                    f"{path} is no file and no pipe. Save its contents as a file first."
+                )
             yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip file is cut off or damaged ({error}).") from None

@@ -1,0 +1,82 @@
+"""Keeping only some of a file's rows: `--where`."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aeae.formats.errors import InputError, listed
+from aeae.formats.field_paths import ABSENT, bare, lookup
+from aeae.formats.labels import label_name
+
+logger = logging.getLogger(__name__)
+
+Where = str | Sequence[str] | Mapping[str, object] | None
+"""As in `"split=dev"`, `["split=dev", "status!=rejected"]` or `{"split": "dev"}`."""
+
+_MOST_VALUES = 13
+
+
+@dataclass
+class _Condition:
+    name: str
+    value: str
+    is_wanted: bool
+    matches: int = 0
+    values_seen: dict[str, None] = field(default_factory=dict)
+
+    def holds(self, record: dict[str, Any]) -> bool:
+        """A row that lacks the field has it blank."""
+        found = lookup(record, bare(self.name))
+        value = "" if found is ABSENT else label_name(found)
+        if found is not ABSENT and len(self.values_seen) < _MOST_VALUES:
+            self.values_seen[value or "a blank"] = None
+        self.matches += value == self.value
+        return (value == self.value) == self.is_wanted
+
+
+class RowFilter:
+    """For the rows of one file. Values are compared as labels are, whatever their case."""
+
+    def __init__(self, where: Where) -> None:
+        if isinstance(where, Mapping):
+            where = [f"{name}={label_name(value)}" for name, value in where.items()]
+        given = [where] if isinstance(where, str) else where or []
+        self.conditions = list(given)
+        self._conditions = list(map(_parse, given))
+        self.names = [condition.name for condition in self._conditions]
+        self._rows = self._kept = 0
+
+    def keeps(self, record: dict[str, Any]) -> bool:
+        verdicts = [condition.holds(record) for condition in self._conditions]
+        self._rows += 1
+        self._kept += all(verdicts)
+        return all(verdicts)
+
+    def conclude(self, path: Path) -> None:
+        """Once the file is read. A misspelt field or value would keep rows that are not wanted."""
+        for one in self._conditions:
+            if not one.values_seen:
+                raise InputError(f"{path} has no field {one.name} to choose rows by.")
+            if not one.matches:
+                fault = (
+                    f"{path}: {one.name} is never {one.value!r}, only {listed(one.values_seen)}."
+                )
+                if one.is_wanted:
+                    raise InputError(fault)
+                logger.warning(fault)
+        if self._conditions and not self._kept:
+            raise InputError(f"{path}: no row meets every condition on {listed(self.names)}.")
+        if self._conditions:
+            logger.info(f"{path}: kept {self._kept:,} of {self._rows:,} rows.")
+
+
+def _parse(text: object) -> _Condition:
+    match = (
+        re.fullmatch(r"(.*?[^\s!=])\s*(!=|==?)(.*)", text, re.S) if isinstance(text, str) else None
+    )
+    if not match:
+        raise InputError(f"Expected a condition as FIELD=VALUE or FIELD!=VALUE; found {text!r}.")
+    return _Condition(match[1].strip(), label_name(match[3]), is_wanted=match[2] != "!=")

@@ -1,0 +1,98 @@
+"""Renaming, merging and dropping labels: `--map` and `--gold-map`."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.examples import UNSTATED, Examples
+from aeae.formats.labels import NLI_SPELLINGS, NO_LABEL, in_standard_order, is_nli, label_name
+from aeae.formats.predictions import Predictions
+
+logger = logging.getLogger(__name__)
+
+LabelMap = str | Mapping[str, str | None] | None
+"""As in `"neutral=other,contradiction=other,skip="`. A label with no new name is dropped."""
+
+
+def parse_map(given: LabelMap) -> dict[str, str]:
+    if not isinstance(given, str | Mapping | None):
+        raise InputError(f"Expected a map of labels as FROM=TO,FROM=TO; found {given!r}.")
+    if isinstance(given, str):
+        entries: list[Sequence[object]] = [entry.split("=") for entry in given.split(",")]
+    else:
+        entries = list((given or {}).items())
+    renamed: dict[str, str] = {}
+    for entry in entries:
+        if len(entry) != 2 or not label_name(entry[0]) or label_name(entry[0]) in renamed:
+            raise InputError(f"Expected each label once, as in FROM=TO,FROM=TO; found {given!r}.")
+        renamed[label_name(entry[0])] = label_name(entry[1])
+    return renamed
+
+
+def _destinations(
+    labels: tuple[str, ...], renamed: dict[str, str], source: str
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The new labels, and each old label's index among them."""
+    if len(set(labels) & set(NLI_SPELLINGS.values())) > 1:  # then `n` means `neutral` on both sides
+        renamed = {NLI_SPELLINGS.get(a, a): NLI_SPELLINGS.get(b, b) for a, b in renamed.items()}
+    if absent := [name for name in renamed if name not in labels]:
+        logger.warning(f"{source} has no label {listed(absent)} to map, only {listed(labels)}.")
+    names = [renamed.get(label, label) for label in labels]
+    if is_nli(set(names) - {""}):
+        names = [NLI_SPELLINGS.get(name, "") for name in names]
+    kept = in_standard_order(set(names) - {""})
+    if len(kept) < 2:
+        raise InputError(f"{source}: the map leaves fewer than two of {listed(labels)}.")
+    return kept, np.array([kept.index(name) if name else NO_LABEL for name in names])
+
+
+def _added_up(columns: np.ndarray, destinations: np.ndarray) -> np.ndarray:
+    labels = range(destinations.max() + 1)
+    return np.stack([columns[:, destinations == label].sum(axis=1) for label in labels], axis=1)
+
+
+def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
+    if not (renamed := parse_map(given)):
+        return examples
+    labels, destinations = _destinations(examples.labels, renamed, source)
+    counts = _added_up(examples.counts, destinations)
+    if dropped := examples.counts.sum() - counts.sum():
+        logger.info(f"{source}: the map drops {dropped:,} of {examples.counts.sum():,} votes.")
+    moved = np.array([*destinations, UNSTATED, NO_LABEL])  # -2 and -1 index themselves
+    stated = examples.stated_labels
+    # A label that led the votes gives way to their winner, if it is dropped or overtaken.
+    led = _leads(examples.counts, stated)
+    plurality = moved[examples.plurality]
+    return replace(
+        examples,
+        labels=labels,
+        counts=counts,
+        plurality=np.where(_leads(counts, plurality), plurality, NO_LABEL),
+        original=moved[examples.original],
+        stated=np.where(led & ~_leads(counts, moved[stated]), UNSTATED, moved[stated]),
+    )
+
+
+def _leads(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    own = counts[np.arange(len(counts)), labels.clip(min=0)]
+    return (labels >= 0) & (own == counts.max(axis=1))
+
+
+def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions:
+    """Merged probabilities add up, and what is left after a drop is scaled to 1."""
+    if not (renamed := parse_map(given)):
+        return predictions
+    source = predictions.source
+    labels, destinations = _destinations(predictions.labels, renamed, source)
+    probs = _added_up(predictions.probs, destinations)
+    left = probs.sum(axis=1, keepdims=True)
+    if not left.all():
+        uid = predictions.uids[left.argmin()]
+        raise InputError(f"{source}: the map drops all the probability of the item {shown(uid)}.")
+    if NO_LABEL in destinations:
+        logger.info(f"{source}: the map drops {1 - left.mean():.1%} of the probability.")
+    meta = predictions.meta | {"map": renamed}
+    return replace(predictions, labels=labels, probs=probs / left, logits=None, meta=meta)

@@ -1,0 +1,39 @@
+"""Label Studio's JSON export: tasks, each with its `data` and its annotators' results."""
+
+from typing import Any
+
+
+class Questions(dict[str, list[Any]]):
+    """Each question's answers. An annotation that gives none, or was cancelled, is `SKIPPED`."""
+
+
+SKIPPED = "(skipped)"
+
+
+def is_task(record: dict[str, Any]) -> bool:
+    annotations = record.get("annotations")
+    return (
+        isinstance(annotations, list)
+        and isinstance(record.get("data"), dict)
+        and all(
+            isinstance(one, dict) and isinstance(one.get("result"), list) for one in annotations
+        )
+    )
+
+
+def as_item(task: dict[str, Any]) -> dict[str, Any]:
+    """The task with its data's fields among its own, and its annotations by question."""
+    answered = [_answers(one) for one in task["annotations"]]
+    names = dict.fromkeys(name for answers in answered for name in answers)
+    questions = Questions({name: [one.get(name, SKIPPED) for one in answered] for name in names})
+    rest = {key: value for key, value in task.items() if key != "data"}
+    return task["data"] | rest | {"annotations": questions}
+
+
+def _answers(annotation: dict[str, Any]) -> dict[str, Any]:
+    answers = {}
+    for result in [] if annotation.get("was_cancelled") else annotation["result"]:
+        value = result.get("value") if isinstance(result, dict) else None
+        if isinstance(value, dict) and value.keys() & {"choices", "rating"}:
+            answers[str(result.get("from_name"))] = value.get("choices", value.get("rating"))
+    return answers

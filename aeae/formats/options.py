@@ -1,0 +1,27 @@
+"""What a user says about how to read a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aeae.formats.columns import ColumnNames
+from aeae.formats.filters import Where
+from aeae.formats.label_maps import LabelMap
+from aeae.formats.labels import LabelOrder
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`labels` orders integer labels and lists, or picks columns.
+
+    Without `merge_answers`, a row that is one annotator's answer is an item by itself.
+    `likely_labels` are those of the predictions, which settle what a column or an answer is.
+    With `gives_account`, one line says what was read as what.
+    """
+
+    labels: LabelOrder = None
+    columns: ColumnNames = None
+    where: Where = None
+    map: LabelMap = None
+    merge_answers: bool = True
+    likely_labels: Sequence[str] = ()
+    gives_account: bool = True
