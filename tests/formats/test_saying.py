@@ -148,7 +148,8 @@ def test_following_the_advice_on_predictions_gives_the_right_score(content, phra
         ("id,cat,dog\n0,2,1\n1,n/a,1\n", ["line 3:", "'n/a'"]),
         ("id,cat,dog\n0,2\n1,2,1\n", ["line 2: 2 cells"]),
         ("id,notes,label\n0,x\n", ["line 2: 2 cells"]),
-        ('Exported today\n{"id": 0, "label": "e"}\n', ["line 1: broken JSON"]),
+        ('Exported today\n{"id": 0, "label": "e"}\n', ["'Exported today' stands above JSON"]),
+        ('// today\n[\n{"id": 0, "label": "e"}]', ["'// today' stands above JSON"]),
         ('[{"id": 0,\n "id": 1}]', ["line 1", "'id' is repeated, as 0 and as 1"]),
     ],
 )

@@ -8,7 +8,7 @@ from aeae.formats.containers.json_records import json_lines, json_records
 from aeae.formats.containers.parquet_records import parquet_records
 from aeae.formats.containers.table_records import delimited_records
 from aeae.formats.containers.text import MAX_LINE, Records, as_text, open_bytes
-from aeae.formats.errors import InputError
+from aeae.formats.errors import InputError, shown
 
 SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".parquet")
 
@@ -17,7 +17,8 @@ _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
     b"\x93NUMPY": "a NumPy array, which has no ids. Give it to aeae.analysis from Python",
 }
-_TEXT_ABOVE_JSON_LINES = re.compile(r'(?:(?:#|//).*\n\s*)+\{\s*"|.*\n\s*\{\s*"[^"]*"\s*:')
+_COMMENTS_ABOVE_JSON_LINES = re.compile(r"(?:(?:#|//).*\n\s*)+\{.*\}")
+_TEXT_ABOVE_JSON = re.compile(r'(.*)\n\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 
 
 def read_records(path: Path, is_header: Callable[[str], bool]) -> Records:
@@ -42,7 +43,11 @@ def read_records(path: Path, is_header: Callable[[str], bool]) -> Records:
             raise InputError(f"{path}: this is binary data, not JSON, CSV, TSV or Parquet.")
         if head[0] in "{[" and not re.match(r"\[\w[\w ]*\] *\w", head):  # as in a title
             yield from json_records(text, path, is_header)
-        elif _TEXT_ABOVE_JSON_LINES.match(start):
+        elif _COMMENTS_ABOVE_JSON_LINES.match(start):
             yield from json_lines(text, path)
+        elif (above := _TEXT_ABOVE_JSON.match(start)) and not any(
+            map(is_header, above[1].split("\t"))
+        ):
+            raise InputError(f"{path}: the line {shown(above[1])} stands above JSON. Remove it.")
         else:
             yield from delimited_records(text, path, is_header)
