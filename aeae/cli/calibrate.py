@@ -44,8 +44,8 @@ def run(args: Namespace) -> None:
     outputs = _one_each(args.output, seeds, "-o")
     saves = _one_each(args.save, seeds, "--save") if args.save else []
     loads = flags.comma_separated(args.load) if args.load else []
-    if len(loads) > 1:
-        _one_each(args.load, seeds, "--load")
+    if len(loads) not in (0, 1, len(seeds)):
+        raise InputError(f"--load takes one calibrator, or one for each seed; found {args.load}.")
     taken = [*flags.prediction_files(seeds), *map(Path, loads), *map(locate, args.gold or [])]
     for output in outputs + saves:
         check_output(output, taken)

@@ -1,6 +1,6 @@
 """Arguments that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,15 @@ from aeae.formats import InputError
 from aeae.formats.names import exists, named_after
 from aeae.formats.predictions import meta_path
 from aeae.formats.scoreboard import split_model
+
+
+class _Joined(Action):
+    """A list with commas, to which a repeat of the flag adds."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        setattr(args, self.dest, ",".join(filter(None, [getattr(args, self.dest), value])))
 
 
 def model(parser: ArgumentParser) -> None:
@@ -28,7 +37,9 @@ def output_file(parser: ArgumentParser) -> None:
 
 def columns(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--columns", help="your names for fields, as in id=key,answers=meta.labels or answers=a+b+c"
+        "--columns",
+        action=_Joined,
+        help="your names for fields, as in id=key,answers=meta.labels or answers=a+b+c",
     )
 
 
@@ -45,6 +56,7 @@ def predictions(parser: ArgumentParser) -> None:
     parser.add_argument("--labels", help="the order of unnamed or numbered values, as in e,n,c")
     parser.add_argument(
         "--map",
+        action=_Joined,
         metavar="FROM=TO,...",
         help="rename or merge the predictions' labels; FROM= drops one",
     )
@@ -57,7 +69,9 @@ def predictions_and_gold(parser: ArgumentParser) -> None:
         "--gold-labels",
         help="the same for the gold file (one that cannot be read without takes --labels)",
     )
-    parser.add_argument("--gold-map", metavar="FROM=TO,...", help="as --map, for the gold file")
+    parser.add_argument(
+        "--gold-map", action=_Joined, metavar="FROM=TO,...", help="as --map, for the gold file"
+    )
     where(parser)
     parser.add_argument(
         "--allow-missing", action="store_true", help="leave out gold items with no prediction"

@@ -8,6 +8,7 @@ from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import receipt
 
 SYNTHETIC_MARK = "SYNTHETIC.txt"
+ONLY_WHERE = "only where"
 OFFICIAL = "official release"
 NOT_THE_RELEASE = "not the official release"
 SYNTHETIC = "synthetic and model-labelled"
@@ -37,6 +38,11 @@ class DataFile:
     def needs_saying(self) -> bool:
         """Whether a table that travels alone must give the status: it is not the plain corpus."""
         return self.is_synthetic or "; " in self.status
+
+    @property
+    def part(self) -> str | None:
+        """The conditions that its rows were chosen by."""
+        return next((one for one in self.status.split("; ") if one.startswith(ONLY_WHERE)), None)
 
     @property
     def title(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from aeae.corpora.added import added_split
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.folder import locate
-from aeae.corpora.provenance import DataFile, describe, official_name
+from aeae.corpora.provenance import ONLY_WHERE, DataFile, describe, official_name
 from aeae.formats import Examples
 from aeae.formats.columns import Columns
 from aeae.formats.containers import checksum, keeping_pipes
@@ -45,7 +45,7 @@ def _with_choices(data: DataFile, reading: Reading) -> DataFile:
     """A part of a corpus, or one with other labels, must not pass for the corpus."""
     parts = [data.status]
     if conditions := RowFilter(reading.where).conditions:
-        parts.append(f"only where {' and '.join(conditions)}")
+        parts.append(f"{ONLY_WHERE} {' and '.join(conditions)}")
     if renamed := parse_map(reading.map):
         parts.append("with the labels mapped " + ",".join(map("=".join, renamed.items())))
     return replace(data, status="; ".join(parts))

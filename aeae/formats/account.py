@@ -7,7 +7,6 @@ from typing import Any
 
 from aeae.formats.containers import KEY
 from aeae.formats.errors import listed
-from aeae.formats.examples import Examples
 from aeae.formats.field_paths import bare
 from aeae.formats.labels import NLI_SPELLINGS, label_name
 
@@ -31,6 +30,9 @@ class Contents:
                 followed = [self._note(f"{key}.{name}", part) for name, part in value.items()]
                 if value and not any(followed):
                     self._values[key] = None
+            elif isinstance(value, list) and value and all(isinstance(one, dict) for one in value):
+                for element in value:
+                    self.note({key: element})
             else:
                 self._note(key, value)
 
@@ -80,13 +82,18 @@ def account(roles: Mapping[str, Collection[str]], unused: Mapping[str, list[str]
 
 
 def suspicions(
-    examples: Examples, roles: Mapping[str, Collection[str]], unused: Mapping[str, list[str]]
+    answer_names: set[str], roles: Mapping[str, Collection[str]], unused: Mapping[str, list[str]]
 ) -> Iterator[str]:
     """Unused fields that look as if they should have counted."""
     answers = list(roles["answers"])
+    labels = answer_names | {NLI_SPELLINGS[name] for name in answer_names & NLI_SPELLINGS.keys()}
+    numbers = [int(match[0]) for key in answers if (match := re.search("[0-9]+$", key))]
+    if len(numbers) > 1 and min(numbers) > 1:  # so the first answer has another name
+        firsts = roles.get("the source corpus's label", ())
+        unused = {**{key: sorted(labels) for key in firsts}, **unused}
     for key, few in unused.items():
         names = {label_name(value) for value in few} - {""}
-        are_labels = all({name, NLI_SPELLINGS.get(name)} & {*examples.labels} for name in names)
+        are_labels = all({name, NLI_SPELLINGS.get(name)} & labels for name in names)
         if len(answers) > 1 and names and are_labels:
             joined = shlex.quote("answers=" + "+".join([key, *answers]))
             yield f"{key} holds labels, and is not counted. To count it, give --columns {joined}"

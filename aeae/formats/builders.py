@@ -124,7 +124,7 @@ class VoteBuilder(ItemBuilder):
         super().__init__(reading.merge_answers)
         self._map = reading.map
         self.labels = labels
-        self.finder = VoteFinder(labels, from_columns, reading.likely_labels)
+        self.finder = VoteFinder(labels, from_columns, reading.known_labels)
         self._numbers: dict[str | None, int] = {None: 0}  # None: left to the votes
         self._votes = array("q")  # item, name, count; item, name, count; ...
         self._named = array("q")  # plurality, original, stated; plurality, original, stated; ...
@@ -158,6 +158,12 @@ class VoteBuilder(ItemBuilder):
         check_further_answer(row, uid, is_first_of_its_annotator, self.advice_on_repeats)
         if "majority_label" not in row.fields:  # the first answer is one among several
             self._named[3 * item + 2] = self._number(None)
+
+    @property
+    def answer_names(self) -> set[str]:
+        """The labels that got a vote, as the file spells them."""
+        names = list(self._numbers)
+        return {names[number] or "" for number in set(self._votes[1::3])}
 
     def _number(self, name: str | None) -> int:
         return self._numbers.setdefault(name, len(self._numbers))

@@ -61,13 +61,18 @@ class Columns:
 
     def __init__(self, names: "ColumnNames" = None) -> None:
         if isinstance(names, str):
-            names = dict(pair.partition("=")[::2] for pair in names.split(","))
+            pairs = [pair.partition("=")[::2] for pair in names.split(",")]
+            if len(dict(pairs)) < len(set(pairs)):
+                raise InputError(f"A field is named twice in {names}. Join its columns, as in A+B.")
+            names = dict(pairs)
         if not isinstance(names, Mapping | None):
             raise InputError(f"Expected columns as FIELD=NAME,FIELD=NAME; found {names!r}.")
         self.own: dict[str, str] = {}
         self.spellings: dict[str, str] = {}
         self.seen: set[str] = set()
         for field, name in (names or {}).items():
+            if not isinstance(name, str):
+                raise InputError(f"Expected one name for {field}, such as 'a+b'; found {name!r}.")
             if bare(field) not in _NAMED_BY_USERS or not bare(name):
                 raise InputError(
                     f"Expected columns as FIELD=NAME, found {field}={name}. "

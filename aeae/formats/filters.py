@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from aeae.formats.errors import InputError, listed
 from aeae.formats.field_paths import ABSENT, bare, lookup
 from aeae.formats.labels import label_name
+from aeae.formats.values import nested
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,11 @@ class _Condition:
     is_wanted: bool
     matches: int = 0
     values_seen: dict[str, None] = field(default_factory=dict)
+
+    def list_among(self, record: dict[str, Any]) -> str | None:
+        """The key of the list whose elements this is about, as `votes.status` is."""
+        inside = (key for key in record if bare(self.name).startswith(f"{bare(key)}."))
+        return next((key for key in inside if isinstance(nested(record[key]), list)), None)
 
     def holds(self, record: dict[str, Any]) -> bool:
         """A row that lacks the field has it blank."""
@@ -49,11 +55,25 @@ class RowFilter:
         self.names = [condition.name for condition in self._conditions]
         self._rows = self._kept = 0
 
-    def keeps(self, record: dict[str, Any]) -> bool:
-        verdicts = [condition.holds(record) for condition in self._conditions]
+    def applied(
+        self, record: Any, flattened: Callable[[Any], dict[str, Any]]
+    ) -> dict[str, Any] | None:
+        """The flattened record, or None. A condition on a list's elements keeps some of those."""
+        if not self._conditions or not isinstance(record, dict):
+            return flattened(record)
+        on_the_row = []
+        for condition in self._conditions:
+            if key := condition.list_among(record):
+                kept = [one for one in nested(record[key]) if condition.holds({key: one})]
+                record = record | {key: kept}
+            else:
+                on_the_row.append(condition)
+        flat = flattened(record)
+        verdicts = [condition.holds(record | flat) for condition in on_the_row]
+        is_kept = all(verdicts)
         self._rows += 1
-        self._kept += all(verdicts)
-        return all(verdicts)
+        self._kept += is_kept
+        return flat if is_kept else None
 
     def conclude(self, path: Path) -> None:
         """Once the file is read. A misspelt field or value would keep rows that are not wanted."""

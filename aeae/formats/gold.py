@@ -27,7 +27,9 @@ _NAMES_OF_A_TOTAL = ("total", "totals", "grand total", "sum", "all")
 
 class GoldItems(VoteBuilder):
     def __init__(self, reading: Reading) -> None:
-        labels = FileLabels(label_order(reading.labels), parse_map(reading.map))
+        labels = FileLabels(
+            label_order(reading.labels), parse_map(reading.map), reading.known_labels
+        )
         super().__init__(labels, reading, from_columns=True)
         self._soft_labels = SoftLabels()
         self._distinct_uids: set[str] = set()
@@ -35,6 +37,8 @@ class GoldItems(VoteBuilder):
     def check_item(self, row: Row, uid: str) -> None:
         if "label_probs" in row.fields or "logits" in row.fields:
             raise InputError("this file holds predictions, not votes. The gold file comes first")
+        if uid in self._distinct_uids and "annotator" in row.fields:
+            row.require("label")
         if uid in self._distinct_uids:
             raise InputError(
                 f"the id {shown(uid)} is repeated. For one row an answer, name who gave it with "
@@ -52,7 +56,7 @@ class GoldItems(VoteBuilder):
             raise InputError(
                 f"no votes among the columns {listed([*row.fields, *row.other])}. "
                 "Expected `votes`, `label`, or one column for each label. "
-                "Name a list of answers with --columns answers=NAME"
+                "Name a list of answers with --columns answers=NAME, or one with label=NAME"
             )
         if not any(counts.values()):
             raise InputError(f"the item {shown(self.uids[item])} has no votes")
@@ -72,13 +76,14 @@ class GoldItems(VoteBuilder):
 
     def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
         roles = super().roles(sources, contents)
+        if self._soft_labels.items:
+            roles["a check on the votes"] = sources["soft_label"]
         if "answers" in self.finder.fields_used:
-            roles["a check on the answers"] = sources.get("soft_label", ())
             roles["the source corpus's label"] = sources.get("old_label", sources.get("label", ()))
         return roles
 
     def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
-        self._soft_labels.check(as_read, mapped, path)
+        self._soft_labels.check(as_read, self.labels.resolved(path)[1], mapped, path)
         for unused in dict.fromkeys(self.finder.unused):
             logger.warning(f"{path}: {unused}.")
         return with_votes(mapped, str(path))

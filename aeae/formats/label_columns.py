@@ -18,7 +18,10 @@ _NO_LABEL_COLUMN = re.compile(
 class LabelColumns:
     """Finds the columns that are labels, in a table with one column for each."""
 
-    def __init__(self, order: Sequence[str] | None, flag: str) -> None:
+    def __init__(
+        self, order: Sequence[str] | None, flag: str, likely_labels: Collection[str] = ()
+    ) -> None:
+        self._likely_labels = likely_labels
         self._order, self._flag = order, flag
         self._first: dict[str, tuple[bool, Any, str]] = {}  # whether numeric, the cell, its place
 
@@ -68,7 +71,9 @@ class LabelColumns:
         return answers, others
 
     def _is_label(self, name: str, value: Any, place: str, may_mix: bool) -> bool:
-        if is_blank(value) or _NO_LABEL_COLUMN.fullmatch(name):
+        if is_blank(value) or (
+            name not in self._likely_labels and _NO_LABEL_COLUMN.fullmatch(name)
+        ):
             return False
         numeric = is_number(value)
         first_numeric, first_value, first_place = self._first.setdefault(

@@ -44,10 +44,16 @@ class FileLabels:
 
     option = "--gold-labels"
 
-    def __init__(self, order: tuple[str, ...] | None, mapped: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        order: tuple[str, ...] | None,
+        mapped: Collection[str] = (),
+        likely: Collection[str] = (),
+    ) -> None:
         """`mapped` are names that the user will rename or drop, and that may be anything."""
         self.order = order
         self._mapped = mapped
+        self._known = {*(order or ()), *likely}
         self._first_places: dict[str, str] = {}
 
     def add(self, name: str, place: str) -> None:
@@ -106,8 +112,8 @@ class FileLabels:
                 f"To drop it, give --gold-map {shlex.quote(unknown + '=')}"
             )
         marks = [name for name in places if name and name not in real]
-        if all(map(is_number, real)):  # among numbers, `NA` is an empty cell
-            marks = [name for name in marks if name not in MISSING or name in (self.order or ())]
+        if all(map(is_number, real)) or set(real) <= self._known:  # then `NA` is an empty cell
+            marks = [name for name in marks if name not in MISSING or name in self._known]
         if marks and any(name != label for name, label in meanings.items()):
             raise InputError(
                 f"{places[marks[0]]}: the label {shown(marks[0])} has no place in "

@@ -26,8 +26,9 @@ def as_item(task: dict[str, Any]) -> dict[str, Any]:
     answered = [_answers(one) for one in task["annotations"]]
     names = dict.fromkeys(name for answers in answered for name in answers)
     questions = Questions({name: [one.get(name, SKIPPED) for one in answered] for name in names})
-    rest = {key: value for key, value in task.items() if key != "data"}
-    return task["data"] | rest | {"annotations": questions}
+    data = task["data"]  # its `id` is the user's own, and the task's is Label Studio's
+    rest = {f"task.{key}" if key in data else key: task[key] for key in task if key != "data"}
+    return rest | data | {"annotations": questions}
 
 
 def _answers(annotation: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Label names and their spellings."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 
 from aeae.formats.errors import InputError, listed, shown
@@ -96,3 +96,10 @@ def in_standard_order(labels: Collection[str]) -> tuple[str, ...]:
     if all(re.fullmatch(r"-?[0-9]{1,9}", label) for label in labels):
         return tuple(sorted(labels, key=int))
     return tuple(sorted(labels))
+
+
+def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:
+    """From a label, in any of its spellings, to its index or `NO_LABEL`."""
+    index = {name: labels.index(to) for name, to in NLI_SPELLINGS.items() if to in labels}
+    index |= {label: at for at, label in enumerate(labels)}
+    return lambda name: index.get(name, NO_LABEL)

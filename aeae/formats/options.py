@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from aeae.formats.columns import ColumnNames
 from aeae.formats.filters import Where
-from aeae.formats.label_maps import LabelMap
+from aeae.formats.label_maps import LabelMap, parse_map
 from aeae.formats.labels import LabelOrder
 
 
@@ -25,3 +25,8 @@ class Reading:
     merge_answers: bool = True
     likely_labels: Sequence[str] = ()
     gives_account: bool = True
+
+    @property
+    def known_labels(self) -> set[str]:
+        """Names that the user or the predictions show to be labels."""
+        return {*self.likely_labels, *parse_map(self.map)}

@@ -11,10 +11,11 @@ from aeae.formats.containers import keeping_pipes
 from aeae.formats.filters import RowFilter
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
+    NLI_SPELLINGS,
     LabelOrder,
     label_order,
 )
-from aeae.formats.prediction_rows import PredictionRows
+from aeae.formats.prediction_rows import NoOwnOrders, PredictionRows
 from aeae.formats.predictions import Predictions, read_meta
 from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
@@ -40,16 +41,24 @@ def read_predictions(
     `map` renames labels, as in `"neutral=other,contradiction=other"`. Merged probabilities add up.
     """
     file, model = split_model(path)
-    rows, contents = PredictionRows(label_order(labels), model), Contents()
-    maker = RowMaker(columns, rows.labels_among)
-    for_each_row(file, rows.add, maker, RowFilter(None), contents, model)
+
+    def read(with_own_orders: bool) -> tuple[PredictionRows, RowMaker, Contents]:
+        rows, contents = PredictionRows(label_order(labels), model, with_own_orders), Contents()
+        maker = RowMaker(columns, rows.labels_among)
+        for_each_row(file, rows.add, maker, RowFilter(None), contents, model)
+        return rows, maker, contents
+
+    try:
+        rows, maker, contents = read(with_own_orders=True)
+    except NoOwnOrders:
+        rows, maker, contents = read(with_own_orders=False)
     if rows.logits_sum_to_one:
         logger.warning(
             f"{path}: in every row the `logits` are not negative and sum to 1. "
             "If they are probabilities, these scores are wrong: name the field `label_probs`."
         )
     if rows.overrules_the_order:
-        logger.warning(f"{path}: each row's own `labels` give its order, and not --labels.")
+        logger.warning(f"{path}: each row's own list of labels gives its order, and not --labels.")
     probs = np.array(rows.numbers).reshape(len(rows.uids), -1)
     probs /= probs.sum(axis=1, keepdims=True)
     texts = rows.texts if any(rows.texts) else ()
@@ -69,7 +78,8 @@ def _give_account(source: str, rows: PredictionRows, maker: RowMaker, contents: 
     fields |= {_ROLES[field]: field for field in rows.fields_used}
     roles = {role: list(maker.sources.get(field, ())) for role, field in fields.items()}
     roles.setdefault(_ROLES["label_probs"], []).extend(contents.keys_named(rows.columns_used))
-    roles["a check on the top label"] = contents.keys_named([rows.top_field])
+    if set(rows.top_labels) & {*rows.labels, *NLI_SPELLINGS}:
+        roles["a check on the top label"] = contents.keys_named([rows.top_field])
     used = [key for keys in roles.values() for key in keys]
     unused = contents.unused(used)
     if {key.partition(".")[0] for key in (*used, *unused)} - _OUR_KEYS:

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Collection
 from typing import Any
 
-from aeae.formats import values
+from aeae.formats import own_orders, values
 from aeae.formats.columns import FIELD_OF, Row
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.field_paths import bare
@@ -23,13 +23,22 @@ from aeae.formats.predictions import sum_tolerance
 
 _FLAG = "--labels"
 _TEXT_FIELDS = ("premise", "hypothesis", "text", "group")
-_TOP_LABEL_FIELDS = ("predicted_label", "pred_label", "prediction", "pred", "label")
+_TOP_LABEL_KEYS = (
+    "predictedlabel", "predictedclass", "predlabel", "predclass", "toplabel", "prediction",
+    "predicted", "pred",
+)  # fmt: skip
+
+
+class NoOwnOrders(Exception):
+    """A list of labels that orders the numbers in only some rows is something else: answers."""
 
 
 class PredictionRows:
     """Gathers one file's rows, and what its reader will warn of or account for."""
 
-    def __init__(self, order: tuple[str, ...] | None, model: str | None) -> None:
+    def __init__(
+        self, order: tuple[str, ...] | None, model: str | None, with_own_orders: bool
+    ) -> None:
         self.order, self.model = order, model
         self.uids: list[str] = []
         self.places: list[str] = []
@@ -44,7 +53,8 @@ class PredictionRows:
         self.took_the_order = self.overrules_the_order = False
         self.label_columns = LabelColumns(order, _FLAG)
         self.spellings: dict[tuple[str, ...], list[str]] = {}
-        self._rows_name_their_labels: bool | None = None
+        self._own_orders = with_own_orders
+        self._rows_have_orders: bool | None = None
 
     def labels_among(self, record: dict[str, Any]) -> Collection[str]:
         """A label may be called `group` or `claim`: the sum of the row shows it."""
@@ -85,10 +95,11 @@ class PredictionRows:
         if fields.keys() & {"votes", "label_count", "answers", "annotator"}:
             raise InputError("this file holds votes, not predictions. The gold file comes first")
         others = {name: values.nested(value) for name, value in row.other.items()}
+        has_order = own_orders.key_among(others, own_orders.ORDER_KEYS)
         holders = [
             name
             for name, value in others.items()
-            if _are_scored_labels(value) or (name == "scores" and "labels" in others)
+            if own_orders.scored_labels(value) or (name == "scores" and has_order)
         ]
         if len(holders) == 1:
             self.columns_used.update(holders)
@@ -103,42 +114,41 @@ class PredictionRows:
         )
 
     def _named(self, row: Row, value: Any) -> dict[str, Any]:
-        if _are_scored_labels(value):  # as transformers' pipelines give them
-            own, value = [one["label"] for one in value], [one["score"] for one in value]
-        elif not isinstance(value, list):
+        if by_name := own_orders.scored_labels(value):
+            return by_name
+        if not isinstance(value, list):
             return values.by_label(value, self.order, _FLAG)
-        elif not (own := self._own_order(row, len(value))):
-            if row.fields.get("scoreboard") is True and len(value) in CHAOS_ORDERS:
-                return values.by_label(value, CHAOS_ORDERS[len(value)], _FLAG)
-            self.took_the_order = True
-            return values.by_label(value, self.order, _FLAG)
-        if len(names := dict.fromkeys(map(label_name, own))) < len(own):
-            raise InputError(f"a label is repeated among {listed(own)}")
-        return values.by_label(value, list(names), _FLAG)
+        if own := self._own_order(row, len(value)):
+            return own_orders.paired(own, value)
+        if row.fields.get("scoreboard") is True and len(value) in CHAOS_ORDERS:
+            return values.by_label(value, CHAOS_ORDERS[len(value)], _FLAG)
+        self.took_the_order = True
+        return values.by_label(value, self.order, _FLAG)
 
-    def _own_order(self, row: Row, size: int) -> list[str]:
+    def _own_order(self, row: Row, size: int) -> list[Any]:
         """A zero-shot pipeline sorts each row's `labels` by their scores."""
-        own = values.nested(row.other.get("labels"))
-        is_order = isinstance(own, list) and all(isinstance(name, str) for name in own)
-        is_order = is_order and len(own) == len(set(own)) == size
-        if self._rows_name_their_labels not in (None, is_order):
-            raise InputError("`labels` names the row's values in some rows, and in others not")
-        self._rows_name_their_labels = is_order
-        if not is_order:
+        key = own_orders.key_among(row.other, own_orders.ORDER_KEYS) if self._own_orders else None
+        own = values.nested(row.other[key]) if key else None
+        has_order = own_orders.is_order(own, size)
+        if self._rows_have_orders not in (None, has_order):
+            raise NoOwnOrders
+        self._rows_have_orders = has_order
+        if not (key and own and has_order):
             return []
-        self.columns_used.add("labels")
+        self.columns_used.add(key)
         if self.order and not all(position(label_name(name)) is not None for name in own):
             self.overrules_the_order |= label_order(own) != self.order
         return own
 
     def _note_top_label(self, row: Row) -> None:
-        given = row.other | (
-            {"label": row.fields["label"]} if row.guessed.get("label") == "label" else {}
-        )
         if len(self.uids) == 1:
-            names = (name for name in _TOP_LABEL_FIELDS if isinstance(given.get(name), str))
-            self.top_field = next(names, "")
-        top = given.get(self.top_field)
+            words = {name: value for name, value in row.other.items() if isinstance(value, str)}
+            has_label = row.guessed.get("label") == "label"
+            found = own_orders.key_among(words, _TOP_LABEL_KEYS)
+            self.top_field = found or ("label" if has_label else "")
+        top = (
+            row.fields.get("label") if self.top_field == "label" else row.other.get(self.top_field)
+        )
         self.top_labels.append(label_name(top) if isinstance(top, str) else "")
 
     def _names(self, names: tuple[str, ...]) -> list[str]:
@@ -179,13 +189,6 @@ def _is_share(value: Any) -> bool:
         return 0 <= values.number(value) <= 1
     except InputError:
         return False
-
-
-def _are_scored_labels(value: Any) -> bool:
-    is_filled_list = isinstance(value, list) and bool(value)
-    return is_filled_list and all(
-        isinstance(one, dict) and {"label", "score"} <= one.keys() for one in value
-    )
 
 
 def _is_distribution(numbers: list[float]) -> bool:

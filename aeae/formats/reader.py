@@ -60,7 +60,7 @@ def _read(path: Path, builder: ItemBuilder, reading: Reading) -> Examples:
         unused = contents.unused([key for keys in roles.values() for key in keys])
         logger.info(f"{path}: {account(roles, unused)}.")
         if isinstance(builder, VoteBuilder):
-            for suspicion in suspicions(examples, roles, unused):
+            for suspicion in suspicions(builder.answer_names, roles, unused):
                 logger.warning(f"{path}: {suspicion}.")
     return examples
 
@@ -70,7 +70,7 @@ def _labels_among(reading: Reading, record: dict[str, Any]) -> Collection[str]:
     order = label_order(reading.labels) or ()
     if order and all(label in record for label in order):
         return order
-    likely = [label for label in reading.likely_labels if label in record]
+    likely = [label for label in reading.known_labels if label in record]
     are_counts = all(is_blank(record[label]) or is_number(record[label]) for label in likely)
     return likely if len(likely) > 1 and are_counts else ()
 

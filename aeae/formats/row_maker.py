@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from aeae.formats import label_studio, values
+from aeae.formats import label_studio, own_orders, values
 from aeae.formats.columns import FIELD_OF, FIELDS, ColumnNames, Columns, Row
 from aeae.formats.containers import AbsentCell
 from aeae.formats.errors import InputError, listed, shown
@@ -102,6 +102,8 @@ class RowMaker:
         parts = {own_keys.get(part, part): value for part, value in present.items()}
         rest = {key: value for key, value in record.items() if key not in parts}
         value = _joined(field, parts) if len(found) > 1 else found[name]
+        if field in ("label_probs", "logits") and isinstance(value, list):
+            value = _with_labels_beside(value, name, whole)
         return rest | {self._columns.spellings[name]: value}
 
     def row(self, record: dict[str, Any], place: str = "", number: int = 0) -> Row:
@@ -154,6 +156,15 @@ class RowMaker:
                 if found := [name for name in names if name in keys]:
                     fields.setdefault(field, keys[found[0]])
         return fields
+
+
+def _with_labels_beside(numbers: list[Any], path: str, record: dict[str, Any]) -> Any:
+    """`out.score` goes with `out.label`, and `out.scores` with `out.labels`."""
+    parent = path.rpartition(".")[0]
+    for key in (*own_orders.ORDER_KEYS, *own_orders.LABEL_KEYS):
+        if own_orders.is_order(names := lookup(record, f"{parent}.{key}"), len(numbers)):
+            return own_orders.paired(names, numbers)
+    return numbers
 
 
 def _joined(field: str, parts: dict[str, Any]) -> Any:

@@ -25,8 +25,7 @@ def for_each_row(
     number = 0
     for number, (place, record) in enumerate(records, 1):
         try:
-            flat = maker.flattened(record)
-            if not kept.names or kept.keeps(record | flat):
+            if (flat := kept.applied(record, maker.flattened)) is not None:
                 take(maker.row(flat, place, number))
                 if contents:
                     contents.note(flat)

@@ -9,14 +9,13 @@ from aeae.formats import values
 from aeae.formats.columns import Row
 from aeae.formats.errors import InputError, shown
 from aeae.formats.examples import Examples
-from aeae.formats.labels import NLI_SPELLINGS, is_nli, label_name
-
-_ROUNDING = 0.0101
+from aeae.formats.label_sets import Indexer
+from aeae.formats.labels import index_by_name, label_name
 
 
 class SoftLabels:
     def __init__(self) -> None:
-        self._items: list[int] = []
+        self.items: list[int] = []
         self._places: list[str] = []
         self._shares: list[dict[str, float]] = []
 
@@ -28,19 +27,19 @@ class SoftLabels:
             return
         if given and all(map(values.is_number, given.values())):
             shares = {label_name(name): values.number(share) for name, share in given.items()}
-            if is_nli(shares):
-                shares = {NLI_SPELLINGS[name]: share for name, share in shares.items()}
-            self._items.append(item)
+            self.items.append(item)
             self._places.append(row.place)
             self._shares.append(shares)
 
-    def check(self, as_read: Examples, mapped: Examples, path: Path) -> None:
+    def check(self, as_read: Examples, index_of: Indexer, mapped: Examples, path: Path) -> None:
         """They must agree with the votes, either as those were read or under the user's map."""
-        differing = self._differing(as_read)
-        if not differing.any() or not self._differing(mapped).any():
+        if not self.items:
+            return
+        differing = self._differing(as_read, index_of)
+        if not differing.any() or not self._differing(mapped, index_by_name(mapped.labels)).any():
             return
         first = differing.argmax()
-        counts = zip(as_read.labels, as_read.counts[self._items[first]].tolist(), strict=True)
+        counts = zip(as_read.labels, as_read.counts[self.items[first]].tolist(), strict=True)
         votes = {label: count for label, count in counts if count}
         fitting = self._fitting_map(as_read)
         advice = shlex.quote(f"--gold-map={fitting}") if fitting else "--gold-map FROM=TO"
@@ -51,27 +50,35 @@ class SoftLabels:
             "field with --columns answers=NAME or votes=NAME."
         )
 
-    def _table(self, labels: tuple[str, ...]) -> np.ndarray:
-        return np.array([[shares.get(label, 0) for label in labels] for shares in self._shares])
+    def _table(self, labels: int, index_of: Indexer) -> np.ndarray:
+        table = np.zeros((len(self.items), labels + 1))  # NO_LABEL is the last column
+        for row, shares in zip(table, self._shares, strict=True):
+            for name, share in shares.items():
+                row[index_of(name)] += share
+        return table[:, :-1]
 
     def _vote_shares(self, examples: Examples) -> np.ndarray:
-        counts = examples.counts[self._items]
+        counts = examples.counts[self.items]
         return counts / counts.sum(axis=1, keepdims=True).clip(min=1)
 
-    def _differing(self, examples: Examples) -> np.ndarray:
-        if not self._items:
-            return np.zeros(0, bool)
-        gaps = abs(self._vote_shares(examples) - self._table(examples.labels))
-        return (gaps.max(axis=1) > _ROUNDING) & examples.counts[self._items].any(axis=1)
+    def _differing(self, examples: Examples, index_of: Indexer) -> np.ndarray:
+        soft = self._table(len(examples.labels), index_of)
+        gaps = abs(self._vote_shares(examples) - soft).max(axis=1)
+        return (gaps > _rounding(soft)) & examples.counts[self.items].any(axis=1)
 
     def _fitting_map(self, examples: Examples) -> str:
         """The map under which every item agrees, if there is one."""
         scale = tuple(self._shares[0])
-        votes, soft = self._vote_shares(examples), self._table(scale)
+        votes, soft = self._vote_shares(examples), self._table(len(scale), index_by_name(scale))
         destinations = np.linalg.lstsq(votes, soft)[0].argmax(axis=1)
-        if abs(votes @ np.eye(len(scale))[destinations] - soft).max() > _ROUNDING:
+        if abs(votes @ np.eye(len(scale))[destinations] - soft).max() > _rounding(soft):
             return ""
         moves = zip(examples.labels, destinations, votes.sum(axis=0), strict=True)
         return ",".join(
             f"{old}={scale[to]}" for old, to, used in moves if used and old != scale[to]
         )
+
+
+def _rounding(shares: np.ndarray) -> float:
+    """How far shares may be off, if they were rounded to one place or to two."""
+    return 0.0501 if np.allclose(shares, shares.round(1)) else 0.0101

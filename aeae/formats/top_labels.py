@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aeae.formats.errors import InputError, listed
-from aeae.formats.labels import NLI_SPELLINGS
+from aeae.formats.labels import index_by_name
 from aeae.formats.predictions import Predictions
 
 logger = logging.getLogger(__name__)
@@ -24,9 +24,7 @@ def check_top_labels(
     A field that is just called `label` may be the gold's, and then no order fits it throughout.
     """
     labels, probs = predictions.labels, predictions.probs
-    index = {name: labels.index(to) for name, to in NLI_SPELLINGS.items() if to in labels}
-    index |= {label: at for at, label in enumerate(labels)}
-    stated = np.array([index.get(name, -1) for name in names])
+    stated = np.array(list(map(index_by_name(labels), names)))
     rows = np.flatnonzero(stated >= 0)
     is_top = probs[rows] >= probs[rows].max(axis=1, keepdims=True) - _ROUNDING
     differing = rows[~is_top[np.arange(len(rows)), stated[rows]]]

@@ -6,9 +6,10 @@ import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
-from aeae.formats.containers import AbsentCell
+from aeae.formats.containers import AbsentCell, without_repeats
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.labels import MAX_LABELS, label_name
 
@@ -97,12 +98,22 @@ def nested(value: Any) -> Any:
         text = value.strip()
         if "," not in text:  # as NumPy prints an array
             text = re.sub(r"(?<=['0-9.])\s+(?=['0-9.-])", ",", text)
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (partial(json.loads, object_pairs_hook=without_repeats), _python_literal):
             try:
                 return parse(text)
+            except InputError:
+                raise
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return value
+
+
+def _python_literal(text: str) -> Any:
+    tree = ast.parse(text, mode="eval").body
+    if isinstance(tree, ast.Dict):
+        pairs = zip(tree.keys, tree.values, strict=True)
+        return without_repeats([(ast.literal_eval(k or v), ast.literal_eval(v)) for k, v in pairs])
+    return ast.literal_eval(tree)
 
 
 def by_label(value: Any, order: Sequence[str] | None, flag: str) -> dict[str, Any]:

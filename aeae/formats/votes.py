@@ -17,6 +17,7 @@ from aeae.formats.label_studio import SKIPPED, Questions
 from aeae.formats.labels import CHAOS_ORDERS, is_nli, label_name
 
 _DYNASENT = "label_distribution"
+_WHOLE_NUMBER = re.compile(r"-?[0-9]+(,0)?")
 _SEPARATOR = re.compile("[,;|]")
 _JOINED_WORDS = re.compile(r"[^\W\d][\w -]*\w(?:[,;|][^\W\d][\w -]*\w)+")
 """As a program joins labels. One that a person wrote, such as `yes, surely`, has a space."""
@@ -38,13 +39,14 @@ class VoteFinder:
         self.fields_used: set[str] = set()
         self.columns_used: dict[str, None] = {}
         self._known = {*likely_labels, *(labels.order or ())}
+        self._has_decimal_commas: bool | None = None
         self._questions: set[str] = set()
         self._blanks: Counter[str | None] = Counter()  # by column; None for those in one field
         self._cut_short: dict[str, str] = {}
         self.guesses: list[str] = []
         self.unused: list[str] = []
         self._labels, self._from_columns = labels, from_columns
-        self._columns = LabelColumns(labels.order, labels.option)
+        self._columns = LabelColumns(labels.order, labels.option, likely_labels)
         self._has_label_columns: bool | None = None
         self._layouts_seen: set[tuple[str, ...]] = set()
 
@@ -66,7 +68,7 @@ class VoteFinder:
             return {name: values.count(cell) for name, cell in cells.items()}
         if label is not None:
             self.fields_used.add("label")
-            several = self.labels_in(label) if is_answer else []
+            several = self.labels_in(row.fields["label"]) if is_answer else []
             return dict.fromkeys(several or [label], 1)
         return {} if "votes" in row.fields else None
 
@@ -128,12 +130,28 @@ class VoteFinder:
             )
         if answer is SKIPPED:
             return [""]
+        if isinstance(answer, str | int) and self._is_two_numbers(str(answer).strip()):
+            return list(map(label_name, str(answer).split(",")))
         name = label_name(answer)
         if not _SEPARATOR.search(name) or name in self._known or name in scale:
             return [name] if name else []
         parts = list(map(label_name, _SEPARATOR.split(name)))
         are_labels = is_nli(parts) or set(parts) <= {*self._known, *scale}
         return parts if are_labels or _JOINED_WORDS.fullmatch(name) else [name]
+
+    def _is_two_numbers(self, answer: str) -> bool:
+        """`1,0` is the number 1 only in a file whose whole numbers all have a decimal comma."""
+        if not (match := _WHOLE_NUMBER.fullmatch(answer)):
+            return False
+        has_comma = match[1] is not None
+        if self._has_decimal_commas is None:
+            self._has_decimal_commas = has_comma
+        if self._has_decimal_commas and not has_comma:
+            raise InputError(
+                f"the answer {answer} has no decimal comma, so an earlier one that ends in `,0` "
+                "may be a number or two labels. Join labels with a bar, as in 1|0"
+            )
+        return has_comma and not self._has_decimal_commas
 
     def _note_columns(self, row: Row, cells: dict[str, Any]) -> None:
         """A column that is blank here may turn out to be a label's."""

@@ -285,3 +285,132 @@ def test_thirty_seeds_and_a_name_with_an_equals_sign():
     assert aeae("score", "gold.jsonl", listed, "--json").json()["seeds"] == 30
     found = aeae("compare", "gold.jsonl", f"lr=1e-5={listed}", "a=b=pred.jsonl", "--json").json()
     assert found["seeds"] == {"lr=1e-5": 30, "a=b": 1}
+
+
+PETS = "id,cat,dog,fox\na,3,1,1\nb,1,2,2\n"
+PETS_KL = 0.041676  # the mean of 0.057536 and 0.025815
+PET_PROBS = {"a": {"cat": 0.6, "dog": 0.3, "fox": 0.1}, "b": {"fox": 0.5, "dog": 0.3, "cat": 0.2}}
+NUMBERS = {"cat": 0, "dog": 1, "fox": 2}
+
+
+def pet_predictions(fields=lambda row: {"probs": row}):
+    return jsonl("pets", [{"id": uid} | fields(row) for uid, row in PET_PROBS.items()])
+
+
+@pytest.mark.parametrize(
+    ("fields", "columns"),
+    [
+        (lambda row: {"out": [{"class": k, "prob": v} for k, v in row.items()]}, "id=id"),
+        (lambda row: {"out": [{"label": k, "p": v} for k, v in row.items()]}, "label_probs=out.p"),
+        (lambda row: {"out": {"labels": [*row], "p": [*row.values()]}}, "label_probs=out.p"),
+        (lambda row: {"classes": [*row], "probs": [*row.values()]}, "id=id"),
+        (lambda row: {"labels": [NUMBERS[k] for k in row], "scores": [*row.values()]}, "id=id"),
+        # Here `labels` are annotators' answers, which only in the first row all differ.
+        (
+            lambda row: {
+                "labels": ["dog", "fox", "cat" if row["cat"] > 0.5 else "dog"],
+                "probs": [row[label] for label in NUMBERS],
+            },
+            "id=id",
+        ),
+    ],
+)
+def test_a_rows_own_order_of_labels_is_never_lost(fields, columns):
+    flags = ["--labels", "cat,dog,fox", "--columns", columns]
+    found = score(write("own", PETS), pet_predictions(fields), *flags)
+    assert found["kl"] == pytest.approx(PETS_KL, abs=1e-6)
+
+
+def answers_with_statuses():
+    kept = {"a": "cat cat cat dog fox", "b": "cat dog dog fox fox"}
+    rejected = {"label": "fox", "status": "rejected"}
+    return lines(
+        {"id": uid, "all": [*({"label": one, "status": "ok"} for one in labels.split()), rejected]}
+        for uid, labels in kept.items()
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        (PETS.replace("fox", "fold"), "--map fox=fold"),
+        ("id,cat,dog,group\na,3,1,1\nb,1,2,2\n", "--gold-map group=fox"),
+        ("id,x,y,fox\na,3,1,1\nb,1,2,2\n", "--gold-map x=cat --gold-map y=dog"),
+        ('id,annotations\na,"cat,cat,cat,dog,fox,NA"\nb,"cat,dog,dog,fox,fox"\n', ""),
+        (answers_with_statuses(), "--columns answers=all.label --where all.status!=rejected"),
+        (
+            lines(
+                [
+                    {"id": "a", "annotations": {"x": "0", "y": "0,1", "z": "2,0"}},
+                    {"id": "b", "annotations": {"x": "1,0", "y": "1|2", "z": "2"}},
+                ]
+            ),
+            "--map cat=0,dog=1,fox=2",
+        ),
+        (
+            lines(
+                [
+                    {"id": "a", "annotations": "0,0,0,1,2", "soft_label": {0: 0.6, 1: 0.2, 2: 0.2}},
+                    {"id": "b", "annotations": "0,1,1,2,2", "soft_label": {0: 0.2, 1: 0.4, 2: 0.4}},
+                ]
+            ),
+            "--gold-labels cat,dog,fox",
+        ),
+        (
+            json.dumps(
+                [
+                    {
+                        "id": "b",
+                        "data": {"id": "a"},
+                        "annotations": studio(["cat"] * 3 + ["dog", "fox"]),
+                    },
+                    {
+                        "id": "a",
+                        "data": {"id": "b"},
+                        "annotations": studio(["cat"] + ["dog", "fox"] * 2),
+                    },
+                ]
+            ),
+            "",
+        ),
+    ],
+    ids=lambda value: value if value.startswith("-") else "",
+)
+def test_other_kinds_of_names_get_the_right_score(content, flags):
+    found = score(write("own", content), pet_predictions(), *flags.split())
+    assert found["kl"] == pytest.approx(PETS_KL, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "phrase"),
+    [
+        (answers_with_statuses(), "--columns answers=all.label", "--where 'all.status!=rejected'"),
+        (
+            "id,label,label2,label3\na,dog,cat,fox\nb,dog,dog,cat\n",
+            "",
+            "answers=label+label2+label3",
+        ),
+        (
+            "id,me,rater2,rater3\na,1,0,2\nb,1,1,0\n",
+            "--gold-labels cat,dog,fox",
+            "answers=me+rater2",
+        ),
+        ("id,votes\na,\"{'cat': 3, 'cat': 9}\"\n", "", "'cat' is repeated"),
+        ('id,votes\na,"{""cat"": 3, ""cat"": 9}"\n', "", "'cat' is repeated"),
+        ('{"id": "a", "annotations": ["1,0", "2"]}', "", "may be a number or two labels"),
+        ("id,ann,bea\na,cat,dog\n", "--columns answers=ann --columns answers=bea", "named twice"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_would_be_lost_is_said(content, flags, phrase):
+    assert phrase in aeae("score", write("own", content), pet_predictions(), *flags.split()).err
+
+
+def test_a_calibrator_from_one_part_of_a_file_is_fair_to_another():
+    table = "".join(f"{at},{'ab'[at % 2]},3,1,1\n" for at in range(10))
+    gold, raw = write("own", f"id,split,e,n,c\n{table}"), probs_file(PROBS * 5)
+    fit = ["--gold", gold, "--method", "temperature", "--where", "split=a", "--save", "saved"]
+    aeae("calibrate", raw, "-o", "out", *fit).ok()
+    aeae("calibrate", raw, "-o", "out", "--load", "saved").ok()
+    for flags, warned in [(["--where=split=b"], False), (["--where=split=a"], True), ([], True)]:
+        assert ("optimistic" in aeae("score", gold, "out", *flags).ok().err) == warned

@@ -61,7 +61,8 @@ def fit_calibrator(
 def described(evaluation: Evaluation) -> dict[str, Any]:
     """The gold set, as a calibrator and calibrated predictions record it."""
     sha256 = evaluation.data.sha256 if evaluation.data else None
-    return {"name": evaluation.name, "items": len(evaluation.votes), "sha256": sha256}
+    part = {"part": evaluation.data.part} if evaluation.data and evaluation.data.part else {}
+    return {"name": evaluation.name, "items": len(evaluation.votes), "sha256": sha256, **part}
 
 
 def fit(method: str, labels: tuple[str, ...], p: np.ndarray, q: np.ndarray) -> Calibrator:

@@ -116,9 +116,14 @@ def _warn_of_calibrators(file: Predictions, data: DataFile | None) -> None:
     for step in file.meta.get("calibrators", []):
         if zeros := step.get("zeros"):
             logger.warning(f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}")
-        fitted_on = [one.get("sha256") for one in step["on"]]
-        if data and data.sha256 in fitted_on and not step["folds"]:
+        if data and not step["folds"] and any(_is_the_same(one, data) for one in step["on"]):
             logger.warning(
                 f"{file.source} was calibrated on these very items, without cross-fitting, "
                 "so its scores are optimistic."
             )
+
+
+def _is_the_same(fitted_on: dict[str, Any], data: DataFile) -> bool:
+    """Two parts of a file that were chosen by different conditions are taken to be apart."""
+    parts = {fitted_on.get("part"), data.part} - {None}
+    return fitted_on.get("sha256") == data.sha256 and len(parts) < 2

@@ -109,7 +109,10 @@ def widened(votes: Examples, gold: str, predictions: Predictions) -> Examples:
     if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
     unvoted = [label for label in predictions.labels if label not in votes.labels]
-    logger.warning(f"{gold} never mentions {listed(unvoted)}, which is taken to have no votes.")
+    logger.warning(
+        f"{gold} never mentions {listed(unvoted)}, which is taken to have no votes. "
+        "To merge or drop it in the predictions too, give --map."
+    )
     return votes.with_labels(in_standard_order(predictions.labels))
 
 

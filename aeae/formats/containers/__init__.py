@@ -1,7 +1,7 @@
 """From a file's bytes to its records. Nothing here knows what a record means."""
 
 from aeae.formats.containers.files import SUFFIXES, read_records
-from aeae.formats.containers.json_records import KEY, read_json
+from aeae.formats.containers.json_records import KEY, read_json, without_repeats
 from aeae.formats.containers.pipes import keeping_pipes
 from aeae.formats.containers.table_records import AbsentCell
 from aeae.formats.containers.text import Records, checksum
@@ -15,4 +15,5 @@ __all__ = [
     "keeping_pipes",
     "read_json",
     "read_records",
+    "without_repeats",
 ]

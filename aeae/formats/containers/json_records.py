@@ -125,7 +125,7 @@ def _holds_columns(items: dict[str, Any], is_header: Callable[[str], bool]) -> b
     return all(cells.keys() == rows for cells in items.values()) and not any(map(is_header, rows))
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -136,7 +136,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+_DECODER = json.JSONDecoder(object_pairs_hook=without_repeats)
 
 
 def read_json(path: Path) -> Any:
