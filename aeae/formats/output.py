@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,25 +15,62 @@ PARTIAL = ".partial"
 @contextmanager
 def replacing(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
     """A new file that takes the place of `path` once the block has ended without an error."""
-    options: Any = {"mode": "wb"} if binary else {"mode": "w", "encoding": "utf-8", "newline": ""}
     if path.is_char_device() or path.is_fifo():  # /dev/stdout is written to, never replaced
-        with path.open(**options) as file:
+        with _opened(path, binary) as file:
             yield file
         return
-    path = path.resolve() if path.is_symlink() else path
+    path = _followed(path)
+    with _partial_for(path) as partial:
+        with _synced(partial, binary) as file:
+            yield file
+        partial.replace(path)
+
+
+def write_together(files: dict[Path, bytes], earlier: Iterable[Path]) -> None:
+    """Nothing changes until all of `files` are on the disk.
+
+    Then the `earlier` files go, and `files` take their places, each in the order given.
+    """
+    with ExitStack() as stack:
+        partials = {}
+        for path, content in files.items():
+            partials[path] = stack.enter_context(_partial_for(_followed(path)))
+            with _synced(partials[path], binary=True) as file:
+                file.write(content)
+        for path in earlier:
+            (_followed(path) if path in files else path).unlink(missing_ok=True)
+        for path, partial in partials.items():
+            partial.replace(_followed(path))
+
+
+def _followed(path: Path) -> Path:
+    return path.resolve() if path.is_symlink() else path
+
+
+@contextmanager
+def _partial_for(path: Path) -> Iterator[Path]:
+    """A name beside `path`, under which nothing is left after the block."""
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open(**options) as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+            yield partial
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _opened(path: Path, binary: bool) -> IO[Any]:
+    return path.open("wb") if binary else path.open("w", encoding="utf-8", newline="")
+
+
+@contextmanager
+def _synced(path: Path, binary: bool) -> Iterator[IO[Any]]:
+    with _opened(path, binary) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def write_json(path: Path, value: Any) -> None:

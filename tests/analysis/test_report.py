@@ -1,7 +1,12 @@
 import csv
+import itertools
+import json
+import multiprocessing
 import os
 import re
+import resource
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +17,7 @@ from aeae import analysis
 from aeae.analysis.figures import figures
 from aeae.analysis.figures.drawing import FIGURES
 from aeae.analysis.figures.style import rendered
+from aeae.analysis.report.folder import set_aside, write_files
 from tests.commands import aeae
 from tests.files import jsonl, load, named, overconfident, probs_file, snapshot, votes_file, write
 
@@ -107,6 +113,66 @@ def test_a_second_report_replaces_the_first_and_a_failed_one_does_not(report):
     page = write("site/index.html", "mine")
     aeae("report", "--gold", "gold.jsonl", "pred.jsonl", "-o", "site").refused("index.html")
     assert page.read_text() == "mine"
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): file[1] for path, file in snapshot(folder).items()}
+
+
+def planted(number, *tables):
+    """A report's files, each of which says which report it is of."""
+    files = {f"tables/{name}.csv": number.encode() for name in tables}
+    metrics = json.dumps({"aeae": number, "files": list(files)})
+    return files | {"index.html": number.encode(), "metrics.json": metrics.encode()}
+
+
+def test_a_report_that_fills_the_disk_leaves_the_earlier_one_whole(report):
+    folder = shutil.copytree(report, Path("out"))
+    arguments = ["report", "--gold", votes_file(COUNTS), probs_file(PROBS), "-o", folder]
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    room = max(path.stat().st_size for path in folder.glob("figures/*")) * 2  # but not for the page
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        outcome = aeae(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    outcome.refused("Cannot write out/index.html")
+    assert contents(folder) == contents(report)
+
+
+def test_a_kill_at_any_moment_mixes_no_two_reports():
+    old, new, third = planted("1", "a", "b"), planted("2", "b", "c"), planted("3", "d")
+
+    def write_until(fatal):
+        events = itertools.count(1)
+
+        def die_in_time(event, _):
+            if event in ("os.rename", "os.remove") and next(events) == fatal:
+                os._exit(9)
+
+        sys.addaudithook(die_in_time)
+        write_files(Path("out"), new, [])
+
+    for event in itertools.count(1):
+        write_files(Path("out"), old, [])
+        process = multiprocessing.get_context("fork").Process(target=write_until, args=[event])
+        process.start()
+        process.join()
+        shown = {name: file for name, file in contents("out").items() if ".partial" not in name}
+        assert shown.items() <= old.items() or shown.items() <= new.items()
+        assert "index.html" not in shown or shown in (old, new)
+        write_files(Path("out"), third, [])
+        assert contents("out") == third
+        if process.exitcode == 0:
+            break
+    assert event > 6
+
+
+def test_a_report_that_is_set_aside_replaces_the_one_before_it():
+    for files in (planted("1", "a"), planted("2", "b")):
+        write_files(Path("out"), files, [])
+        set_aside(Path("out"), Path("earlier"))
+        assert (contents("out"), contents("earlier")) == ({}, files)
 
 
 def test_synthetic_data_is_called_so(data):

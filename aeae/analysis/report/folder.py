@@ -1,42 +1,53 @@
-"""The report's folder: replacing an earlier report, and nothing else."""
+"""The report's folder: replacing an earlier report, and nothing else.
+
+Whenever the work stops, the folder holds files of one report only, its `metrics.json` lists them,
+and there is a page only if all are there.
+"""
 
 from pathlib import Path
 
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
-from aeae.formats.output import check_output, replacing
+from aeae.formats.output import PARTIAL, check_output, write_together
 
 METRICS_FILE = "metrics.json"
+_PAGE = "index.html"
+_KINDS = ("figures", "tables")
 
 
 def write_files(folder: Path, files: dict[str, bytes], inputs: list[str | Path]) -> None:
     """Nothing is left of an earlier report that this one lacks."""
-    earlier = _earlier_files(folder)
-    if earlier is None and (taken := [name for name in files if (folder / name).exists()]):
+    earlier = _report_in(folder)
+    if not earlier and (taken := [name for name in files if (folder / name).exists()]):
         raise InputError(f"{folder} is no report, and has its own {taken[0]}. Name another folder.")
-    stale = [name for name in earlier or () if name not in files]
-    for name in [*files, *stale]:
+    for name in [*files, *earlier]:
         check_output(folder / name, inputs)
-    for name in sorted(files, key=lambda name: name != METRICS_FILE):  # it marks the folder ours
-        with replacing(folder / name, binary=True) as file:
-            file.write(files[name])
-    for name in stale:
-        (folder / name).unlink(missing_ok=True)
+    _replace(folder, files)
 
 
 def set_aside(folder: Path, target: Path) -> None:
-    """Move the report in `folder`, if there is one."""
-    if (files := _earlier_files(folder)) is not None:
-        for name in ["index.html", *files, METRICS_FILE]:
-            if (folder / name).is_file():
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).replace(target / name)
+    """Move the report in `folder`, if there is one, into the place of that in `target`."""
+    names = [name for name in _report_in(folder) if (folder / name).is_file()]
+    if _PAGE in names:
+        _replace(target, {name: (folder / name).read_bytes() for name in names})
+    for name in names:
+        (folder / name).unlink()
 
 
-def _earlier_files(folder: Path) -> list[str] | None:
-    """The figures and tables of the report in `folder`, or None if it holds no report."""
+def _replace(folder: Path, files: dict[str, bytes]) -> None:
+    for start in (f".{_PAGE}", f".{METRICS_FILE}", *(f"{kind}/" for kind in _KINDS)):
+        for leftover in folder.glob(f"{start}.*{PARTIAL}"):  # of a command that was killed
+            leftover.unlink()
+    order = sorted(files, key=lambda name: (name != METRICS_FILE, name == _PAGE))
+    earlier = [folder / name for name in _report_in(folder) if name != METRICS_FILE]
+    write_together({folder / name: files[name] for name in order}, earlier)
+
+
+def _report_in(folder: Path) -> list[str]:
+    """Its files, with the page first and the numbers last. Empty if the folder holds no report."""
     metrics = read_json(folder / METRICS_FILE) if (folder / METRICS_FILE).is_file() else None
     if not isinstance(metrics, dict) or "aeae" not in metrics:
-        return None
-    kinds = (folder / "figures", folder / "tables")  # whatever the list says, nothing lies outside
-    return [name for name in metrics["files"] if (folder / name).parent in kinds]
+        return []
+    kinds = [folder / kind for kind in _KINDS]  # whatever the list says, nothing lies outside
+    listed = [name for name in metrics["files"] if (folder / name).parent in kinds]
+    return [_PAGE, *listed, METRICS_FILE]
