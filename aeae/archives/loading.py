@@ -14,6 +14,7 @@ from aeae.archives.names import (
     CONFIG,
     WEIGHTS,
 )
+from aeae.archives.tensor_files import is_damaged
 from aeae.archives.unpacking import read_record
 from aeae.encoders import ENCODER_FOLDER
 from aeae.formats import InputError
@@ -34,6 +35,11 @@ def load_unpacked(
         ) from None
     weights = weights_file or str(folder / WEIGHTS)
     try:
+        if is_damaged(Path(weights)):
+            raise InputError(
+                f"{weights_file or 'The file of weights in the archive'} is damaged: "
+                "it does not match its own checksums. Use another copy."
+            )
         stored = torch.load(weights, "meta", weights_only=True).keys()
     except pickle.UnpicklingError:
         raise InputError("The weights are not plain tensors. Pickled code is never run.") from None

@@ -12,6 +12,7 @@ from typing import Any
 
 from allennlp.common import FromParams
 
+from aeae.archives.extraction import extract
 from aeae.archives.names import (
     ARCHIVE,
     CONFIG,
@@ -50,10 +51,11 @@ def unpacked(source: str | Path) -> Iterator[Path]:
     path = archive_path(source)
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
         try:
-            with tarfile.open(path, "r:gz", copybufsize=2**20) as archive:  # type: ignore[call-overload]
-                archive.extractall(scratch, filter="data")
+            extract(path, Path(scratch))
         except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
-            raise InputError(f"{path} is not a sound model archive: {error}.") from None
+            raise InputError(
+                f"{path} is not a sound model archive: {error}. Copy or download it again."
+            ) from None
         folder = Path(scratch)
         if missing := [name for name in (CONFIG, WEIGHTS) if not (folder / name).is_file()]:
             raise InputError(f"{path} is not a model archive: it has no {listed(missing)}.")

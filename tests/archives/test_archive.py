@@ -14,8 +14,8 @@ from allennlp.predictors import Predictor
 from tests import tiny
 from tests.commands import aeae as run_aeae
 from tests.commands import allennlp, train
-from tests.files import NLI, jsonl, load, write
-from tests.training.runs import weights
+from tests.files import NLI, jsonl, load, rows, write
+from tests.training.runs import flipped, weights
 
 PAIR = {"premise": "A baker lifts a kettle.", "hypothesis": "Nobody is near the school."}
 
@@ -58,7 +58,12 @@ def test_an_archive_needs_no_encoder_data_or_run_folder(name, encoder, own_data,
     assert allennlp("predict", archive, file).ok().out == before
     loss = allennlp("evaluate", archive, file).json()["loss"]
     assert math.exp(-loss) == pytest.approx(json.loads(before)["label_probs"]["neutral"], abs=1e-5)
-    if name != "stock":
+    allennlp("evaluate", archive, file, "--predictions-output-file", "batches.jsonl").ok()
+    [batch] = rows("batches.jsonl")
+    assert batch["label"] == [json.loads(before)["label"]]
+    if name == "stock":
+        assert "baker" in "".join(batch["tokens"][0])
+    else:
         row = Predictor.from_path(archive).predict(**PAIR)
         assert row["label_probs"] == pytest.approx(json.loads(before)["label_probs"], abs=1e-5)
 
@@ -78,6 +83,27 @@ def test_a_damaged_archive_is_an_error(trained):
     allennlp("predict", "absent.tar.gz", "snli").refused("no such archive")
     newer = json.dumps(load(trained / "run.json") | {"format": 99}).encode()
     allennlp("predict", repacked(trained, {"run.json": newer}), "snli").refused("newer aeae")
+
+
+def test_one_flipped_bit_is_found_wherever_it_lies(trained):
+    sound = (trained / "model.tar.gz").read_bytes()
+    assert b'"max_length": 512' in sound
+    for content in (flipped(sound), sound.replace(b'"max_length": 512', b'"max_length": 513')):
+        archive = write("flipped.tar.gz", content)
+        allennlp("predict", archive, "snli").refused("not a sound model archive", "CRC")
+        run_aeae("export", archive, "exported").refused("not a sound model archive")
+    best = (trained / "best.th").read_bytes()
+    at = best.rindex(b"archive/data/0") - 8  # the zip's index says here what kind of entry it is
+    for content in (flipped(best), best[:at] + bytes([best[at] ^ 0x10]) + best[at + 1 :]):
+        allennlp("predict", repacked(trained, {"weights.th": content}), "snli").refused("damaged")
+    flag = ["--weights-file", write("other.th", flipped(best))]
+    allennlp("evaluate", trained, "snli", *flag).refused("other.th is damaged")
+
+
+def test_weights_in_torchs_older_format_still_load(trained):
+    torch.save(weights(trained), "old.th", _use_new_zipfile_serialization=False)
+    before = allennlp("evaluate", trained, "snli").json()
+    assert allennlp("evaluate", trained, "snli", "--weights-file", "old.th").json() == before
 
 
 def test_an_archive_writes_nothing_outside_its_folder(trained, tmp_path):

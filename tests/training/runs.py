@@ -13,6 +13,12 @@ def weights(folder):
         return torch.load(archive.extractfile("weights.th"), map_location="cpu")
 
 
+def flipped(content):
+    """With one bit changed half way through, which in a file of tensors lies in a tensor."""
+    middle = len(content) // 2
+    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+
+
 def metrics(folder):
     """Less what is measured by the clock or in memory."""
     found = load(Path(folder) / "metrics.json")

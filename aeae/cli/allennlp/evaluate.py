@@ -1,8 +1,11 @@
 """`allennlp evaluate`."""
 
 import json
+import shutil
+import tempfile
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from allennlp.common import logging as allennlp_logging
 from allennlp.common.util import prepare_environment
 from allennlp.data import DataLoader
 from allennlp.evaluation import Evaluator
+from allennlp.models import BasicClassifier
 from allennlp.models.archival import Archive
 
 from aeae.archives.loading import load_unpacked
@@ -23,7 +27,7 @@ from aeae.data.entries import parse_mix
 from aeae.dataset_readers import NliReader
 from aeae.devices import choose_device
 from aeae.formats import InputError
-from aeae.formats.output import check_output
+from aeae.formats.output import check_output, replacing
 
 Source = str | dict[str, Any] | list[Any]
 """What a reader takes as its data's path."""
@@ -66,6 +70,9 @@ def _load(args: Namespace) -> Archive:
     if isinstance(reader, NliReader):
         if "examples" not in args.overrides:  # a trial run's cap is not for this data
             reader.draw = reader.draw.model_copy(update={"examples": None, "max_instances": None})
+        if isinstance(archive.model, BasicClassifier):  # its predictions spell out each token
+            namespace = archive.config["model"].get("namespace", "tokens")
+            archive.model.vocab.add_transformer_vocab(reader.tokenizer.tokenizer, namespace)
         # AllenNLP averages the loss over batches unless it is told their sizes.
         args.batch_weight_key = args.batch_weight_key or "pairs"
         archive.model.register_forward_hook(
@@ -96,7 +103,19 @@ def _evaluate(
     settings = config.pop("evaluation", {})
     settings["cuda_device"] = args.cuda_device
     evaluator = Evaluator.from_params(settings)
-    return evaluator(model, loader, args.batch_weight_key, metrics_file, rows_file)
+    with _whole(metrics_file) as metrics_draft, _whole(rows_file) as rows_draft:
+        return evaluator(model, loader, args.batch_weight_key, metrics_draft, rows_draft)
+
+
+@contextmanager
+def _whole(output: Path | None) -> Iterator[Path | None]:
+    """A file for AllenNLP to write bit by bit, which becomes `output` once it is complete."""
+    if output is None:
+        yield None
+        return
+    with replacing(output, binary=True) as file, tempfile.NamedTemporaryFile() as draft:
+        yield Path(draft.name)
+        shutil.copyfileobj(draft, file)
 
 
 def _sources(text: str) -> list[Source]:
