@@ -16,4 +16,9 @@ def claimed(folder: Path, refusal: str) -> AbstractContextManager[object]:
     try:
         return FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
-        raise InputError(refusal) from None
+        raise InputError(f"{refusal} {way_out(folder)}") from None
+
+
+def way_out(folder: Path) -> str:
+    """A file server may keep the lock of a machine that has died."""
+    return f"If that process is dead, as after a node's crash, delete {folder / LOCK}."

@@ -2,6 +2,7 @@
 
 import pickle
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Optional
 
@@ -13,6 +14,7 @@ from allennlp.training.trainer import TrainerCheckpoint
 from aeae.archives.names import (
     CHECKPOINT,
 )
+from aeae.archives.tensor_files import is_damaged
 from aeae.exits import Stopped
 from aeae.formats import InputError
 from aeae.formats.output import replacing
@@ -27,6 +29,19 @@ def save_tensors(value: Any, path: Path) -> None:
         except RuntimeError as error:  # how torch reports a failed write
             cause = error.__context__
             raise cause if isinstance(cause, OSError) else OSError(str(error)) from None
+
+
+def load_tensors(path: Path, device: str = "cpu") -> Any:
+    with suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+        if not is_damaged(path):
+            return torch.load(path, map_location=device, weights_only=True)
+    raise InputError(
+        f"{path} is damaged. Put a sound copy in its place, or delete {path.parent} to start again."
+    )
+
+
+def check_whole(path: Path) -> None:
+    load_tensors(path, "meta")
 
 
 def diverged(what: str) -> InputError:
@@ -88,19 +103,14 @@ class AtomicCheckpointer(Checkpointer):
 
     def save_checkpoint(self, trainer: Trainer) -> None:
         if (state := trainer.get_checkpoint_state()) is not None:
-            sums = torch.stack([weights.sum() for weights in trainer.model.parameters()])
-            if not sums.isfinite().all():
-                raise diverged("some weights are")
+            trainer.check_weights()
             save_tensors({"format": CHECKPOINT_FORMAT, **state._asdict()}, self.path)
         self._saved_at = time.time()
 
     def load_checkpoint(self) -> Optional[TrainerCheckpoint]:
         if not self.path.is_file():
             return None
-        try:
-            saved = torch.load(self.path, map_location="cpu", weights_only=True)
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
-            raise InputError(f"{self.path} is damaged. Start again with --force.") from None
+        saved = load_tensors(self.path)
         if saved["format"] > CHECKPOINT_FORMAT:
             raise InputError(f"{self.path} was written by a newer aeae. Upgrade to recover it.")
         self.restored = saved["trainer_state"]

@@ -122,6 +122,12 @@ class PairLoader(DataLoader):
         batch.tokens = int(encoded.lengths[together].sum())
         return batch
 
+    def first_inputs(self) -> dict[str, Any]:
+        """A model's arguments for the mix's first few pairs, with no labels."""
+        rows = np.arange(min(self.batch_size, len(self.mix.examples)))
+        encoded = self.reader.tokenizer.encode(self.mix.examples.take(rows).texts)
+        return encoded.inputs(rows, self._device)
+
     def iter_instances(self) -> Iterator[Instance]:
         return self.reader.instances(self.mix.examples)
 

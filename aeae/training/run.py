@@ -1,8 +1,6 @@
 """A run, from its config to its archive."""
 
 import logging
-import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +22,10 @@ from aeae.formats.containers import read_json
 from aeae.formats.locks import claimed
 from aeae.formats.output import PARTIAL, write_json
 from aeae.training import run_folder
+from aeae.training.checkpointer import check_whole
 from aeae.training.config import ROLES
 from aeae.training.identity import check_same_run
+from aeae.training.rehearsal import rehearse, without_notes
 from aeae.training.workers import Job
 
 logger = logging.getLogger(__name__)
@@ -43,8 +43,7 @@ def train(
     extras = job.params.pop("include_in_archive", [])
     verify_include_in_archive(extras)
     if job.dry_run:
-        with tempfile.TemporaryDirectory() as scratch:
-            replace(job, folder=Path(scratch)).run()
+        rehearse(job)
         return
     run_folder.check_usable(folder, recover, force)
     files = [file for role in ROLES for file in role.files(config)]
@@ -65,12 +64,17 @@ def train(
             if not (folder / METRICS).is_file():
                 raise InputError(f"{folder} has lost its {CHECKPOINT}. Start again with --force.")
         else:
+            if run_folder.has_results(folder):
+                logger.info(f"Checking the config before replacing {folder}.")
+                with without_notes():
+                    rehearse(job)
             encoder = Path(config["dataset_reader"].get("encoder", "/"))
             run_folder.clear(folder, [encoder, *files], force)
             write_json(folder / CONFIG, config)
             Meta.new().to_file(folder / META_NAME)
             job.run()
         _note_unmerged_answers(folder)
+        check_whole(folder / BEST)  # an archive's own checksum would vouch for damaged weights
         write_archive(folder, extras)
         (folder / CHECKPOINT).unlink(missing_ok=True)
 

@@ -37,6 +37,10 @@ def check_usable(folder: Path, recover: bool, force: bool) -> None:
         )
 
 
+def has_results(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _RESULTS)
+
+
 def clear(folder: Path, inputs: list[Path], force: bool) -> None:
     """Remove what an earlier start left; with `force`, everything. Results go first."""
     doomed = [path for path in _contents(folder) if force or _SET_UP.fullmatch(path.name)]

@@ -9,6 +9,7 @@ from typing import Any, Optional
 
 import torch
 import torch.distributed as dist
+from allennlp.models import BasicClassifier
 from allennlp.training import Trainer
 from allennlp.training.callbacks import TensorBoardCallback
 from allennlp.training.trainer import TrainerCheckpoint
@@ -20,7 +21,7 @@ from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.models import PairClassifier
 from aeae.models.tally import Tally
-from aeae.training.checkpointer import AtomicCheckpointer, diverged, save_tensors
+from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
 from aeae.training.loader import Batch, PairLoader
 from aeae.training.optimizer import FusedAdamW
 from aeae.training.progress import Progress
@@ -81,6 +82,26 @@ class ResumableTrainer(UpstreamTrainer):
             raise InputError('Votes as targets need the model "pair_classifier".')
         if self.rounds < 1:
             raise InputError("trainer.num_epochs must be at least 1.")
+        if not self.checkpointer.path.exists():  # a run that has begun goes on as it began
+            self._check_names()
+
+    def _check_names(self) -> None:
+        """AllenNLP would find a misspelt metric after the first round, and a group's key never."""
+        if self.dev_loader is not None and type(self.model) in (PairClassifier, BasicClassifier):
+            tracked = {name for _, name in self.metric_tracker.tracked_metrics}
+            if unknown := tracked - {"accuracy", "loss", "reg_loss"}:
+                raise InputError(
+                    f"trainer.validation_metric names {listed(sorted(unknown))}. "
+                    'Use "+accuracy" or "-loss".'
+                )
+        known = list(self.optimizer.defaults)
+        keys = {key for group in self.optimizer.param_groups for key in group}
+        added = {"params", "name", "requires_grad", *(f"initial_{key}" for key in known)}
+        if unknown := keys - {*known, *added}:
+            raise InputError(
+                f"trainer.optimizer.parameter_groups sets {listed(sorted(unknown))}, which the "
+                f"optimiser would ignore. It has {listed(known)}."
+            )
 
     def _can_use_sparse_gradient(self) -> bool:
         """Only where our optimiser is all that reads it, and on a CPU, where it saves time."""
@@ -170,6 +191,18 @@ class ResumableTrainer(UpstreamTrainer):
         self.checkpointer.save_or_stop(self)
         return loss, None, int(pairs)
 
+    def check_weights(self) -> None:
+        """An update may leave them finite, and yet so large that the model overflows."""
+        if not torch.stack([one.sum() for one in self.model.parameters()]).isfinite().all():
+            raise diverged("some weights are")
+        was_training = self.model.training
+        self.model.eval()
+        with torch.no_grad(), autocast(self.precision, self.cuda_device):
+            logits = self.model(**self.data_loader.first_inputs())["logits"]
+        self.model.train(was_training)
+        if not logits.isfinite().all():
+            raise diverged("the model's outputs are")
+
     def get_checkpoint_state(self) -> Optional[TrainerCheckpoint]:
         tallies = [self._tally.sums.tolist()] * self.ranks
         if self.is_distributed:
@@ -193,6 +226,12 @@ class ResumableTrainer(UpstreamTrainer):
             self.save_best_weights(str(self.folder / BEST))
         if self.is_distributed:
             dist.barrier()
+        if (self.folder / BEST).is_file():  # now, and not after hours of training
+            check_whole(self.folder / BEST)
+
+    def load_weights(self, path: str) -> None:
+        check_whole(Path(path))
+        super().load_weights(path)
 
     def save_weights(self, path: str) -> None:
         save_tensors(self.model.state_dict(), Path(path))

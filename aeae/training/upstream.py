@@ -3,12 +3,14 @@
 from typing import Any, Optional
 
 from allennlp.commands.train import _train_worker
+from allennlp.common import cached_transformers
 from allennlp.training import GradientDescentTrainer
 from allennlp.training.callbacks import TrainerCallback
 from allennlp.training.metric_tracker import MetricTracker
 from allennlp.training.moving_average import MovingAverage
 
 train_worker = _train_worker
+forget_cached_encoders = cached_transformers._clear_caches
 
 
 def _alias(private_name: str) -> Any:
@@ -44,9 +46,6 @@ class UpstreamTrainer(GradientDescentTrainer):
     def clips_gradients(self) -> bool:
         return bool(self._grad_norm or self._grad_clipping)
 
-    def load_weights(self, path: str) -> None:
-        self._load_model_state(path)
-
     def save_best_weights(self, path: str) -> None:
         """With the moving average in their place, if there is one."""
         self._finalize_model()
@@ -81,6 +80,12 @@ class UpstreamTrainer(GradientDescentTrainer):
 
     def _maybe_restore_checkpoint(self) -> None:
         self.restore()
+
+    def load_weights(self, path: str) -> None:
+        super()._load_model_state(path)
+
+    def _load_model_state(self, path: str) -> None:
+        self.load_weights(path)
 
     def save_weights(self, path: str) -> None:
         super()._save_model_state(path)

@@ -73,9 +73,8 @@ class Job:
         except (TypeError, ValueError, ZeroDivisionError) as error:
             if isinstance(error, InputError) or (self.folder / RECORD).exists():
                 raise
-            raise InputError(
-                f"A value in the config cannot be used: {error}. See {self.folder / 'out.log'}."
-            ) from None
+            log = "" if self.dry_run else f" See {self.folder / 'out.log'}."
+            raise InputError(f"A value in the config cannot be used: {error}.{log}") from None
 
     def _spawn(self, settings: Params) -> None:
         devices = settings.pop("cuda_devices", None)
@@ -111,6 +110,10 @@ class Job:
                 raise Stopped from None
             raise
         finally:
+            for worker in workers.processes:  # none outlives this process's hold on the folder
+                worker.terminate()
+            for worker in workers.processes:
+                worker.join()
             del store
 
     def _work_as(

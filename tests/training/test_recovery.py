@@ -16,7 +16,7 @@ from tests import tiny
 from tests.commands import allennlp, train, training
 from tests.files import load, snapshot, write
 from tests.training import probes
-from tests.training.runs import assert_same_run, metrics
+from tests.training.runs import assert_same_run, flipped, metrics
 
 pytestmark = pytest.mark.usefixtures("encoder")
 
@@ -159,6 +159,28 @@ def test_nan_stops_the_run_and_spares_the_checkpoint(moment, unbroken, monkeypat
     monkeypatch.delenv("PROBE")
     assert "Recovered after 4 updates" in recover().ok().err
     assert_same_run("run", unbroken)
+
+
+def test_a_flipped_bit_in_a_runs_weights_is_never_trained_on_or_archived(unbroken, monkeypatch):
+    monkeypatch.setenv("PROBE", "SIGTERM@6")
+    assert train("run", RUN, *probes.FLAGS).status == 143
+    monkeypatch.delenv("PROBE")
+    shutil.copytree(unbroken, "finished", ignore=shutil.ignore_patterns("*.tar.gz"))
+    for file in map(Path, ["run/checkpoint.th", "run/best.th", "finished/best.th"]):
+        sound = file.read_bytes()
+        write(file, flipped(sound))
+        assert "Round" not in recover(folder=file.parent).refused(f"{file} is damaged").err
+        assert not file.with_name("model.tar.gz").exists()
+        write(file, sound)
+        recover(folder=shutil.copytree(file.parent, f"mended-{file.parent}-{file.stem}")).ok()
+
+
+def test_a_last_update_that_ruins_the_weights_leaves_no_archive():
+    """They stay finite, and there is no dev set to show that the model overflows."""
+    one_update = {"trainer.num_epochs": 1, "data_loader.examples_per_round": 8}
+    ruinous = one_update | {"trainer.optimizer.lr": 1e30, "validation_data_path": None}
+    train("run", ruinous).refused("diverged", "outputs")
+    assert not [*Path("run").glob("*.th"), *Path("run").glob("*.tar.gz")]
 
 
 def test_another_tokenizer_or_a_damaged_checkpoint_is_refused(encoder, monkeypatch):

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -126,10 +127,36 @@ def test_nothing_is_overwritten_unasked(encoder):
     assert thesis.exists()
 
 
+@pytest.mark.parametrize(
+    ("overrides", "phrase"),
+    [
+        ({"trainer.optimizer.weight_decy": 0}, "weight_decy"),
+        ({"trainer.optimizer.parameter_groups": [[["bias"], {"weight_decy": 0}]]}, "weight_decy"),
+        ({"trainer.validation_metric": "+acuracy"}, "acuracy"),
+        ({"train_data_path": [{"corpus": "snli", "count": 999}]}, "999"),
+    ],
+)
+def test_a_bad_config_fails_a_dry_run_and_replaces_nothing(overrides, phrase, trained, encoder):
+    before = snapshot(shutil.copytree(trained, "run", ignore=shutil.ignore_patterns(".lock")))
+    train("run", overrides, "--dry-run").refused(phrase)
+    train("run", overrides, "--force").refused(phrase)
+    assert before.items() <= snapshot("run").items()
+
+
+@pytest.mark.parametrize("name", ["adversarial", "stock"])
+def test_a_run_that_replaces_another_is_as_a_first_one(name, trained, encoder):
+    groups = [[["bias"], {"weight_decay": 0}]]
+    overrides = {"trainer.optimizer.parameter_groups": groups, "validation_data_path": None}
+    overrides |= {"trainer.num_epochs": 1, "trainer.cuda_device": -1}
+    train("first", overrides, name=name).ok()
+    train(shutil.copytree(trained, "run"), overrides, "--force", name=name).ok()
+    assert_same_run("run", "first")
+
+
 def test_two_launches_cannot_share_a_folder(encoder):
     Path("run").mkdir()
     with FileLock("run/.lock"):
-        train("run").refused("Another process")
+        train("run").refused("Another process", "delete run/.lock")
 
 
 def test_evaluate_keeps_several_sets_apart(trained):
