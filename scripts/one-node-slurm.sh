@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A real one-node Slurm on loopback, for trying `aeae run --slurm`. It needs Debian's slurm-wlm,
 # keeps all its files in DIR, and runs until it is stopped. Jobs in `urgent` pre-empt those in `main`.
+# The partition `short` allows 20 minutes.
 #
 #   scripts/one-node-slurm.sh DIR &
 #   SLURM_CONF=DIR/slurm.conf aeae run STUDY.jsonnet -o OUT --slurm main
@@ -49,6 +50,7 @@ SlurmdParameters=config_overrides
 NodeName=$host NodeAddr=$address CPUs=$(getconf _NPROCESSORS_ONLN)
 PartitionName=main Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
+PartitionName=short Nodes=ALL PriorityTier=1 MaxTime=20
 CONF
 
 stop() { # the jobs first: the node's daemon waits for them, and they for the controller

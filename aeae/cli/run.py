@@ -15,7 +15,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY.jsonnet")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--scale", choices=("full", "cpu"), default="full", help="default: full")
-    parser.add_argument("--dry-run", action="store_true", help="list the runs and their sizes")
+    parser.add_argument("--dry-run", action="store_true", help="check and list the runs")
     parser.add_argument(
         "--drop-weights", action="store_true", help="delete a run's weights once it has predicted"
     )

@@ -13,9 +13,13 @@ from aeae.formats.locks import claimed
 from aeae.formats.output import write_json
 from aeae.study.design import Design
 from aeae.study.local import Local
-from aeae.study.plan import Plan, Run
+from aeae.study.plan import SEED_KEYS, Plan, Run
 from aeae.study.report import write_study_report
 from aeae.study.slurm import Slurm
+from aeae.training.rehearsal import rehearse_without_data
+
+# isort: split
+from allennlp.common.plugins import import_plugins
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +38,14 @@ class Outcome:
 def dry_run(design: Design, folder: Path) -> Plan:
     _check_folder(folder)
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
-        return Plan(design, folder, Path(scratch))
+        plan = Plan(design, folder, Path(scratch))
+    import_plugins()  # as a worker does
+    pending = [run for run in plan.runs if not run.finished]
+    seeds = dict.fromkeys(SEED_KEYS, 0)
+    rehearse_without_data(
+        {f"In the condition {run.condition}": run.config | seeds for run in pending}
+    )
+    return plan
 
 
 def launch(
@@ -55,7 +66,7 @@ def launch(
             set_aside(folder, folder / "earlier-report")  # it is not about these runs
             for run in pending:
                 sets = [one.write(plan.sets) for one in run.sets]
-                run.folder.assign(run.condition, run.config, sets, packages)
+                run.folder.assign(run.first_name, run.config, sets, packages)
             failures = _work(pending, place, drop_weights)
         if len(failures) == len(plan.runs):
             return Outcome(None, failures)
@@ -89,6 +100,9 @@ def _tell_of(plan: Plan) -> None:
                 "give the two files different ids."
             )
     logger.info(f"{sum(run.finished for run in plan.runs)} of {len(plan.runs)} runs are finished.")
+    for now, then in dict.fromkeys((run.condition, run.first_name) for run in plan.runs):
+        if now != then:
+            logger.info(f"The condition {now} uses the runs that were made as {then}.")
     others = set(plan.folder.glob("runs/*")) - {run.folder.path for run in plan.runs}
     if others:
         names = listed(sorted(path.name for path in others), 3)

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
 from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, is_ours, resolved
 from aeae.training.identity import Fingerprints
 from aeae.training.updates import updates_per_round
+
+SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Size:
 
 @dataclass(frozen=True)
 class Run:
+    """`first_name` is what the condition was called when the run's folder was made."""
+
     condition: str
     seed: int
     config: Config
@@ -56,6 +61,7 @@ class Run:
     dev: ItemSet
     sets: list[ItemSet]
     folder: RunFolder
+    first_name: str
 
     def __str__(self) -> str:
         return f"{self.condition}, seed {self.seed}"
@@ -86,6 +92,7 @@ class Plan:
                 self._add(condition)
             except InputError as error:
                 raise InputError(f"In the condition {condition.name}: {error}") from None
+        self._find_renamed()
         del self._cache  # it holds every corpus
 
     @property
@@ -107,11 +114,33 @@ class Plan:
         config[TRAIN.data_key] = [entry.as_config() for entry in train_mix]
         size = _size(config, len(train_examples), len(dev_examples), selects)
         for seed in self.design.seeds:
-            own = config | dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), seed)
-            fingerprint = self._fingerprints.of(condition.name, own)
-            name = f"{slug(condition.name)}-seed-{seed}-{fingerprint}"
-            folder = RunFolder(self.folder / "runs" / name)
-            self.runs.append(Run(condition.name, seed, own, size, dev, sets, folder))
+            own = config | dict.fromkeys(SEED_KEYS, seed)
+            folder = self._folder_of(condition.name, seed, own)
+            self.runs.append(
+                Run(condition.name, seed, own, size, dev, sets, folder, condition.name)
+            )
+
+    def _folder_of(self, name: str, seed: int, config: Config) -> RunFolder:
+        fingerprint = self._fingerprints.of(name, config)
+        return RunFolder(self.folder / "runs" / f"{slug(name)}-seed-{seed}-{fingerprint}")
+
+    def _find_renamed(self) -> None:
+        """A run with no folder takes one that was made for it under another name, if it is free."""
+        names = set()
+        for path in self.folder.glob("runs/*/"):
+            with suppress(InputError):  # no run's folder, or one that was never assigned
+                names.add(RunFolder(path).condition)
+        for at, run in enumerate(self.runs):
+            if run.folder.path.exists():
+                continue
+            taken = {one.folder for one in self.runs}
+            folders = {name: self._folder_of(name, run.seed, run.config) for name in sorted(names)}
+            found = [
+                replace(run, folder=folder, first_name=name)
+                for name, folder in folders.items()
+                if folder.path.exists() and folder not in taken
+            ]
+            self.runs[at] = max(found, key=lambda one: one.finished, default=run)
 
     def _read(
         self, role: Role, mix: list[MixEntry], config: Config, others: Sequence[ItemSet]

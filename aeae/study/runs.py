@@ -17,7 +17,7 @@ from typing import Any
 from filelock import FileLock
 
 from aeae.archives.names import ARCHIVE, BEST, CHECKPOINT
-from aeae.formats.containers import read_json
+from aeae.formats.containers import checksum, read_json
 from aeae.formats.locks import LOCK
 from aeae.formats.output import write_json
 from aeae.formats.predictions import meta_path
@@ -52,8 +52,12 @@ class RunFolder:
         return self.path / "predictions" / set_file
 
     def has_predicted(self, set_file: str) -> bool:
+        """Not if the file has changed since it was written."""
         file = self.predictions(set_file)
-        return file.is_file() and meta_path(file).is_file()
+        if not (file.is_file() and meta_path(file).is_file()):
+            return False
+        meta = read_json(meta_path(file))
+        return "sha256" not in meta or meta["sha256"] == checksum(file)
 
     def assign(
         self, condition: str, config: dict[str, Any], sets: list[Path], packages: list[str]
@@ -65,6 +69,7 @@ class RunFolder:
 
     @property
     def condition(self) -> str:
+        """The name that the folder was made under, and that its fingerprint covers."""
         return read_json(self.path / _TASK)["condition"]
 
     @property

@@ -17,13 +17,22 @@ from submitit.helpers import DelayedSubmission
 
 from aeae.exits import TERMINATED
 from aeae.formats import InputError
+from aeae.formats.errors import listed
 from aeae.formats.output import replacing
+from aeae.study.holder import JOB, break_dead_jobs_locks, this_job
 from aeae.study.runs import RunFolder
+from aeae.study.slurm_queue import ask, minutes, queued, without_inherited_settings
 
 logger = logging.getLogger(__name__)
 
 MINUTES = 240
 MOST_TIMEOUTS = 50
+LEAST_NOTICE, MOST_NOTICE = 90, 600
+"""Seconds to save gigabytes on a busy file server: a quarter of the time limit, within these."""
+
+_TOO_LONG = (
+    "PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit", "AssocMaxWallDurationPerJobLimit",
+)  # fmt: skip
 
 
 @dataclass
@@ -36,8 +45,10 @@ class Task:
 
     def __call__(self) -> None:
         cores = {"OMP_NUM_THREADS": os.environ.get("SLURM_CPUS_PER_TASK", "1")}
+        variables = cores | dict(os.environ) | {JOB: this_job()}
+        break_dead_jobs_locks(self.run)
         while True:
-            self.worker = self.run.start_worker(self.drop_weights, cores | dict(os.environ))
+            self.worker = self.run.start_worker(self.drop_weights, variables)
             if (status := self.worker.wait()) not in (TERMINATED, -signal.SIGTERM):
                 return self.run.note_end(status)
             # A job that ends by itself is not requeued, so leave the ending to Slurm.
@@ -63,27 +74,29 @@ class Slurm:
 
     def work(self, runs: Sequence[RunFolder], drop_weights: bool) -> Iterator[RunFolder]:
         """Yields each run as it ends. The jobs outlive this process, and a later one joins them."""
-        parameters, queued = self._parameters(), _queued()
-        if queued is None:
+        parameters, jobs = self._parameters(), queued()
+        if jobs is None:
             raise InputError("squeue gives no answer, so Slurm cannot be used now.")
-        if new := [run for run in runs if _job_of(run) not in queued]:
+        if new := [run for run in runs if _job_of(run) not in jobs]:
             self._submit([Task(run, drop_weights) for run in new], parameters)
         logger.info("Waiting for Slurm. If this command is stopped, its jobs go on.")
         waiting, pause = list(runs), 1.0
         while waiting:
             time.sleep(pause := min(pause * 1.05, 60))
-            if (queued := _queued()) is not None:
-                for run in [run for run in waiting if _job_of(run) not in queued]:
+            if (jobs := queued()) is not None:
+                for run in [run for run in waiting if _job_of(run) not in jobs]:
                     waiting.remove(run)
                     if run.unpredicted() and not run.has_ended():
                         run.note(f"Slurm ended job {_job_of(run)} early. See {self.folder}.")
                     yield run
+                _check_can_start(waiting, jobs)
 
     def _submit(self, tasks: list[Task], parameters: dict[str, Any]) -> None:
         executor = submitit.SlurmExecutor(self.folder, max_num_timeout=MOST_TIMEOUTS)
         executor.update_parameters(**parameters)
         try:
-            jobs = executor.submit_array(tasks)
+            with without_inherited_settings():
+                jobs = executor.submit_array(tasks)
         except FailedJobError as error:
             raise InputError(f"Slurm refused the jobs. {str(error).strip()}") from None
         for task, job in zip(tasks, jobs, strict=True):
@@ -95,7 +108,7 @@ class Slurm:
         """A run asks for a GPU only where the partition has them."""
         if not shutil.which("sbatch"):
             raise InputError("There is no sbatch here. Run this on the cluster's login node.")
-        nodes = _ask("sinfo", "--noheader", "--exact", "-p", self.partition, "-o", "%c %G")
+        nodes = ask("sinfo", "--noheader", "--exact", "-p", self.partition, "-o", "%c %l %G")
         if not nodes:
             raise InputError(f"sinfo lists no node in the partition {self.partition}.")
         given = {key.replace("-", "_"): value for key, value in self.options.items()}
@@ -106,10 +119,17 @@ class Slurm:
             asked["gres"] = "gpu:1"
         if has_gpus and not any(key.startswith("mem") for key in given):
             asked["mem"] = "24G"
+        longest = min(minutes(node.split()[1]) for node in nodes)
+        wanted = given.pop("time", None) or os.environ.get("SBATCH_TIMELIMIT")
+        if wanted:
+            asked["time"] = wanted
+        default = int(min(MINUTES, longest))
+        limit = minutes(wanted) if wanted else default
         parameters = {
             "job_name": "aeae",
             "partition": self.partition,
-            "time": MINUTES,
+            "time": default,
+            "signal_delay_s": int(min(max(limit * 60 / 4, LEAST_NOTICE), MOST_NOTICE)),
             "wckey": None,
             "stderr_to_stdout": True,
             "additional_parameters": asked | {key: value or True for key, value in given.items()},
@@ -124,11 +144,12 @@ def _job_of(run: RunFolder) -> str | None:
     return file.read_text() if file.is_file() else None
 
 
-def _queued() -> list[str] | None:
-    """Our jobs that wait or run. submitit would ask sacct, which needs an accounting database."""
-    return _ask("squeue", "--me", "--all", "--array", "--noheader", "-o", "%i")
-
-
-def _ask(*command: str) -> list[str] | None:
-    answer = subprocess.run(command, capture_output=True, text=True)
-    return None if answer.returncode else [line.strip() for line in answer.stdout.splitlines()]
+def _check_can_start(runs: list[RunFolder], jobs: dict[str, str]) -> None:
+    reasons = {job: jobs[job] for job in map(_job_of, runs) if job in jobs}
+    if reasons and all(reason in _TOO_LONG for reason in reasons.values()):
+        arrays = " ".join(sorted({job.partition("_")[0] for job in reasons}))
+        raise InputError(
+            f"Slurm will not start the jobs, which ask for more time than it allows "
+            f"({listed(sorted(set(reasons.values())))}). Run `scancel {arrays}`, and launch again "
+            "with a shorter --sbatch time=."
+        )

@@ -8,11 +8,12 @@ import threading
 from pathlib import Path
 
 from aeae.exits import without_tracebacks
+from aeae.study.holder import holding
 from aeae.study.runs import RunFolder
 
 
 def work(run: RunFolder, drop_weights: bool) -> None:
-    with run.lock:  # an earlier launch's worker may still be saving its place
+    with holding(run):
         if run.unpredicted():
             from aeae.study.steps import train_and_predict  # seconds of imports, so only now
 

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from aeae.study.design import read_design
 from aeae.study.plan import Plan
@@ -70,6 +72,20 @@ def launched(*arguments, **options):
                 for process in [parent, *parent.children(recursive=True)]:
                     with suppress(psutil.NoSuchProcess):
                         process.kill()
+
+
+@contextmanager
+def one_node_slurm(folder):
+    """Gives the value for SLURM_CONF."""
+    if not shutil.which("sbatch"):
+        pytest.skip("needs Debian's slurm-wlm")
+    script = [ROOT / "scripts/one-node-slurm.sh", folder]
+    with subprocess.Popen(script, stdout=subprocess.PIPE, text=True) as cluster:
+        try:
+            assert cluster.stdout.readline().startswith("Ready")
+            yield str(folder / "slurm.conf")
+        finally:
+            cluster.terminate()
 
 
 def wait_for(condition, launcher):

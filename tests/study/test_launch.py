@@ -19,6 +19,7 @@ from tests.study.studies import (
     enlarge_snli_dev,
     finished,
     launched,
+    one_node_slurm,
     run,
     run_folders,
     study,
@@ -76,17 +77,9 @@ def test_a_study_that_is_killed_half_way_ends_as_an_unbroken_one(unbroken):
 
 @pytest.fixture
 def slurm(tmp_path_factory, monkeypatch):
-    if not shutil.which("sbatch"):
-        pytest.skip("needs Debian's slurm-wlm")
-    folder = tmp_path_factory.mktemp("slurm")
-    monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
-    script = [ROOT / "scripts/one-node-slurm.sh", folder]
-    with subprocess.Popen(script, stdout=subprocess.PIPE, text=True) as cluster:
-        try:
-            assert cluster.stdout.readline().startswith("Ready")
-            yield
-        finally:
-            cluster.terminate()
+    with one_node_slurm(tmp_path_factory.mktemp("slurm")) as settings:
+        monkeypatch.setenv("SLURM_CONF", settings)
+        yield
 
 
 @pytest.mark.slow
@@ -172,17 +165,16 @@ def test_a_run_stops_with_its_launch_and_a_new_set_needs_no_training(encoder, mo
         wait_for(lambda: attempts(begun) == 2, launcher)
         launcher.send_signal(signal.SIGTERM)
         assert launcher.wait(120) == 143
-    run(ONE_RUN).ok()
+    renamed = ONE_RUN.replace("classical", "renamed")
+    run(renamed).ok()
     [folder] = run_folders()
     archive = (folder / "model/model.tar.gz").stat().st_mtime_ns
-    run(f"{ONE_RUN}, evaluation+: ['chaos-mnli']").ok()
+    run(f"{renamed}, evaluation+: ['chaos-mnli']").ok()
     assert (folder / "model/model.tar.gz").stat().st_mtime_ns == archive
     assert list(load("out/earlier-report/metrics.json")["gold"]) == ["Chaos-SNLI"]
     [predictions] = folder.glob("predictions/chaos-mnli-*.jsonl")
     direct = aeae("score", "chaos-mnli", predictions, "--json").json()["metrics"]
-    assert (
-        load("out/metrics.json")["gold"]["Chaos-MNLI"]["scores"]["classical"]["metrics"] == direct
-    )
+    assert load("out/metrics.json")["gold"]["Chaos-MNLI"]["scores"]["renamed"]["metrics"] == direct
 
 
 def test_each_gpu_gets_a_run_of_its_own(monkeypatch):

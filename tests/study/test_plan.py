@@ -103,6 +103,11 @@ def test_overlap_is_reported_and_left_out():
         ("conditions: [condition('a', { corpus: 'snli', count: 999 })]", "asks for 999 rows"),
         ("conditions: [condition('a', 'chaos-snli/dev')]", "No row of chaos-snli/dev is left"),
         ("conditions: [condition('a') { config+: { distributed: {} } }]", "one GPU"),
+        (
+            "conditions+: [condition('a') { config+: { trainer+: { optimizer+: { rl: 1 } } } }]",
+            "In the condition a: Extra parameters passed to FusedAdamW: {'rl': 1}",
+        ),
+        ("conditions: [condition('a') { config+: { model+: { haed: 'new' } } }]", "haed"),
         ("findings: true", "classical, adversarial and all"),
         ("contrasts: [['classical', 'other']]", "names two conditions"),
         ("curve: { axis: 'x' }", "each with its own x"),

@@ -10,10 +10,8 @@ from aeae.analysis import load as joined
 from aeae.analysis.findings import CLAIMS, judge, overall
 from aeae.analysis.gaps import closing
 from aeae.formats import Predictions, write_predictions
-from aeae.study.design import read_design
-from aeae.study.launch import dry_run
 from tests.files import NLI, jsonl, load, named, write
-from tests.study.studies import run, study
+from tests.study.studies import plan, run, study
 
 ITEMS = 900
 TRUTH = np.random.default_rng(0).dirichlet(np.ones(3), ITEMS) * 0.97 + 0.01
@@ -37,8 +35,7 @@ def model(sharpness, seed, truth=TRUTH):
 
 def report(changes, sharpness, dev=None):
     """Plant `sharpness(set, condition, seed)` as finished runs, and give what `aeae run` writes."""
-    plan = dry_run(read_design(study(changes), "full"), Path("out"))
-    for number, one in enumerate(plan.runs):
+    for number, one in enumerate(plan(study(changes)).runs):
         for items in one.sets:
             if items is one.dev:
                 probs = (
