@@ -4,21 +4,18 @@ import hashlib
 import logging
 import os
 import shutil
-import tempfile
 import zipfile
 import zlib
 from contextlib import nullcontext
 from pathlib import Path
 
+from aeae.corpora.addresses import downloaded
 from aeae.corpora.catalog import Download
 from aeae.formats.containers import checksum
 from aeae.formats.errors import InputError
 from aeae.formats.output import replacing
 
 logger = logging.getLogger(__name__)
-
-TIMEOUTS = (5, 10)
-"""Seconds to wait for a connection, and for the next bytes."""
 
 
 def receipt(path: Path) -> Path:
@@ -42,25 +39,10 @@ def install(download: Download, targets: dict[Path, str | None], folder: Path) -
             return
         if os.environ.get("AEAE_OFFLINE", "") not in ("", "0"):
             raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".download-") as scratch:
-            _fetch(address(download), Path(scratch) / download.name)
-            _unpack(download, Path(scratch) / download.name, targets)
+        with downloaded(address(download), folder, download.name) as copy:
+            _unpack(download, copy, targets)
     except OSError as error:
         raise InputError(f"{folder} cannot be written to ({error.strerror})") from None
-
-
-def _fetch(url: str, path: Path) -> None:
-    import pooch  # slow to import, and seldom needed
-    import requests
-
-    logger.info(f"Downloading {url}")
-    try:
-        pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUTS)(url, str(path), None)
-    except requests.HTTPError as error:
-        raise InputError(f"the download failed: {error}") from None
-    except requests.RequestException as error:
-        raise InputError(f"the download failed ({type(error).__name__})") from None
 
 
 def _unpack(download: Download, path: Path, targets: dict[Path, str | None]) -> None:

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import pytest
 
-from aeae.corpora import CORPORA, CorpusFile, download, register_corpus
+from aeae.corpora import CORPORA, CorpusFile, addresses, register_corpus
 from aeae.corpora.added import ADDED
 from tests.commands import aeae, score
 from tests.files import write
@@ -93,7 +93,8 @@ def test_a_bad_download_says_where_to_put_the_file_and_leaves_nothing(served, ph
 
 @pytest.mark.parametrize("listening", [False, True], ids=["refused", "silent"])
 def test_a_server_that_does_not_answer_is_given_up_on(listening, mirror, monkeypatch):
-    monkeypatch.setattr(download, "TIMEOUTS", (0.2, 0.2))
+    monkeypatch.setattr(addresses, "TIMEOUTS", (0.2, 0.2))
+    monkeypatch.setattr(addresses, "PAUSES", (0,))
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))
         if listening:
