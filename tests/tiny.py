@@ -50,8 +50,8 @@ def save(kind, folder, labels=None, **settings):
     return folder
 
 
-def plain_probs(folder, rows, order):
-    """What transformers itself predicts, one pair at a time, with columns in `order`."""
+def plain_logits(folder, rows):
+    """What transformers itself gives, one pair at a time."""
     import torch
     import transformers
 
@@ -59,4 +59,9 @@ def plain_probs(folder, rows, order):
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder).eval()
     inputs = [words(row["premise"], row["hypothesis"], return_tensors="pt") for row in rows]
     with torch.no_grad():
-        return torch.cat([model(**one).logits for one in inputs]).softmax(-1)[:, order].numpy()
+        return torch.cat([model(**one).logits for one in inputs])
+
+
+def plain_probs(folder, rows, order):
+    """The same as probabilities, with columns in `order`."""
+    return plain_logits(folder, rows).softmax(-1)[:, order].numpy()

@@ -64,6 +64,11 @@ class PairTokenizer:
     def encode(self, texts: Texts) -> Encoded:
         chunks = [self._encode(texts[at : at + _CHUNK]) for at in range(0, len(texts), _CHUNK)]
         ids, segments, lengths, truncated = map(np.concatenate, zip(*chunks, strict=True))
+        if not lengths.all():
+            raise InputError(
+                f"Pair {lengths.argmin() + 1:,} is empty, and gives this model no token to score. "
+                "Fill it in or remove it."
+            )
         starts = np.cumsum(lengths) - lengths
         return Encoded(ids, segments, starts, lengths, truncated, self.tokenizer.pad_token_id or 0)
 

@@ -1,13 +1,15 @@
 """Loading an encoder with a classification head whose labels are known by name."""
 
+import inspect
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers import AutoModelForSequenceClassification as Classifier
+from transformers import PreTrainedConfig, PreTrainedModel
 
-from aeae.encoders import load_config, loading
+from aeae.encoders import hub_revision, load_config, load_tokenizer, loading
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import LabelOrder, label_name, label_order, position, resolve
@@ -17,9 +19,10 @@ logger = logging.getLogger(__name__)
 _SAFELY: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
 
 
-def head_labels(config: Any, order: LabelOrder = None) -> tuple[str, ...] | None:
+def head_labels(config: PreTrainedConfig, order: LabelOrder = None) -> tuple[str, ...] | None:
     """The labels of a head's outputs: its own names, else `order`, else None."""
-    names = [label_name(config.id2label[index]) for index in range(config.num_labels)]
+    by_index = cast(dict[int, str], config.id2label)
+    names = [label_name(by_index[index]) for index in range(len(by_index))]
     given = label_order(order)
     if all(position(name) is not None for name in names):
         if given and len(given) != len(names):
@@ -31,16 +34,20 @@ def head_labels(config: Any, order: LabelOrder = None) -> tuple[str, ...] | None
     return own
 
 
-def untrained(encoder: str) -> Any:
+def untrained(encoder: str) -> PreTrainedModel:
     """The architecture alone, for an archive's weights to fill."""
     with loading(encoder):
         return Classifier.from_config(load_config(encoder), **_SAFELY)
 
 
-def pretrained(encoder: str, labels: Sequence[str], order: LabelOrder, head: str) -> Any:
+def pretrained(
+    encoder: str, labels: Sequence[str], order: LabelOrder, head: str
+) -> PreTrainedModel:
     """The encoder, with its own head if that has `labels`. `PairClassifier` explains `head`."""
+    options = _SAFELY | {"revision": hub_revision(encoder)}
     with loading(encoder):
-        model, report = Classifier.from_pretrained(encoder, output_loading_info=True, **_SAFELY)
+        model, report = Classifier.from_pretrained(encoder, output_loading_info=True, **options)
+    _note_segments(model, encoder)
     missing, body = set(report["missing_keys"]), f"{model.base_model_prefix}."
     if lost := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
         raise InputError(f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}.")
@@ -64,10 +71,19 @@ def pretrained(encoder: str, labels: Sequence[str], order: LabelOrder, head: str
     model.config.id2label = dict(enumerate(labels))
     fresh = Classifier.from_config(model.config, **_SAFELY)
     fresh.base_model.load_state_dict(model.base_model.state_dict())
+    if model.config.model_type == "modernbert" and "head.dense.weight" not in missing:
+        fresh.head.load_state_dict(model.head.state_dict())  # pretrained, though outside the body
     return _named(fresh, labels)
 
 
-def _named(model: Any, labels: Sequence[str]) -> Any:
+def _note_segments(model: PreTrainedModel, encoder: str) -> None:
+    """Where a config does not say whether its model is given segment ids, the tokenizer does."""
+    accepts = "token_type_ids" in inspect.signature(model.forward).parameters
+    if accepts and not hasattr(model.config, "type_vocab_size"):
+        model.config.takes_segments = "token_type_ids" in load_tokenizer(encoder)("a", "b")
+
+
+def _named(model: PreTrainedModel, labels: Sequence[str]) -> PreTrainedModel:
     model.config.id2label = dict(enumerate(labels))
     model.config.label2id = {label: index for index, label in enumerate(labels)}
     model.config.problem_type = "single_label_classification"

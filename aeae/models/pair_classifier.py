@@ -1,6 +1,6 @@
 """A Hugging Face sequence classifier, as an AllenNLP model."""
 
-from typing import Any, Optional
+from typing import Any, Optional, cast
 
 import torch
 from allennlp.data import TextFieldTensors, Vocabulary
@@ -13,6 +13,7 @@ from aeae.formats import InputError
 from aeae.models.dropout import replace_dropout
 from aeae.models.heads import pretrained, untrained
 from aeae.models.packed import can_pack, packed_logits
+from aeae.models.padded import padded_logits
 from aeae.models.tally import Tally
 
 
@@ -50,7 +51,8 @@ class PairClassifier(Model):
         else:
             self.transformer = pretrained(encoder, self.labels, labels, head).train()
         config = self.transformer.config
-        outputs = torch.tensor([config.label2id[label] for label in self.labels])
+        by_name = cast(dict[str, int], config.label2id)
+        outputs = torch.tensor([by_name[label] for label in self.labels])
         self.register_buffer("outputs", outputs, persistent=False)
         self.packed = packed and can_pack(config)
         replace_dropout(self.transformer)
@@ -67,17 +69,12 @@ class PairClassifier(Model):
             self._tally.add(output["loss"], logits, label)
         return output
 
-    def _logits(self, lengths: list[int], token_ids: Tensor, type_ids: Tensor, mask: Tensor) -> Any:
+    def _logits(
+        self, lengths: list[int], token_ids: Tensor, type_ids: Tensor, mask: Tensor
+    ) -> Tensor:
         if self.packed:
             return packed_logits(self.transformer, token_ids, type_ids, lengths)
-        config = self.transformer.config
-        inputs = {"input_ids": token_ids, "attention_mask": mask.long()}
-        if getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet":
-            inputs["token_type_ids"] = type_ids
-        if config.model_type == "xlnet":  # it classifies the last position, so pad on the left
-            order = mask.argsort(dim=1, stable=True)
-            inputs = {name: tensor.gather(1, order) for name, tensor in inputs.items()}
-        return self.transformer(**inputs).logits
+        return padded_logits(self.transformer, token_ids, type_ids, mask, lengths)
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         """Accuracy is read only at a reset: reading it waits for the device and for other ranks."""

@@ -10,7 +10,7 @@ from aeae.archives.loading import load_unpacked
 from aeae.archives.unpacking import is_archive, read_record, unpacked
 from aeae.dataset_readers import NliReader
 from aeae.devices import choose_device
-from aeae.encoders import load_config, short_name
+from aeae.encoders import hub_revision, load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.models import PairClassifier
@@ -41,7 +41,7 @@ def from_archive(
             "model": f"{short_name(record['encoder'])}, fine-tuned",
             "seed": record["seed"],
             "training_data": record["train"],
-        }
+        } | _revision(record.get("encoder_revision"))
     return predictor
 
 
@@ -60,5 +60,9 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     labels = ",".join(own) if own and order else None
     model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, NliReader(name))
-    predictor.meta = {"model": short_name(name)}
+    predictor.meta = {"model": short_name(name)} | _revision(hub_revision(name))
     return predictor
+
+
+def _revision(commit: str | None) -> dict[str, str]:
+    return {"encoder_revision": commit} if commit else {}
