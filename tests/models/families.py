@@ -27,7 +27,7 @@ FAMILIES = {
     "bart": (ROBERTA, TWO_SIDES),
     "bert": (BERT, SIZES),
     "bloom": (DECODER, SIZES),
-    "convbert": (BERT, SIZES | {"embedding_size": tiny.WIDTH}),
+    "convbert": (BERT, SIZES | {"embedding_size": tiny.WIDTH, "num_hidden_layers": 4}),
     "data2vec-text": (ROBERTA, SIZES),
     "deberta": (BERT, SIZES),
     "deberta-v2": (BERT, SIZES | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]}),
