@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+LOWEST := .venv/lowest
 # One thread a process: the tests' models are tiny, and the cores go to running tests side by side.
-PYTEST := AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow test-long lint bench coverage public-models results
+.PHONY: install demo test test-slow test-long test-lowest lint bench coverage public-models results
 
 install: $(INSTALLED)
 
@@ -26,6 +27,14 @@ test-slow: $(INSTALLED)
 
 test-long: $(INSTALLED)
 	$(PYTEST) -m long
+
+# Each `name>=version` of setup.cfg becomes `name==version`, in an environment of its own.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	sed -nE 's/^ +([A-Za-z0-9_-]+)>=([0-9.]+).*/\1==\2/p' setup.cfg > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/floors.txt --editable '.[dev]'
+	HF_HUB_OFFLINE=1 $(PYTEST) -m 'not slow' $(TESTS)
+test-lowest: BIN := $(LOWEST)/bin
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
