@@ -41,25 +41,27 @@ class Record(TrainerCallback):
         folder, model = Path(self.serialization_dir), trainer.model
         train, dev = trainer.data_loader, trainer.dev_loader
         tokenizer = train.reader.tokenizer
+        earlier = read_record(folder)
         if trainer.recovered_updates:
             saved = load_tokenizer(str(folder / ENCODER_FOLDER))
             if saved.get_vocab() != tokenizer.tokenizer.get_vocab():
                 raise InputError(f"Cannot recover {folder}: the encoder's tokenizer has changed.")
+            revision = earlier.get("encoder_revision")  # the weights come from the checkpoint
         else:
             has_own_head = isinstance(model, PairClassifier)
             config = model.transformer.config if has_own_head else tokenizer.config
             config.save_pretrained(folder / ENCODER_FOLDER)
             tokenizer.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
-        earlier = read_record(folder).get("attempts", [])
+            revision = hub_revision(tokenizer.config.name_or_path)
         record = {
             "format": RECORD_FORMAT,
             "encoder": tokenizer.config.name_or_path,
-            "encoder_revision": hub_revision(tokenizer.config.name_or_path),
+            "encoder_revision": revision,
             "seed": trainer.seed,
             "train": train.mix.accounts,
             "dev": dev.mix.accounts if dev else [],
             "dev_truncated": int(dev.encoded.truncated.sum()) if dev else 0,
-            "attempts": [*earlier, _environment(trainer)],
+            "attempts": [*earlier.get("attempts", []), _environment(trainer)],
         }
         write_json(folder / RECORD, record)
         updates = trainer.planned_updates

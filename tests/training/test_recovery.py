@@ -1,6 +1,7 @@
 """Real processes, really killed. They fork from one that has already imported torch."""
 
 import itertools
+import json
 import multiprocessing
 import os
 import resource
@@ -110,6 +111,13 @@ def test_sigterm_saves_the_step_it_falls_in(unbroken):
         assert f"Recovered after {updates} updates" in recover(folder=moment).ok().err
         assert_same_run(moment, unbroken)
     allennlp("predict", "run/model.tar.gz", "chaos-snli").refused("unfinished")
+
+
+def test_a_recovered_run_keeps_the_revision_that_it_began_with(encoder):
+    assert launch(RUN, probe="SIGKILL@7") == -signal.SIGKILL
+    write("run/run.json", json.dumps(load("run/run.json") | {"encoder_revision": "a" * 40}))
+    recover().ok()
+    assert load("run/run.json")["encoder_revision"] == "a" * 40
 
 
 def test_the_stock_model_recovers_too(encoder):
