@@ -44,10 +44,9 @@ def _scale(plan: Plan) -> str:
         f"{span([run.size.rows for run in runs])} training rows",
         "1 seed a condition" if set(seeds) == {1} else f"{span(seeds)} seeds a condition",
     ]
-    statuses = {data.status for data in plan.data}
-    if SYNTHETIC in statuses:
+    if any(data.is_synthetic for data in plan.data):
         parts.append(f"{SYNTHETIC} data")
-    elif any(status.startswith(NOT_THE_RELEASE) for status in statuses):
+    elif any(data.status.startswith(NOT_THE_RELEASE) for data in plan.data):
         parts.append("not the official corpora")
     if len(runs) < len(plan.runs):
         parts.append(f"{len(plan.runs) - len(runs)} of {len(plan.runs)} runs FAILED")
