@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from allennlp.common import Params
 from allennlp.common.params import parse_overrides, with_overrides
+from allennlp.models import BasicClassifier
 from allennlp.models.archival import Archive, load_archive
 
 from aeae.archives.names import (
@@ -16,6 +17,7 @@ from aeae.archives.names import (
 )
 from aeae.archives.tensor_files import is_damaged
 from aeae.archives.unpacking import read_record
+from aeae.dataset_readers import NliReader
 from aeae.encoders import ENCODER_FOLDER
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
@@ -55,6 +57,14 @@ def load_unpacked(
     if missing := sorted(archive.model.state_dict().keys() - stored):
         raise InputError(f"The archive lacks some of its model's weights: {listed(missing, 3)}.")
     return archive
+
+
+def add_tokens_to_vocabulary(archive: Archive) -> None:
+    """AllenNLP's own classifier spells out each token in its predictions."""
+    reader = archive.validation_dataset_reader
+    if isinstance(reader, NliReader) and isinstance(archive.model, BasicClassifier):
+        namespace = archive.config["model"].get("namespace", "tokens")
+        archive.model.vocab.add_transformer_vocab(reader.tokenizer.tokenizer, namespace)
 
 
 def _offline_overrides(folder: Path) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -24,6 +26,17 @@ def replacing(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
         with _synced(partial, binary) as file:
             yield file
         partial.replace(path)
+
+
+@contextmanager
+def drafted(path: Path | None) -> Iterator[Path | None]:
+    """A name for other code to write to bit by bit. Its file becomes `path` once it is complete."""
+    if path is None:
+        yield None
+        return
+    with replacing(path, binary=True) as file, tempfile.NamedTemporaryFile() as draft:
+        yield Path(draft.name)
+        shutil.copyfileobj(draft, file)
 
 
 def write_together(files: dict[Path, bytes], earlier: Iterable[Path]) -> None:

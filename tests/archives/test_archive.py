@@ -100,6 +100,19 @@ def test_one_flipped_bit_is_found_wherever_it_lies(trained):
     allennlp("evaluate", trained, "snli", *flag).refused("other.th is damaged")
 
 
+def test_another_predictor_checks_the_weights_and_keeps_an_earlier_output(encoder):
+    train("run", name="stock").ok()
+    flags = ["--predictor", "textual_entailment", "--output-file", "out.jsonl", "--silent"]
+    allennlp("predict", "run", jsonl("in.jsonl", [PAIR]), *flags).ok()
+    [row] = rows("out.jsonl")
+    assert row["label"] in NLI
+    allennlp("predict", "run", "in.jsonl", *flags, "--where", "genre=travel").refused("--where")
+    damaged = write("other.th", flipped(Path("run/best.th").read_bytes()))
+    allennlp("predict", "run", "in.jsonl", *flags, "--weights-file", damaged).refused("damaged")
+    allennlp("predict", "run", "absent.jsonl", *flags).refused("absent.jsonl")
+    assert rows("out.jsonl") == [row]
+
+
 def test_weights_in_torchs_older_format_still_load(trained):
     torch.save(weights(trained), "old.th", _use_new_zipfile_serialization=False)
     before = allennlp("evaluate", trained, "snli").json()

@@ -1,11 +1,8 @@
 """`allennlp evaluate`."""
 
 import json
-import shutil
-import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +13,9 @@ from allennlp.common import logging as allennlp_logging
 from allennlp.common.util import prepare_environment
 from allennlp.data import DataLoader
 from allennlp.evaluation import Evaluator
-from allennlp.models import BasicClassifier
 from allennlp.models.archival import Archive
 
-from aeae.archives.loading import load_unpacked
+from aeae.archives.loading import add_tokens_to_vocabulary, load_unpacked
 from aeae.archives.unpacking import archive_path, unpacked
 from aeae.cli.allennlp.flags import find_gpu_by_default
 from aeae.corpora import locate
@@ -27,7 +23,7 @@ from aeae.data.entries import parse_mix
 from aeae.dataset_readers import NliReader
 from aeae.devices import choose_device
 from aeae.formats import InputError
-from aeae.formats.output import check_output, replacing
+from aeae.formats.output import check_output, drafted
 
 Source = str | dict[str, Any] | list[Any]
 """What a reader takes as its data's path."""
@@ -66,13 +62,11 @@ def _load(args: Namespace) -> Archive:
     args.cuda_device = choose_device(args.cuda_device)
     with unpacked(args.archive_file) as folder:
         archive = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
+    add_tokens_to_vocabulary(archive)
     reader = archive.validation_dataset_reader
     if isinstance(reader, NliReader):
         if "examples" not in args.overrides:  # a trial run's cap is not for this data
             reader.draw = reader.draw.model_copy(update={"examples": None, "max_instances": None})
-        if isinstance(archive.model, BasicClassifier):  # its predictions spell out each token
-            namespace = archive.config["model"].get("namespace", "tokens")
-            archive.model.vocab.add_transformer_vocab(reader.tokenizer.tokenizer, namespace)
         # AllenNLP averages the loss over batches unless it is told their sizes.
         args.batch_weight_key = args.batch_weight_key or "pairs"
         archive.model.register_forward_hook(
@@ -103,19 +97,8 @@ def _evaluate(
     settings = config.pop("evaluation", {})
     settings["cuda_device"] = args.cuda_device
     evaluator = Evaluator.from_params(settings)
-    with _whole(metrics_file) as metrics_draft, _whole(rows_file) as rows_draft:
+    with drafted(metrics_file) as metrics_draft, drafted(rows_file) as rows_draft:
         return evaluator(model, loader, args.batch_weight_key, metrics_draft, rows_draft)
-
-
-@contextmanager
-def _whole(output: Path | None) -> Iterator[Path | None]:
-    """A file for AllenNLP to write bit by bit, which becomes `output` once it is complete."""
-    if output is None:
-        yield None
-        return
-    with replacing(output, binary=True) as file, tempfile.NamedTemporaryFile() as draft:
-        yield Path(draft.name)
-        shutil.copyfileobj(draft, file)
 
 
 def _sources(text: str) -> list[Source]:

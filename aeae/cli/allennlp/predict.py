@@ -1,5 +1,6 @@
 """`allennlp predict`."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
@@ -7,8 +8,10 @@ from typing import Any
 
 from allennlp.commands import Subcommand
 from allennlp.commands import predict as stock
+from allennlp.common import logging as allennlp_logging
+from allennlp.predictors import Predictor
 
-from aeae.archives.loading import load_unpacked
+from aeae.archives.loading import add_tokens_to_vocabulary, load_unpacked
 from aeae.archives.names import CONFIG
 from aeae.archives.unpacking import archive_path, read_record, unpacked
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
@@ -16,7 +19,7 @@ from aeae.cli.flags import columns, comma_separated, where
 from aeae.devices import choose_device, reuse_freed_memory
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
-from aeae.formats.output import check_output
+from aeae.formats.output import check_output, drafted
 from aeae.inference.files import predict_to_file, read_inputs
 from aeae.predictors.loading import from_archive
 from aeae.predictors.nli import BATCH_SIZE
@@ -45,11 +48,33 @@ def run(args: Namespace) -> None:
     with unpacked(args.archive_file) as folder:
         reader = read_json(folder / CONFIG).get("dataset_reader", {}).get("type")
         if reader != "nli" or args.predictor not in (None, "nli"):
-            args.archive_file = str(folder)
-            stock._predict(args)
+            _run_stock(args, folder, output)
             return
         inputs = read_inputs(comma_separated(args.input_file), output, args.columns, args.where)
         loaded = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
         predictor = from_archive(loaded, read_record(folder), args.dataset_reader_choice)
     reuse_freed_memory()
     predict_to_file(partial(predictor.predict_examples, batch_size=args.batch_size), inputs, output)
+
+
+def _run_stock(args: Namespace, folder: Path, output: Path | None) -> None:
+    """For another reader or predictor: AllenNLP's command, with our loading and writing."""
+    if args.where:
+        raise InputError("--where needs the `nli` reader and predictor. Filter the file first.")
+    allennlp_logging.FILE_FRIENDLY_LOGGING = args.file_friendly_logging
+    archive = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
+    add_tokens_to_vocabulary(archive)
+    extra = json.loads(args.predictor_args.strip() or "{}")
+    predictor = Predictor.from_archive(
+        archive, args.predictor, args.dataset_reader_choice, extra_args=extra
+    )
+    with drafted(output) as draft:
+        stock._PredictManager(
+            predictor,
+            args.input_file,
+            draft,
+            args.batch_size,
+            not args.silent,
+            args.use_dataset_reader,
+            args.multitask_head,
+        ).run()
