@@ -46,6 +46,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.full_corpora
 	$(BIN)/python -m benchmarks.scoring
+	$(BIN)/python -m benchmarks.calibration
 
 coverage: $(INSTALLED)
 	$(BIN)/python -m benchmarks.coverage
