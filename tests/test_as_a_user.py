@@ -32,6 +32,7 @@ def test_a_notebook_runs_as_it_is(path):
     }
 
 
+@pytest.mark.long
 def test_with_no_data_the_demo_uses_the_sample_and_says_so(encoder):
     printed = run(sys.executable, ROOT / "scripts/demo.py", AEAE_DATA="nothing", AEAE_EXAMPLES="16")
     page = Path("runs/demo/report/index.html")

@@ -150,6 +150,7 @@ def test_data_that_changes_while_a_run_waits_fails_that_run(encoder, own_data):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_run_stops_with_its_launch_and_a_new_set_needs_no_training(encoder, monkeypatch):
     with launched(study(ONE_RUN), "-o", "out") as launcher:
         [begun] = wait_for(in_training, launcher)

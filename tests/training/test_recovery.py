@@ -76,7 +76,7 @@ def unbroken(encoder_folder, tmp_path_factory):
 
 @pytest.mark.parametrize(
     "overrides",
-    [RUN, pytest.param(STOPS_EARLY, marks=pytest.mark.slow)],
+    [RUN, pytest.param(STOPS_EARLY, marks=[pytest.mark.slow, pytest.mark.long])],
     ids=["to the end", "stopping early"],
 )
 def test_a_kill_at_every_change_to_a_file_loses_nothing(overrides, encoder):
