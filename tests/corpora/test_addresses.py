@@ -12,7 +12,7 @@ import pytest
 
 from aeae.corpora import CorpusFile, addresses, register_corpus
 from aeae.corpora.added import ADDED
-from tests.commands import aeae
+from tests.commands import aeae, allennlp
 from tests.files import rows
 
 CUT = 2**17
@@ -107,6 +107,14 @@ def test_an_archive_by_its_address_is_resumed_and_kept(site, trained, data):
     aeae(*command).ok()
     assert site.starts == [0, 0, CUT]
     assert "Downloading" not in aeae(*command).ok().err
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_an_archive_with_no_version_is_downloaded_once(command, site, trained, data):
+    site.content, site.version = (trained / "model.tar.gz").read_bytes(), None
+    archive = site.url.replace("jsonl", "tar.gz")
+    allennlp(command, archive, data / "snli/dev.jsonl", "--output-file", "out").ok()
+    assert site.starts == [0, 0]  # one request for the version, and one for the file
 
 
 @pytest.mark.parametrize("version", ["ETag", "Last-Modified", None])

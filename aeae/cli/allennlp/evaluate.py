@@ -42,7 +42,8 @@ class Evaluate(stock.Evaluate):
 
 def run(args: Namespace) -> None:
     sources = _sources(args.input_file)
-    inputs = [archive_path(args.archive_file), *filter(None, [args.weights_file])]
+    args.archive_file = archive_path(args.archive_file)  # an address is fetched once
+    inputs = [args.archive_file, *filter(None, [args.weights_file])]
     inputs += [file for source in sources for file in _files(source)]
     metrics_files = _outputs(args.output_file, sources, args.auto_names, "METRICS")
     rows_files = _outputs(args.predictions_output_file, sources, args.auto_names, "PREDS")

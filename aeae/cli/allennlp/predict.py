@@ -42,7 +42,8 @@ def run(args: Namespace) -> None:
         raise InputError("With --silent and no --output-file, there would be no output.")
     output = Path(args.output_file) if args.output_file else None
     if output:
-        model = [archive_path(args.archive_file), *filter(None, [args.weights_file])]
+        args.archive_file = archive_path(args.archive_file)  # an address is fetched once
+        model = [args.archive_file, *filter(None, [args.weights_file])]
         check_output(output, [*model, *comma_separated(args.input_file)])
     args.cuda_device = choose_device(args.cuda_device)
     with unpacked(args.archive_file) as folder:
