@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
@@ -40,3 +42,13 @@ def progress_bar(
         maxinterval=60,
         dynamic_ncols=live,
     )
+
+
+@contextmanager
+def without_messages(up_to: int = logging.WARNING) -> Iterator[None]:
+    before = logging.root.manager.disable
+    logging.disable(max(up_to, before))
+    try:
+        yield
+    finally:
+        logging.disable(before)

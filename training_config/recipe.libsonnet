@@ -52,4 +52,25 @@ local number(name, default) =
       run_confidence_checks: false,
     },
   },
+
+  votes_encoder:: 'distilbert/distilroberta-base',
+
+  // Our own recipe for any task, on a few thousand examples. A round is one pass over them.
+  votes(train, dev):: self.config(train, dev) + {
+    local encoder = variable('AEAE_ENCODER', $.votes_encoder),
+    local reader = { type: 'votes', encoder: encoder, targets: 'votes' },
+    dataset_reader+: reader,
+    validation_dataset_reader+: reader,
+    // Left empty, the labels are those of the training data.
+    vocabulary: { tokens_to_add: { labels: [] } },
+    model+: { encoder: encoder },
+    data_loader+: { batch_size: 16, examples_per_round: null },
+    trainer+: {
+      num_epochs: if $.examples == null then 6 else 1,
+      patience: 2,
+      validation_metric: '-loss',
+      optimizer+: { lr: 3e-5, weight_decay: 0.01 },
+      learning_rate_scheduler+: { cut_frac: 0.1 },
+    },
+  },
 }

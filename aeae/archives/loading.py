@@ -17,7 +17,7 @@ from aeae.archives.names import (
 )
 from aeae.archives.tensor_files import is_damaged
 from aeae.archives.unpacking import read_record
-from aeae.dataset_readers import NliReader
+from aeae.dataset_readers import VotesReader
 from aeae.encoders import ENCODER_FOLDER
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
@@ -62,7 +62,7 @@ def load_unpacked(
 def add_tokens_to_vocabulary(archive: Archive) -> None:
     """AllenNLP's own classifier spells out each token in its predictions."""
     reader = archive.validation_dataset_reader
-    if isinstance(reader, NliReader) and isinstance(archive.model, BasicClassifier):
+    if isinstance(reader, VotesReader) and isinstance(archive.model, BasicClassifier):
         namespace = archive.config["model"].get("namespace", "tokens")
         archive.model.vocab.add_transformer_vocab(reader.tokenizer.tokenizer, namespace)
 

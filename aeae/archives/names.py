@@ -6,6 +6,7 @@ METRICS = "metrics.json"
 RECORD = "run.json"
 RECORD_FORMAT = 1
 
+CURVES = "curves.png"
 BEST = "best.th"
 CHECKPOINT = "checkpoint.th"
 WEIGHTS = "weights.th"

@@ -6,18 +6,22 @@ from contextlib import contextmanager
 
 from aeae.corpora import CORPORA, data_folder, find, locate, read_corpus
 from aeae.corpora.added import ADDED
+from aeae.corpora.catalog import PAPERS_CORPORA
 from aeae.corpora.folder import known_corpora
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import NO_LABEL
 from aeae.formats.reader import Purpose
 
-_LINE = "{:<17} {:>9} {:>9} {:>9}  {}"
+_LINE = "{:<19} {:>9} {:>9} {:>9}  {}"
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "corpora", nargs="*", metavar="CORPUS", help=f"any of {listed(CORPORA)} (default: all)"
+        "corpora",
+        nargs="*",
+        metavar="CORPUS",
+        help=f"any of {', '.join(CORPORA)} (default: fetch the paper's, and list all)",
     )
 
 
@@ -33,14 +37,24 @@ def run(args: Namespace) -> None:
             for split in ADDED[corpus].splits:
                 _print_line(f"{corpus}/{split}", "-", faults)
             continue
-        folder, splits = data_folder() / corpus, CORPORA[corpus]
-        with _noting(faults):
-            if not any(find(folder, split) for split in splits):
-                locate(corpus, next(iter(splits)))
-        for split, official in splits.items():
-            _print_line(f"{corpus}/{split}", f"{official.rows:,}", faults)
+        if corpus in PAPERS_CORPORA or args.corpora:
+            with _noting(faults):
+                _fetch(corpus)
+        for split, official in CORPORA[corpus].items():
+            _print_line(f"{corpus}/{split}", f"{official.rows:,}" if official.rows else "-", faults)
     if faults:
         raise InputError("\n".join(faults))
+
+
+def _fetch(corpus: str) -> None:
+    """What can be had. A corpus that has nothing to show is a fault, which says how to get it."""
+    splits = CORPORA[corpus]
+    if corpus not in PAPERS_CORPORA:
+        for split, entry in splits.items():
+            if entry.download.url or (data_folder() / entry.download.name).is_file():
+                locate(corpus, split)
+    if not any(find(data_folder() / corpus, split) for split in splits):
+        locate(corpus, next(iter(splits)))
 
 
 @contextmanager
@@ -65,8 +79,8 @@ def _counted(source: str) -> tuple[str, str, str]:
     if corpus in ADDED:  # it may be for training, predicting or scoring, so it is only fetched
         locate(source)
         return "-", "-", ADDED[corpus].status(split)
-    if corpus.startswith("chaos"):
+    if corpus.startswith("chaos") or corpus not in PAPERS_CORPORA:
         _, data = read_corpus(source, Purpose.SCORE)
         return f"{data.rows:,}", "0", data.status
-    examples, data = read_corpus(source, Purpose.TRAIN)
+    examples, data = read_corpus(source, Purpose.TRAIN_NLI)
     return f"{data.rows:,}", f"{(examples.hard_labels == NO_LABEL).sum():,}", data.status

@@ -1,4 +1,4 @@
-"""Predict with an archive, a run's folder, or any Hugging Face NLI classifier."""
+"""Predict with an archive, a run's folder, or any Hugging Face sequence classifier."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
@@ -14,7 +14,7 @@ def declare(parser: ArgumentParser) -> None:
     flags.output_file(parser)
     flags.columns(parser)
     flags.where(parser)
-    parser.add_argument("--batch-size", type=int, help="pairs in a batch (default: 32)")
+    parser.add_argument("--batch-size", type=int, help="items in a batch (default: 32)")
     parser.add_argument("--cuda-device", type=int, help="a GPU, or -1 (default: the first GPU)")
     parser.add_argument("--bf16", action="store_true", help="faster on a GPU, and less exact")
 

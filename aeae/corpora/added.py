@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from aeae.corpora.catalog import CORPORA, Download
+from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import address, install
+from aeae.corpora.splits import Download
 from aeae.formats import InputError
 from aeae.formats.columns import Columns
 from aeae.formats.errors import listed

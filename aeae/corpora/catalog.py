@@ -1,29 +1,7 @@
 """Addresses, checksums and official sizes."""
 
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Download:
-    """A zip archive or a single file. `sha256` is None where none is published."""
-
-    name: str
-    url: str
-    sha256: str | None
-
-
-@dataclass(frozen=True)
-class Split:
-    """`member` is its path in the archive, or None where the download is the file itself.
-
-    `rows` includes those with no label. `sha256` is the official file's, where we know it.
-    """
-
-    download: Download
-    member: str | None
-    rows: int
-    sha256: str | None = None
-
+from aeae.corpora.other_tasks import OTHER_TASKS
+from aeae.corpora.splits import Download, Split
 
 _SNLI = Download(
     "snli_1.0.zip",
@@ -63,7 +41,7 @@ def _chaos(name: str, rows: int, sha256: str) -> dict[str, Split]:
     return {"dev": Split(Download(file, f"{_CHAOS}/{file}", sha256), None, rows, sha256)}
 
 
-CORPORA: dict[str, dict[str, Split]] = {
+PAPERS_CORPORA: dict[str, dict[str, Split]] = {
     "snli": {
         "train": Split(_SNLI, "snli_1.0/snli_1.0_train.jsonl", 550_152),
         "dev": Split(
@@ -115,3 +93,5 @@ CORPORA: dict[str, dict[str, Split]] = {
         "alphanli", 1_532, "f55817ecc11a02ba3030cd7d2c567d23843456809020723abad53f4fde024c9e"
     ),
 }
+
+CORPORA = PAPERS_CORPORA | OTHER_TASKS

@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from aeae.corpora.addresses import downloaded
-from aeae.corpora.catalog import Download
+from aeae.corpora.splits import Download
 from aeae.formats.containers import checksum
 from aeae.formats.errors import InputError
 from aeae.formats.output import replacing
@@ -24,6 +24,8 @@ def receipt(path: Path) -> Path:
 
 
 def address(download: Download) -> str:
+    if download.url is None:
+        return download.origin
     mirror = os.environ.get("AEAE_MIRROR")
     return f"{mirror.rstrip('/')}/{download.name}" if mirror else download.url
 
@@ -37,6 +39,9 @@ def install(download: Download, targets: dict[Path, str | None], folder: Path) -
         if (folder / download.name).is_file():
             _unpack(download, folder / download.name, targets)
             return
+        if download.url is None:
+            lack = "address" if download.sha256 else "checksum"
+            raise InputError(f"aeae has no {lack} for it, so it is not downloaded")
         if os.environ.get("AEAE_OFFLINE", "") not in ("", "0"):
             raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
         with downloaded(address(download), folder, download.name) as copy:

@@ -6,7 +6,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from aeae.corpora.added import ADDED, added_split
-from aeae.corpora.catalog import CORPORA
+from aeae.corpora.catalog import CORPORA, PAPERS_CORPORA
 from aeae.corpora.download import address, install
 from aeae.formats.containers import SUFFIXES
 from aeae.formats.errors import InputError, listed
@@ -38,13 +38,14 @@ def locate(source: str | Path, split: str = "dev") -> Path:
         own_corpus, split = added
         return own_corpus.file(split, data_folder())
     corpus, _, named = str(source).partition("/")
+    if corpus not in PAPERS_CORPORA:  # a user's own folder may be called `paraphrase`
+        own = [(path, split), (path.parent, path.name)]
+        for folder, name in own + [(data_folder() / folder, name) for folder, name in own]:
+            if found := find(folder, name):
+                return found
     if corpus in CORPORA:
         split = named or split
         return find(data_folder() / corpus, split) or _download(corpus, split)
-    own = [(path, split), (path.parent, path.name)]
-    for folder, name in own + [(data_folder() / folder, name) for folder, name in own]:
-        if found := find(folder, name):
-            return found
     if path.is_dir():
         raise InputError(f"{source} is a folder, and has no file for the split {split}.")
     raise InputError(
@@ -57,13 +58,14 @@ def _download(corpus: str, split: str) -> Path:
     if split not in CORPORA[corpus]:
         raise InputError(f"{corpus} has no split {split}, only {listed(CORPORA[corpus])}.")
     folder, wanted = data_folder(), CORPORA[corpus][split]
+    suffix = Path(wanted.member or wanted.download.name).suffix
     missing = {
-        folder / name / f"{part}.jsonl": entry.member
+        folder / name / f"{part}{suffix}": entry.member
         for name, splits in CORPORA.items()
         for part, entry in splits.items()
         if entry.download == wanted.download and not find(folder / name, part)
     }
-    target = folder / corpus / f"{split}.jsonl"
+    target = folder / corpus / f"{split}{suffix}"
     try:
         install(wanted.download, missing, folder)
     except InputError as error:

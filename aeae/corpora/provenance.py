@@ -50,7 +50,8 @@ class DataFile:
         corpus, _, split = self.name.partition("/")
         if split and corpus in ADDED:
             return ADDED[corpus].title_of(split)
-        return _TITLES.get(self.name, self.name)
+        official = CORPORA.get(corpus, {}).get(split)
+        return (official and official.title) or _TITLES.get(self.name, self.name)
 
 
 def official_name(sha256: str) -> str | None:
@@ -74,7 +75,7 @@ def describe(path: Path, rows: int, sha256: str, is_part: bool) -> DataFile:
         status = "not an official release"
     elif receipt(path).is_file() and receipt(path).read_text() == sha256:
         status = OFFICIAL
-    elif is_part:
+    elif is_part or official.rows is None:
         status = "not verified by checksum"
     elif official.rows == rows:
         status = "official size, but not verified by checksum"

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from aeae.corpora.added import added_split
-from aeae.corpora.catalog import CORPORA
-from aeae.corpora.folder import locate
+from aeae.corpora.catalog import CORPORA, PAPERS_CORPORA
+from aeae.corpora.folder import data_folder, locate
 from aeae.corpora.provenance import ONLY_WHERE, DataFile, describe, official_name
 from aeae.formats import Examples
 from aeae.formats.columns import Columns
@@ -24,13 +24,10 @@ def read_corpus(
     path, reading = locate(source, split), reading or Reading()
     sha256 = checksum(path)
     if not (added := added_split(source, split)):
-        by_name = str(source).partition("/")[0] in CORPORA and path != Path(source)
-        is_known = by_name or official_name(sha256)
-        reading = replace(reading, gives_account=reading.gives_account and not is_known)
-        examples = read_examples(path, purpose, reading)
-        return examples, _with_choices(
-            describe(path, len(examples), sha256, bool(reading.where)), reading
-        )
+        own = _with_catalog_settings(reading, source, path, sha256)
+        examples = read_examples(path, purpose, own)
+        data = describe(path, len(examples), sha256, bool(reading.where))
+        return examples, _with_choices(data, reading)
     corpus, split = added
     columns = Columns.of(reading.columns).over(corpus.columns)
     reading = replace(reading, labels=reading.labels or corpus.labels, columns=columns)
@@ -39,6 +36,34 @@ def read_corpus(
         columns.check_seen(corpus.columns.values(), f"{path} lacks")
     data = DataFile(f"{corpus.name}/{split}", sha256, len(examples), corpus.status(split))
     return examples, _with_choices(data, reading)
+
+
+def _with_catalog_settings(
+    reading: Reading, source: str | Path, path: Path, sha256: str
+) -> Reading:
+    """For a corpus of ours, which is known by its name or by its contents."""
+    corpus, official = str(source).partition("/")[0], official_name(sha256)
+    by_name = corpus in CORPORA and path != Path(source) and path.parent == data_folder() / corpus
+    if not (by_name or official):
+        return reading
+    corpus, _, split = (official or f"{corpus}/{path.name.partition('.')[0]}").partition("/")
+    if corpus in PAPERS_CORPORA or split not in CORPORA[corpus]:
+        return replace(reading, gives_account=False)
+    entry, columns = CORPORA[corpus][split], Columns.of(reading.columns)
+    ours, renamed = Columns(entry.columns).as_mapping(), parse_map(reading.map)
+    if not by_name:  # predictions that were made from this path are numbered by row
+        ours.pop("uid", None)
+    if columns.as_mapping().keys() & {"answers", "votes", "label"}:  # the user has chosen others
+        ours.pop("answers", None)
+    elif by_name and official:
+        first = parse_map(entry.map)
+        renamed |= {old: renamed.get(new, new) for old, new in first.items()}
+    return replace(
+        reading,
+        columns=columns.over(ours),
+        map=renamed,
+        gives_account=reading.gives_account and not (by_name and official),
+    )
 
 
 def _with_choices(data: DataFile, reading: Reading) -> DataFile:

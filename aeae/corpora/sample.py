@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from aeae.corpora.catalog import CORPORA
+from aeae.corpora.catalog import PAPERS_CORPORA
 from aeae.corpora.provenance import SYNTHETIC, SYNTHETIC_MARK
 from aeae.formats import NLI_LABELS, Predictions, read_votes, write_predictions
 from aeae.formats.output import replacing
@@ -47,8 +47,8 @@ RECIPES = {"classical": 1.5, "adversarial": 3.0, "all": 1.6}
 
 
 def write_sample(folder: Path) -> None:
-    """Write a data folder with every NLI corpus in it."""
-    for number, (corpus, splits) in enumerate(CORPORA.items()):
+    """Write a data folder with each of the paper's NLI corpora in it."""
+    for number, (corpus, splits) in enumerate(PAPERS_CORPORA.items()):
         if corpus == "chaos-alpha":
             continue
         rng = np.random.default_rng(number)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from aeae.corpora import DataFile, read_corpus
-from aeae.data.entries import MixEntry
+from aeae.data.entries import Draw, MixEntry
 from aeae.data.overlap import ItemKeys
 from aeae.formats import Examples
 from aeae.formats.columns import Columns
@@ -22,8 +22,9 @@ class FileCache:
     def __init__(self) -> None:
         self._files: dict[str, CachedFile] = {}
 
-    def for_training(self, entry: MixEntry, split: str, merge_answers: bool) -> CachedFile:
-        return self._read(entry, Purpose.TRAIN, split, merge_answers)
+    def for_training(self, entry: MixEntry, draw: Draw) -> CachedFile:
+        purpose = Purpose.TRAIN_NLI if draw.nli else Purpose.TRAIN
+        return self._read(entry, purpose, draw.split, draw.merge_answers)
 
     def keys_of(self, source: str) -> ItemKeys:
         """Of a file or a corpus whose items a mix leaves out."""
@@ -42,7 +43,7 @@ class FileCache:
                 entry.where,
                 entry.map,
                 merge_answers,
-                gives_account=purpose is Purpose.TRAIN,
+                gives_account=purpose is not Purpose.PREDICT,
             )
             examples, data = read_corpus(entry.corpus, purpose, reading, split)
             columns.check_all_seen()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from aeae.corpora import locate
 from aeae.corpora.added import added_split
@@ -14,6 +14,7 @@ from aeae.formats.containers import checksum
 from aeae.formats.schema import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
 
 Fraction = Annotated[Number, Field(ge=0, le=1)]
+Targets = Literal["labels", "votes"]
 
 
 class MixEntry(Settings):
@@ -24,7 +25,7 @@ class MixEntry(Settings):
     share: Fraction | None = None
     balanced: bool = False
     min_agreement: Fraction = 0
-    targets: Literal["labels", "votes"] = "labels"
+    targets: Targets | None = None  # the reader's
     labels: LabelsKey = None
     columns: ColumnsKey = None
     where: WhereKey = None
@@ -52,6 +53,30 @@ class MixEntry(Settings):
 
     def checksums_of_without(self) -> list[str]:
         return [checksum(locate(other)) for other in self.without]
+
+
+class Draw(Settings):
+    """The keys of a reader that decide which items it gives. `VotesReader` explains them."""
+
+    nli: bool = True  # only pairs, and only NLI's labels
+    split: str = "train"
+    seed: NonNegativeInt = 0
+    examples: PositiveInt | None = None
+    max_instances: PositiveInt | None = None
+    merge_answers: bool = True
+    targets: Targets = "labels"
+    keep_ties: bool = True
+
+    @classmethod
+    def of(cls, reader: Mapping[str, Any], context: str) -> "Draw":
+        """From a reader's object in a config."""
+        nli = reader.get("type") != "votes"
+        given = {key: reader[key] for key in cls.model_fields if reader.get(key) is not None}
+        return checked(cls, {"nli": nli, "targets": "labels" if nli else "votes"} | given, context)
+
+    @property
+    def cap(self) -> int | None:
+        return min(filter(None, [self.examples, self.max_instances]), default=None)
 
 
 def parse_mix(data_path: object) -> list[MixEntry]:

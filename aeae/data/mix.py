@@ -1,84 +1,113 @@
 """A mix: which items of which corpora a run uses."""
 
+import logging
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveInt
 
 from aeae.corpora import locate
 from aeae.data.cache import FileCache
-from aeae.data.entries import MixEntry
+from aeae.data.entries import Draw, MixEntry
 from aeae.formats import Examples, InputError
-from aeae.formats.errors import listed
-from aeae.formats.labels import NO_LABEL
-from aeae.formats.schema import Settings
+from aeae.formats.errors import listed, shown
+from aeae.formats.labels import NO_LABEL, in_standard_order
+from aeae.formats.texts import check_same_kind
 
-
-class Draw(Settings):
-    """The keys of a reader that decide which items it gives. `NliReader` explains them."""
-
-    split: str = "train"
-    seed: NonNegativeInt = 0
-    examples: PositiveInt | None = None
-    max_instances: PositiveInt | None = None
-    merge_answers: bool = True
-
-    @property
-    def cap(self) -> int | None:
-        return min(filter(None, [self.examples, self.max_instances]), default=None)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Mix:
     """The `examples` in use, and an account of each entry's items, as `run.json` keeps it.
 
-    `examples.counts` holds each item's target: one vote, unless its entry trains on votes.
+    `soft` `[items]` marks those whose target is their votes, and not their one label.
     """
 
     examples: Examples
+    soft: np.ndarray
     accounts: list[dict[str, Any]]
 
     @property
     def has_soft_targets(self) -> bool:
         return any(account["targets"] == "votes" for account in self.accounts)
 
+    def over(self, labels: tuple[str, ...]) -> "Mix":
+        """With a model's labels, in its order."""
+        if unknown := [label for label in self.examples.used_labels if label not in labels]:
+            raise InputError(
+                f"{listed(account['name'] for account in self.accounts)} has the label "
+                f"{listed(map(shown, unknown))}, which training never saw: the model's labels are "
+                f"{listed(labels)}. Rename or drop it with a map, as in "
+                '{"corpus": "FILE", "map": "FROM=TO"}, or train with every label listed in '
+                "vocabulary.tokens_to_add.labels."
+            )
+        return replace(self, examples=self.examples.with_labels(labels))
+
+    def targets(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The distributions `[rows, labels]` that a model is trained towards."""
+        votes, labels = self.examples.counts[rows], self.examples.hard_labels[rows]
+        one_vote = np.arange(votes.shape[1]) == labels[:, None]
+        counts = np.where(self.soft[rows, None], votes, one_vote)
+        return counts / counts.sum(axis=1, keepdims=True)
+
 
 def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None) -> Mix:
     """Smaller draws with one seed lie inside larger ones."""
     # With no cache given, each whole file is let go as soon as its part is drawn.
     parts = [_read_entry(entry, draw, cache or FileCache()) for entry in entries]
-    examples = Examples.concatenate([part for part, _ in parts])
     origins = np.repeat(np.arange(len(parts)), [len(part) for part, _ in parts])
     accounts = [account for _, account in parts]
-    if not len(examples):
+    if not len(origins):
         overlapping = any(account.get("left_out") for account in accounts)
         why = ", once the rows that other data has too are left out" if overlapping else ""
         raise InputError(f"No row of {listed(one.corpus for one in entries)} is left to use{why}.")
+    examples = _joined([(account["name"], part) for part, account in parts if len(part)])
     if draw.cap is not None and draw.cap < len(examples):
         order = np.random.default_rng(draw.seed).permutation(len(examples))
         drawn = np.sort(order[: draw.cap])
         examples, origins = examples.take(drawn), origins[drawn]
     for number, account in enumerate(accounts):
         account["used"] = int((origins == number).sum())
-    return Mix(examples, accounts)
+    soft = np.array([account["targets"] == "votes" for account in accounts])
+    return Mix(examples, soft[origins], accounts)
+
+
+def _joined(parts: list[tuple[str, Examples]]) -> Examples:
+    """Over the labels of them all. Each part comes after its name."""
+    (first_name, first), *others = parts
+    for name, part in others:
+        check_same_kind(first, part, name)
+        if set(part.labels) != set(first.labels):
+            fault = (
+                f"{first_name} has the labels {listed(first.labels)}, and {name} has "
+                f"{listed(part.labels)}. If they mean the same, give one's entry a map."
+            )
+            if set(part.labels).isdisjoint(first.labels):
+                raise InputError(fault)
+            logger.warning(fault)
+    labels = in_standard_order({label for _, part in parts for label in part.labels})
+    return Examples.concatenate([part.with_labels(labels) for _, part in parts])
 
 
 def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples, dict[str, Any]]:
-    file = cache.for_training(entry, draw.split, draw.merge_answers)
+    file, targets = cache.for_training(entry, draw), entry.targets or draw.targets
     examples, path = file.examples, locate(entry.corpus, draw.split)
-    labelled = examples.hard_labels != NO_LABEL
-    if not labelled.any():
-        cause = "every item's votes are tied" if examples.counts.any() else "every label is hidden"
+    totals, labelled = examples.counts.sum(axis=1), examples.hard_labels != NO_LABEL
+    # A tie has no label to be balanced by.
+    tied = ~labelled & (totals > 0) & (targets == "votes" and not entry.balanced)
+    usable = labelled | (tied & draw.keep_ties)
+    if not usable.any():
+        cause = "every item's votes are tied" if totals.any() else "every label is hidden"
         raise InputError(f"{path}: {cause}, so it cannot train or select a model.")
-    totals = examples.counts.sum(axis=1)
-    if (entry.min_agreement or entry.targets == "votes") and totals.max() == 1:
+    if totals.max() == 1 and (entry.min_agreement or entry.targets == "votes"):
         raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
-    eligible = labelled & (examples.counts.max(axis=1) >= entry.min_agreement * totals - 1e-9)
+    if totals.max() == 1 and targets == "votes":
+        logger.warning(f"{path} has one label an item, so its targets show no disagreement.")
+    eligible = examples.counts.max(axis=1) >= entry.min_agreement * totals - 1e-9
     if entry.min_agreement:
         eligible &= totals > 1  # one label is no evidence of agreement
-
-    account = asdict(file.data) | {"unlabelled": int((~labelled).sum()), "targets": entry.targets}
+    account = asdict(file.data) | {"unlabelled": int((~usable).sum()), "targets": targets}
     if examples.answer_rows:
         account |= {"answers": examples.answer_rows, "merged": draw.merge_answers}
     if entry.without:
@@ -86,12 +115,9 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples
         shared = np.any(overlaps, axis=0)
         eligible &= ~shared
         account |= {"left_out": int(shared.sum()), "without": entry.checksums_of_without()}
-
-    drawn = examples.take(_drawn_rows(entry, examples, eligible, draw.seed))
-    if entry.targets == "labels":
-        one_vote = np.eye(len(drawn.labels), dtype=np.int64)[drawn.hard_labels]
-        drawn = replace(drawn, counts=one_vote)
-    return drawn, account
+    if ties := int((tied & eligible).sum()):
+        account |= {"ties": ties, "ties_kept": draw.keep_ties}
+    return examples.take(_drawn_rows(entry, examples, usable & eligible, draw.seed)), account
 
 
 def _drawn_rows(entry: MixEntry, examples: Examples, eligible: np.ndarray, seed: int) -> np.ndarray:

@@ -1,6 +1,6 @@
-"""From pairs of sentences to arrays of token ids, in bulk."""
+"""From items' texts to arrays of token ids, in bulk."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -10,17 +10,26 @@ import torch
 
 from aeae.devices import to_device
 from aeae.encoders import load_config, load_tokenizer, longest_input
-from aeae.formats import InputError
+from aeae.formats import NLI_LABELS, InputError
+from aeae.formats.texts import KINDS
 
 _CHUNK = 2048
 
 Texts = Sequence[tuple[str, ...]]
-"""Each item's premise and hypothesis."""
+"""Each item's one text, or each item's two."""
+
+
+TEXTS_KEY = "aeae_texts"
+"""In a trained model's Hugging Face config: how many texts each of its items had."""
+
+
+def plural(texts: Texts) -> str:
+    return "pairs" if len(texts[0]) == 2 else "texts"
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """Pairs laid end to end. `ids` and `segments` are `[tokens]`; the rest are `[pairs]`."""
+    """Items laid end to end. `ids` and `segments` are `[tokens]`; the rest are `[items]`."""
 
     ids: np.ndarray
     segments: np.ndarray
@@ -52,7 +61,7 @@ class Encoded:
 
 
 class PairTokenizer:
-    """Truncates a pair to `max_length` tokens, or to what the encoder takes, longest side first."""
+    """Truncates to `max_length` tokens, or to what the encoder takes, longest side first."""
 
     def __init__(self, encoder: str, max_length: int) -> None:
         self.config = load_config(encoder)
@@ -61,25 +70,36 @@ class PairTokenizer:
         if self.max_length < self.tokenizer.num_special_tokens_to_add(pair=True) + 2:
             raise InputError(f"A max_length of {max_length} leaves no room for both sentences.")
 
+    def check_kind(self, texts_each: int, labels: Collection[str]) -> None:
+        """Given items of another kind, a model would answer, and mean nothing by it."""
+        is_nli = set(labels) == set(NLI_LABELS)
+        trained_on = getattr(self.config, TEXTS_KEY, 2 if is_nli else texts_each)
+        if texts_each != trained_on:
+            fields = "premise=NAME,hypothesis=NAME" if trained_on == 2 else "text=NAME"
+            raise InputError(
+                f"The model takes {KINDS[trained_on]}, and each item here is {KINDS[texts_each]}. "
+                f"To read the data otherwise, give --columns {fields}."
+            )
+
     def encode(self, texts: Texts) -> Encoded:
         chunks = [self._encode(texts[at : at + _CHUNK]) for at in range(0, len(texts), _CHUNK)]
         ids, segments, lengths, truncated = map(np.concatenate, zip(*chunks, strict=True))
         if not lengths.all():
             raise InputError(
-                f"Pair {lengths.argmin() + 1:,} is empty, and gives this model no token to score. "
+                f"Item {lengths.argmin() + 1:,} is empty, and gives this model no token to score. "
                 "Fill it in or remove it."
             )
         starts = np.cumsum(lengths) - lengths
         return Encoded(ids, segments, starts, lengths, truncated, self.tokenizer.pad_token_id or 0)
 
     def _encode(self, texts: Texts) -> tuple[np.ndarray, ...]:
-        premises, hypotheses = map(list, zip(*texts, strict=True))
+        sides = list(map(list, zip(*texts, strict=True)))
         options = {"return_attention_mask": False, "verbose": False}
-        encoded = self.tokenizer(premises, hypotheses, **options)
+        encoded = self.tokenizer(*sides, **options)
         truncated = np.array([len(ids) > self.max_length for ids in encoded["input_ids"]])
         if truncated.any():
             options |= {"truncation": True}
-            encoded = self.tokenizer(premises, hypotheses, max_length=self.max_length, **options)
+            encoded = self.tokenizer(*sides, max_length=self.max_length, **options)
         ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), np.int32)
         segments = np.zeros(len(ids), np.int8)
         if "token_type_ids" in encoded:

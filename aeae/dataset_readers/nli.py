@@ -1,110 +1,15 @@
-"""The reader for every NLI corpus, and for users' own files."""
+"""The reader for NLI."""
 
-import logging
-from collections.abc import Iterator
-from typing import Any, Optional
+from allennlp.data import DatasetReader
 
-import numpy as np
-import torch
-from allennlp.data import DatasetReader, Instance
-from allennlp.data.fields import LabelField, MetadataField
-
-from aeae.data.entries import parse_mix
-from aeae.data.mix import Draw, Mix, read_mix
-from aeae.dataset_readers.encoding import Encoded, PairTokenizer
-from aeae.dataset_readers.pair_field import PairField
-from aeae.encoders import archived_encoder
-from aeae.formats import Examples, InputError
-from aeae.formats.labels import NO_LABEL
-from aeae.formats.schema import checked
-
-logger = logging.getLogger(__name__)
+from aeae.dataset_readers.votes import VotesReader
 
 
 @DatasetReader.register("nli")
-class NliReader(DatasetReader):
-    """Reads a mix of corpora. Rows with no label are skipped and counted.
+class NliReader(VotesReader):
+    """Takes only pairs with NLI's three labels, which are the targets unless it is told otherwise.
 
-    # Parameters
-
-    encoder : The Hugging Face name or folder whose tokenizer to use.
-    split : The split that a bare corpus name stands for.
-    max_length : A longer pair is truncated, longest side first, and counted.
-    examples : Use at most this many rows, drawn from the whole mix.
-    seed : Of the draws. By default it is the run's.
-    merge_answers : With a row for each annotator's answer, an item's rows are its votes. If this
-        is false, each row is an example of its own.
+    Its parameters are those of `VotesReader`.
     """
 
-    def __init__(
-        self,
-        encoder: str,
-        split: str = "train",
-        max_length: int = 512,
-        examples: Optional[int] = None,
-        seed: Optional[int] = None,
-        max_instances: Optional[int] = None,
-        serialization_dir: Optional[str] = None,
-        merge_answers: bool = True,
-    ) -> None:
-        keys = {
-            "split": split,
-            "seed": torch.initial_seed() if seed is None else seed,
-            "examples": examples,
-            "max_instances": max_instances,
-            "merge_answers": merge_answers,
-        }
-        self.draw = checked(Draw, keys, "In the dataset reader")
-        super().__init__(max_instances=max_instances, serialization_dir=serialization_dir)
-        self.tokenizer = PairTokenizer(archived_encoder(serialization_dir) or encoder, max_length)
-
-    def read_mix(self, data_path: object) -> Mix:
-        """The mix as plain text: what our own loader takes in place of instances."""
-        mix = read_mix(parse_mix(data_path), self.draw)
-        for account in mix.accounts:
-            _tell_of(account)
-        return mix
-
-    def _read(self, file_path: object) -> Iterator[Instance]:
-        mix = self.read_mix(file_path)
-        if mix.has_soft_targets:
-            raise InputError('Votes as targets need the data loader "pairs".')
-        return self.instances(mix.examples)
-
-    def instances(self, examples: Examples) -> Iterator[Instance]:
-        encoded = self.tokenizer.encode(examples.texts)
-        for row, label in enumerate(examples.hard_labels):
-            yield _instance(encoded, row, None if label == NO_LABEL else examples.labels[label])
-
-    def text_to_instance(
-        self, premise: str, hypothesis: str, label: Optional[str] = None
-    ) -> Instance:
-        return _instance(self.tokenizer.encode([(premise, hypothesis)]), 0, label)
-
-
-def _instance(encoded: Encoded, row: int, label: Optional[str]) -> Instance:
-    tensors = {name: batch[0] for name, batch in encoded.padded(np.array([row])).items()}
-    tokens = PairField(tensors, encoded.pad_id)
-    instance = Instance({"tokens": tokens, "metadata": MetadataField(len(tokens))})
-    if label is not None:
-        instance.add_field("label", LabelField(label))
-    return instance
-
-
-def _tell_of(account: dict[str, Any]) -> None:
-    name = account["name"]
-    if account.get("merged"):
-        logger.info(
-            f"{name}: {account['answers']:,} answers make {account['rows']:,} rows of votes."
-        )
-    elif "answers" in account:
-        logger.warning(
-            f"{name} has a row for each annotator's answer, and this run takes each as an example "
-            "of its own. Scoring, and a new run with merge_answers true, take them as votes."
-        )
-    logger.info(
-        "{name}: using {used:,} of {rows:,} rows; {unlabelled:,} skipped for having no "
-        "label ({status})".format(**account)
-    )
-    if left_out := account.get("left_out"):
-        logger.info(f"{name}: left out {left_out:,} rows that other data has.")
+    kind = "nli"

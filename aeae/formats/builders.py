@@ -18,13 +18,12 @@ from aeae.formats.label_maps import mapped_votes
 from aeae.formats.label_sets import LabelSet
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, label_name
 from aeae.formats.options import Reading
+from aeae.formats.texts import TextFinder, reads_as_a_pair
 from aeae.formats.votes import Counts, VoteFinder
 
 logger = logging.getLogger(__name__)
 
 Sources = Mapping[str, Collection[str]]
-
-_ALPHA_TEXT = ("obs1", "hyp1", "hyp2", "obs2")
 
 
 class ItemBuilder:
@@ -36,13 +35,14 @@ class ItemBuilder:
         self._answers = Answers()
         self._answer_rows = 0
         self._numbered = False
+        self._text_finder, self._has_pairs = TextFinder(), False
         self._texts: list[tuple[str, ...]] = []
         self._reworded: dict[str, None] = {}  # ids whose rows differ in their pair
         self._groups = array("q")
         self._group_numbers: dict[object, int] = {}
 
     def add(self, row: Row) -> None:
-        texts, new_item = _texts(row), len(self.uids)
+        texts, new_item = self._text_finder.texts(row), len(self.uids)
         self._answer_rows += (is_one_answer := is_answer(row))
         merges = is_one_answer and self._merge_answers
         item = self._answers.item_of(row, texts, new_item) if merges else new_item
@@ -55,7 +55,7 @@ class ItemBuilder:
         if item != new_item:
             self.add_further_answer(row, item, is_first_of_its_annotator)
 
-    def check_item(self, row: Row, uid: str) -> None:
+    def check_item(self, row: Row, uid: str, texts: tuple[str, ...]) -> None:
         """Refuse an item's first row, if it does not serve the purpose."""
 
     def add_labels(self, row: Row, item: int, is_one_answer: bool) -> None:
@@ -67,7 +67,8 @@ class ItemBuilder:
     def _begin_item(self, row: Row, texts: tuple[str, ...]) -> None:
         has_id = "uid" in row.fields
         uid = values.uid(row.fields["uid"]) if has_id else str(row.number)
-        self.check_item(row, uid)
+        self.check_item(row, uid, texts)
+        self._has_pairs |= reads_as_a_pair(row)
         group = _group(row, texts) or len(self.uids)
         self._groups.append(self._group_numbers.setdefault(group, len(self._group_numbers)))
         self._numbered |= not has_id
@@ -86,9 +87,9 @@ class ItemBuilder:
         """The keys that were read as each thing, given those that each field was found in."""
         return {
             "the id": sources.get("uid", ()),
-            "the premise": sources.get("premise", ()),
-            "the hypothesis": sources.get("hypothesis", ()) if "premise" in sources else (),
-            "the text": sources.get("text", ()) if "premise" not in sources else (),
+            "the premise": sources["premise"] if self._has_pairs else (),
+            "the hypothesis": sources.get("hypothesis", ()) if self._has_pairs else (),
+            "the text": () if self._has_pairs else sources.get("text", ()),
             "the group": sources.get("group", ()),
             "the annotator": sources["annotator"] if self._answer_rows else (),
         }
@@ -189,6 +190,7 @@ class VoteBuilder(ItemBuilder):
             plurality=plurality,
             original=original,
             stated=stated,
+            order=self.labels.order,
         )
         return self.checked(as_read, mapped_votes(as_read, self._map, str(path)), path)
 
@@ -225,26 +227,10 @@ def _name(label: object) -> str:
     return "" if label is None or isinstance(label, list | dict) else label_name(label)
 
 
-def _texts(row: Row) -> tuple[str, ...]:
-    fields = row.fields
-    premise, hypothesis = fields.get("premise"), fields.get("hypothesis")
-    if premise is not None and hypothesis is not None:
-        return values.sentence(premise, "premise"), values.sentence(hypothesis, "hypothesis")
-    if "premise" in fields:
-        parts = [premise, hypothesis]
-    elif isinstance(fields.get("text"), dict):
-        parts = list(fields["text"].values())
-    elif "text" in fields:
-        parts = [fields["text"]]
-    else:
-        parts = [row.other.get(name) for name in _ALPHA_TEXT]
-    return tuple(values.sentence(part, "text") for part in parts if part is not None)
-
-
 def _group(row: Row, texts: tuple[str, ...]) -> object:
     """What the items of one group have in common, or None for an item that stands alone."""
     if "group" in row.fields and not values.is_blank(row.fields["group"]):
         return "group", values.as_key(row.fields["group"])
-    if texts and ("premise" in row.fields or "obs1" in row.other):
+    if texts and (reads_as_a_pair(row) or "obs1" in row.other):
         return texts[0].strip() or None
     return None

@@ -11,8 +11,8 @@ from aeae.formats.field_paths import bare
 FIELDS = {
     "uid": ("uid", "pairid", "fid", "id", "itemid", "exampleid", "guid", "item", "idx", KEY),
     "premise": ("premise", "sentence1", "context"),
-    "hypothesis": ("hypothesis", "sentence2", "query", "claim"),
-    "text": ("text",),
+    "hypothesis": ("hypothesis", "sentence2", "query", "claim", "textpair"),
+    "text": ("text", "sentence"),
     "group": ("group",),
     "label": ("goldlabel", "label", "gold"),
     "annotator": ("annotator", "annotatorid", "worker", "workerid", "rater", "raterid"),

@@ -1,13 +1,13 @@
 """The one table that training, predicting and scoring all take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
-from aeae.formats.labels import NO_LABEL
+from aeae.formats.labels import NO_LABEL, as_scale
 
 UNSTATED = -2
 
@@ -35,6 +35,9 @@ class Examples:
     numbered: bool = False  # the file has no ids, so these are its row numbers
     stated: np.ndarray | None = None
     answer_rows: int = 0  # how many of the file's rows were each one annotator's answer
+    order: tuple[str, ...] | None = None  # of the labels, as the user gave it
+    fields: dict[str, np.ndarray] = field(default_factory=dict)  # to slice by; `[items]` of text
+    unnamed: bool = False  # the labels are an array's column numbers, and so no scale
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -51,6 +54,23 @@ class Examples:
         return np.where(self.stated_labels == UNSTATED, winners, self.stated_labels)
 
     @property
+    def scale(self) -> tuple[str, ...] | None:
+        """The labels from one end to the other, if they are numbers or the user ordered them."""
+        return None if self.unnamed else as_scale(self.labels, self.order)
+
+    @property
+    def texts_each(self) -> int:
+        """One or two, in examples that were read for a model."""
+        return len(self.texts[0])
+
+    @property
+    def used_labels(self) -> list[str]:
+        """Those that some item has a vote for, or states."""
+        used = self.counts.sum(axis=0) > 0
+        used[self.stated_labels[self.stated_labels >= 0]] = True
+        return list(compress(self.labels, used))
+
+    @property
     def stated_labels(self) -> np.ndarray:
         return np.full(len(self), UNSTATED) if self.stated is None else self.stated
 
@@ -65,18 +85,19 @@ class Examples:
             original=self.original[rows],
             texts=[self.texts[row] for row in at],
             stated=self.stated_labels[rows],
+            fields={name: column[rows] for name, column in self.fields.items()},
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":
-        """The same votes over `labels`, which include ours."""
-        places = [labels.index(label) for label in self.labels]
-        counts = np.zeros((len(self), len(labels)), self.counts.dtype)
-        counts[:, places] = self.counts
+        """The same votes over `labels`, which include those that we use."""
+        places = [labels.index(label) if label in labels else NO_LABEL for label in self.labels]
+        counts = np.zeros((len(self), len(labels) + 1), self.counts.dtype)
+        counts[:, places] = self.counts  # NO_LABEL is the last column
         moved = np.array([*places, UNSTATED, NO_LABEL])  # -2 and -1 index themselves
         return replace(
             self,
             labels=labels,
-            counts=counts,
+            counts=counts[:, :-1],
             plurality=moved[self.plurality],
             original=moved[self.original],
             stated=moved[self.stated_labels],

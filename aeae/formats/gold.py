@@ -34,7 +34,7 @@ class GoldItems(VoteBuilder):
         self._soft_labels = SoftLabels()
         self._distinct_uids: set[str] = set()
 
-    def check_item(self, row: Row, uid: str) -> None:
+    def check_item(self, row: Row, uid: str, texts: tuple[str, ...]) -> None:
         if "label_probs" in row.fields or "logits" in row.fields:
             raise InputError("this file holds predictions, not votes. The gold file comes first")
         if uid in self._distinct_uids and "annotator" in row.fields:
@@ -75,17 +75,14 @@ class GoldItems(VoteBuilder):
                 self.labels.add(name, row.place)
 
     def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
-        roles = super().roles(sources, contents)
-        if self._soft_labels.items:
-            roles["a check on the votes"] = sources["soft_label"]
+        roles = super().roles(sources, contents) | self._soft_labels.role(sources)
         if "answers" in self.finder.fields_used:
             roles["the source corpus's label"] = sources.get("old_label", sources.get("label", ()))
         return roles
 
     def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
         self._soft_labels.check(as_read, self.labels.resolved(path)[1], mapped, path)
-        for unused in dict.fromkeys(self.finder.unused):
-            logger.warning(f"{path}: {unused}.")
+        self.finder.warn_of_unused(path)
         return with_votes(mapped, str(path))
 
 

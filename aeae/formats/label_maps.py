@@ -69,6 +69,8 @@ def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
     return replace(
         examples,
         labels=labels,
+        order=tuple(dict.fromkeys(renamed.get(one, one) for one in examples.order or ())) or None,
+        unnamed=False,
         counts=counts,
         plurality=np.where(_leads(counts, plurality), plurality, NO_LABEL),
         original=moved[examples.original],

@@ -140,7 +140,8 @@ class NliLabels:
             )
         raise InputError(
             f"unknown label {shown(name)}: expected entailment, neutral or contradiction. "
-            'To rename or drop it, give a map, as in {"corpus": "FILE", "map": "yes=e,skip="}'
+            'To rename or drop it, give a map, as in {"corpus": "FILE", "map": "yes=e,skip="}. '
+            "For a task with other labels, use votes.jsonnet"
         )
 
     def may_be_among(self, columns: Collection[str]) -> bool:

@@ -98,6 +98,15 @@ def in_standard_order(labels: Collection[str]) -> tuple[str, ...]:
     return tuple(sorted(labels))
 
 
+def as_scale(labels: Collection[str], order: Sequence[str] | None) -> tuple[str, ...] | None:
+    """Numbers by their size, or words along `order` if it holds them all. Nothing is guessed."""
+    if all(re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]+", label) for label in labels):
+        return tuple(sorted(labels, key=lambda label: float(label.replace(",", "."))))
+    if order and set(labels) <= set(order):
+        return tuple(label for label in order if label in labels)
+    return None
+
+
 def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:
     """From a label, in any of its spellings, to its index or `NO_LABEL`."""
     index = {name: labels.index(to) for name, to in NLI_SPELLINGS.items() if to in labels}

@@ -14,8 +14,14 @@ from aeae.formats.examples import Examples
 from aeae.formats.filters import RowFilter
 from aeae.formats.gold import GoldItems
 from aeae.formats.labels import label_order
+from aeae.formats.model_inputs import (
+    ColumnsAreNoVotes,
+    ItemsToPredict,
+    ItemsToTrainOn,
+    NliPairsToTrainOn,
+    PairsToPredict,
+)
 from aeae.formats.options import Reading
-from aeae.formats.pairs import ColumnsAreNoVotes, PairsToPredict, PairsToTrainOn
 from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
 from aeae.formats.values import is_blank, is_number
@@ -27,8 +33,12 @@ class Purpose(Enum):
     """What a file is read for. That decides what it must have, and which parts are read."""
 
     PREDICT = auto()
-    """Each item is a pair. No label is read, so none can be wrong."""
+    """Each item is one text, or each is a pair. No label is read, so none can be wrong."""
+    PREDICT_PAIRS = auto()
+    """The same, with pairs only."""
     TRAIN = auto()
+    """Texts as for predicting, with whatever labels the file has."""
+    TRAIN_NLI = auto()
     """Each item is a pair, with NLI's labels or with none."""
     SCORE = auto()
     """Each item has an id of its own. Those with no votes are left out, and counted."""
@@ -40,12 +50,15 @@ def read_examples(path: Path, purpose: Purpose, reading: Reading) -> Examples:
     if purpose is Purpose.SCORE:
         return _read(path, GoldItems(reading), reading)
     if purpose is Purpose.PREDICT:
+        return _read(path, ItemsToPredict(reading.merge_answers), reading)
+    if purpose is Purpose.PREDICT_PAIRS:
         return _read(path, PairsToPredict(reading.merge_answers), reading)
+    builder = ItemsToTrainOn if purpose is Purpose.TRAIN else NliPairsToTrainOn
     try:
-        return _read(path, PairsToTrainOn(reading, from_columns=True), reading)
+        return _read(path, builder(reading, from_columns=True), reading)
     except ColumnsAreNoVotes as cause:
         # A fault that has nothing to do with such columns is met again, and raised.
-        examples = _read(path, PairsToTrainOn(reading, from_columns=False), reading)
+        examples = _read(path, builder(reading, from_columns=False), reading)
         logger.warning(f"{path}: only its labels are read, and no column of votes. See {cause}.")
         return examples
 
@@ -75,9 +88,9 @@ def _labels_among(reading: Reading, record: dict[str, Any]) -> Collection[str]:
     return likely if len(likely) > 1 and are_counts else ()
 
 
-def pairs_to_predict(records: Iterable[dict[str, Any]]) -> Examples:
+def items_to_predict(records: Iterable[dict[str, Any]]) -> Examples:
     """One item for each record."""
-    maker, builder = RowMaker(), PairsToPredict(merge_answers=False)
+    maker, builder = RowMaker(), ItemsToPredict(merge_answers=False)
     for number, record in enumerate(records, 1):
         builder.add(maker.row(maker.flattened(record), number=number))
     return builder.finished(Path("the input"))

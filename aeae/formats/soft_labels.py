@@ -1,6 +1,7 @@
 """Checking a file's votes against the `soft_label` that it gives beside them."""
 
 import shlex
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,10 @@ class SoftLabels:
             self.items.append(item)
             self._places.append(row.place)
             self._shares.append(shares)
+
+    def role(self, sources: Mapping[str, Collection[str]]) -> dict[str, Collection[str]]:
+        """For the account of what was read."""
+        return {"a check on the votes": sources["soft_label"]} if self.items else {}
 
     def check(self, as_read: Examples, index_of: Indexer, mapped: Examples, path: Path) -> None:
         """They must agree with the votes, either as those were read or under the user's map."""

@@ -82,5 +82,5 @@ def read_pairs(
 
     With `labelled=False` no label is read, so none can be wrong. `read_votes` explains the rest.
     """
-    purpose = Purpose.TRAIN if labelled else Purpose.PREDICT
+    purpose = Purpose.TRAIN_NLI if labelled else Purpose.PREDICT_PAIRS
     return Pairs.of(read_examples(Path(path), purpose, Reading(labels, columns, where, map)))

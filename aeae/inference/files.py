@@ -13,7 +13,7 @@ from typing import Any
 
 from aeae.corpora import locate, read_corpus
 from aeae.corpora.addresses import fetched
-from aeae.formats import Examples, write_predictions
+from aeae.formats import Examples, InputError, write_predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.options import Reading
@@ -47,6 +47,8 @@ def read_inputs(
         ]
     columns.check_all_seen()
     parts = [examples for examples, _ in read]
+    if len({part.texts_each for part in parts}) > 1:
+        raise InputError("Some inputs hold pairs, and some one text an item. Predict each alone.")
     if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
         logger.warning(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
     return Inputs(Examples.concatenate(parts), [asdict(file) for _, file in read])

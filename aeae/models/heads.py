@@ -24,7 +24,10 @@ def head_labels(config: PreTrainedConfig, order: LabelOrder = None) -> tuple[str
     by_index = cast(dict[int, str], config.id2label)
     names = [label_name(by_index[index]) for index in range(len(by_index))]
     given = label_order(order)
-    if all(position(name) is not None for name in names):
+    if len(set(names)) < len(names):
+        raise InputError(f"The model has two labels of one name, among {listed(names)}.")
+    are_numbers = all(name.isdecimal() for name in names)  # a task's labels may be 0 and 1
+    if all(position(name) is not None for name in names) and (given or not are_numbers):
         if given and len(given) != len(names):
             raise InputError(f"The model has {len(names)} outputs; the labels are {listed(given)}.")
         return given
@@ -57,6 +60,8 @@ def pretrained(
     if own is not None and set(own) == set(labels):
         logger.info(f"Keeping the head of {encoder}, whose labels are {listed(own)}.")
         return _named(model, own)
+    if own is not None and not order and all(map(str.isdecimal, own)):
+        own = None  # the numbers may stand for our labels
     if own is not None and (head == "keep" or order):
         raise InputError(
             f"The head of {encoder} has the labels {listed(own)}, not {listed(labels)}."

@@ -56,17 +56,27 @@ class PairClassifier(Model):
         self.register_buffer("outputs", outputs, persistent=False)
         self.packed = packed and can_pack(config)
         replace_dropout(self.transformer)
-        self._tally = Tally()
+        self._tally, self._kl_tally = Tally(), Tally()
 
     def forward(
-        self, tokens: TextFieldTensors, metadata: list[int], label: Optional[Tensor] = None
+        self,
+        tokens: TextFieldTensors,
+        metadata: list[int],
+        label: Optional[Tensor] = None,
+        votes: Optional[Tensor] = None,
     ) -> dict[str, Tensor]:
-        """`metadata` is each pair's length. `label` is `[pairs]`, or shares `[pairs, labels]`."""
+        """`metadata` is each item's length. `label` is `[items]`, or shares `[items, labels]`.
+
+        `votes` is people's shares `[items, labels]`, for measuring KL whatever the target is.
+        """
         logits = self._logits(metadata, **tokens["tokens"]).float().index_select(1, self.outputs)
         output = {"logits": logits, "probs": logits.softmax(-1)}
         if label is not None:
             output["loss"] = torch.nn.functional.cross_entropy(logits, label)
             self._tally.add(output["loss"], logits, label)
+        if votes is not None:
+            kl = torch.nn.functional.kl_div(logits.log_softmax(-1), votes, reduction="batchmean")
+            self._kl_tally.add(kl, logits, votes)
         return output
 
     def _logits(
@@ -77,11 +87,14 @@ class PairClassifier(Model):
         return padded_logits(self.transformer, token_ids, type_ids, mask, lengths)
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
-        """Accuracy is read only at a reset: reading it waits for the device and for other ranks."""
+        """They are read only at a reset: reading them waits for the device and for other ranks."""
         if not reset:
             return {}
-        accuracy, self._tally = self._tally.means()["accuracy"], Tally()
-        return {"accuracy": accuracy}
+        metrics = {"accuracy": self._tally.means()["accuracy"]}
+        if not self.training and self._kl_tally.counts_any():
+            metrics["kl"] = self._kl_tally.means()["loss"]
+        self._tally, self._kl_tally = Tally(), Tally()
+        return metrics
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
         labels = [self.labels[index] for index in output_dict["logits"].argmax(-1).tolist()]

@@ -15,11 +15,19 @@ class Tally:
 
     def add(self, mean_loss: Tensor, logits: Tensor, label: Tensor) -> None:
         """`label` is `[pairs]`, or shares `[pairs, labels]`."""
-        answer = label if label.dim() == 1 else label.argmax(-1)
-        right = (logits.argmax(-1) == answer).sum()
+        choice = logits.argmax(-1)
+        if label.dim() == 1:
+            right = (choice == label).sum()
+        else:  # a tie scores what breaking it at random would
+            top = label == label.amax(-1, keepdim=True)
+            right = (top.gather(1, choice[:, None])[:, 0].double() / top.sum(-1)).sum()
         loss = mean_loss.detach().double() * len(label)
         batch = torch.stack([loss, right.double(), loss.new_full((), len(label))])
         self.sums = self.sums.to(batch.device) + batch
+
+    def counts_any(self) -> bool:
+        """On any rank, each of which must call this."""
+        return bool(dist_reduce_sum(self.sums)[2])
 
     def means(self) -> dict[str, float]:
         """Over all ranks, each of which must call this."""

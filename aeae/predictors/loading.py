@@ -8,7 +8,7 @@ from allennlp.models.archival import Archive
 
 from aeae.archives.loading import load_unpacked
 from aeae.archives.unpacking import is_archive, read_record, unpacked
-from aeae.dataset_readers import NliReader
+from aeae.dataset_readers import VotesReader
 from aeae.devices import choose_device
 from aeae.encoders import hub_revision, load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
@@ -16,6 +16,8 @@ from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.models import PairClassifier
 from aeae.models.heads import head_labels
 from aeae.predictors.nli import NliPredictor
+
+_NO_DISTRIBUTION = ("multi_label_classification", "regression")
 
 
 def load_predictor(
@@ -33,8 +35,8 @@ def from_archive(
     loaded: Archive, record: dict[str, Any], reader: str = "validation"
 ) -> NliPredictor:
     chosen = loaded.validation_dataset_reader if reader == "validation" else loaded.dataset_reader
-    if not isinstance(chosen, NliReader):
-        raise InputError('This archive does not use the reader "nli". Try `allennlp predict`.')
+    if not isinstance(chosen, VotesReader):
+        raise InputError("This archive uses neither of our readers. Try `allennlp predict`.")
     predictor = NliPredictor(loaded.model, chosen)
     if record:
         predictor.meta = {
@@ -47,6 +49,11 @@ def from_archive(
 
 def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredictor:
     config = load_config(name)
+    if config.problem_type in _NO_DISTRIBUTION:
+        raise InputError(
+            f"{name} is for {config.problem_type.replace('_', ' ')}. It scores each output by "
+            "itself, so it gives no distribution over labels."
+        )
     own = head_labels(config, order)
     classifies = any("SequenceClassification" in kind for kind in config.architectures or [])
     if own is None and (classifies or not config.architectures):
@@ -59,7 +66,7 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     vocab = Vocabulary(tokens_to_add={"labels": in_standard_order(own or NLI_LABELS)})
     labels = ",".join(own) if own and order else None
     model = PairClassifier(vocab, name, head="keep", labels=labels)
-    predictor = NliPredictor(model.cuda(device) if device >= 0 else model, NliReader(name))
+    predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
     predictor.meta = {"model": short_name(name)} | _revision(hub_revision(name))
     return predictor
 

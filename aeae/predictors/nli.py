@@ -12,11 +12,11 @@ from allennlp.predictors import Predictor
 from scipy.special import softmax
 
 from aeae.console import progress_bar
-from aeae.dataset_readers import NliReader
-from aeae.dataset_readers.encoding import Texts
+from aeae.dataset_readers import VotesReader
+from aeae.dataset_readers.encoding import Texts, plural
 from aeae.devices import autocast
 from aeae.formats import Examples, InputError, Pairs, Predictions
-from aeae.formats.reader import pairs_to_predict
+from aeae.formats.reader import items_to_predict
 from aeae.models.pair_classifier import vocabulary_labels
 
 logger = logging.getLogger(__name__)
@@ -26,25 +26,28 @@ BATCH_SIZE = 32
 
 @Predictor.register("nli")
 class NliPredictor(Predictor):
-    """Gives rows of a prediction file, for any model that our reader feeds."""
+    """Gives rows of a prediction file, on any task, for any model that our readers feed."""
 
-    def __init__(self, model: Model, dataset_reader: NliReader, frozen: bool = True) -> None:
+    def __init__(self, model: Model, dataset_reader: VotesReader, frozen: bool = True) -> None:
         super().__init__(model, dataset_reader, frozen)
         self.model, self.tokenizer = model, dataset_reader.tokenizer
         self.labels = vocabulary_labels(model.vocab)
         self.meta: dict[str, Any] = {}
 
-    def predict(self, premise: str, hypothesis: str) -> JsonDict:
+    def predict(self, premise: str, hypothesis: Optional[str] = None) -> JsonDict:
+        """For a pair, or for one text."""
+        if hypothesis is None:
+            return self.predict_json({"text": premise})
         return self.predict_json({"premise": premise, "hypothesis": hypothesis})
 
     def predict_json(self, inputs: JsonDict) -> JsonDict:
         return self.predict_batch_json([inputs])[0]
 
     def predict_batch_json(self, inputs: list[JsonDict]) -> list[JsonDict]:
-        return list(self.predict_examples(_as_examples(inputs)).rows())
+        return list(self.predict_examples(items_to_predict(inputs)).rows())
 
     def _json_to_instance(self, json_dict: JsonDict) -> Instance:
-        return next(self._dataset_reader.instances(_as_examples([json_dict])))
+        return next(self._dataset_reader.instances(items_to_predict([json_dict])))
 
     def predict_pairs(
         self, pairs: Pairs, batch_size: Optional[int] = None, bf16: bool = False
@@ -61,12 +64,15 @@ class NliPredictor(Predictor):
     def _predict(
         self, uids: list[str], texts: Texts, batch_size: Optional[int], bf16: bool
     ) -> Predictions:
-        """Batches hold pairs of like length."""
+        """Batches hold items of like length."""
+        self.tokenizer.check_kind(len(texts[0]), self.labels)
         if batch_size is not None and batch_size < 1:
             raise InputError("The batch size must be at least 1.")
         encoded = self.tokenizer.encode(texts)
         if truncated := int(encoded.truncated.sum()):
-            logger.warning(f"Truncated {truncated:,} pairs to {self.tokenizer.max_length} tokens.")
+            logger.warning(
+                f"Truncated {truncated:,} {plural(texts)} to {self.tokenizer.max_length} tokens."
+            )
         device = next(self.model.parameters()).device
         precision = "bf16" if bf16 else "float32"
         batches, outputs = encoded.by_length(batch_size or BATCH_SIZE), []
@@ -84,7 +90,3 @@ class NliPredictor(Predictor):
             raise InputError("The model gives NaN or infinite logits: its weights are damaged.")
         meta = self.meta | {"truncated": truncated, "precision": precision}
         return Predictions(uids, self.labels, softmax(logits, axis=1), logits, meta)
-
-
-def _as_examples(inputs: list[JsonDict]) -> Examples:
-    return pairs_to_predict(inputs)

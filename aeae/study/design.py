@@ -8,12 +8,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from aeae.analysis.findings import MIXES
+from aeae.analysis.metrics import METRICS
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.schema import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
 from aeae.training.config import DEV, Config, read_jsonnet
 
 SCALES = ("full", "cpu")
+SHOWN = ("kl", "jsd", "perplexity", "confidence_gap", "plurality_accuracy")
+"""The metrics in a study's own tables, unless it names others."""
+PRIOR = "label prior"
+"""In a contrast, this stands for the reference row, unless a condition has the name."""
 
 
 class Condition(Settings):
@@ -22,6 +27,11 @@ class Condition(Settings):
     dev: Any = None
     x: Number | None = None
     series: str = ""
+    task: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.task}, {self.name}" if self.task else self.name
 
     @model_validator(mode="after")
     def _has_one_dev_set(self) -> Self:
@@ -40,6 +50,8 @@ class EvaluationEntry(Settings):
     where: WhereKey = None
     map: MapKey = None
     temperature_from: str | None = None
+    task: str = ""
+    by: list[str] = Field(default=[])
 
 
 class Curve(Settings):
@@ -63,6 +75,19 @@ class Study(Settings):
     findings: bool = False
     contrasts: list[list[str]] = Field(default=[])
     curve: Curve | None = None
+    metrics: list[str] = Field(default=list(SHOWN), min_length=1)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the conditions, which are the same in every task."""
+        return list(dict.fromkeys(condition.name for condition in self.conditions))
+
+    @field_validator("metrics")
+    @classmethod
+    def _metrics_exist(cls, keys: list[str]) -> list[str]:
+        if unknown := [key for key in keys if key not in METRICS]:
+            raise ValueError(f"{listed(unknown)} is not among {listed(METRICS, len(METRICS))}")
+        return keys
 
     @field_validator("seeds")
     @classmethod
@@ -76,25 +101,33 @@ class Study(Settings):
     def _sets_fit_together(cls, entries: list[EvaluationEntry]) -> list[EvaluationEntry]:
         if _repeats([entry.corpus for entry in entries]):
             raise ValueError("list each set once")
-        lenders = [entry.corpus for entry in entries if entry.temperature_from is None]
-        if any(entry.temperature_from not in (None, *lenders) for entry in entries):
-            raise ValueError("temperature_from names a set with a temperature of its own")
+        lenders = [(one.task, one.corpus) for one in entries if one.temperature_from is None]
+        if any((one.task, one.temperature_from or one.corpus) not in lenders for one in entries):
+            raise ValueError(
+                "temperature_from names a set of the task with a temperature of its own"
+            )
         return entries
 
     @model_validator(mode="after")
     def _names_its_conditions(self) -> Self:
-        names = [condition.name for condition in self.conditions]
-        if _repeats(names):
+        names, tasks = self.names, {condition.task for condition in self.conditions}
+        if _repeats([condition.title for condition in self.conditions]):
             raise ValueError("each condition needs its own name")
+        if tasks != {entry.task for entry in self.evaluation}:
+            raise ValueError("each task needs both conditions and an evaluation set")
+        if len(self.conditions) != len(tasks) * len(names):
+            raise ValueError(f"each task needs every one of the conditions {listed(names)}")
         if self.findings and not set(MIXES) <= set(names):
             raise ValueError("findings needs conditions named classical, adversarial and all")
-        if any(len(pair) != 2 or len(set(pair) & set(names)) != 2 for pair in self.contrasts):
-            raise ValueError("a contrast names two conditions")
+        sides = {*names, PRIOR}
+        if any(len(pair) != 2 or len(set(pair) & sides) != 2 for pair in self.contrasts):
+            raise ValueError(f"a contrast names two conditions, or one and the {PRIOR}")
         return self
 
     @model_validator(mode="after")
     def _has_points_for_its_curve(self) -> Self:
-        points = [(one.series, one.x) for one in self.conditions if one.x is not None]
+        placed = {(one.name, one.series, one.x) for one in self.conditions if one.x is not None}
+        points = [(series, x) for _, series, x in placed]
         if self.curve and (len(points) < 2 or _repeats(points)):
             raise ValueError("a curve needs two or more conditions, each with its own x")
         if self.curve and self.curve.closing and len({series for series, _ in points}) > 1:
@@ -111,7 +144,7 @@ class Design(Study):
     @property
     def pairs(self) -> list[list[str]]:
         """The contrasts to report: by default, each condition less the first."""
-        first, *others = (condition.name for condition in self.conditions)
+        first, *others = self.names
         return self.contrasts or [[name, first] for name in others]
 
 

@@ -29,7 +29,7 @@ _MARK = "study.json"
 
 @dataclass(frozen=True)
 class Outcome:
-    """There is no `page` if every run failed. `failures` gives why each failed run did."""
+    """There is no `page` if too few runs finished. `failures` gives why each failed run did."""
 
     page: Path | None
     failures: dict[str, str]
@@ -43,7 +43,7 @@ def dry_run(design: Design, folder: Path) -> Plan:
     pending = [run for run in plan.runs if not run.finished]
     seeds = dict.fromkeys(SEED_KEYS, 0)
     rehearse_without_data(
-        {f"In the condition {run.condition}": run.config | seeds for run in pending}
+        {f"In the condition {run.condition.title}": run.config | seeds for run in pending}
     )
     return plan
 
@@ -68,7 +68,7 @@ def launch(
                 sets = [one.write(plan.sets) for one in run.sets]
                 run.folder.assign(run.first_name, run.config, sets, packages)
             failures = _work(pending, place, drop_weights)
-        if len(failures) == len(plan.runs):
+        if not plan.finished_conditions():
             return Outcome(None, failures)
         return Outcome(write_study_report(plan, failures), failures)
 
@@ -100,7 +100,7 @@ def _tell_of(plan: Plan) -> None:
                 "give the two files different ids."
             )
     logger.info(f"{sum(run.finished for run in plan.runs)} of {len(plan.runs)} runs are finished.")
-    for now, then in dict.fromkeys((run.condition, run.first_name) for run in plan.runs):
+    for now, then in dict.fromkeys((run.condition.title, run.first_name) for run in plan.runs):
         if now != then:
             logger.info(f"The condition {now} uses the runs that were made as {then}.")
     others = set(plan.folder.glob("runs/*")) - {run.folder.path for run in plan.runs}

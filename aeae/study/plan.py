@@ -1,6 +1,7 @@
 """From a design to its runs: their configs, their sizes, and the folders that they belong in."""
 
 import copy
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,18 +12,20 @@ from allennlp.common import Params
 
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
-from aeae.data.mix import Draw, read_mix
+from aeae.data.mix import Mix, read_mix
 from aeae.encoders import short_name
-from aeae.formats import Examples, InputError
+from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
-from aeae.formats.schema import checked
+from aeae.formats.texts import check_same_kind
 from aeae.study.design import Condition, Design
 from aeae.study.runs import RunFolder
-from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
-from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, is_ours, resolved
+from aeae.study.sets import DevSet, EvaluationSet, ItemSet, dev_set, evaluation_set
+from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, config_labels, is_ours, resolved
 from aeae.training.identity import Fingerprints
 from aeae.training.updates import updates_per_round
+
+logger = logging.getLogger(__name__)
 
 SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
@@ -54,17 +57,17 @@ class Size:
 class Run:
     """`first_name` is what the condition was called when the run's folder was made."""
 
-    condition: str
+    condition: Condition
     seed: int
     config: Config
     size: Size
-    dev: ItemSet
+    dev: DevSet
     sets: list[ItemSet]
     folder: RunFolder
     first_name: str
 
     def __str__(self) -> str:
-        return f"{self.condition}, seed {self.seed}"
+        return f"{self.condition.title}, seed {self.seed}"
 
     @property
     def finished(self) -> bool:
@@ -86,12 +89,13 @@ class Plan:
         self.data = {gold.data for gold in self.golds}
         self.runs: list[Run] = []
         self._cache = FileCache()
+        self._labels: dict[str, tuple[str, ...]] = {}  # by task
         self._fingerprints = Fingerprints()
         for condition in design.conditions:
             try:
                 self._add(condition)
             except InputError as error:
-                raise InputError(f"In the condition {condition.name}: {error}") from None
+                raise InputError(f"In the condition {condition.title}: {error}") from None
         self._find_renamed()
         del self._cache  # it holds every corpus
 
@@ -100,25 +104,61 @@ class Plan:
         names = (run.config["dataset_reader"]["encoder"] for run in self.runs)
         return list(dict.fromkeys(map(short_name, names)))
 
+    def finished_conditions(self) -> dict[str, dict[str, list[Run]]]:
+        """Finished runs by condition and task. A condition with none in some task is left out."""
+        runs: dict[str, dict[str, list[Run]]] = {name: {} for name in self.design.names}
+        for run in self.runs:
+            if run.finished:
+                runs[run.condition.name].setdefault(run.condition.task, []).append(run)
+        return {name: own for name, own in runs.items() if len(own) == len(self._labels)}
+
     def _add(self, condition: Condition) -> None:
         config = _checked(condition.config)
+        labels = config_labels(config)
+        if set(self._labels.setdefault(condition.task, labels)) != set(labels):
+            raise InputError(
+                f"Its labels are {listed(labels)}, and an earlier condition's are "
+                f"{listed(self._labels[condition.task])}. Give each its task, or list all the "
+                "labels in vocabulary.tokens_to_add.labels."
+            )
+        runs = self._runs_of(condition, config)
+        undecided = [
+            role.reader_key for role in ROLES if "keep_ties" not in config[role.reader_key]
+        ]
+        if any(runs[0].config[key].get("keep_ties") for key in undecided):
+            without_ties = config | {key: config[key] | {"keep_ties": False} for key in undecided}
+            stored = self._runs_of(condition, without_ties)
+            if any(run.folder.path.exists() for run in stored):  # its seeds must be alike
+                logger.warning(
+                    f"The runs of {condition.title} began without the items whose votes are tied, "
+                    "and go on that way. To use those, set both readers' keep_ties to true."
+                )
+                runs = stored
+        self.runs += runs
+
+    def _runs_of(self, condition: Condition, config: Config) -> list[Run]:
+        config, labels = copy.deepcopy(config), config_labels(config)
+        golds = [gold for gold in self.golds if gold.entry.task == condition.task]
         selects = condition.dev is None
         if config[DEV.reader_key].get("seed") is None:
             config[DEV.reader_key]["seed"] = 0  # one dev set for all the seeds
-        dev_mix = DEV.mix(config) if selects else parse_mix(condition.dev)
-        dev_mix, dev_examples = self._read(DEV, dev_mix, config, self.golds)
-        dev = dev_set(dev_examples)
-        sets: list[ItemSet] = [*self.golds, dev]
-        train_mix, train_examples = self._read(TRAIN, TRAIN.mix(config), config, sets)
-        config[DEV.data_key] = [entry.as_config() for entry in dev_mix] if selects else None
-        config[TRAIN.data_key] = [entry.as_config() for entry in train_mix]
-        size = _size(config, len(train_examples), len(dev_examples), selects)
+        dev_entries = DEV.mix(config) if selects else parse_mix(condition.dev)
+        dev_entries, dev_mix = self._read(DEV, dev_entries, config, golds)
+        dev = dev_set(dev_mix.over(labels))
+        sets: list[ItemSet] = [*golds, dev]
+        train_entries, train_mix = self._read(TRAIN, TRAIN.mix(config), config, sets)
+        train = train_mix.over(labels).examples
+        check_same_kind(train, dev.examples, "dev")
+        for gold in golds:
+            gold.check_suits(labels, train)
+        config[DEV.data_key] = [entry.as_config() for entry in dev_entries] if selects else None
+        config[TRAIN.data_key] = [entry.as_config() for entry in train_entries]
+        size, runs = _size(config, len(train), len(dev.examples), selects), []
         for seed in self.design.seeds:
             own = config | dict.fromkeys(SEED_KEYS, seed)
-            folder = self._folder_of(condition.name, seed, own)
-            self.runs.append(
-                Run(condition.name, seed, own, size, dev, sets, folder, condition.name)
-            )
+            folder = self._folder_of(condition.title, seed, own)
+            runs.append(Run(condition, seed, own, size, dev, sets, folder, condition.title))
+        return runs
 
     def _folder_of(self, name: str, seed: int, config: Config) -> RunFolder:
         fingerprint = self._fingerprints.of(name, config)
@@ -144,18 +184,15 @@ class Plan:
 
     def _read(
         self, role: Role, mix: list[MixEntry], config: Config, others: Sequence[ItemSet]
-    ) -> tuple[list[MixEntry], Examples]:
-        """The mix's entries, each without the sets that it overlaps, and the examples they give."""
+    ) -> tuple[list[MixEntry], Mix]:
+        """The mix's entries, each without the sets that it overlaps, and what they give."""
         reader = config[role.reader_key]
-        keys = {key: reader[key] for key in Draw.model_fields if reader.get(key) is not None}
-        draw = checked(Draw, keys, f"In {role.reader_key}")
-        entries = []
+        draw = role.draw(config)
+        entries, is_read_in_training = [], role is TRAIN or bool(role.mix(config))
         for entry in mix:
-            file = self._cache.for_training(entry, draw.split, draw.merge_answers)
+            file = self._cache.for_training(entry, draw)
             self.data.add(file.data)
-            if file.examples.answer_rows > len(file.examples) and (
-                role is TRAIN or role.mix(config)
-            ):
+            if file.examples.answer_rows > len(file.examples) and is_read_in_training:
                 # A stored run without this key took each answer as an example, and is another run.
                 reader.setdefault("merge_answers", True)
             overlapping = [other for other in others if self._note_overlap(role, file, other)]
@@ -163,7 +200,10 @@ class Plan:
                 paths = [str(other.write(self.sets)) for other in overlapping]
                 entry = entry.model_copy(update={"without": entry.without + paths})
             entries.append(entry)
-        return entries, read_mix(entries, draw, self._cache).examples
+        drawn = read_mix(entries, draw, self._cache)
+        if is_read_in_training and any("ties" in account for account in drawn.accounts):
+            reader.setdefault("keep_ties", True)  # a stored run without this key is another run
+        return entries, drawn
 
     def _note_overlap(self, role: Role, file: CachedFile, other: ItemSet) -> bool:
         overlap = file.keys.overlap(other.keys)

@@ -12,14 +12,17 @@ import numpy as np
 
 from aeae.corpora import DataFile, locate, read_corpus
 from aeae.data.folds import FOLDS
+from aeae.data.mix import Mix
 from aeae.data.overlap import ItemKeys
 from aeae.formats import NLI_LABELS, Examples, InputError
 from aeae.formats.columns import Columns
 from aeae.formats.errors import listed
+from aeae.formats.labels import NO_LABEL
 from aeae.formats.names import slug
 from aeae.formats.options import Reading
 from aeae.formats.output import replacing
 from aeae.formats.reader import Purpose
+from aeae.formats.texts import check_same_kind
 from aeae.study.design import EvaluationEntry
 
 
@@ -33,8 +36,9 @@ class ItemSet:
         return ItemKeys(self.examples)
 
     def _rows(self) -> Iterator[dict[str, str]]:
-        for uid, (premise, hypothesis) in zip(self.examples.uids, self.examples.texts, strict=True):
-            yield {"uid": uid, "premise": premise, "hypothesis": hypothesis}
+        fields = ("premise", "hypothesis") if self.examples.texts_each == 2 else ("text",)
+        for uid, texts in zip(self.examples.uids, self.examples.texts, strict=True):
+            yield {"uid": uid, **dict(zip(fields, texts, strict=True))}
 
     @cached_property
     def content(self) -> bytes:
@@ -59,11 +63,26 @@ class EvaluationSet(ItemSet):
     entry: EvaluationEntry
     data: DataFile
 
+    def check_suits(self, labels: tuple[str, ...], train: Examples) -> None:
+        """Before any training, that a model with these labels can be scored here."""
+        if not set(self.examples.labels) <= set(labels):
+            model = "NLI's" if set(labels) == set(NLI_LABELS) else f"the model's, {listed(labels)}"
+            raise InputError(
+                f"{self.entry.corpus} has the labels {listed(self.examples.labels)}, "
+                f"which are not {model}."
+            )
+        check_same_kind(train, self.examples, self.entry.corpus)
 
+
+@dataclass(frozen=True)
 class DevSet(ItemSet):
+    """`targets` `[items, labels]` is what a temperature is fitted to."""
+
+    targets: np.ndarray
+
     def _rows(self) -> Iterator[dict[str, str]]:
         for row, label in zip(super()._rows(), self.examples.hard_labels, strict=True):
-            yield row | {"label": self.examples.labels[label]}
+            yield row | {"label": "-" if label == NO_LABEL else self.examples.labels[label]}
 
 
 def evaluation_set(entry: EvaluationEntry) -> EvaluationSet:
@@ -72,26 +91,25 @@ def evaluation_set(entry: EvaluationEntry) -> EvaluationSet:
     reading = Reading(entry.labels, columns, entry.where, entry.map)
     votes, data = read_corpus(entry.corpus, Purpose.SCORE, reading)
     columns.check_all_seen()
-    if not set(votes.labels) <= set(NLI_LABELS):
-        raise InputError(f"{path} has the labels {listed(votes.labels)}, which are not NLI's.")
-    if any(len(text) != 2 for text in votes.texts):
-        raise InputError(f"{path} needs a premise and a hypothesis for every item.")
+    if set(map(len, votes.texts)) not in ({1}, {2}):
+        raise InputError(f"{path} needs a premise and a hypothesis, or one text, for every item.")
     name = data.title
     if entry.count is not None and entry.count < len(votes):
         order = np.random.default_rng(0).permutation(len(votes))
         votes = votes.take(np.sort(order[: entry.count]))
         name += " sample"
     if entry.temperature_from is None and votes.groups.max() + 1 < FOLDS:
-        raise InputError(f"{path} needs {FOLDS} or more premises, to cross-fit a temperature.")
-    votes = replace(votes.with_labels(NLI_LABELS), numbered=False)
-    return EvaluationSet(name, votes, entry, data)
+        raise InputError(
+            f"{path} needs {FOLDS} or more premises or texts, to cross-fit a temperature."
+        )
+    return EvaluationSet(name, replace(votes, numbered=False), entry, data)
 
 
-def dev_set(examples: Examples) -> DevSet:
+def dev_set(mix: Mix) -> DevSet:
     """With ids made distinct, since a mix may repeat them."""
     seen: Counter[str] = Counter()
     uids = []
-    for uid in examples.uids:
+    for uid in mix.examples.uids:
         seen[uid] += 1
         uids.append(uid if seen[uid] == 1 else f"{uid} ({seen[uid]})")
-    return DevSet("dev", replace(examples, uids=uids))
+    return DevSet("dev", replace(mix.examples, uids=uids), mix.targets())

@@ -8,11 +8,15 @@ from typing import Any
 
 from allennlp.common import Params
 
+from aeae.console import without_messages
 from aeae.corpora import locate
-from aeae.data.entries import MixEntry, parse_mix
+from aeae.data.cache import FileCache
+from aeae.data.entries import Draw, MixEntry, parse_mix
 from aeae.devices import check_device
 from aeae.encoders import load_config
-from aeae.formats import InputError
+from aeae.formats import NLI_LABELS, InputError
+from aeae.formats.errors import listed
+from aeae.formats.labels import in_standard_order, label_order
 
 Config = dict[str, Any]
 
@@ -31,6 +35,9 @@ class Role:
     def split(self, config: Config) -> str:
         return config[self.reader_key].get("split", "train")
 
+    def draw(self, config: Config) -> Draw:
+        return Draw.of(config[self.reader_key], f"In {self.reader_key}")
+
     def files(self, config: Config) -> list[Path]:
         """Downloaded if need be."""
         return [locate(entry.corpus, self.split(config)) for entry in self.mix(config)]
@@ -39,6 +46,9 @@ class Role:
 TRAIN = Role("train", "train_data_path", "dataset_reader")
 DEV = Role("dev", "validation_data_path", "validation_dataset_reader")
 ROLES = (TRAIN, DEV)
+
+READ_OTHERWISE_AT_FIRST = {"merge_answers": "merged", "keep_ties": "ties_kept"}
+"""Readers' keys that are false in the first release's runs, and each one's note in run.json."""
 
 
 def names_an_encoder(dotted_key: str) -> bool:
@@ -72,6 +82,7 @@ def resolved(params: Params) -> Params:
             params.params.setdefault(key, params.get("random_seed", 0))
         _check_data(params.params)
         _resolve_corpora(params.params)
+        _resolve_labels(params.params)
         _resolve_encoder(params.params)
         check_device(params.params["trainer"].get("cuda_device"))
     return params
@@ -86,6 +97,12 @@ def _check_data(config: Config) -> None:
         raise InputError(
             "Score test data after the run, as in `allennlp evaluate ARCHIVE snli/test`."
         )
+    for role in ROLES:
+        if config.get(role.data_key) == []:
+            raise InputError(
+                f"{role.data_key} names no corpus. Give your files, as in -o '"
+                """{"train_data_path": ["train.csv"], "validation_data_path": ["dev.csv"]}'"""
+            )
     train = config["dataset_reader"]
     if not config.get("validation_dataset_reader"):
         config["validation_dataset_reader"] = train | {"split": "dev", "seed": 0}
@@ -105,6 +122,29 @@ def _resolve_corpora(config: Config) -> None:
         settled = [entry.with_corpus_settings() for entry in mix]
         if settled != mix:
             config[role.data_key] = [entry.as_config() for entry in settled]
+
+
+def _resolve_labels(config: Config) -> None:
+    """For the reader `votes`: the labels that the config lists, or else the training files'."""
+    if config["dataset_reader"].get("type") != "votes" or not TRAIN.mix(config):
+        return
+    tokens = config.setdefault("vocabulary", {}).setdefault("tokens_to_add", {})
+    if tokens.get("labels"):
+        tokens["labels"] = list(label_order(tokens["labels"]) or ())
+        return
+    with without_messages():  # the loader reads the files again, and says it all
+        files = [FileCache().for_training(one, TRAIN.draw(config)) for one in TRAIN.mix(config)]
+    labels = in_standard_order({label for file in files for label in file.examples.labels})
+    if len(labels) < 2:
+        raise InputError(f"Training needs two or more labels, and its data has {listed(labels)}.")
+    tokens["labels"] = list(labels)
+
+
+def config_labels(config: Config) -> tuple[str, ...]:
+    """Those of the model that a resolved config trains."""
+    if TRAIN.draw(config).nli:
+        return NLI_LABELS
+    return tuple(config["vocabulary"]["tokens_to_add"]["labels"])
 
 
 def _resolve_encoder(config: Config) -> None:

@@ -7,17 +7,18 @@ import hashlib
 import json
 from collections.abc import Callable
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from allennlp.common import Params
 
 from aeae.corpora import locate
-from aeae.data.entries import MixEntry
+from aeae.data.entries import Draw, MixEntry
 from aeae.encoders import hub_revision, load_config
 from aeae.formats import InputError
 from aeae.formats.containers import checksum
-from aeae.training.config import ROLES, Config, names_an_encoder
+from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES, Config, names_an_encoder
 
 FREE_TO_CHANGE = ("trainer.cuda_device", "trainer.checkpointer.", "distributed.primary_")
 
@@ -28,17 +29,28 @@ Contents = Callable[[MixEntry, str], dict[str, Any]]
 def _identity(config: Config, contents: Contents) -> dict[str, Any]:
     """The settings that count, by their dotted keys. No place of a data file is among them."""
     mixes = {
-        role.data_key: [entry.as_config() | contents(entry, role.split(config)) for entry in mix]
+        role.data_key: [
+            _settings(entry, role.draw(config)) | contents(entry, role.split(config))
+            for entry in mix
+        ]
         for role in ROLES
         if (mix := role.mix(config))
     }
     flat = Params(config | mixes).as_flat_dict()
-    for role in ROLES:  # false is how the first release read, and its runs have no such key
-        if flat.get(f"{role.reader_key}.merge_answers") is False:
-            del flat[f"{role.reader_key}.merge_answers"]
+    for role, key in product(ROLES, READ_OTHERWISE_AT_FIRST):
+        if flat.get(f"{role.reader_key}.{key}") is False:
+            del flat[f"{role.reader_key}.{key}"]
     if "distributed.cuda_devices" in flat:
         flat["distributed.cuda_devices"] = f"{len(flat['distributed.cuda_devices'])} devices"
     return {key: value for key, value in flat.items() if not key.startswith(FREE_TO_CHANGE)}
+
+
+def _settings(entry: MixEntry, draw: Draw) -> dict[str, Any]:
+    """Targets that are the reader's anyway do not count."""
+    settings = entry.as_config()
+    if entry.targets == draw.targets:
+        del settings["targets"]
+    return settings
 
 
 class Fingerprints:

@@ -10,10 +10,11 @@ import numpy as np
 import torch
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
-from aeae.dataset_readers import NliReader
-from aeae.dataset_readers.encoding import Encoded
+from aeae.dataset_readers import VotesReader
+from aeae.dataset_readers.encoding import Encoded, plural
 from aeae.devices import to_device
-from aeae.formats import NLI_LABELS, Examples, InputError
+from aeae.formats import NLI_LABELS, InputError
+from aeae.models.pair_classifier import vocabulary_labels
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +36,8 @@ class PairLoader(DataLoader):
 
     # Parameters
 
-    batch_size : Pairs in a batch, over all ranks together.
-    shuffle : Draw batches at random. Otherwise they hold pairs of like length, for evaluation.
+    batch_size : Items in a batch, over all ranks together.
+    shuffle : Draw batches at random. Otherwise they hold items of like length, for evaluation.
     examples_per_round : The length of a trainer epoch. Each round goes on through the shuffled
         data from where the last one stopped. By default, a round is one pass.
     """
@@ -49,8 +50,8 @@ class PairLoader(DataLoader):
         shuffle: bool = False,
         examples_per_round: Optional[int] = None,
     ) -> None:
-        if not isinstance(reader, NliReader):
-            raise InputError('The data loader "pairs" needs the dataset reader "nli".')
+        if not isinstance(reader, VotesReader):
+            raise InputError('The data loader "pairs" needs the dataset reader "nli" or "votes".')
         if batch_size < 1 or (examples_per_round is not None and examples_per_round < 1):
             raise InputError("batch_size and examples_per_round must be at least 1.")
         if examples_per_round and not shuffle:
@@ -64,7 +65,7 @@ class PairLoader(DataLoader):
         self.rank, self.ranks = 0, 1
         self.truncated = 0  # in the latest round
         self._device = torch.device("cpu")
-        self._label_ids = np.arange(len(NLI_LABELS))
+        self.gives_votes = False  # beside the targets, for a model that measures KL
 
     def __len__(self) -> int:
         return math.ceil(self.round_size / self.batch_size)
@@ -86,17 +87,18 @@ class PairLoader(DataLoader):
         self.truncated = 0
         stretch = self.batch_size * 1024  # a round may be a whole corpus
         for start in range(0, len(rows), stretch):
-            pairs = self.mix.examples.take(rows[start : start + stretch])
-            encoded = self.reader.tokenizer.encode(pairs.texts)
+            items = rows[start : start + stretch]
+            encoded = self._encode(items)
             self.truncated += int(encoded.truncated.sum())
-            for at in range(0, len(pairs), self.batch_size):
-                together = np.arange(at, min(at + self.batch_size, len(pairs)))
-                yield self._batch(pairs, encoded, together[self.rank :: self.ranks], together)
+            for at in range(0, len(items), self.batch_size):
+                together = np.arange(at, min(at + self.batch_size, len(items)))
+                yield self._batch(items, encoded, together[self.rank :: self.ranks], together)
 
     def _sorted_batches(self) -> Iterator[Batch]:
         self.truncated = int(self.encoded.truncated.sum())
+        items = np.arange(len(self.mix.examples))
         for rows in self.encoded.by_length(self.batch_size)[self.rank :: self.ranks]:
-            yield self._batch(self.mix.examples, self.encoded, rows, rows)
+            yield self._batch(items, self.encoded, rows, rows)
 
     @cached_property
     def encoded(self) -> Encoded:
@@ -104,20 +106,28 @@ class PairLoader(DataLoader):
         encoded = self.reader.tokenizer.encode(self.mix.examples.texts)
         if truncated := encoded.truncated.sum():
             length = self.reader.tokenizer.max_length
-            logger.warning(f"Truncated {truncated:,} evaluation pairs to {length} tokens.")
+            items = plural(self.mix.examples.texts)
+            logger.warning(f"Truncated {truncated:,} evaluation {items} to {length} tokens.")
         return encoded
 
+    def _encode(self, items: np.ndarray) -> Encoded:
+        return self.reader.tokenizer.encode([self.mix.examples.texts[item] for item in items])
+
     def _batch(
-        self, pairs: Examples, encoded: Encoded, own: np.ndarray, together: np.ndarray
+        self, items: np.ndarray, encoded: Encoded, own: np.ndarray, together: np.ndarray
     ) -> Batch:
-        rows = own if len(own) else together[:1]
+        """`items` gives the mix's item for each row of `encoded`."""
+        rows, examples = own if len(own) else together[:1], self.mix.examples
+        chosen = items[rows]
+        arrays = {"label": examples.hard_labels[chosen]}
         if self.mix.has_soft_targets:
-            votes = pairs.counts[rows][:, np.argsort(self._label_ids)]
-            label = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
-        else:
-            label = self._label_ids[pairs.hard_labels[rows]]
+            arrays["label"] = self.mix.targets(chosen).astype(np.float32)
+        if self.gives_votes:
+            votes = examples.counts[chosen]
+            arrays["votes"] = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
         batch = Batch(encoded.inputs(rows, self._device))
-        batch["label"] = to_device(torch.from_numpy(label), self._device)
+        for name, array in arrays.items():
+            batch[name] = to_device(torch.from_numpy(array), self._device)
         batch.size, batch.total = len(own), len(together)
         batch.tokens = int(encoded.lengths[together].sum())
         return batch
@@ -125,17 +135,19 @@ class PairLoader(DataLoader):
     def first_inputs(self) -> dict[str, Any]:
         """A model's arguments for the mix's first few pairs, with no labels."""
         rows = np.arange(min(self.batch_size, len(self.mix.examples)))
-        encoded = self.reader.tokenizer.encode(self.mix.examples.take(rows).texts)
+        encoded = self._encode(rows)
         return encoded.inputs(rows, self._device)
 
     def iter_instances(self) -> Iterator[Instance]:
         return self.reader.instances(self.mix.examples)
 
     def index_with(self, vocab: Vocabulary) -> None:
-        ids = vocab.get_token_to_index_vocabulary("labels")
-        if set(ids) != set(NLI_LABELS):
-            raise InputError(f"Expected NLI's three labels in the vocabulary, found {list(ids)}.")
-        self._label_ids = np.array([ids[label] for label in NLI_LABELS])
+        labels = vocabulary_labels(vocab)
+        if self.reader.draw.nli and set(labels) != set(NLI_LABELS):
+            raise InputError(
+                f"Expected NLI's three labels in the vocabulary, found {list(labels)}."
+            )
+        self.mix = self.mix.over(labels)
 
     def set_target_device(self, device: torch.device) -> None:
         self._device = device

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+def dev_scores(metrics: dict[str, Any], prefix: str) -> str:
+    names = {"accuracy": "accuracy", "loss": "loss", "kl": "KL"}
+    found = {name: metrics.get(f"{prefix}_{key}") for key, name in names.items()}
+    return ", ".join(f"{name} {value:.4f}" for name, value in found.items() if value is not None)
+
+
 class Progress(TrainerCallback):
     """Shows updates, tokens a second and the time left if no early stop comes."""
 
@@ -55,9 +61,9 @@ class Progress(TrainerCallback):
         parts = [f"training loss {metrics['training_loss']:.3f}"]
         if "validation_accuracy" in metrics:
             best = " (the best so far)" if metrics["best_epoch"] == epoch else ""
-            parts.append(f"dev accuracy {metrics['validation_accuracy']:.4f}{best}")
+            parts.append(f"dev {dev_scores(metrics, 'validation')}{best}")
         if metrics["training_truncated"]:
-            parts.append(f"{metrics['training_truncated']:,} training pairs truncated")
+            parts.append(f"{metrics['training_truncated']:,} training items truncated")
         logger.info(f"Round {epoch + 1}: {', '.join(parts)}")
 
     def on_end(self, trainer: "ResumableTrainer", **kwargs: Any) -> None:

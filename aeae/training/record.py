@@ -17,6 +17,7 @@ from aeae.archives.names import (
     RECORD_FORMAT,
 )
 from aeae.archives.unpacking import read_record
+from aeae.dataset_readers.encoding import TEXTS_KEY
 from aeae.encoders import ENCODER_FOLDER, hub_revision, load_tokenizer
 from aeae.formats import InputError
 from aeae.formats.output import write_json
@@ -50,6 +51,7 @@ class Record(TrainerCallback):
         else:
             has_own_head = isinstance(model, PairClassifier)
             config = model.transformer.config if has_own_head else tokenizer.config
+            setattr(config, TEXTS_KEY, train.mix.examples.texts_each)
             config.save_pretrained(folder / ENCODER_FOLDER)
             tokenizer.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
             revision = hub_revision(tokenizer.config.name_or_path)

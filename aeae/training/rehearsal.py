@@ -5,16 +5,15 @@ import gc
 import json
 import logging
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 
-from aeae.formats import NLI_LABELS, InputError
-from aeae.training.config import ROLES, Config
+from aeae.console import without_messages
+from aeae.formats import InputError
+from aeae.training.config import ROLES, Config, config_labels
 from aeae.training.upstream import forget_cached_encoders
 from aeae.training.workers import Job
 
@@ -31,16 +30,17 @@ def rehearse(job: Job) -> None:
 
 
 def rehearse_without_data(configs: dict[str, Config]) -> None:
-    """On the CPU, with three pairs for data. A fault's message begins with its config's key.
+    """On the CPU, with a pair for each label. A fault's message begins with its config's key.
 
     Configs that differ only in their data are built once.
     """
     built = []
-    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch, without_notes():
+    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch, without_messages(logging.INFO):
         pairs = Path(scratch) / "pairs.jsonl"
-        rows = [{"premise": label, "hypothesis": label, "label": label} for label in NLI_LABELS]
-        pairs.write_text("".join(json.dumps(row) + "\n" for row in rows))
         for place, given in configs.items():
+            labels = config_labels(given)
+            rows = [{"premise": "a", "hypothesis": "b", "votes": {one: 2}} for one in labels]
+            pairs.write_text("".join(json.dumps(row) + "\n" for row in rows))
             config = given | {role.data_key: str(pairs) for role in ROLES if role.mix(given)}
             config["trainer"] = given["trainer"] | {"cuda_device": -1}
             if config not in built:
@@ -49,13 +49,3 @@ def rehearse_without_data(configs: dict[str, Config]) -> None:
                     rehearse(Job(Params(copy.deepcopy(config)), Path(scratch)))
                 except (InputError, ConfigurationError) as error:
                     raise InputError(f"{place}: {error}") from None
-
-
-@contextmanager
-def without_notes() -> Iterator[None]:
-    before = logging.root.manager.disable
-    logging.disable(logging.INFO)
-    try:
-        yield
-    finally:
-        logging.disable(before)

@@ -1,6 +1,7 @@
 """A run, from its config to its archive."""
 
 import logging
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,16 @@ from aeae.archives.names import (
 )
 from aeae.archives.unpacking import read_record
 from aeae.archives.writing import write_archive
+from aeae.console import without_messages
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
 from aeae.formats.locks import claimed
 from aeae.formats.output import PARTIAL, write_json
 from aeae.training import run_folder
 from aeae.training.checkpointer import check_whole
-from aeae.training.config import ROLES
+from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES
 from aeae.training.identity import check_same_run
-from aeae.training.rehearsal import rehearse, without_notes
+from aeae.training.rehearsal import rehearse
 from aeae.training.workers import Job
 
 logger = logging.getLogger(__name__)
@@ -66,35 +68,37 @@ def train(
         else:
             if run_folder.has_results(folder):
                 logger.info(f"Checking the config before replacing {folder}.")
-                with without_notes():
+                with without_messages(logging.INFO):
                     rehearse(job)
             encoder = Path(config["dataset_reader"].get("encoder", "/"))
             run_folder.clear(folder, [encoder, *files], force)
             write_json(folder / CONFIG, config)
             Meta.new().to_file(folder / META_NAME)
             job.run()
-        _note_unmerged_answers(folder)
+        _note_how_it_read(folder)
         check_whole(folder / BEST)  # an archive's own checksum would vouch for damaged weights
         write_archive(folder, extras)
         (folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 def _read_as_it_began(params: Params, record: dict[str, Any]) -> None:
-    """A run that began with each annotator's row as an example of its own goes on that way."""
+    """A run goes on with the rows that it began with."""
     for role in ROLES:
-        merged = any(account.get("merged") for account in record.get(role.name, []))
         reader = params.params[role.reader_key]
-        if merged and reader.get("merge_answers") is False:
-            raise InputError(
-                f"Cannot recover: the run began with {role.reader_key}.merge_answers true."
-            )
-        reader["merge_answers"] = merged
+        for key, note in READ_OTHERWISE_AT_FIRST.items():
+            began_with = any(account.get(note) for account in record.get(role.name, []))
+            if began_with and reader.get(key) is False:
+                raise InputError(
+                    f"Cannot recover: the run began with {role.reader_key}.{key} true."
+                )
+            if not began_with:
+                reader[key] = False
 
 
-def _note_unmerged_answers(folder: Path) -> None:
+def _note_how_it_read(folder: Path) -> None:
     """So that the archive's config reads the data as the run did."""
     config, record = read_json(folder / CONFIG), read_record(folder)
-    for role in ROLES:
-        if any(account.get("merged") is False for account in record[role.name]):
-            config[role.reader_key]["merge_answers"] = False
+    for role, (key, note) in product(ROLES, READ_OTHERWISE_AT_FIRST.items()):
+        if any(account.get(note) is False for account in record[role.name]):
+            config[role.reader_key][key] = False
             write_json(folder / CONFIG, config)

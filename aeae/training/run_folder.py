@@ -9,6 +9,7 @@ from aeae.archives.names import (
     BEST,
     CHECKPOINT,
     CONFIG,
+    CURVES,
     RECORD,
 )
 from aeae.formats import InputError
@@ -18,7 +19,7 @@ from aeae.formats.output import PARTIAL
 
 _RESULTS = {ARCHIVE, CHECKPOINT, BEST}
 _SET_UP = re.compile(
-    rf"{CONFIG}|{RECORD}|meta.json|metrics.*json|out.*log|log|vocabulary|encoder|.*{PARTIAL}"
+    rf"{CONFIG}|{RECORD}|{CURVES}|meta.json|metrics.*json|out.*log|log|vocabulary|encoder|.*{PARTIAL}"
 )
 
 

@@ -19,9 +19,11 @@ from aeae.devices import PRECISIONS, autocast, choose_precision
 from aeae.exits import on_request_to_stop
 from aeae.formats import InputError
 from aeae.formats.errors import listed
+from aeae.formats.texts import check_same_kind
 from aeae.models import PairClassifier
 from aeae.models.tally import Tally
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
+from aeae.training.curves import Curves
 from aeae.training.loader import Batch, PairLoader
 from aeae.training.optimizer import FusedAdamW
 from aeae.training.progress import Progress
@@ -58,6 +60,7 @@ class ResumableTrainer(UpstreamTrainer):
         # Other models' metrics make ranks wait for each other, so each rank scores all of dev.
         if self.dev_loader is not None and isinstance(self.model, PairClassifier):
             self.dev_loader.rank, self.dev_loader.ranks = self.rank, self.ranks
+            self.dev_loader.gives_votes = True
         if self._can_use_sparse_gradient():
             self.model.transformer.get_input_embeddings().sparse = True
         self._tally = Tally()  # of this rank, so far in the round
@@ -77,6 +80,8 @@ class ResumableTrainer(UpstreamTrainer):
             raise InputError('The trainer "resumable" needs the data_loader "pairs", shuffled.')
         if dev is not None and (not isinstance(dev, PairLoader) or dev.shuffle):
             raise InputError('Dev needs its own validation_data_loader: "pairs", not shuffled.')
+        if dev is not None:
+            check_same_kind(train.mix.examples, dev.mix.examples, "dev")
         soft = any(loader and loader.mix.has_soft_targets for loader in (train, dev))
         if soft and not isinstance(self.model, PairClassifier):
             raise InputError('Votes as targets need the model "pair_classifier".')
@@ -89,10 +94,11 @@ class ResumableTrainer(UpstreamTrainer):
         """AllenNLP would find a misspelt metric after the first round, and a group's key never."""
         if self.dev_loader is not None and type(self.model) in (PairClassifier, BasicClassifier):
             tracked = {name for _, name in self.metric_tracker.tracked_metrics}
-            if unknown := tracked - {"accuracy", "loss", "reg_loss"}:
+            choices = ["+accuracy", "-loss"] + ["-kl"] * isinstance(self.model, PairClassifier)
+            if unknown := tracked - {"reg_loss", *(choice[1:] for choice in choices)}:
                 raise InputError(
                     f"trainer.validation_metric names {listed(sorted(unknown))}. "
-                    'Use "+accuracy" or "-loss".'
+                    f"Use {' or '.join(map(json.dumps, choices))}."
                 )
         known = list(self.optimizer.defaults)
         keys = {key for group in self.optimizer.param_groups for key in group}
@@ -114,7 +120,7 @@ class ResumableTrainer(UpstreamTrainer):
         )
 
     def _add_our_callbacks(self) -> None:
-        self.callbacks += [Record(self.serialization_dir), Progress(self.serialization_dir)]
+        self.callbacks += [one(self.serialization_dir) for one in (Record, Progress, Curves)]
         has_curves = any(isinstance(one, TensorBoardCallback) for one in self.callbacks)
         if find_spec("tensorboardX") and not has_curves:
             self.callbacks.append(TensorBoardCallback(self.serialization_dir, summary_interval=10))

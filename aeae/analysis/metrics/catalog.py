@@ -12,6 +12,7 @@ from aeae.analysis.metrics import formulas, strata
 from aeae.analysis.metrics.distributions import Distributions
 
 ACCURACY, UNCERTAINTY, CALIBRATION = "accuracy", "uncertainty", "calibration"
+DISTANCE = "distances"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ METRICS = {
     "ent_ce": Metric("EntCE", CALIBRATION, formulas.ent_ce, (0, inf), "nats"),
     "ece": Metric("ECE", CALIBRATION, None, whole=formulas.ece),
     "confidence_gap": Metric("Confidence gap", CALIBRATION, formulas.confidence_gap, (-1, 1)),
+    "cross_entropy": Metric("Cross-entropy", DISTANCE, formulas.cross_entropy, (0, inf), "nats"),
+    "manhattan": Metric("Manhattan", DISTANCE, formulas.manhattan, (0, 2)),
+    "wasserstein": Metric("Wasserstein", DISTANCE, formulas.wasserstein, (0, inf)),
 }
 """Ours, and after them any that `register_metric` adds."""
 

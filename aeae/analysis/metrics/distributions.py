@@ -26,6 +26,7 @@ class Distributions:
 
     `plurality` and `original` `[items, labels]` are the chance that a label is that one;
     `original` is NaN where unknown. `human` sets the strata, and is `p` but for the floor.
+    `scale` is the labels from one end to the other, if they are ordered.
     """
 
     labels: tuple[str, ...]
@@ -34,6 +35,7 @@ class Distributions:
     plurality: np.ndarray
     original: np.ndarray
     human: np.ndarray
+    scale: tuple[str, ...] | None
     is_reference: bool = False
 
     @classmethod
@@ -42,7 +44,7 @@ class Distributions:
         stated = votes.plurality[:, None] >= 0
         plurality = np.where(stated, one_hot[votes.plurality], argmax_weights(p))
         original = np.where(votes.original[:, None] >= 0, one_hot[votes.original], np.nan)
-        return cls(votes.labels, p, q, plurality, original, p)
+        return cls(votes.labels, p, q, plurality, original, p, votes.scale)
 
     @cached_property
     def choice(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from scipy.special import rel_entr
 from aeae.analysis.intervals import Statistic
 from aeae.analysis.metrics import strata
 from aeae.analysis.metrics.distributions import DIGITS, Distributions, entropy
-from aeae.analysis.metrics.temperature import FLOOR
+from aeae.analysis.metrics.temperature import FLOOR, floored_log
 
 ECE_EDGES = np.linspace(0, 1, 11)
 
@@ -51,6 +51,22 @@ def jsd(items: Distributions) -> np.ndarray:
 
 def dist_ce(items: Distributions) -> np.ndarray:
     return np.abs(items.p - items.q).sum(axis=-1) / 2
+
+
+def cross_entropy(items: Distributions) -> np.ndarray:
+    return -(items.p * floored_log(items.q)).sum(axis=-1)
+
+
+def manhattan(items: Distributions) -> np.ndarray:
+    return np.abs(items.p - items.q).sum(axis=-1)
+
+
+def wasserstein(items: Distributions) -> np.ndarray:
+    """In steps between neighbouring labels. NaN if the labels have no order."""
+    if items.scale is None:
+        return np.full(items.q.shape[:-1], np.nan)
+    along = [items.labels.index(label) for label in items.scale]
+    return np.abs((items.p - items.q)[..., along].cumsum(axis=-1)[..., :-1]).sum(axis=-1)
 
 
 def ent_ce(items: Distributions) -> np.ndarray:

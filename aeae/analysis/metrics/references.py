@@ -48,6 +48,7 @@ def floor(votes: Examples) -> Distributions:
         plurality=argmax_weights(redrawn),
         original=np.full(p.shape, np.nan),
         human=p,
+        scale=votes.scale,
         is_reference=True,
     )
 

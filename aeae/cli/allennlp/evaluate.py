@@ -20,10 +20,12 @@ from aeae.archives.unpacking import archive_path, unpacked
 from aeae.cli.allennlp.flags import find_gpu_by_default
 from aeae.corpora import locate
 from aeae.data.entries import parse_mix
-from aeae.dataset_readers import NliReader
+from aeae.dataset_readers import VotesReader
 from aeae.devices import choose_device
 from aeae.formats import InputError
 from aeae.formats.output import check_output, drafted
+from aeae.models.pair_classifier import PairClassifier, vocabulary_labels
+from aeae.training.loader import PairLoader
 
 Source = str | dict[str, Any] | list[Any]
 """What a reader takes as its data's path."""
@@ -65,7 +67,7 @@ def _load(args: Namespace) -> Archive:
         archive = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
     add_tokens_to_vocabulary(archive)
     reader = archive.validation_dataset_reader
-    if isinstance(reader, NliReader):
+    if isinstance(reader, VotesReader):
         if "examples" not in args.overrides:  # a trial run's cap is not for this data
             reader.draw = reader.draw.model_copy(update={"examples": None, "max_instances": None})
         # AllenNLP averages the loss over batches unless it is told their sizes.
@@ -94,6 +96,11 @@ def _evaluate(
     if args.extend_vocab:
         model.vocab.extend_from_instances(loader.iter_instances())
         model.extend_embedder_vocab(json.loads(args.embedding_sources_mapping or "{}"))
+    if isinstance(loader, PairLoader):
+        loader.reader.tokenizer.check_kind(
+            loader.mix.examples.texts_each, vocabulary_labels(model.vocab)
+        )
+        loader.gives_votes = isinstance(model, PairClassifier)
     loader.index_with(model.vocab)
     settings = config.pop("evaluation", {})
     settings["cuda_device"] = args.cuda_device

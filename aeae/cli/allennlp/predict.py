@@ -30,7 +30,7 @@ class Predict(stock.Predict):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
         find_gpu_by_default(subparser)
-        amend(subparser, "--batch-size", default=BATCH_SIZE, help="pairs in a batch")
+        amend(subparser, "--batch-size", default=BATCH_SIZE, help="items in a batch")
         columns(subparser)
         where(subparser)
         subparser.set_defaults(func=run)
@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
     args.cuda_device = choose_device(args.cuda_device)
     with unpacked(args.archive_file) as folder:
         reader = read_json(folder / CONFIG).get("dataset_reader", {}).get("type")
-        if reader != "nli" or args.predictor not in (None, "nli"):
+        if reader not in ("nli", "votes") or args.predictor not in (None, "nli"):
             _run_stock(args, folder, output)
             return
         inputs = read_inputs(comma_separated(args.input_file), output, args.columns, args.where)
@@ -61,7 +61,9 @@ def run(args: Namespace) -> None:
 def _run_stock(args: Namespace, folder: Path, output: Path | None) -> None:
     """For another reader or predictor: AllenNLP's command, with our loading and writing."""
     if args.where:
-        raise InputError("--where needs the `nli` reader and predictor. Filter the file first.")
+        raise InputError(
+            "--where needs one of our readers, and our predictor. Filter the file first."
+        )
     allennlp_logging.FILE_FRIENDLY_LOGGING = args.file_friendly_logging
     archive = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
     add_tokens_to_vocabulary(archive)

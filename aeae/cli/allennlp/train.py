@@ -11,6 +11,7 @@ from aeae.archives.names import ARCHIVE, METRICS
 from aeae.cli.allennlp.flags import amend
 from aeae.formats.containers import read_json
 from aeae.training.config import is_ours, read_config
+from aeae.training.progress import dev_scores
 from aeae.training.run import train
 from aeae.training.workers import Job
 
@@ -36,6 +37,6 @@ def run(args: Namespace) -> None:
     if not args.dry_run:
         metrics = read_json(folder / METRICS)
         if "best_validation_accuracy" in metrics:
-            accuracy, best = metrics["best_validation_accuracy"], metrics["best_epoch"] + 1
-            print(f"Dev accuracy {accuracy:.4f}, in round {best} of {metrics['epoch'] + 1}")
+            scores, best = dev_scores(metrics, "best_validation"), metrics["best_epoch"] + 1
+            print(f"Dev {scores}, in round {best} of {metrics['epoch'] + 1}")
         print(folder / ARCHIVE)

@@ -23,6 +23,9 @@ def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
     notes = [
         f"FAILED, and missing from every number: {run}. {why}" for run, why in failures.items()
     ]
+    begun = dict.fromkeys(run.condition.name for run in plan.runs if run.finished)
+    if lacking := [name for name in begun if name not in views.raw[0].evaluation.recipes]:
+        notes.append(f"Left out, since some task has no finished run of it: {', '.join(lacking)}.")
     if design.overlap == "keep" and plan.shared:
         notes.append("Training, dev and evaluation items overlap, and the overlap was kept.")
     notes += [*design.notes, f"{label}."]
@@ -34,7 +37,7 @@ def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
 def _scale(plan: Plan) -> str:
     """What a figure or a table must say if it travels alone."""
     runs = [run for run in plan.runs if run.finished]
-    seeds = [sum(run.condition == one.name for run in runs) for one in plan.design.conditions]
+    seeds = [sum(run.condition is one for run in runs) for one in plan.design.conditions]
 
     def span(numbers: list[int]) -> str:
         return " to ".join(f"{number:,}" for number in sorted({min(numbers), max(numbers)}))

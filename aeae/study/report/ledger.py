@@ -15,6 +15,8 @@ def runs_table(plan: Plan, failures: dict[str, str]) -> Table:
         return Row(str(run), [*counts, f"{size.dev:,}", weights, _state(run, failures)])
 
     sets = ", ".join(f"{gold.name} ({len(gold.examples):,})" for gold in plan.golds)
+    if len({gold.entry.task for gold in plan.golds}) > 1:
+        sets = f"its task's sets among {sets},"
     caption = f"{len(plan.runs)} runs of {', '.join(plan.encoders)}. Each predicts {sets} and dev"
     columns = ["Training rows", "Examples seen", "Updates", "Dev rows", "Weights", "State"]
     return Table("runs", caption, columns, list(map(row, plan.runs)))
@@ -38,7 +40,11 @@ def overlap_table(plan: Plan) -> Table:
 
 def section(plan: Plan, failures: dict[str, str]) -> Section:
     runs = [
-        {"condition": run.condition, "seed": run.seed, "folder": f"runs/{run.folder.path.name}"}
+        {
+            "condition": run.condition.title,
+            "seed": run.seed,
+            "folder": f"runs/{run.folder.path.name}",
+        }
         | asdict(run.size)
         | {"state": _state(run, failures), "error": failures.get(str(run))}
         for run in plan.runs

@@ -1,4 +1,4 @@
-"""Every condition raw, with a temperature from its dev labels, and with one from the votes."""
+"""Every condition raw, with a temperature from its dev set, and with one from the votes."""
 
 from aeae.analysis.figures.curves import Curve
 from aeae.analysis.metrics import METRICS
@@ -9,17 +9,17 @@ from aeae.analysis.tables import Row, Table
 from aeae.formats.names import slug
 from aeae.study.plan import Plan
 from aeae.study.report import charts
-from aeae.study.report.views import RAW, SHOWN, Views, dev_caveats
+from aeae.study.report.views import RAW, Views, dev_caveats
 
 _TEXT = (
-    "The dev temperature is fitted to a run's own dev labels, so a user could deploy it. The "
-    "cross-fitted one is fitted to votes, in five folds, and is the best case. Every other section "
-    "is raw unless it says otherwise."
+    "The dev temperature is fitted to a run's own dev labels, or to dev's votes where those are "
+    "its targets, so a user could deploy it. The cross-fitted one is fitted to the scored votes, "
+    "in five folds, and is the best case. Every other section is raw unless it says otherwise."
 )
 
 
 def section(plan: Plan, views: Views) -> Section:
-    names = list(views.temperatures)
+    names = list(views.raw[0].scores)
     sets = {own[RAW].evaluation.name: own for own in views.sets}
     scores = {
         name: {
@@ -43,7 +43,7 @@ def section(plan: Plan, views: Views) -> Section:
         Row(name, [", ".join(f"{temperature:.2f}" for temperature in own.values())])
         for name, own in views.temperatures.items()
     ]
-    fitted = Table("dev-temperatures", "Temperatures fitted on dev labels", ["Seed by seed"], rows)
+    fitted = Table("dev-temperatures", "Temperatures fitted on dev", ["Seed by seed"], rows)
     data = {
         "dev_temperatures": views.temperatures,
         "scores": {
@@ -58,23 +58,23 @@ def section(plan: Plan, views: Views) -> Section:
         },
     }
     figures = {"temperatures": ("KL from the votes to each condition, with 95% intervals.", figure)}
-    tables = [*(_table(own, dev_caveats(plan)) for own in views.sets), fitted]
+    tables = [*(_table(own, plan.design.metrics, dev_caveats(plan)) for own in views.sets), fitted]
     return Section("temperatures", "Temperatures", _TEXT, tables, figures, data)
 
 
-def _table(views: dict[str, Scorecard], caveats: str) -> Table:
+def _table(views: dict[str, Scorecard], keys: list[str], caveats: str) -> Table:
     raw = views[RAW]
     rows = [
-        Row(f"{condition} ({view})", [card.scores[condition].metrics[key] for key in SHOWN])
+        Row(f"{condition} ({view})", [card.scores[condition].metrics[key] for key in keys])
         for condition in raw.scores
         for view, card in views.items()
     ]
     rows += [
-        Row(REFERENCES[reference].name, [scores.metrics[key] for key in SHOWN], is_reference=True)
+        Row(REFERENCES[reference].name, [scores.metrics[key] for key in keys], is_reference=True)
         for reference, scores in raw.references.items()
     ]
     name = raw.evaluation.name
     caption = f"{name}: each condition raw and under two temperatures, with 95% intervals."
     return Table(
-        f"temperatures-{slug(name)}", caption + caveats, [METRICS[key].title for key in SHOWN], rows
+        f"temperatures-{slug(name)}", caption + caveats, [METRICS[key].title for key in keys], rows
     )

@@ -10,19 +10,17 @@ from aeae.analysis.loading import join
 from aeae.analysis.loading.evaluation import Evaluation, load
 from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
 from aeae.analysis.scorecard import Scorecard
-from aeae.formats import NLI_LABELS, read_predictions
+from aeae.formats import read_predictions
 from aeae.study.plan import Plan, Run
 from aeae.study.sets import EvaluationSet
 
 RAW, DEV, CROSS_FITTED = "raw", "dev temperature", "cross-fitted temperature"
-SHOWN = ("kl", "jsd", "perplexity", "confidence_gap", "plurality_accuracy")
-"""The metrics in a study's own tables."""
 
 
 @dataclass(frozen=True)
 class Views:
     """`sets` holds each evaluation set's scorecard by view. `temperatures` are those fitted on dev,
-    by condition and seed."""
+    by the condition's title and by seed."""
 
     sets: list[dict[str, Scorecard]]
     temperatures: dict[str, dict[int, float]]
@@ -33,14 +31,17 @@ class Views:
 
 
 def views_of(plan: Plan) -> Views:
-    runs: dict[str, list[Run]] = {}
-    for run in plan.runs:
-        if run.finished:
-            runs.setdefault(run.condition, []).append(run)
+    finished = plan.finished_conditions()
     temperatures = {
-        name: {run.seed: _dev_temperature(run) for run in own} for name, own in runs.items()
+        own[0].condition.title: {run.seed: _dev_temperature(run) for run in own}
+        for tasks in finished.values()
+        for own in tasks.values()
     }
-    raw = {gold.entry.corpus: _joined(gold, runs) for gold in plan.golds}
+    runs = {
+        gold.entry.corpus: {name: tasks[gold.entry.task] for name, tasks in finished.items()}
+        for gold in plan.golds
+    }
+    raw = {gold.entry.corpus: _joined(gold, runs[gold.entry.corpus]) for gold in plan.golds}
     fits = {
         gold.entry.corpus: _cross_fits(raw[gold.entry.corpus])
         for gold in plan.golds
@@ -54,7 +55,8 @@ def views_of(plan: Plan) -> Views:
         items = np.array([item_of.get(text, -1) for text in own.votes.texts])
         cooled, crossed = {}, {}
         for name, seeds in own.recipes.items():
-            cooled[name] = np.stack(list(map(with_temperature, seeds, temperatures[name].values())))
+            fitted = temperatures[runs[gold.entry.corpus][name][0].condition.title]
+            cooled[name] = np.stack(list(map(with_temperature, seeds, fitted.values())))
             logits = [
                 fit.logits(q, items) for fit, q in zip(fits[source][name], seeds, strict=True)
             ]
@@ -74,9 +76,8 @@ def _joined(gold: EvaluationSet, runs: dict[str, list[Run]]) -> Evaluation:
 def _dev_temperature(run: Run) -> float:
     predictions = read_predictions(run.folder.predictions(run.dev.file_name))
     row_of = predictions.index()
-    q = join.probs_in_order(predictions, NLI_LABELS, "dev")
-    labels = np.eye(len(NLI_LABELS))[run.dev.examples.hard_labels]
-    return fit_temperature(labels, q[[row_of[uid] for uid in run.dev.examples.uids]])
+    q = join.probs_in_order(predictions, run.dev.examples.labels, "dev")
+    return fit_temperature(run.dev.targets, q[[row_of[uid] for uid in run.dev.examples.uids]])
 
 
 def _cross_fits(evaluation: Evaluation) -> dict[str, list[CrossFit]]:
@@ -90,7 +91,8 @@ def _cross_fits(evaluation: Evaluation) -> dict[str, list[CrossFit]]:
 def dev_caveats(plan: Plan) -> str:
     """What a reader must know beside any number under the dev temperature."""
     caveats = ""
-    if len({run.dev.file_name for run in plan.runs}) > 1:
+    devs = {(run.condition.task, run.dev.file_name, run.dev.targets.tobytes()) for run in plan.runs}
+    if len(devs) > len({run.condition.task for run in plan.runs}):
         caveats += " The conditions have different dev sets, which their dev temperatures reflect."
     if plan.design.overlap == "exclude" and any(one.role == "dev" for one in plan.shared):
         caveats += (

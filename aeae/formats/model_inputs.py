@@ -1,0 +1,141 @@
+"""What predicting and training ask of a file: one text an item or two, and for training labels."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from aeae.formats.account import Contents
+from aeae.formats.builders import ItemBuilder, Sources, VoteBuilder, has_label
+from aeae.formats.columns import Row
+from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.examples import Examples
+from aeae.formats.label_maps import parse_map
+from aeae.formats.label_sets import FileLabels, LabelSet, NliLabels
+from aeae.formats.labels import NLI_LABELS, NO_NLI_LABEL, label_name, label_order
+from aeae.formats.options import Reading
+from aeae.formats.soft_labels import SoftLabels
+from aeae.formats.texts import KINDS, check_for_a_model
+from aeae.formats.votes import Counts
+
+logger = logging.getLogger(__name__)
+
+
+class ColumnsAreNoVotes(Exception):
+    """Beside a label to train on, a column for each label may hold a model's probabilities."""
+
+
+class ItemsToPredict(ItemBuilder):
+    """Every item has as many texts as the first."""
+
+    _texts_each = 0
+
+    def check_item(self, row: Row, uid: str, texts: tuple[str, ...]) -> None:
+        check_for_a_model(row)
+        self._texts_each = self._texts_each or len(texts)
+        if len(texts) != self._texts_each:
+            raise InputError(
+                f"this item is {KINDS[len(texts)]}, and the first is {KINDS[self._texts_each]}"
+            )
+
+    def finished(self, path: Path) -> Examples:
+        examples = super().finished(path)
+        items = zip(examples.uids, examples.texts, strict=True)
+        if empty := [uid for uid, texts in items if not all(map(str.strip, texts))]:
+            fault = f"items, such as {shown(empty[0])}, have an empty text."
+            if self._texts_each == 2:
+                fault = (
+                    f"pairs, such as {shown(empty[0])}, have an empty sentence. The model still "
+                    "reads them as pairs. For a task on one text, give --columns text=NAME."
+                )
+            logger.warning(f"{path}: {len(empty):,} {fault}")
+        return examples
+
+
+class PairsToPredict(ItemsToPredict):
+    def check_item(self, row: Row, uid: str, texts: tuple[str, ...]) -> None:
+        super().check_item(row, uid, texts)
+        if len(texts) == 1:
+            raise InputError(
+                "there is one text, and no premise and hypothesis. If those have other names, give "
+                "--columns premise=NAME,hypothesis=NAME. To train on one text, use votes.jsonnet"
+            )
+
+
+class _ToTrainOn(VoteBuilder, ItemsToPredict):
+    advice_on_repeats = (
+        ". To train on each row as it stands, set the dataset reader's merge_answers to false"
+    )
+
+    def __init__(self, labels: LabelSet, reading: Reading, from_columns: bool) -> None:
+        super().__init__(labels, reading, from_columns)
+        self._may_try_without_columns = from_columns
+
+    def counts(self, row: Row, item: int, is_one_answer: bool) -> Counts:
+        if "majority_label" in row.fields and "label" in row.fields and not is_one_answer:
+            fields = row.fields | {"label": row.fields["majority_label"]}  # it comes first
+            row = replace(row, fields=fields)
+        try:
+            counts = self.finder.counts(row, is_one_answer) or {}
+            for name in counts:
+                self.labels.add(name, row.place)
+        except InputError as error:
+            if has_label(row) and self._may_try_without_columns:
+                raise ColumnsAreNoVotes(f"{getattr(error, 'place', row.place)}: {error}") from None
+            raise
+        if not has_label(row) and not any(counts.values()):
+            row.require("label")
+        return counts
+
+    def declare_labels(self, row: Row, plurality: object, original: object, stated: object) -> None:
+        if (name := label_name(stated)) not in NO_NLI_LABEL:  # beside votes, `-` marks a tie
+            self.labels.add(name, row.place)
+
+    def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
+        roles = super().roles(sources, contents)
+        if "label" not in self.finder.fields_used and "majority_label" not in sources:
+            roles["the label"] = sources.get("label", ())
+        return roles
+
+    def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
+        labels = mapped.hard_labels
+        label_alone = (labels >= 0) & ~mapped.counts.any(axis=1)
+        mapped.counts[label_alone, labels[label_alone]] = 1
+        return mapped
+
+
+class ItemsToTrainOn(_ToTrainOn):
+    """With whatever labels the file has, which are checked as they are for scoring."""
+
+    def __init__(self, reading: Reading, from_columns: bool) -> None:
+        order, mapped = label_order(reading.labels), parse_map(reading.map)
+        super().__init__(FileLabels(order, mapped, reading.known_labels), reading, from_columns)
+        self._soft_labels = SoftLabels()
+
+    def counts(self, row: Row, item: int, is_one_answer: bool) -> Counts:
+        if "soft_label" in row.fields:
+            self._soft_labels.note(row, item)
+        return super().counts(row, item, is_one_answer)
+
+    def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
+        return super().roles(sources, contents) | self._soft_labels.role(sources)
+
+    def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
+        self._soft_labels.check(as_read, self.labels.resolved(path)[1], mapped, path)
+        self.finder.warn_of_unused(path)
+        return super().checked(as_read, mapped, path)
+
+
+class NliPairsToTrainOn(_ToTrainOn, PairsToPredict):
+    def __init__(self, reading: Reading, from_columns: bool) -> None:
+        order, mapped = label_order(reading.labels), parse_map(reading.map)
+        labels = FileLabels(order, mapped) if mapped else NliLabels(order)
+        super().__init__(labels, reading, from_columns)
+
+    def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
+        if not set(mapped.labels) <= set(NLI_LABELS):
+            raise InputError(
+                f"{path}: the map leaves {listed(mapped.labels)}, and not NLI's labels."
+            )
+        examples = mapped if mapped.labels == NLI_LABELS else mapped.with_labels(NLI_LABELS)
+        return super().checked(as_read, examples, path)
