@@ -4,8 +4,8 @@ from aeae.analysis.calibration import Calibrator, cross_fit, ensemble, fit_calib
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Evaluation, load
 from aeae.analysis.metrics import register_metric
+from aeae.analysis.results import Comparison, Scores
 from aeae.analysis.scorecard import compare, score
-from aeae.analysis.scores import Comparison, Scores
 
 __all__ = [
     "Calibrator",

@@ -8,18 +8,13 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
-from aeae.analysis.scores import (
-    Comparison,
-    Scores,
-    compare_recipes,
-    reference_scores,
-    scope,
-    score_recipe,
-)
+from aeae.analysis.results import Comparison, Scores, scope
+from aeae.analysis.scores import compare_recipes, reference_scores, score_sides
 from aeae.formats.columns import ColumnNames
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
+from aeae.formats.slices import By
 
 
 @dataclass(frozen=True)
@@ -32,10 +27,7 @@ class Scorecard:
 
     @cached_property
     def scores(self) -> dict[str, Scores]:
-        gold = self.evaluation
-        return {
-            name: score_recipe(gold.distributions(name), gold.votes.groups) for name in gold.recipes
-        }
+        return {name: score_sides(self.evaluation, name) for name in self.evaluation.recipes}
 
     @cached_property
     def references(self) -> dict[str, Scores]:
@@ -79,6 +71,7 @@ class Scorecard:
             "items": len(gold.votes),
             "missing": gold.missing,
             "labels": gold.votes.labels,
+            "scale": gold.votes.scale,
         }
 
     def to_json(self) -> dict[str, Any]:
@@ -102,6 +95,7 @@ def score(
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
+    by: By = None,
 ) -> Scores:
     """One recipe's scores, with 95% intervals and reference rows. `load` explains the arguments."""
     evaluation = load(
@@ -116,6 +110,7 @@ def score(
         groups=groups,
         allow_missing=allow_missing,
         name=name,
+        by=by,
     )
     return Scorecard(evaluation).only_recipe
 
@@ -133,6 +128,7 @@ def compare(
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
+    by: By = None,
 ) -> Comparison:
     """Paired differences from the first recipe. `load` explains the arguments."""
     evaluation = load(
@@ -147,5 +143,6 @@ def compare(
         groups=groups,
         allow_missing=allow_missing,
         name=name,
+        by=by,
     )
     return compare_recipes(evaluation)

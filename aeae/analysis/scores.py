@@ -1,10 +1,9 @@
 """Every statistic of a recipe, or of the difference between two."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.metrics.strata import bin_of
+from aeae.analysis.results import Bin, Comparison, Scores, Slice
 from aeae.formats import Examples, InputError
 
 Bounds = tuple[float, float]
@@ -22,107 +22,40 @@ Summarise = Callable[[Bounds, Sequence[Statistic]], Estimate]
 """Makes an estimate of a statistic that lies within bounds, given it for each side."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Bin(Estimate):
-    """A stratum. Where its members depend on the seed, `count` is their mean number."""
-
-    low: float
-    high: float
-    count: int
-
-    def to_json(self) -> dict[str, Any]:
-        return {"low": self.low, "high": self.high, "count": self.count, **super().to_json()}
-
-
-@dataclass(frozen=True)
-class Scores:
-    """By the keys of docs/metrics.md. `references` holds the same for the reference rows."""
-
-    items: int
-    seeds: int
-    metrics: dict[str, Estimate]
-    strata: dict[str, list[Bin]]
-    slopes: dict[str, Estimate]
-    references: dict[str, "Scores"] = field(default_factory=dict)
-
-    def to_json(self) -> dict[str, Any]:
-        own = {
-            "items": self.items,
-            "seeds": self.seeds,
-            "metrics": {key: value.to_json() for key, value in self.metrics.items()},
-            "strata": {key: [one.to_json() for one in bins] for key, bins in self.strata.items()},
-            "slopes": {key: value.to_json() for key, value in self.slopes.items()},
-        }
-        references = {key: value.to_json() for key, value in self.references.items()}
-        return own | ({"references": references} if references else {})
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Each recipe less the baseline. `scope` says in words what the intervals are a claim about."""
-
-    items: int
-    baseline: str
-    seeds: dict[str, int]
-    differences: dict[str, Scores]
-
-    @property
-    def scope(self) -> str:
-        return scope(self.seeds)
-
-    def to_json(self) -> dict[str, Any]:
-        each = {name: scores.to_json() for name, scores in self.differences.items()}
-        return {
-            "items": self.items,
-            "baseline": self.baseline,
-            "seeds": self.seeds,
-            "scope": self.scope,
-            "differences": {name: scores["metrics"] for name, scores in each.items()},
-            "strata": {name: scores["strata"] for name, scores in each.items()},
-            "slopes": {name: scores["slopes"] for name, scores in each.items()},
-        }
-
-
-def scope(seeds: Mapping[str, int]) -> str:
-    single = [name for name, count in seeds.items() if count == 1]
-    if not single:
-        return "Intervals cover variation between seeds and between items: they are about recipes."
-    if len(seeds) == 1:
-        return (
-            "With one seed, intervals cover items only: they are about this model, not its recipe."
-        )
-    if len(single) == len(seeds):
-        models = "these two models" if len(seeds) == 2 else "these models"
-        return (
-            f"With one seed a side, intervals cover items only: the claim is about {models}, "
-            "and not their recipes."
-        )
-    return (
-        f"Intervals cover seeds and items, but with one seed of {', '.join(single)}, "
-        "a claim is about that model and not its recipe."
-    )
-
-
 def score_recipe(items: Distributions, groups: np.ndarray) -> Scores:
-    def summarise(bounds: Bounds, statistics: Sequence[Statistic]) -> Estimate:
-        return intervals.estimate(statistics[0], groups).within(*bounds)
+    return _tabulate(_with_interval(groups), [items], len(groups))
 
-    return _tabulate(summarise, [items], len(groups))
+
+def score_sides(evaluation: Evaluation, *names: str) -> Scores:
+    """Of one recipe, or of one less another, with the gold's slices."""
+
+    def of(gold: Evaluation) -> tuple[Summarise, list[Distributions]]:
+        return _with_interval(gold.votes.groups), list(map(gold.distributions, names))
+
+    by = {
+        field: {
+            value: Slice(len(part.votes), _metrics(*of(part)))
+            for value, part in evaluation.slices(field).items()
+        }
+        for field in evaluation.votes.fields
+    }
+    return replace(_tabulate(*of(evaluation), len(evaluation.votes)), by=by)
+
+
+def _with_interval(groups: np.ndarray) -> Summarise:
+    def summarise(bounds: Bounds, statistics: Sequence[Statistic]) -> Estimate:
+        if len(statistics) == 1:
+            return intervals.estimate(statistics[0], groups).within(*bounds)
+        return intervals.difference(statistics[0], statistics[1], groups)
+
+    return summarise
 
 
 def compare_recipes(evaluation: Evaluation) -> Comparison:
     if len(evaluation.recipes) < 2:
         raise InputError("A comparison needs two or more recipes.")
     baseline, *others = evaluation.recipes
-    base, groups = evaluation.distributions(baseline), evaluation.votes.groups
-
-    def summarise(_: Bounds, statistics: Sequence[Statistic]) -> Estimate:
-        return intervals.difference(statistics[0], statistics[1], groups)
-
-    differences = {
-        name: _tabulate(summarise, [evaluation.distributions(name), base], len(groups))
-        for name in others
-    }
+    differences = {name: score_sides(evaluation, name, baseline) for name in others}
     seeds = {name: len(probs) for name, probs in evaluation.recipes.items()}
     return Comparison(len(evaluation.votes), baseline, seeds, differences)
 
@@ -141,16 +74,19 @@ def reference_scores(votes: Examples) -> dict[str, Scores]:
 
 def _tabulate(summarise: Summarise, sides: Sequence[Distributions], items: int) -> Scores:
     """Summarise every statistic. `items` counts the gold's, which the floor holds many times."""
-    metrics = {
-        key: summarise(metric.bounds, [metric.statistic(side) for side in sides])
-        for key, metric in METRICS.items()
-    }
     strata = {key: list(_bins(summarise, key, sides, items)) for key in STRATA}
     slopes = {
         key: summarise((-math.inf, math.inf), [slope(key, side) for side in sides])
         for key in SLOPES
     }
-    return Scores(items, len(sides[0].q), metrics, strata, slopes)
+    return Scores(items, len(sides[0].q), _metrics(summarise, sides), strata, slopes)
+
+
+def _metrics(summarise: Summarise, sides: Sequence[Distributions]) -> dict[str, Estimate]:
+    return {
+        key: summarise(metric.bounds, [metric.statistic(side) for side in sides])
+        for key, metric in METRICS.items()
+    }
 
 
 def _bins(

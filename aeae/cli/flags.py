@@ -78,6 +78,29 @@ def predictions_and_gold(parser: ArgumentParser) -> None:
     )
 
 
+def by(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--by",
+        action="append",
+        default=[],
+        metavar="FIELD",
+        help="also score each value of this field of the gold; may be repeated",
+    )
+
+
+def results(parser: ArgumentParser) -> None:
+    """What `score` and `compare` print and write."""
+    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    parser.add_argument("--strata", action="store_true", help="print the stratified tables")
+    by(parser)
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="with --by, draw a forest plot, as PNG or PDF"
+    )
+    parser.add_argument(
+        "--items", type=Path, metavar="FILE", help="write each item's scores, as CSV"
+    )
+
+
 def recipes(parser: ArgumentParser) -> None:
     parser.add_argument(
         "recipes", nargs="+", metavar="NAME=P1,P2", help="a recipe, with a file for each seed"

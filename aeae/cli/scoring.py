@@ -1,18 +1,68 @@
-"""Results, as the terminal shows them."""
+"""What `score`, `compare` and `report` share: results for the terminal, and their files."""
 
 import json
+from argparse import Namespace
 from collections.abc import Iterable
-from typing import Any
+from itertools import chain
+from pathlib import Path
 
+from aeae.analysis import load
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables import Table
+from aeae.analysis.tables import Table, tables
+from aeae.analysis.tables.items import write_items
+from aeae.cli import flags
+from aeae.corpora import locate
+from aeae.formats import InputError
+from aeae.formats.output import check_output, replacing
 
 
-def print_json(value: Any) -> None:
+def score_and_show(args: Namespace, recipes: dict[str, list[str]], differences: bool) -> None:
+    _check_outputs(args, recipes)
+    card = Scorecard(load(args.gold, recipes, by=args.by, **flags.reading_options(args)))
+    if not args.json:
+        shown = tables(card, differences=differences, strata=args.strata)
+        print_tables(card, shown + slice_tables(card, differences))
+    elif differences:
+        _print_json(card.comparison.to_json())
+    else:
+        _print_json(card.only_recipe.to_json() | {"scope": card.scope} | card.gold_to_json())
+    if args.items:
+        write_items(card.evaluation, args.items)
+    if args.plot:
+        _write_plot(card, differences, args.plot)
+
+
+def _check_outputs(args: Namespace, recipes: dict[str, list[str]]) -> None:
+    if args.plot and not args.by:
+        raise InputError("--plot draws slices, so it needs --by FIELD.")
+    if args.plot and args.plot.suffix.lower() not in (".png", ".pdf"):
+        raise InputError(f"--plot writes a .png or a .pdf file, and not {args.plot}.")
+    if outputs := [path for path in (args.items, args.plot) if path]:
+        taken = [locate(args.gold), *flags.prediction_files(chain(*recipes.values()))]
+        for at, output in enumerate(outputs):
+            check_output(output, taken + outputs[:at])
+
+
+def _write_plot(card: Scorecard, differences: bool, path: Path) -> None:
+    from aeae.analysis.figures import style  # Matplotlib is slow to import
+    from aeae.analysis.figures.slices import forest_plot
+
+    caption, figure = forest_plot(card, list(card.evaluation.votes.fields), differences)
+    style.stamp(figure, caption)
+    with replacing(path, binary=True) as file:
+        file.write(style.rendered(figure, path.suffix.lower()[1:]))
+
+
+def _print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_tables(card: Scorecard, tables: Iterable[Table]) -> None:
+def slice_tables(card: Scorecard, differences: bool = False) -> list[Table]:
+    fields = card.evaluation.votes.fields
+    return [one for field in fields for one in tables(card, differences=differences, by=field)]
+
+
+def print_tables(card: Scorecard, shown: Iterable[Table]) -> None:
     print(card.summary, card.scope, sep="\n")
-    for table in tables:
+    for table in shown:
         print(f"\n{table.to_text()}")

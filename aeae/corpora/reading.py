@@ -11,7 +11,8 @@ from aeae.formats import Examples
 from aeae.formats.columns import Columns
 from aeae.formats.containers import checksum, keeping_pipes
 from aeae.formats.filters import RowFilter
-from aeae.formats.label_maps import parse_map
+from aeae.formats.gold import with_votes
+from aeae.formats.label_maps import mapped_votes, parse_map
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
 
@@ -26,6 +27,9 @@ def read_corpus(
     if not (added := added_split(source, split)):
         own = _with_catalog_settings(reading, source, path, sha256)
         examples = read_examples(path, purpose, own)
+        if reading.map and own.map != reading.map:  # the user's map follows the corpus's own
+            examples = mapped_votes(examples, reading.map, str(path))
+            examples = with_votes(examples, str(path)) if purpose is Purpose.SCORE else examples
         data = describe(path, len(examples), sha256, bool(reading.where))
         return examples, _with_choices(data, reading)
     corpus, split = added
@@ -50,14 +54,13 @@ def _with_catalog_settings(
     if corpus in PAPERS_CORPORA or split not in CORPORA[corpus]:
         return replace(reading, gives_account=False)
     entry, columns = CORPORA[corpus][split], Columns.of(reading.columns)
-    ours, renamed = Columns(entry.columns).as_mapping(), parse_map(reading.map)
+    ours, renamed = Columns(entry.columns).as_mapping(), reading.map
     if not by_name:  # predictions that were made from this path are numbered by row
         ours.pop("uid", None)
     if columns.as_mapping().keys() & {"answers", "votes", "label"}:  # the user has chosen others
         ours.pop("answers", None)
     elif by_name and official:
-        first = parse_map(entry.map)
-        renamed |= {old: renamed.get(new, new) for old, new in first.items()}
+        renamed = entry.map or renamed
     return replace(
         reading,
         columns=columns.over(ours),

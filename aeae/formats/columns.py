@@ -37,7 +37,8 @@ class Row:
     """One record: the `fields` that we know, by our names, and its `other` columns.
 
     The user has `named` some fields, and `guessed` has the file's own bare name for the others.
-    `number` counts the file's rows from 1, whether or not they are kept.
+    `number` counts the file's rows from 1, whether or not they are kept. `records` holds the row
+    flattened, and as it stood in the file.
     """
 
     fields: dict[str, Any]
@@ -46,6 +47,7 @@ class Row:
     named: Collection[str]
     place: str
     number: int
+    records: tuple[dict[str, Any], ...] = ()
 
     def require(self, field: str) -> Any:
         if field not in self.fields:

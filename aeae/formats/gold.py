@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,12 @@ from aeae.formats.builders import Sources, VoteBuilder
 from aeae.formats.columns import Row
 from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import Examples
+from aeae.formats.field_paths import bare
 from aeae.formats.label_maps import parse_map
 from aeae.formats.label_sets import FileLabels
 from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name, label_order
 from aeae.formats.options import Reading
+from aeae.formats.slices import SliceField
 from aeae.formats.soft_labels import SoftLabels
 from aeae.formats.votes import Counts
 
@@ -33,13 +36,19 @@ class GoldItems(VoteBuilder):
         super().__init__(labels, reading, from_columns=True)
         self._soft_labels = SoftLabels()
         self._distinct_uids: set[str] = set()
+        self._shared_uids: set[str] = set()
+        self._slice_fields = list(map(SliceField, reading.by))
+        known = {*reading.known_labels, *(labels.order or ())}
+        self._no_counts = set(map(bare, reading.by)) - set(map(bare, known)) if known else set()
 
     def check_item(self, row: Row, uid: str, texts: tuple[str, ...]) -> None:
         if "label_probs" in row.fields or "logits" in row.fields:
             raise InputError("this file holds predictions, not votes. The gold file comes first")
         if uid in self._distinct_uids and "annotator" in row.fields:
             row.require("label")
-        if uid in self._distinct_uids:
+        if uid in self._distinct_uids and _is_multinli(row):
+            self._shared_uids.add(uid)
+        elif uid in self._distinct_uids:
             raise InputError(
                 f"the id {shown(uid)} is repeated. For one row an answer, name who gave it with "
                 "--columns annotator=NAME. For an id of several columns, give --columns id=A+B"
@@ -49,6 +58,18 @@ class GoldItems(VoteBuilder):
             row.require("uid")  # or each row would pass for an item
         if not values.is_blank(row.fields.get("group")):
             values.uid(row.fields["group"])
+
+    def add_labels(self, row: Row, item: int, is_one_answer: bool) -> None:
+        for field in self._slice_fields:
+            field.note(row, item)
+        if self._no_counts:  # a year to slice by is no count of votes
+            other = {
+                name: cell
+                for name, cell in row.other.items()
+                if bare(name) not in self._no_counts or not values.is_number(cell)
+            }
+            row = replace(row, other=other)
+        super().add_labels(row, item, is_one_answer)
 
     def counts(self, row: Row, item: int, is_one_answer: bool) -> Counts:
         counts = self.finder.counts(row, is_one_answer)
@@ -78,12 +99,28 @@ class GoldItems(VoteBuilder):
         roles = super().roles(sources, contents) | self._soft_labels.role(sources)
         if "answers" in self.finder.fields_used:
             roles["the source corpus's label"] = sources.get("old_label", sources.get("label", ()))
-        return roles
+        return roles | {"a field to score by": [one.path or one.name for one in self._slice_fields]}
 
     def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
         self._soft_labels.check(as_read, self.labels.resolved(path)[1], mapped, path)
         self.finder.warn_of_unused(path)
-        return with_votes(mapped, str(path))
+        examples = replace(
+            mapped, fields={one.name: one.column(path) for one in self._slice_fields}
+        )
+        if self._shared_uids:
+            examples = examples.take(
+                np.flatnonzero([uid not in self._shared_uids for uid in self.uids])
+            )
+            logger.warning(
+                f"{path}: skipped {len(mapped) - len(examples):,} items that share their pairID "
+                "with another, since no prediction could be matched to them."
+            )
+        return with_votes(examples, str(path))
+
+
+def _is_multinli(row: Row) -> bool:
+    """As released, it gives some pairs the same id."""
+    return row.guessed.get("uid") == "pairid" and row.other.keys() >= {"promptid", "genre"}
 
 
 def _leads(label: str, counts: Counts) -> bool:

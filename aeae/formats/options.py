@@ -15,7 +15,7 @@ class Reading:
 
     Without `merge_answers`, a row that is one annotator's answer is an item by itself.
     `likely_labels` are those of the predictions, which settle what a column or an answer is.
-    With `gives_account`, one line says what was read as what.
+    With `gives_account`, one line says what was read as what. The fields in `by` are kept.
     """
 
     labels: LabelOrder = None
@@ -25,6 +25,7 @@ class Reading:
     merge_answers: bool = True
     likely_labels: Sequence[str] = ()
     gives_account: bool = True
+    by: tuple[str, ...] = ()
 
     @property
     def known_labels(self) -> set[str]:

@@ -1,13 +1,12 @@
 """Reading a prediction file, whoever wrote it."""
 
 import logging
-from pathlib import Path
 
 import numpy as np
 
 from aeae.formats.account import Contents, account
 from aeae.formats.columns import ColumnNames
-from aeae.formats.containers import keeping_pipes
+from aeae.formats.containers import Data, InMemory, as_source, keeping_pipes
 from aeae.formats.filters import RowFilter
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
@@ -30,17 +29,21 @@ _ROLES = {"label_probs": "probabilities", "logits": "logits"}
 
 @keeping_pipes()
 def read_predictions(
-    path: str | Path,
+    path: Data,
     labels: LabelOrder = None,
     columns: ColumnNames = None,
     *,
     map: LabelMap = None,
 ) -> Predictions:
-    """Every row of the file, in order. `labels` is the order of unnamed or numbered values.
+    """Every row of a file, DataFrame or dataset. `labels` orders unnamed or numbered values.
 
     `map` renames labels, as in `"neutral=other,contradiction=other"`. Merged probabilities add up.
     """
-    file, model = split_model(path)
+    file, model = as_source(path), None
+    if isinstance(file, InMemory):
+        path = file
+    else:
+        file, model = split_model(path)
 
     def read(with_own_orders: bool) -> tuple[PredictionRows, RowMaker, Contents]:
         rows, contents = PredictionRows(label_order(labels), model, with_own_orders), Contents()
@@ -62,8 +65,9 @@ def read_predictions(
     probs = np.array(rows.numbers).reshape(len(rows.uids), -1)
     probs /= probs.sum(axis=1, keepdims=True)
     texts = rows.texts if any(rows.texts) else ()
+    meta = {} if isinstance(file, InMemory) else read_meta(file)
     predictions = Predictions(
-        rows.uids, rows.labels, probs, None, read_meta(file), str(path), rows.places, texts=texts
+        rows.uids, rows.labels, probs, None, meta, str(path), rows.places, texts=texts
     )
     if rows.top_field:
         order = rows.order if rows.took_the_order else None

@@ -7,14 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aeae.formats.containers import checksum, read_json
 from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.frames import data_frame
 from aeae.formats.labels import CHAOS_ORDERS
 from aeae.formats.output import replacing, write_json
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +41,7 @@ class Predictions:
     places: Sequence[str] = ()
     positional: bool = False  # from an array: rows are matched by position, and not by id
     texts: Sequence[str] = ()  # each row's pair, made plain, if the file has any
+    indexed: bool = False  # from a data frame whose index may be the gold's ids
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -52,6 +57,11 @@ class Predictions:
             if self.logits is not None:
                 row["logits"] = dict(zip(self.labels, self.logits[at].tolist(), strict=True))
             yield row
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each item, indexed by `uid`, and a column of probabilities for each label."""
+        frame = data_frame(dict(zip(self.labels, self.probs.T, strict=True)))
+        return frame.set_axis(self.uids).rename_axis("uid")
 
     def repeated(self, row: int) -> InputError:
         place = f", {self.places[row]}" if self.places else ""

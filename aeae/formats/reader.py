@@ -9,7 +9,7 @@ from typing import Any
 
 from aeae.formats.account import Contents, account, suspicions
 from aeae.formats.builders import ItemBuilder, VoteBuilder
-from aeae.formats.containers import keeping_pipes
+from aeae.formats.containers import InMemory, keeping_pipes
 from aeae.formats.examples import Examples
 from aeae.formats.filters import RowFilter
 from aeae.formats.gold import GoldItems
@@ -45,7 +45,7 @@ class Purpose(Enum):
 
 
 @keeping_pipes()
-def read_examples(path: Path, purpose: Purpose, reading: Reading) -> Examples:
+def read_examples(path: Path | InMemory, purpose: Purpose, reading: Reading) -> Examples:
     """The file's items, in order."""
     if purpose is Purpose.SCORE:
         return _read(path, GoldItems(reading), reading)
@@ -63,10 +63,11 @@ def read_examples(path: Path, purpose: Purpose, reading: Reading) -> Examples:
         return examples
 
 
-def _read(path: Path, builder: ItemBuilder, reading: Reading) -> Examples:
+def _read(source: Path | InMemory, builder: ItemBuilder, reading: Reading) -> Examples:
     maker = RowMaker(reading.columns, partial(_labels_among, reading))
     kept, contents = RowFilter(reading.where), Contents() if reading.gives_account else None
-    for_each_row(path, builder.add, maker, kept, contents)
+    for_each_row(source, builder.add, maker, kept, contents)
+    path = Path(str(source))
     examples = builder.finished(path)
     if contents:
         roles = builder.roles(maker.sources, contents) | {"a condition": kept.names}

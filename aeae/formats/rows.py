@@ -6,14 +6,14 @@ from pathlib import Path
 from aeae.formats import scoreboard
 from aeae.formats.account import Contents
 from aeae.formats.columns import Row
-from aeae.formats.containers import read_records
+from aeae.formats.containers import InMemory, read_records
 from aeae.formats.errors import EarlierFault, InputError
 from aeae.formats.filters import RowFilter
 from aeae.formats.row_maker import RowMaker
 
 
 def for_each_row(
-    path: Path,
+    source: Path | InMemory,
     take: Callable[[Row], None],
     maker: RowMaker,
     kept: RowFilter,
@@ -21,12 +21,15 @@ def for_each_row(
     model: str | None = None,
 ) -> None:
     """An error from `take` gains the file and the place. `contents` notes each kept row."""
-    records = scoreboard.unwrapped(read_records(path, maker.is_header), path, model)
+    path = Path(str(source))
+    records = scoreboard.unwrapped(read_records(source, maker.is_header), path, model)
     number = 0
     for number, (place, record) in enumerate(records, 1):
         try:
             if (flat := kept.applied(record, maker.flattened)) is not None:
-                take(maker.row(flat, place, number))
+                row = maker.row(flat, place, number)
+                row.records = flat, record
+                take(row)
                 if contents:
                     contents.note(flat)
         except InputError as error:

@@ -3,34 +3,39 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
 from aeae.formats.columns import ColumnNames
+from aeae.formats.containers import Data, as_source
 from aeae.formats.examples import Examples
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
+from aeae.formats.slices import By, field_names
 
 Votes = Examples
 
 
 def read_votes(
-    path: str | Path,
+    path: Data,
     labels: LabelOrder = None,
     columns: ColumnNames = None,
     *,
     where: Where = None,
     map: LabelMap = None,
+    by: By = None,
 ) -> Votes:
     """The file's items, in order. `labels` orders integer labels and lists, or picks columns.
 
     `where` keeps some rows, as in `"split=dev"`. `map` renames labels, as in `"a=b,skip="`.
+    `by` names fields to keep for slices. `path` may also be a DataFrame or a dataset.
     """
-    return read_examples(Path(path), Purpose.SCORE, Reading(labels, columns, where, map))
+    return read_examples(
+        as_source(path), Purpose.SCORE, Reading(labels, columns, where, map, by=field_names(by))
+    )
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Pairs:
 
 
 def read_pairs(
-    path: str | Path,
+    path: Data,
     labels: LabelOrder = None,
     columns: ColumnNames = None,
     *,
@@ -83,4 +88,4 @@ def read_pairs(
     With `labelled=False` no label is read, so none can be wrong. `read_votes` explains the rest.
     """
     purpose = Purpose.TRAIN_NLI if labelled else Purpose.PREDICT_PAIRS
-    return Pairs.of(read_examples(Path(path), purpose, Reading(labels, columns, where, map)))
+    return Pairs.of(read_examples(as_source(path), purpose, Reading(labels, columns, where, map)))

@@ -1,6 +1,7 @@
 """The predictor."""
 
 import logging
+from dataclasses import asdict, replace
 from typing import Any, Optional
 
 import numpy as np
@@ -12,11 +13,16 @@ from allennlp.predictors import Predictor
 from scipy.special import softmax
 
 from aeae.console import progress_bar
+from aeae.corpora import read_corpus
 from aeae.dataset_readers import VotesReader
 from aeae.dataset_readers.encoding import Texts, plural
 from aeae.devices import autocast
 from aeae.formats import Examples, InputError, Pairs, Predictions
-from aeae.formats.reader import items_to_predict
+from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.containers import Data, InMemory, as_source
+from aeae.formats.filters import Where
+from aeae.formats.options import Reading
+from aeae.formats.reader import Purpose, items_to_predict, read_examples
 from aeae.models.pair_classifier import vocabulary_labels
 
 logger = logging.getLogger(__name__)
@@ -55,6 +61,27 @@ class NliPredictor(Predictor):
         """One prediction for each pair, in order."""
         texts = list(zip(pairs.premises, pairs.hypotheses, strict=True))
         return self._predict(pairs.uids, texts, batch_size, bf16)
+
+    def predict_all(
+        self,
+        data: Data,
+        columns: ColumnNames = None,
+        *,
+        where: Where = None,
+        batch_size: Optional[int] = None,
+        bf16: bool = False,
+    ) -> Predictions:
+        """One prediction for each item of a path, a corpus, a DataFrame or a dataset."""
+        source, names = as_source(data), Columns.of(columns)
+        reading, files = Reading(columns=names, where=where), []
+        if isinstance(source, InMemory):
+            examples = read_examples(source, Purpose.PREDICT, reading)
+        else:
+            examples, file = read_corpus(source, Purpose.PREDICT, reading)
+            files.append(asdict(file))
+        names.check_all_seen()
+        predictions = self.predict_examples(examples, batch_size, bf16)
+        return replace(predictions, meta=predictions.meta | {"data": files})
 
     def predict_examples(
         self, examples: Examples, batch_size: Optional[int] = None, bf16: bool = False

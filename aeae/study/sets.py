@@ -22,6 +22,7 @@ from aeae.formats.names import slug
 from aeae.formats.options import Reading
 from aeae.formats.output import replacing
 from aeae.formats.reader import Purpose
+from aeae.formats.slices import field_names
 from aeae.formats.texts import check_same_kind
 from aeae.study.design import EvaluationEntry
 
@@ -88,7 +89,7 @@ class DevSet(ItemSet):
 def evaluation_set(entry: EvaluationEntry) -> EvaluationSet:
     """A sample is the same for every run, and a smaller one lies inside a larger."""
     path, columns = locate(entry.corpus), Columns(entry.columns)
-    reading = Reading(entry.labels, columns, entry.where, entry.map)
+    reading = Reading(entry.labels, columns, entry.where, entry.map, by=field_names(entry.by))
     votes, data = read_corpus(entry.corpus, Purpose.SCORE, reading)
     columns.check_all_seen()
     if set(map(len, votes.texts)) not in ({1}, {2}):

@@ -8,6 +8,7 @@ from allennlp.common import logging as allennlp_logging
 from allennlp.training.callbacks import TrainerCallback
 
 from aeae.console import progress_bar
+from aeae.dataset_readers.encoding import plural
 
 if TYPE_CHECKING:
     from aeae.training.trainer import ResumableTrainer
@@ -63,7 +64,8 @@ class Progress(TrainerCallback):
             best = " (the best so far)" if metrics["best_epoch"] == epoch else ""
             parts.append(f"dev {dev_scores(metrics, 'validation')}{best}")
         if metrics["training_truncated"]:
-            parts.append(f"{metrics['training_truncated']:,} training items truncated")
+            items = plural(trainer.data_loader.mix.examples.texts)
+            parts.append(f"{metrics['training_truncated']:,} training {items} truncated")
         logger.info(f"Round {epoch + 1}: {', '.join(parts)}")
 
     def on_end(self, trainer: "ResumableTrainer", **kwargs: Any) -> None:

@@ -93,6 +93,7 @@ def cross_fit_each(
     """Within each of `raw`'s evaluations alone. Rows in none get the first one's whole calibrator,
     which is returned too."""
     first = evaluations[0]
+    raw = join.by_index(first.votes, raw)
     if raw.positional:
         raw = replace(raw, uids=first.votes.uids)
     q = join.probs_in_order(raw, first.votes.labels, first.name)

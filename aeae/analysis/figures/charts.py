@@ -1,4 +1,4 @@
-"""A study's own two kinds of figure. Each has a panel for each evaluation set."""
+"""Two plain kinds of figure, each in panels: curves with bands, and forest plots."""
 
 import math
 import textwrap
@@ -36,23 +36,37 @@ def curves(panels: Panels, x_label: str, y_label: str) -> Figure:
     return figure
 
 
-def dots(panels: Panels, rows: Sequence[str], uniform: Mapping[str, float], x_label: str) -> Figure:
-    """One row a condition. A curve's `x` numbers the rows, and its `y` lies along them."""
+def forest(
+    panels: Panels,
+    rows: Sequence[str],
+    guide: tuple[str, Mapping[str, float]],
+    x_label: str,
+    left: float | None = None,
+) -> Figure:
+    """A curve's `x` numbers the rows, and its `y` lies along them.
+
+    `guide` is an upright line's name, and its place in each panel that has one.
+    """
     names = list(next(iter(panels.values())))
     looks: dict[str, dict[str, Any]] = {
         name: style.look(number) | {"linestyle": ""} for number, name in enumerate(names)
     }
-    entries = [*looks.items(), ("uniform guess", GUIDE)]
+    entries = [*looks.items(), (guide[0], GUIDE)]
+    step = min(0.22, 0.8 / len(names))
     with style.styled():
-        figure = _figure(entries, panels, 1.1 + 0.36 * len(rows))
+        figure = _figure(entries, panels, 1.1 + max(0.36, 0.08 * len(names)) * len(rows))
         for (ax, own), panel in zip(_axes(figure, panels), panels, strict=True):
             for number, (name, curve) in enumerate(own.items()):
-                heights = curve.x + 0.22 * (number - (len(names) - 1) / 2)
+                heights = curve.x + step * (number - (len(names) - 1) / 2)
                 ax.hlines(heights, curve.low, curve.high, looks[name]["color"], linewidth=1)
                 ax.plot(curve.y, heights, **looks[name])
-            ax.axvline(uniform[panel], **GUIDE)
-            ax.set_yticks(range(len(rows)), [textwrap.fill(row, 22) for row in rows])
-            ax.set(xlabel=x_label, ylim=(len(rows) - 0.5, -0.5), xlim=(0, None))
+            if panel in guide[1]:
+                ax.axvline(guide[1][panel], **GUIDE)
+            ax.set_yticks(
+                range(len(rows)),
+                [textwrap.fill(row, 26, max_lines=3, placeholder="…") for row in rows],
+            )
+            ax.set(xlabel=x_label, ylim=(len(rows) - 0.5, -0.5), xlim=(left, None))
             ax.tick_params(labelleft=list(panels).index(panel) % _COLUMNS == 0)
     return figure
 

@@ -11,8 +11,9 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import SLOPES, STRATA, references
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.strata import CONFIDENCE
+from aeae.analysis.results import Bin
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.scores import Bin, score_recipe, xy
+from aeae.analysis.scores import score_recipe, xy
 
 MOST_POINTS = 2500
 _GRID = 400

@@ -1,11 +1,15 @@
 """Plain arrays in place of files. They are checked here, as files are in `aeae.formats`."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.formats import Examples, InputError, Predictions
+from aeae.formats.containers.in_memory import has_ids_as_index, is_frame
 from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.predictions import sum_tolerance
+from aeae.formats.values import as_key
 
 
 def _numbers(values: object, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
@@ -24,30 +28,48 @@ def _refuse(faulty: ArrayLike, what: str, fault: str) -> None:
         raise InputError(f"Row {np.argwhere(faulty)[0, -1]} of the {what} {fault}.")
 
 
+def _own_names(values: object) -> list[str]:
+    """A data frame names its columns."""
+    own = list(getattr(values, "columns", ()))
+    return own if all(isinstance(name, str) for name in own) else []
+
+
 def _names(values: object, labels: LabelOrder, columns: int) -> tuple[str, ...]:
-    own = list(getattr(values, "columns", ()))  # a data frame names its columns
-    named = own and all(isinstance(name, str) for name in own)
-    names = label_order(own if named else labels) or tuple(map(str, range(columns)))
+    names = label_order(_own_names(values) or labels) or tuple(map(str, range(columns)))
     if len(names) != columns:
         raise InputError(f"The array has {columns} columns, for {len(names)} labels.")
     return names
 
 
+def _is_indexed(values: Any) -> bool:
+    return is_frame(values) and has_ids_as_index(values) and values.index.is_unique
+
+
+def _uids(values: Any, items: int) -> list[str]:
+    """A data frame's index, if that holds ids. Otherwise row numbers, from 1 as in a file."""
+    if _is_indexed(values):
+        return list(map(as_key, values.index.tolist()))
+    return [str(row + 1) for row in range(items)]
+
+
 def votes_from_array(counts: object, labels: LabelOrder = None) -> Examples:
-    """`counts` is `[items, labels]`. Ids are row numbers, from 1 as in a file."""
+    """`counts` is `[items, labels]`."""
     array = _numbers(counts, "votes", (2,))
     _refuse((array != array.round()).any(axis=1), "votes", "is not whole numbers. Gold comes first")
     _refuse(~array.any(axis=1), "votes", "has no votes")
     items = len(array)
+    names = _names(counts, labels, array.shape[1])
     unknown = np.full(items, -1)
     return Examples(
-        [str(row + 1) for row in range(items)],
-        _names(counts, labels, array.shape[1]),
+        _uids(counts, items),
+        names,
         array.astype(np.int64),
         np.arange(items),
         unknown,
         unknown,
         [()] * items,
+        order=label_order(labels),
+        unnamed=labels is None and not _own_names(counts),
     )
 
 
@@ -65,7 +87,11 @@ def predictions_from_array(probs: object, labels: LabelOrder = None) -> list[Pre
     array = _numbers(probs, "probabilities", (2, 3))
     sums = array.sum(axis=-1)
     _refuse(abs(sums - 1) > sum_tolerance(array.shape[-1]), "probabilities", "does not sum to 1")
-    uids = [str(row + 1) for row in range(array.shape[-2])]
+    uids = _uids(probs, array.shape[-2])
     names = _names(probs, labels, array.shape[-1])
     seeds = (array / sums[..., None]).reshape(-1, *array.shape[-2:])
-    return [Predictions(uids, names, seed, source="the array", positional=True) for seed in seeds]
+    indexed = _is_indexed(probs)
+    return [
+        Predictions(uids, names, seed, source="the array", positional=True, indexed=indexed)
+        for seed in seeds
+    ]

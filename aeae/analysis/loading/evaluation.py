@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +13,20 @@ from aeae.analysis.loading import join
 from aeae.analysis.loading.arrays import numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
 from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.metrics.per_item import item_columns
 from aeae.corpora import DataFile
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.containers import keeping_pipes
 from aeae.formats.filters import Where
+from aeae.formats.frames import data_frame
 from aeae.formats.label_maps import LabelMap, mapped_predictions
-from aeae.formats.labels import LabelOrder
+from aeae.formats.labels import LabelOrder, is_nli, label_order
 from aeae.formats.options import Reading
+from aeae.formats.slices import By, field_names, in_order
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +52,19 @@ class Evaluation:
 
     items = distributions  # a released name
 
+    def slices(self, field: str) -> dict[str, "Evaluation"]:
+        """The items with each value of one of the fields that `by` named."""
+        column = self.votes.fields[field]
+        return {value: self._part(np.flatnonzero(column == value)) for value in in_order(column)}
+
+    def _part(self, rows: np.ndarray) -> "Evaluation":
+        recipes = {name: probs[:, rows] for name, probs in self.recipes.items()}
+        return replace(self, votes=self.votes.take(rows), recipes=recipes)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each recipe, seed and item, with its votes, probabilities and scores."""
+        return data_frame(item_columns(self.votes, self.recipes))
+
 
 @keeping_pipes()
 def load(
@@ -61,6 +80,7 @@ def load(
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     name: str | None = None,
+    by: By = None,
 ) -> Evaluation:
     """Join named recipes to a gold set.
 
@@ -73,6 +93,9 @@ def load(
 
     `where` keeps some of the gold's rows, as in `"split=dev"` or `["split=dev", "status!=bad"]`.
     `map` renames the predictions' labels and `gold_map` the gold's, as in `"a=b,skip="`.
+    `by` names a field of the gold, or several, and each of its values is then scored too.
+
+    A DataFrame or a Hugging Face dataset may stand wherever a path can.
     """
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
@@ -81,10 +104,14 @@ def load(
         recipe: [mapped_predictions(seed, map) for seed in as_seeds(given, labels, columns)]
         for recipe, given in recipes.items()
     }
-    files = [seed for recipe in seeds.values() for seed in recipe]
-    reading = Reading(gold_labels, columns, where, gold_map, likely_labels=files[0].labels)
+    first = next(iter(seeds.values()))[0]
+    reading = Reading(
+        gold_labels, columns, where, gold_map, likely_labels=first.labels, by=field_names(by)
+    )
     votes, data = as_votes(gold, reading, labels)
     columns.check_all_seen()
+    seeds = {recipe: [join.by_index(votes, seed) for seed in own] for recipe, own in seeds.items()}
+    files = [seed for recipe in seeds.values() for seed in recipe]
     if groups is not None:
         votes = replace(votes, groups=numbered_groups(groups, len(votes)))
     source = str(gold) if is_path(gold) else "the gold"
@@ -97,7 +124,9 @@ def load(
             raise InputError(f"No item of {source} has a prediction in every file.")
         logger.warning(f"Left out {missing:,} items of {source} that lack a prediction.")
         votes = votes.take(kept)
-    votes = join.widened(votes, source, files[0])
+    votes = join.widened(votes, source, first)
+    if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
+        votes = replace(votes, order=label_order(labels))
     joined = {}
     for recipe, own in seeds.items():
         probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]

@@ -1,6 +1,7 @@
 """Joining predictions to votes, by id and by label name."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -12,6 +13,18 @@ from aeae.formats.labels import in_standard_order, position
 from aeae.formats.values import plain
 
 logger = logging.getLogger(__name__)
+
+
+def by_index(votes: Examples, predictions: Predictions) -> Predictions:
+    """A data frame is matched by its index if that names gold items, and else by position.
+
+    Numbers may only count rows, so they must name all the items.
+    """
+    if not predictions.indexed:
+        return predictions
+    common = set(votes.uids) & set(predictions.uids)
+    names_items = len(common) == len(votes) or not all(map(_is_number, common))
+    return replace(predictions, positional=not names_items)
 
 
 def rows_for(

@@ -13,13 +13,19 @@ MOST_ITEMS = 10_000
 
 
 def browser_data(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
+    is_ordered = any(evaluation.votes.scale for evaluation in evaluations)
+    keys = [
+        key
+        for key, metric in METRICS.items()
+        if metric.per_item and (is_ordered or key != "wasserstein")
+    ]
     return {
-        "metrics": {key: metric.name for key, metric in METRICS.items() if metric.per_item},
-        "sets": [_gold_set(evaluation) for evaluation in evaluations],
+        "metrics": {key: METRICS[key].name for key in keys},
+        "sets": [_gold_set(evaluation, keys) for evaluation in evaluations],
     }
 
 
-def _gold_set(evaluation: Evaluation) -> dict[str, Any]:
+def _gold_set(evaluation: Evaluation, keys: list[str]) -> dict[str, Any]:
     """Column by column. A recipe's distributions and metrics are means over its seeds."""
     votes = evaluation.votes
     rows = np.linspace(0, len(votes) - 1, min(len(votes), MOST_ITEMS)).round().astype(int)
@@ -31,7 +37,7 @@ def _gold_set(evaluation: Evaluation) -> dict[str, Any]:
     recipes = []
     for number, name in enumerate(evaluation.recipes):
         items = evaluation.distributions(name)
-        metrics = {key: column(m.values(items)) for key, m in METRICS.items() if m.per_item}
+        metrics = {key: column(METRICS[key].values(items)) for key in keys}
         look = {"name": name, "colour": style.colour(number)}
         recipes.append(look | {"probs": column(items.q), "metrics": metrics})
     shown = votes.take(rows)

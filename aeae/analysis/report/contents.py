@@ -11,12 +11,14 @@ from matplotlib.figure import Figure
 import aeae
 from aeae.analysis.figures import style
 from aeae.analysis.figures.drawing import caption, figures
+from aeae.analysis.figures.slices import forest_plot
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.report.folder import METRICS_FILE, write_files
 from aeae.analysis.report.page import render_page
 from aeae.analysis.report.section import Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import tables
+from aeae.analysis.tables.layouts import slice_key
 from aeae.analysis.tables.table import Table
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
@@ -46,6 +48,8 @@ def write_report(
         notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
     six = figures(list(cards.values()))
     drawn = {name: (caption(name), figure) for name, figure in six.items()}
+    for key, card in cards.items():
+        drawn |= _forest_plots(key, card)
     sets = {key: _tables_by_kind(card) for key, card in cards.items()}
 
     files: dict[str, bytes] = {}
@@ -95,7 +99,28 @@ def _tables_by_kind(card: Scorecard) -> dict[str, list[Table]]:
     if len(card.scores) > 1:
         kinds["Differences"] = tables(card, differences=True)
         kinds["Differences by stratum"] = tables(card, differences=True, strata=True)
+    for field in card.evaluation.votes.fields:
+        kinds[f"Slices by {field}"] = [
+            table
+            for differences in _views(card)
+            for table in tables(card, differences=differences, by=field)
+        ]
     return kinds
+
+
+def _views(card: Scorecard) -> list[bool]:
+    """Scores, and then differences if there are recipes to compare."""
+    return [False, True] if len(card.scores) > 1 else [False]
+
+
+def _forest_plots(key: str, card: Scorecard) -> dict[str, tuple[str, Figure]]:
+    return {
+        f"{key}-{'differences-' * differences}{slice_key(card, field)}": forest_plot(
+            card, [field], differences
+        )
+        for field in card.evaluation.votes.fields
+        for differences in _views(card)
+    }
 
 
 def _figure_files(name: str, figure: Figure, stamp: str) -> dict[str, bytes]:

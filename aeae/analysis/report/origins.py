@@ -6,12 +6,12 @@ from typing import Any
 
 def origin(metas: list[dict[str, Any]]) -> dict[str, list[str]]:
     """Lines about the `model`, its `training` data and its `calibration`, from each seed's meta."""
-    seeds = [str(meta["seed"]) for meta in metas if "seed" in meta]
+    seeds = _distinct(str(meta["seed"]) for meta in metas if "seed" in meta)
     model = _distinct(str(meta["model"]) for meta in metas if "model" in meta)
     model += [f"seed {', '.join(seeds)}"] if seeds else []
     model += _distinct(f"labels mapped: {meta['map']}" for meta in metas if "map" in meta)
     model += _distinct(
-        f"{meta['truncated']} pairs truncated" for meta in metas if meta.get("truncated")
+        f"{meta['truncated']} items truncated" for meta in metas if meta.get("truncated")
     )
     return {
         "model": model,

@@ -32,7 +32,7 @@ def render_page(
     first = next(iter(cards.values()))
     recipes = [
         {"name": name, "colour": style.colour(number), "seeds": len(probs)}
-        | origin(first.evaluation.meta.get(name, []))
+        | origin([meta for card in cards.values() for meta in card.evaluation.meta.get(name, [])])
         for number, (name, probs) in enumerate(first.evaluation.recipes.items())
     ]
     return environment.get_template("index.html").render(

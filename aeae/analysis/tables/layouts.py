@@ -7,12 +7,18 @@ from functools import partial
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
+from aeae.analysis.metrics.catalog import CALIBRATION, DISTANCE
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.metrics.strata import CONFIDENCE
+from aeae.analysis.results import Scores, Slice
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.scores import Scores
-from aeae.analysis.tables.table import Row, Table
+from aeae.analysis.tables.table import Cell, Row, Table
+from aeae.formats import InputError
+from aeae.formats.errors import listed
 from aeae.formats.names import slug
+
+SLICED = ("plurality_accuracy", "kl", "cross_entropy", "manhattan", "confidence_gap")
+"""The metrics in a table of slices. The JSON has them all."""
 
 
 @dataclass(frozen=True)
@@ -25,22 +31,35 @@ class _Layout:
 
 
 def tables(
-    evaluation: Evaluation | Scorecard, *, differences: bool = False, strata: bool = False
+    evaluation: Evaluation | Scorecard,
+    *,
+    differences: bool = False,
+    strata: bool = False,
+    by: str | None = None,
 ) -> list[Table]:
-    """Each recipe's scores, or its difference from the first; overall, or by stratum."""
+    """Each recipe's scores, or its difference from the first; overall, or by stratum.
+
+    With `by`, one table for the values of a field that `load` was given.
+    """
     card = Scorecard.of(evaluation)
-    layouts = _stratified(card.scores) if strata else _overall()
+    if by is not None:
+        return [_sliced(card, by, differences)]
+    layouts = _stratified(card.scores) if strata else _overall(card.evaluation.votes.scale)
     tabulate = _differences if differences else _scores
     return [tabulate(card, layout) for layout in layouts]
 
 
-def _overall() -> Iterator[_Layout]:
-    for table in dict.fromkeys(metric.table for metric in METRICS.values()):
-        keys = [key for key, metric in METRICS.items() if metric.table == table]
+def _overall(scale: Sequence[str] | None) -> Iterator[_Layout]:
+    """The slopes come fourth, where programs look for them."""
+    shown = {key: one for key, one in METRICS.items() if scale or key != "wasserstein"}
+    for table in dict.fromkeys(metric.table for metric in shown.values()):
+        keys = [key for key, metric in shown.items() if metric.table == table]
         columns = [METRICS[key].title for key in keys]
-        yield _Layout(slug(table), table, columns, partial(_metrics, keys))
-    columns = [f"{METRICS[key].name} on {STRATA[key][1].name.lower()}" for key in SLOPES]
-    yield _Layout("slopes", "least-squares slopes", columns, _slopes)
+        along = f" (Wasserstein along {listed(scale)})" if scale and table == DISTANCE else ""
+        yield _Layout(slug(table), table + along, columns, partial(_metrics, keys))
+        if table == CALIBRATION:
+            columns = [f"{METRICS[key].name} on {STRATA[key][1].name.lower()}" for key in SLOPES]
+            yield _Layout("slopes", "least-squares slopes", columns, _slopes)
 
 
 def _metrics(keys: Sequence[str], scores: Scores) -> list[Estimate]:
@@ -67,6 +86,34 @@ def _stratified(recipes: dict[str, Scores]) -> Iterator[_Layout]:
             partial(_bins, key),
             [Row(name, [str(one.count) for one in own], True) for name, own in counted.items()],
         )
+
+
+def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
+    if field not in card.evaluation.votes.fields:
+        raise InputError(f"There are no slices by {field}. Give by={field!r} to load.")
+    recipes = card.comparison.differences if differences else card.scores
+
+    def row(name: str, recipe: str, own: Scores | Slice) -> Row:
+        cells: list[Cell] = [f"{own.items:,}", *(own.metrics[key] for key in SLICED)]
+        label = name if len(recipes) == 1 else f"{name}: {recipe}"
+        return Row(label, cells, is_reference=isinstance(own, Scores))
+
+    values = next(iter(recipes.values())).by[field]
+    rows = [
+        row(value, name, own.by[field][value]) for value in values for name, own in recipes.items()
+    ]
+    rows += [row("All items", name, own) for name, own in recipes.items()]
+    columns = ["Items", *(METRICS[key].title for key in SLICED)]
+    subject = next(iter(recipes)) if len(recipes) == 1 else "scores"
+    layout = _Layout(slice_key(card, field), f"{subject} by {field}", columns, lambda _: [])
+    return _table(card, layout, rows, card.comparison.baseline if differences else None)
+
+
+def slice_key(card: Scorecard, field: str) -> str:
+    """For files' names. Fields whose names are alike once made safe get their number too."""
+    fields = list(card.evaluation.votes.fields)
+    is_alone = [slug(one) for one in fields].count(slug(field)) == 1
+    return f"by-{slug(field)}" + ("" if is_alone else f"-{fields.index(field) + 1}")
 
 
 def _table(card: Scorecard, layout: _Layout, rows: list[Row], baseline: str | None) -> Table:

@@ -70,15 +70,15 @@ class Table:
 
     def to_csv(self, note: str = "") -> str:
         """One row for each cell, with its numbers in full, and a column for any `note`."""
-        notes = [_csv_text(note)] if note else []
+        notes = [csv_text(note)] if note else []
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["row", "column", "value", "ci_low", "ci_high"] + ["note"] * len(notes))
         for row in self.rows:
             for column, cell in zip(self.columns, row.cells, strict=True):
-                value = _csv_text(cell) if isinstance(cell, str) else cell.mean
+                value = csv_text(cell) if isinstance(cell, str) else cell.mean
                 span = cell.ci if isinstance(cell, Estimate) and cell.ci else ("", "")
-                writer.writerow([_csv_text(row.name), _csv_text(column), value, *span, *notes])
+                writer.writerow([csv_text(row.name), csv_text(column), value, *span, *notes])
         return text.getvalue()
 
     def to_markdown(self) -> str:
@@ -121,7 +121,7 @@ def _one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
 
 
-def _csv_text(text: str) -> str:
+def csv_text(text: str) -> str:
     """A spreadsheet would run text that begins like a formula."""
     return f"'{text}" if re.match(r"\s*[=+\-@]", text) else text
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from aeae.formats.containers.in_memory import InMemory
 from aeae.formats.containers.json_records import json_lines, json_records
 from aeae.formats.containers.parquet_records import parquet_records
 from aeae.formats.containers.table_records import delimited_records
@@ -21,8 +22,11 @@ _COMMENTS_ABOVE_JSON_LINES = re.compile(r"(?:(?:#|//).*\n\s*)+\{.*\}")
 _TEXT_ABOVE_JSON = re.compile(r'(.*)\n\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 
 
-def read_records(path: Path, is_header: Callable[[str], bool]) -> Records:
+def read_records(path: Path | InMemory, is_header: Callable[[str], bool]) -> Records:
     """`is_header` tells a column's name from the words of a title above a table's header."""
+    if isinstance(path, InMemory):
+        yield from path.records()
+        return
     with open_bytes(path) as file:
         magic = file.peek(8)
         for mark, kind in _UNREADABLE.items():

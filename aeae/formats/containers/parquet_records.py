@@ -18,21 +18,26 @@ def parquet_records(file: IO[bytes], path: Path) -> Records:
         raise InputError(f"{path}: to read Parquet, run `pip install pyarrow`.") from None
     try:
         table = pyarrow.parquet.ParquetFile(file)
-        names = _class_names(table.schema_arrow.metadata)
+        names = class_names(table.schema_arrow.metadata)
         records = chain.from_iterable(batch.to_pylist() for batch in table.iter_batches(4096))
         for number, record in enumerate(records, 1):
-            for column, labels in names.items():
-                value = record.get(column)
-                listed = isinstance(value, list)
-                record[column] = (
-                    [labels.get(v, v) for v in value] if listed else labels.get(value, value)
-                )
-            yield f"row {number}", record
+            yield f"row {number}", with_class_names(record, names)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: the Parquet file is damaged ({error}).") from None
 
 
-def _class_names(metadata: Any) -> dict[str, dict[Any, str]]:
+def with_class_names(record: dict[str, Any], names: dict[str, dict[Any, str]]) -> dict[str, Any]:
+    for column, labels in names.items():
+        value = record.get(column)
+        if isinstance(value, list):
+            record[column] = [labels.get(one, one) for one in value]
+        else:
+            record[column] = labels.get(value, value)
+    return record
+
+
+def class_names(metadata: Any) -> dict[str, dict[Any, str]]:
+    """From an Arrow schema's metadata: the name of each integer label, by column."""
     try:
         features = json.loads(metadata[b"huggingface"])["info"]["features"]
         inner = {

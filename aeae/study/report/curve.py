@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from aeae.analysis.figures import charts
 from aeae.analysis.figures.curves import Curve
 from aeae.analysis.gaps import Closing, closing
 from aeae.analysis.intervals import Estimate
@@ -11,7 +12,6 @@ from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Cell, Row, Table
 from aeae.formats.names import slug
 from aeae.study import design
-from aeae.study.report import charts
 from aeae.study.report.views import Views
 
 DRAWN = ("kl", "perplexity", "confidence_gap", "plurality_accuracy")

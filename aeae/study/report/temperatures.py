@@ -1,5 +1,6 @@
 """Every condition raw, with a temperature from its dev set, and with one from the votes."""
 
+from aeae.analysis.figures import charts
 from aeae.analysis.figures.curves import Curve
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.references import REFERENCES
@@ -8,7 +9,6 @@ from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
 from aeae.formats.names import slug
 from aeae.study.plan import Plan
-from aeae.study.report import charts
 from aeae.study.report.views import RAW, Views, dev_caveats
 
 _TEXT = (
@@ -38,7 +38,7 @@ def section(plan: Plan, views: Views) -> Section:
     uniform = {
         name: own[RAW].references["uniform"].metrics["kl"].mean or 0 for name, own in sets.items()
     }
-    figure = charts.dots(panels, names, uniform, METRICS["kl"].title)
+    figure = charts.forest(panels, names, ("uniform guess", uniform), METRICS["kl"].title, 0)
     rows = [
         Row(name, [", ".join(f"{temperature:.2f}" for temperature in own.values())])
         for name, own in views.temperatures.items()

@@ -1,0 +1,180 @@
+"""What scoring and comparing return, and its forms: JSON and data frames."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from aeae.analysis.intervals import Estimate
+from aeae.formats import InputError
+from aeae.formats.errors import listed
+from aeae.formats.frames import data_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_INDEXES = {
+    "metrics": ["metric"],
+    "slopes": ["metric"],
+    "strata": ["metric"],
+    "by": ["field", "value", "metric"],
+}
+"""The parts that scores give as a data frame, and each one's index."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bin(Estimate):
+    """A stratum. Where its members depend on the seed, `count` is their mean number."""
+
+    low: float
+    high: float
+    count: int
+
+    def to_json(self) -> dict[str, Any]:
+        return {"low": self.low, "high": self.high, "count": self.count, **super().to_json()}
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The items that have one value of a field."""
+
+    items: int
+    metrics: dict[str, Estimate]
+
+    def to_json(self) -> dict[str, Any]:
+        metrics = {key: value.to_json() for key, value in self.metrics.items()}
+        return {"items": self.items, "metrics": metrics}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """By the keys of docs/metrics.md. `references` holds the same for the reference rows.
+
+    `by` holds a slice for each value of each field that was asked for.
+    """
+
+    items: int
+    seeds: int
+    metrics: dict[str, Estimate]
+    strata: dict[str, list[Bin]]
+    slopes: dict[str, Estimate]
+    references: dict[str, "Scores"] = field(default_factory=dict)
+    by: dict[str, dict[str, Slice]] = field(default_factory=dict)
+
+    def to_frame(self, part: str = "metrics") -> "DataFrame":
+        """`mean`, `ci_low` and `ci_high` by metric, and then the reference rows' means.
+
+        `part` may also be `"slopes"`, `"strata"` or `"by"`.
+        """
+        rows = self.rows(part)
+        for key, reference in self.references.items() if part != "by" else ():
+            for row, theirs in zip(rows, reference.rows(part), strict=True):
+                row[key] = theirs["mean"]
+        return data_frame(rows, _INDEXES[part])
+
+    def rows(self, part: str) -> list[dict[str, Any]]:
+        """Of `to_frame`, with NaN for what is undefined."""
+        if part not in _INDEXES:
+            raise InputError(f"The part is one of {listed(_INDEXES)}, not {part!r}.")
+        if part == "by" and not self.by:
+            raise InputError("There are no slices. Name a field when you score, as in by='genre'.")
+        if part == "strata":
+            return [
+                {"metric": key, "low": one.low, "high": one.high, "items": one.count} | _row(one)
+                for key, bins in self.strata.items()
+                for one in bins
+            ]
+        if part == "by":
+            return [
+                {"field": name, "value": value, "metric": key, "items": own.items} | _row(one)
+                for name, slices in self.by.items()
+                for value, own in slices.items()
+                for key, one in own.metrics.items()
+            ]
+        return [{"metric": key} | _row(one) for key, one in getattr(self, part).items()]
+
+    def to_json(self) -> dict[str, Any]:
+        own = {
+            "items": self.items,
+            "seeds": self.seeds,
+            "metrics": {key: value.to_json() for key, value in self.metrics.items()},
+            "strata": {key: [one.to_json() for one in bins] for key, bins in self.strata.items()},
+            "slopes": {key: value.to_json() for key, value in self.slopes.items()},
+        }
+        references = {key: value.to_json() for key, value in self.references.items()}
+        by = {
+            name: {value: one.to_json() for value, one in slices.items()}
+            for name, slices in self.by.items()
+        }
+        return own | ({"references": references} if references else {}) | ({"by": by} if by else {})
+
+
+def _row(estimate: Estimate) -> dict[str, float]:
+    low, high = estimate.ci or (math.nan, math.nan)
+    return {
+        "mean": math.nan if estimate.mean is None else estimate.mean,
+        "ci_low": low,
+        "ci_high": high,
+    }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each recipe less the baseline. `scope` says in words what the intervals are a claim about."""
+
+    items: int
+    baseline: str
+    seeds: dict[str, int]
+    differences: dict[str, Scores]
+
+    @property
+    def scope(self) -> str:
+        return scope(self.seeds)
+
+    def to_frame(self, part: str = "metrics") -> "DataFrame":
+        """As `Scores.to_frame`, for each recipe less the baseline."""
+        rows = [
+            {"recipe": name} | row
+            for name, own in self.differences.items()
+            for row in own.rows(part)
+        ]
+        return data_frame(rows, ["recipe", *_INDEXES[part]])
+
+    def to_json(self) -> dict[str, Any]:
+        each = {name: scores.to_json() for name, scores in self.differences.items()}
+        by: dict[str, dict[str, Any]] = {}
+        for name, scores in each.items():
+            for by_field, slices in scores.get("by", {}).items():
+                for value, one in slices.items():
+                    blank = {"items": one["items"], "differences": {}}
+                    entry = by.setdefault(by_field, {}).setdefault(value, blank)
+                    entry["differences"][name] = one["metrics"]
+        return {
+            "items": self.items,
+            "baseline": self.baseline,
+            "seeds": self.seeds,
+            "scope": self.scope,
+            "differences": {name: scores["metrics"] for name, scores in each.items()},
+            "strata": {name: scores["strata"] for name, scores in each.items()},
+            "slopes": {name: scores["slopes"] for name, scores in each.items()},
+        } | ({"by": by} if by else {})
+
+
+def scope(seeds: Mapping[str, int]) -> str:
+    single = [name for name, count in seeds.items() if count == 1]
+    if not single:
+        return "Intervals cover variation between seeds and between items: they are about recipes."
+    if len(seeds) == 1:
+        return (
+            "With one seed, intervals cover items only: they are about this model, not its recipe."
+        )
+    if len(single) == len(seeds):
+        models = "these two models" if len(seeds) == 2 else "these models"
+        return (
+            f"With one seed a side, intervals cover items only: the claim is about {models}, "
+            "and not their recipes."
+        )
+    return (
+        f"Intervals cover seeds and items, but with one seed of {', '.join(single)}, "
+        "a claim is about that model and not its recipe."
+    )
