@@ -43,7 +43,12 @@ RUN = {
     "trainer.optimizer.eps": 1e-4,  # or Adam would swell the rounding of another CPU
     "trainer.validation_metric": "-loss",
 }
-RUNS = {"stopped": RUN, "stopped-on-answers": RUN | {"train_data_path": ["answers.csv"]}}
+TIES = [{"corpus": "ties.jsonl", "targets": "votes"}]
+RUNS = {
+    "stopped": RUN,
+    "stopped-on-answers": RUN | {"train_data_path": ["answers.csv"]},
+    "stopped-on-ties": RUN | {"train_data_path": TIES, "validation_data_path": TIES},
+}
 
 STUDY = """\
 local recipe = import 'training_config/recipe.libsonnet';
@@ -61,6 +66,12 @@ local config(mix) = recipe.config(mix, ['anli-r1']) + {
   evaluation: [{ corpus: 'chaos-snli', count: 20 }],
 }
 """  # noqa: E501
+
+TIED_STUDY = """\
+(import 'study.jsonnet') + {
+  conditions: [super.conditions[0] { config+: { train_data_path: %s } }],
+}
+"""
 
 STOPPER = """\
 import itertools, os, signal, sys
@@ -113,6 +124,12 @@ def write_data() -> list[dict]:
         for annotator, label in enumerate([item["label"], "neutral", item["label"]])
     ]
     Path("answers.csv").write_text("".join(["id,premise,hypothesis,annotator,label\n", *answers]))
+    tied = [
+        {"premise": item["premise"], "hypothesis": item["hypothesis"]}
+        | {"votes": {"e": 2, "n": number % 3, "c": 1}}
+        for number, item in enumerate(items[:24])
+    ]
+    Path("ties.jsonl").write_text("".join(json.dumps(item) + "\n" for item in tied))
     return items
 
 
@@ -155,6 +172,8 @@ def store() -> None:
         train("adversarial", folder, overrides, stop_in="allennlp")
     Path("study.jsonnet").write_text(STUDY)
     run("aeae", "run", "study.jsonnet", "-o", "study", stop_in="with-votes-seed-0")
+    Path("tied-study.jsonnet").write_text(TIED_STUDY % json.dumps(TIES))
+    run("aeae", "run", "tied-study.jsonnet", "-o", "tied-study", stop_in="plain-seed-0")
     [waiting] = Path("study/runs").glob("with-votes-seed-1-*")
     Path("slurm-task.pickle").write_bytes(pickle.dumps(Task(RunFolder(waiting), False)))
 

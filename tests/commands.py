@@ -64,9 +64,9 @@ def allennlp(*arguments):
 
 
 def score(gold, predictions, *flags):
-    """Each metric's mean."""
+    """The mean of each metric that does not depend on the labels' order."""
     metrics = aeae("score", gold, predictions, "--json", *flags).json()["metrics"]
-    return {key: value["mean"] for key, value in metrics.items()}
+    return {key: value["mean"] for key, value in metrics.items() if key != "wasserstein"}
 
 
 def config(name):

@@ -22,6 +22,7 @@ def test_the_tutorial_runs_as_it_is_written(data):
     page = (ROOT / "docs/tutorial.md").read_text()
     script = "".join(blocks("tutorial.md", "sh"))
     tiny.save("roberta", Path(HUB_MODEL), NLI)  # a folder of that name comes before the hub
+    tiny.save("roberta", Path("distilbert/distilroberta-base"))
     programs = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     ended = subprocess.run(
         ["bash", "-e", "-c", script],
@@ -52,3 +53,8 @@ def test_the_tutorial_runs_as_it_is_written(data):
     assert calibrated["kl"]["mean"] < public["kl"]["mean"]
     assert calibrated["plurality_accuracy"] == public["plurality_accuracy"]
     assert adversarial["kl"]["mean"] != public["kl"]["mean"]
+
+    assert "Wasserstein along bad, mixed, good" in printed
+    [own] = load("reviews-report/metrics.json")["gold"].values()
+    assert list(own["scores"]["reviews"]["by"]["topic"]) == ["food", "service"]
+    assert Path("runs/reviews/curves.png").is_file()

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.stats import wasserstein_distance
 
 from aeae import analysis
 from aeae.analysis.metrics import METRICS
 from tests.commands import aeae, score
-from tests.files import jsonl, named, overconfident, probs_file, votes_file
+from tests.files import NLI, jsonl, named, overconfident, probs_file, votes_file
 
 # Votes, the source corpus's label, and a model's probabilities.
 FOUR_ITEMS = [
@@ -27,9 +28,11 @@ KNOWN = {
     "dist_ce": 0.1875,  # .4, .1, .2, .05
     "confidence_gap": 0.1625,  # .4, .05, .15, .05
     "ece": 0.3125,  # the first and third share a bin and are .85 off; the others, .15 and .25
+    "manhattan": 0.375,  # .8, .2, .4, .1
     # From scipy.stats.entropy and scipy.spatial.distance.jensenshannon, which we do not use.
     "perplexity": 2.047611,
     "kl": 0.157145,
+    "cross_entropy": 0.880474,  # KL, and the votes' entropies .898, .500, .693 and .802
     "jsd": 0.175368,
     "ent_ce": 0.070745,
 }
@@ -63,7 +66,36 @@ def test_kl_splits_into_what_a_temperature_removes_and_the_rest(counts, probs, r
 
 
 def test_every_metric_has_a_known_value():
-    assert set(METRICS) == {*KNOWN, "kl_removable", "kl_residual"}
+    assert set(METRICS) == {*KNOWN, "kl_removable", "kl_residual", "wasserstein"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "expected"),
+    [
+        (["-1", "2", "10"], [], 0.7),  # the running sums differ by .4 and by .3
+        (["0.5", "2.5", "10"], [], 0.7),
+        (["-1", "2", "10"], ["--gold-labels=10,-1,2"], 0.7),  # numbers have their own order
+        (["low", "mid", "high"], ["--gold-labels", "low,mid,high"], 0.7),
+        (["low", "mid", "high"], ["--labels", "high,mid,low"], 0.7),
+        (["low", "mid", "high"], ["--gold-labels", "mid,low,high"], 0.4),  # .1 and .3
+        (["low", "mid", "high"], [], None),
+        (NLI, ["--labels", "e,c,n"], None),
+    ],
+)
+def test_wasserstein_follows_the_labels_order_and_needs_one(labels, flags, expected):
+    files = votes_file([[6, 3, 1]], labels), probs_file([[0.2, 0.4, 0.4]], labels)
+    found = aeae("score", *files, "--json", *flags).json()["metrics"]["wasserstein"]
+    assert found["mean"] == pytest.approx(expected)
+    assert ("Wasserstein along" in aeae("score", *files, *flags).ok().out) == bool(expected)
+
+
+def test_wasserstein_is_scipys_and_an_arrays_columns_are_no_scale():
+    counts, probs = overconfident(20, labels=11)
+    steps = np.arange(11)
+    each = [wasserstein_distance(steps, steps, p, q) for p, q in zip(counts, probs, strict=True)]
+    found = analysis.score(counts, probs, labels=list(range(-5, 6))).metrics["wasserstein"]
+    assert found.mean == pytest.approx(np.mean(each))
+    assert means(counts, probs)["wasserstein"] is None
 
 
 def test_a_tie_scores_what_breaking_it_at_random_would():
@@ -147,7 +179,7 @@ def test_no_number_is_nan_or_depends_on_the_order_of_rows_or_labels(case):
     scores = analysis.score(counts, probs, groups=groups)
     json.dumps(scores.to_json(), allow_nan=False)
     for key, metric in METRICS.items():
-        if key != "original_accuracy":
+        if key not in ("original_accuracy", "wasserstein"):
             assert metric.bounds[0] - 1e-9 <= scores.metrics[key].mean <= metric.bounds[1] + 1e-9
     moved = analysis.score(
         counts[rows][:, columns], probs[:, rows][..., columns], groups=groups[rows]
@@ -162,7 +194,7 @@ def test_a_difference_is_the_difference_of_the_scores(case):
     comparison = analysis.compare(counts, {"base": probs, "other": other})
     json.dumps(comparison.to_json(), allow_nan=False)
     base, own = means(counts, probs), means(counts, other)
-    for key in set(METRICS) - {"original_accuracy"}:
+    for key in set(METRICS) - {"original_accuracy", "wasserstein"}:
         assert comparison.differences["other"].metrics[key].mean == pytest.approx(
             own[key] - base[key], abs=1e-9
         )

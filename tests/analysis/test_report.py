@@ -61,7 +61,7 @@ def test_the_folder_has_six_figures_and_the_numbers_of_score_and_compare(report)
 
 
 def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
-    assert len(list((report / "tables").iterdir())) == 60
+    assert len(list((report / "tables").iterdir())) == 66
     for table in (report / "tables").iterdir():
         assert all(row in table.read_text() for row in ("Uniform guess", "Label prior", "floor"))
     markdown, latex = (report / "tables" / f"gold-jsonl-accuracy.{kind}" for kind in ("md", "tex"))

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import pytest
 
-from aeae.corpora import CorpusFile, addresses, register_corpus
+from aeae.corpora import CORPORA, CorpusFile, addresses, register_corpus
 from aeae.corpora.added import ADDED
 from tests.commands import aeae, allennlp
 from tests.files import rows
@@ -62,7 +62,7 @@ def site(monkeypatch):
     monkeypatch.setenv("AEAE_DATA", "data")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("AEAE_OFFLINE")
-    with patch.dict(ADDED):
+    with patch.dict(ADDED), patch.dict(CORPORA, clear=True):  # so that none of those is fetched
         register_corpus("own", {"dev": CorpusFile(server.url)})
         yield server
     server.shutdown()

@@ -114,6 +114,8 @@ def test_nope_names_the_flags_that_it_needs(shared):
         item["uid"]: {label: item["metadata"]["nli_labels"].count(label) for label in "ENC"}
         for item in released(file)
     }
+    assert kl_of_the_truth(file, truth) == pytest.approx(0, abs=1e-12)  # known by its checksum
+    file = jsonl("edited.jsonl", list(released(file))[1:])
     flags = advised(aeae("score", file, as_predictions(truth)), "--columns answers")
     assert flags == ["--columns", "answers=metadata.nli_labels"]
     assert kl_of_the_truth(file, truth, *flags) == pytest.approx(0, abs=1e-12)

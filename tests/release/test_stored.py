@@ -51,7 +51,7 @@ def test_a_report_is_written_again_in_its_folder_with_the_same_numbers():
 
 
 @pytest.mark.parametrize("configs", [Path(), ROOT], ids=["the release's config", "today's config"])
-@pytest.mark.parametrize("run", ["stopped", "stopped-on-answers"])
+@pytest.mark.parametrize("run", ["stopped", "stopped-on-answers", "stopped-on-ties"])
 def test_a_stopped_run_ends_with_the_releases_weights(run, configs):
     config = configs / "training_config/adversarial.jsonnet"
     overrides = Path(f"{run}.json").read_text()
@@ -59,12 +59,15 @@ def test_a_stopped_run_ends_with_the_releases_weights(run, configs):
     assert "Recovered after 6 updates" in outcome.err
     assert ("an example of its own" in outcome.err) == (run == "stopped-on-answers")
     reader = load(f"{run}/config.json")["dataset_reader"]
-    assert reader.get("merge_answers", True) == (run == "stopped")
+    assert reader.get("merge_answers", True) == (run != "stopped-on-answers")
+    assert reader.get("keep_ties", True) == (run != "stopped-on-ties")
+    assert ("skips the 8 rows whose votes are tied" in outcome.err) == (run == "stopped-on-ties")
     assert metrics(run)["best_epoch"] > 0  # or these would be weights that the release trained
     expected = torch.load(EXPECTED / f"{run}.th")
     torch.testing.assert_close(weights(run), expected, atol=ROUNDING, rtol=0)
     released = load(EXPECTED / f"{run}.json")
-    assert metrics(run) == pytest.approx({key: released[key] for key in metrics(run)}, abs=ROUNDING)
+    then = {key: value for key, value in metrics(run).items() if not key.endswith("_kl")}
+    assert then == pytest.approx({key: released[key] for key in then}, abs=ROUNDING)
 
 
 def test_a_half_finished_study_does_only_what_is_left():
@@ -87,6 +90,16 @@ def test_todays_recipe_names_the_same_study_folders():
     table = aeae("run", "study.jsonnet", "-o", "study", "--dry-run").ok().out
     states = [line.split()[-1] for line in table.splitlines()[2:6]]
     assert states == ["finished", "finished", "begun", "new"]
+
+
+def test_a_study_that_began_without_tied_items_goes_on_without_them():
+    def runs(folder):
+        outcome = aeae("run", "tied-study.jsonnet", "-o", folder, "--dry-run").ok()
+        cells = [line.split() for line in outcome.out.splitlines()[2:4]]
+        return [(row[3], row[-1]) for row in cells], "keep_ties" in outcome.err
+
+    assert runs("tied-study") == ([("16", "begun"), ("16", "new")], True)
+    assert runs("elsewhere") == ([("24", "new"), ("24", "new")], False)
 
 
 def test_a_job_that_waits_in_slurms_queue_still_runs():

@@ -125,7 +125,10 @@ def test_overlap_is_reported_and_left_out():
     ],
 )
 def test_a_bad_study_is_refused(changes, phrase):
-    jsonl("cats.jsonl", [{"uid": 1, "votes": {"cat": 1, "dog": 2}}])
+    jsonl(
+        "cats.jsonl",
+        [{"uid": at, "text": "A pet.", "votes": {"cat": 1, "dog": 2}} for at in range(5)],
+    )
     jsonl("bare.jsonl", [{"uid": 1, "votes": {"e": 1, "n": 2, "c": 0}}])
     dry_run(changes).refused(phrase)
 
