@@ -54,13 +54,17 @@ coverage: $(INSTALLED)
 public-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.public_models
 
-results: $(addprefix results-,paper dose exposure agreement)
+results: $(addprefix results-,paper dose exposure agreement soft-labels)
+
+SCALE := cpu
+results-soft-labels: SCALE := full
 
 # Only tables and figures are kept: a report's page and its sets hold corpus text.
 results-%: $(INSTALLED)
-	$(BIN)/aeae run experiments/$*.jsonnet -o runs/studies/$* --scale cpu --jobs 2 --drop-weights
+	$(BIN)/aeae run experiments/$*.jsonnet -o runs/studies/$* --scale $(SCALE) --jobs 2 --drop-weights
 	rm -rf experiments/results/$*
 	mkdir -p experiments/results/$*
 	find runs/studies/$*/tables runs/studies/$*/figures \( -name '*.md' -o -name '*.csv' -o -name '*.png' \) \
 		$(if $(filter paper,$*),,! -name '[1-6]-*') ! -name 'chaos-*' ! -name 'snli-*' \
+		! -name 'hs-brexit-*' ! -name 'md-agreement-*' \
 		-exec cp {} experiments/results/$* \;
