@@ -39,7 +39,9 @@ def locate(source: str | Path, split: str = "dev") -> Path:
         return own_corpus.file(split, data_folder())
     corpus, _, named = str(source).partition("/")
     if corpus not in PAPERS_CORPORA:  # a user's own folder may be called `paraphrase`
-        own = [(path, split), (path.parent, path.name)]
+        own = [(path, split)]
+        if str(source) not in CORPORA:  # or predictions in `nope.jsonl` would pass for the corpus
+            own.append((path.parent, path.name))
         for folder, name in own + [(data_folder() / folder, name) for folder, name in own]:
             if found := find(folder, name):
                 return found

@@ -15,6 +15,7 @@ from aeae.dataset_readers.encoding import Encoded, PairTokenizer
 from aeae.dataset_readers.pair_field import PairField
 from aeae.encoders import archived_encoder
 from aeae.formats import Examples, InputError
+from aeae.formats.errors import listed
 from aeae.formats.labels import NO_LABEL
 
 logger = logging.getLogger(__name__)
@@ -71,6 +72,9 @@ class VotesReader(DatasetReader):
         mix = read_mix(parse_mix(data_path), self.draw)
         for account in mix.accounts:
             _tell_of(account)
+        if not self.draw.nli:
+            votes = zip(mix.examples.labels, mix.examples.counts.sum(axis=0), strict=True)
+            logger.info(f"Votes by label: {listed((f'{label} {n:,}' for label, n in votes), 40)}.")
         return mix
 
     def _read(self, file_path: object) -> Iterator[Instance]:

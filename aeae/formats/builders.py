@@ -85,11 +85,13 @@ class ItemBuilder:
 
     def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
         """The keys that were read as each thing, given those that each field was found in."""
+        text = () if self._has_pairs else sources.get("text", ())
+        parts = [f"{key}.{part}" for key in text for part in self._text_finder.first_parts]
         return {
             "the id": sources.get("uid", ()),
             "the premise": sources["premise"] if self._has_pairs else (),
             "the hypothesis": sources.get("hypothesis", ()) if self._has_pairs else (),
-            "the text": () if self._has_pairs else sources.get("text", ()),
+            "the texts, in that order" if parts else "the text": parts or text,
             "the group": sources.get("group", ()),
             "the annotator": sources["annotator"] if self._answer_rows else (),
         }
@@ -231,6 +233,6 @@ def _group(row: Row, texts: tuple[str, ...]) -> object:
     """What the items of one group have in common, or None for an item that stands alone."""
     if "group" in row.fields and not values.is_blank(row.fields["group"]):
         return "group", values.as_key(row.fields["group"])
-    if texts and (reads_as_a_pair(row) or "obs1" in row.other):
+    if len(texts) == 2 or (texts and (reads_as_a_pair(row) or "obs1" in row.other)):
         return texts[0].strip() or None
     return None

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import compress
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aeae.formats.columns import Row
-from aeae.formats.errors import EarlierFault, shown
+from aeae.formats.errors import EarlierFault, InputError, shown
+from aeae.formats.examples import Examples
 from aeae.formats.labels import NLI_LABELS, NLI_SPELLINGS, label_name
 from aeae.formats.values import is_blank, is_number, nested
 
@@ -87,6 +92,26 @@ class LabelColumns:
             f"the column {shown(name)} holds numbers, but here it has {shown(text)}. Correct that "
             f"cell, or if the column is no label, name those that are with {self._flag}",
         )
+
+
+def check_all_are_counts(examples: Examples, path: Path) -> None:
+    """Of a table whose numeric columns were all taken for labels."""
+    totals = examples.counts.sum(axis=1)
+    if len(examples.labels) < 3 or len(examples) < 10:
+        return
+    for label, own in zip(examples.labels, examples.counts.T, strict=True):
+        others = totals - own
+        signs = {
+            "is the sum of the others": np.array_equal(own, others),
+            "dwarfs the others": own.min() > 20 * others.max(),
+            "is all that keeps the rows' sums from being equal": np.ptp(others) == 0 < np.ptp(own),
+        }
+        for sign in compress(signs, signs.values()):
+            rest = ",".join(other for other in examples.labels if other != label)
+            raise InputError(
+                f"{path}: the column {shown(label)} {sign}, so it may be no count of votes. Name "
+                f'the columns that are, as in {{"corpus": "FILE", "labels": "{rest}"}}.'
+            )
 
 
 def _labels_in(value: Any, labels: Collection[str]) -> int:

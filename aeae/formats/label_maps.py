@@ -69,13 +69,19 @@ def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
     return replace(
         examples,
         labels=labels,
-        order=tuple(dict.fromkeys(renamed.get(one, one) for one in examples.order or ())) or None,
+        order=mapped_order(examples.order, given),
         unnamed=False,
         counts=counts,
         plurality=np.where(_leads(counts, plurality), plurality, NO_LABEL),
         original=moved[examples.original],
         stated=np.where(led & ~_leads(counts, moved[stated]), UNSTATED, moved[stated]),
     )
+
+
+def mapped_order(order: tuple[str, ...] | None, given: LabelMap) -> tuple[str, ...] | None:
+    """A merged label stands where the first of its parts did."""
+    renamed = parse_map(given)
+    return order and tuple(dict.fromkeys(renamed.get(label, label) for label in order))
 
 
 def _leads(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:

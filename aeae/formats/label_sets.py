@@ -82,6 +82,9 @@ class FileLabels:
         indices = {name: labels.index(label) for name, label in meanings.items()}
         return labels, lambda name: indices.get(name, NO_LABEL)
 
+    def _knows(self, labels: Collection[str]) -> bool:
+        return set(labels) <= self._known
+
     def _set_aside(self) -> set[str]:
         """Mapped names that would keep the others from being read as NLI's, or along the order."""
         names = self._first_places.keys()
@@ -112,7 +115,7 @@ class FileLabels:
                 f"To drop it, give --gold-map {shlex.quote(unknown + '=')}"
             )
         marks = [name for name in places if name and name not in real]
-        if all(map(is_number, real)) or set(real) <= self._known:  # then `NA` is an empty cell
+        if all(map(is_number, real)) or self._knows(real):  # then `NA` is an empty cell
             marks = [name for name in marks if name not in MISSING or name in self._known]
         if marks and any(name != label for name, label in meanings.items()):
             raise InputError(
@@ -120,6 +123,15 @@ class FileLabels:
                 f"{listed(self.order or ())}, along which numbers count from 0"
             )
         return meanings | {name: name for name in marks}  # outside NLI, labels like any other
+
+
+class TrainingLabels(FileLabels):
+    """No predictions can show that `NA` is meant as a label, so only the user's list does."""
+
+    option = "labels"
+
+    def _knows(self, labels: Collection[str]) -> bool:
+        return True
 
 
 class NliLabels:

@@ -5,14 +5,17 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from aeae.formats.account import Contents
 from aeae.formats.builders import ItemBuilder, Sources, VoteBuilder, has_label
 from aeae.formats.columns import Row
 from aeae.formats.errors import InputError, listed, shown
-from aeae.formats.examples import Examples
+from aeae.formats.examples import UNSTATED, Examples
+from aeae.formats.label_columns import check_all_are_counts
 from aeae.formats.label_maps import parse_map
-from aeae.formats.label_sets import FileLabels, LabelSet, NliLabels
-from aeae.formats.labels import NLI_LABELS, NO_NLI_LABEL, label_name, label_order
+from aeae.formats.label_sets import FileLabels, LabelSet, NliLabels, TrainingLabels
+from aeae.formats.labels import NLI_LABELS, NO_LABEL, NO_NLI_LABEL, label_name, label_order
 from aeae.formats.options import Reading
 from aeae.formats.soft_labels import SoftLabels
 from aeae.formats.texts import KINDS, check_for_a_model
@@ -88,8 +91,7 @@ class _ToTrainOn(VoteBuilder, ItemsToPredict):
         return counts
 
     def declare_labels(self, row: Row, plurality: object, original: object, stated: object) -> None:
-        if (name := label_name(stated)) not in NO_NLI_LABEL:  # beside votes, `-` marks a tie
-            self.labels.add(name, row.place)
+        self.labels.add(label_name(stated), row.place)
 
     def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
         roles = super().roles(sources, contents)
@@ -105,17 +107,26 @@ class _ToTrainOn(VoteBuilder, ItemsToPredict):
 
 
 class ItemsToTrainOn(_ToTrainOn):
-    """With whatever labels the file has, which are checked as they are for scoring."""
+    """With whatever labels got a vote. Nothing else vouches for them, so they are checked here."""
 
     def __init__(self, reading: Reading, from_columns: bool) -> None:
         order, mapped = label_order(reading.labels), parse_map(reading.map)
-        super().__init__(FileLabels(order, mapped, reading.known_labels), reading, from_columns)
+        super().__init__(TrainingLabels(order, mapped, reading.known_labels), reading, from_columns)
         self._soft_labels = SoftLabels()
+        self._stated: list[str] = []
+        self._row_has_votes = False
 
     def counts(self, row: Row, item: int, is_one_answer: bool) -> Counts:
         if "soft_label" in row.fields:
             self._soft_labels.note(row, item)
-        return super().counts(row, item, is_one_answer)
+        counts = super().counts(row, item, is_one_answer)
+        self._row_has_votes = any(counts.values())
+        return counts
+
+    def declare_labels(self, row: Row, plurality: object, original: object, stated: object) -> None:
+        self._stated.append(label_name(stated))
+        if not self._row_has_votes:
+            super().declare_labels(row, plurality, original, stated)
 
     def roles(self, sources: Sources, contents: Contents) -> dict[str, Collection[str]]:
         return super().roles(sources, contents) | self._soft_labels.role(sources)
@@ -123,6 +134,16 @@ class ItemsToTrainOn(_ToTrainOn):
     def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
         self._soft_labels.check(as_read, self.labels.resolved(path)[1], mapped, path)
         self.finder.warn_of_unused(path)
+        if self.finder.columns_used.keys() >= set(as_read.labels) and not self.labels.order:
+            check_all_are_counts(mapped, path)
+        names = np.array(self._stated, object)
+        unvoted = (as_read.stated_labels == NO_LABEL) & ~np.isin(names, list(NO_NLI_LABEL))
+        if unvoted.any():
+            logger.warning(
+                f"{path}: nobody voted for {listed(sorted(set(names[unvoted])))}, which "
+                f"{unvoted.sum():,} items give as their label. Their votes decide it."
+            )
+            mapped = replace(mapped, stated=np.where(unvoted, UNSTATED, mapped.stated_labels))
         return super().checked(as_read, mapped, path)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Predictions:
     places: Sequence[str] = ()
     positional: bool = False  # from an array: rows are matched by position, and not by id
     texts: Sequence[str] = ()  # each row's pair, made plain, if the file has any
-    indexed: bool = False  # from a data frame whose index may be the gold's ids
+    frame_index: Literal["ids", "numbers"] | None = None  # what `uids` are, if a frame gave them
 
     def __len__(self) -> int:
         return len(self.uids)

@@ -91,7 +91,7 @@ class RowMaker:
             return record
         found = {part: lookup(whole, part) for part in name.split("+")}
         present = {part: value for part, value in found.items() if value is not ABSENT}
-        self._columns.seen |= present.keys()
+        self._columns.seen.update(present)
         if not present:
             return record
         field = self._columns.own[name]

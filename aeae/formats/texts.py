@@ -34,6 +34,11 @@ class TextFinder:
             parts = [row.other.get(name) for name in _ALPHA_TEXT]
         return tuple(values.sentence(part, "text") for part in parts if part is not None)
 
+    @property
+    def first_parts(self) -> list[str]:
+        """The keys of a text that is an object, in the order that they are read in."""
+        return next(iter(self._part_orders.values()), [])
+
     def _in_one_order(self, parts: dict[str, Any]) -> list[Any]:
         """That of the first row with these keys, or some pairs would be read backwards."""
         return [parts[key] for key in self._part_orders.setdefault(frozenset(parts), list(parts))]

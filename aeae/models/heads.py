@@ -27,7 +27,8 @@ def head_labels(config: PreTrainedConfig, order: LabelOrder = None) -> tuple[str
     if len(set(names)) < len(names):
         raise InputError(f"The model has two labels of one name, among {listed(names)}.")
     are_numbers = all(name.isdecimal() for name in names)  # a task's labels may be 0 and 1
-    if all(position(name) is not None for name in names) and (given or not are_numbers):
+    is_renamed = given is not None and set(given) != set(names)
+    if all(position(name) is not None for name in names) and (is_renamed or not are_numbers):
         if given and len(given) != len(names):
             raise InputError(f"The model has {len(names)} outputs; the labels are {listed(given)}.")
         return given

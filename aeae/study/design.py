@@ -11,7 +11,16 @@ from aeae.analysis.findings import MIXES
 from aeae.analysis.metrics import METRICS
 from aeae.formats import InputError
 from aeae.formats.errors import listed
-from aeae.formats.schema import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
+from aeae.formats.schema import (
+    ColumnsKey,
+    LabelsKey,
+    MapKey,
+    Number,
+    Settings,
+    WhereKey,
+    checked,
+    expecting,
+)
 from aeae.training.config import DEV, Config, read_jsonnet
 
 SCALES = ("full", "cpu")
@@ -51,7 +60,7 @@ class EvaluationEntry(Settings):
     map: MapKey = None
     temperature_from: str | None = None
     task: str = ""
-    by: list[str] = Field(default=[])
+    by: Annotated[str | list[str] | None, expecting("a field's name, or several")] = None
 
 
 class Curve(Settings):

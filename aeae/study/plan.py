@@ -2,8 +2,8 @@
 
 import copy
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from aeae.formats.names import slug
 from aeae.formats.texts import check_same_kind
 from aeae.study.design import Condition, Design
 from aeae.study.runs import RunFolder
-from aeae.study.sets import DevSet, EvaluationSet, ItemSet, dev_set, evaluation_set
+from aeae.study.sets import DevSet, ItemSet, dev_set, evaluation_set
 from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, config_labels, is_ours, resolved
 from aeae.training.identity import Fingerprints
 from aeae.training.updates import updates_per_round
@@ -79,7 +79,13 @@ class Plan:
 
     def __init__(self, design: Design, folder: Path, sets: Path) -> None:
         self.design, self.folder, self.sets = design, folder, sets
-        self.golds: list[EvaluationSet] = list(map(evaluation_set, design.evaluation))
+        self._labels: dict[str, tuple[str, ...]] = {}  # by task
+        configs = []
+        for condition in design.conditions:
+            with _blaming(condition):
+                configs.append(_checked(condition.config))
+                self._note_labels(condition.task, config_labels(configs[-1]))
+        self.golds = [evaluation_set(one, self._labels[one.task]) for one in design.evaluation]
         names = [slug(gold.name) for gold in self.golds]
         if len(set(names)) < len(names):
             raise InputError(
@@ -89,13 +95,10 @@ class Plan:
         self.data = {gold.data for gold in self.golds}
         self.runs: list[Run] = []
         self._cache = FileCache()
-        self._labels: dict[str, tuple[str, ...]] = {}  # by task
         self._fingerprints = Fingerprints()
-        for condition in design.conditions:
-            try:
-                self._add(condition)
-            except InputError as error:
-                raise InputError(f"In the condition {condition.title}: {error}") from None
+        for condition, config in zip(design.conditions, configs, strict=True):
+            with _blaming(condition):
+                self._add(condition, config)
         self._find_renamed()
         del self._cache  # it holds every corpus
 
@@ -112,15 +115,15 @@ class Plan:
                 runs[run.condition.name].setdefault(run.condition.task, []).append(run)
         return {name: own for name, own in runs.items() if len(own) == len(self._labels)}
 
-    def _add(self, condition: Condition) -> None:
-        config = _checked(condition.config)
-        labels = config_labels(config)
-        if set(self._labels.setdefault(condition.task, labels)) != set(labels):
+    def _note_labels(self, task: str, labels: tuple[str, ...]) -> None:
+        if set(self._labels.setdefault(task, labels)) != set(labels):
             raise InputError(
                 f"Its labels are {listed(labels)}, and an earlier condition's are "
-                f"{listed(self._labels[condition.task])}. Give each its task, or list all the "
+                f"{listed(self._labels[task])}. Give each its task, or list all the "
                 "labels in vocabulary.tokens_to_add.labels."
             )
+
+    def _add(self, condition: Condition, config: Config) -> None:
         runs = self._runs_of(condition, config)
         undecided = [
             role.reader_key for role in ROLES if "keep_ties" not in config[role.reader_key]
@@ -212,6 +215,14 @@ class Plan:
         if shared.either and shared not in self.shared:
             self.shared.append(shared)
         return shared.either > 0
+
+
+@contextmanager
+def _blaming(condition: Condition) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the condition {condition.title}: {error}") from None
 
 
 def _checked(config: Config) -> dict[str, Any]:

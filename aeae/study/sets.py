@@ -86,10 +86,20 @@ class DevSet(ItemSet):
             yield row | {"label": "-" if label == NO_LABEL else self.examples.labels[label]}
 
 
-def evaluation_set(entry: EvaluationEntry) -> EvaluationSet:
-    """A sample is the same for every run, and a smaller one lies inside a larger."""
+def evaluation_set(entry: EvaluationEntry, labels: tuple[str, ...]) -> EvaluationSet:
+    """A sample is the same for every run, and a smaller one lies inside a larger.
+
+    `labels` are the models', which settle what a column or an answer is.
+    """
     path, columns = locate(entry.corpus), Columns(entry.columns)
-    reading = Reading(entry.labels, columns, entry.where, entry.map, by=field_names(entry.by))
+    reading = Reading(
+        entry.labels,
+        columns,
+        entry.where,
+        entry.map,
+        likely_labels=labels,
+        by=field_names(entry.by),
+    )
     votes, data = read_corpus(entry.corpus, Purpose.SCORE, reading)
     columns.check_all_seen()
     if set(map(len, votes.texts)) not in ({1}, {2}):

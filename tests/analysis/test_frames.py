@@ -1,5 +1,7 @@
 """DataFrames and Hugging Face datasets in, and DataFrames out."""
 
+import logging
+
 import datasets
 import numpy as np
 import pandas as pd
@@ -55,10 +57,27 @@ def test_a_table_in_memory_is_joined_by_its_ids(gold, guesses):
     assert analysis.score(gold, guesses).metrics["kl"].mean == pytest.approx(KL)
 
 
-def test_frames_of_bare_numbers_are_still_matched_by_position():
+def test_an_index_that_names_gold_items_is_held_to_them():
+    gold = wide(COUNTS).assign(id=range(101, 131))
+    guesses = wide(PROBS).set_axis(range(101, 131))[::-1]
+    assert analysis.score(gold, guesses).metrics["kl"].mean == pytest.approx(KL)
+    for wrong, fault in {999: "no prediction for 1", 102: "repeated"}.items():
+        with pytest.raises(InputError, match=fault):
+            analysis.score(gold, guesses.rename(index={101: wrong}).rename_axis("id"))
+
+
+def test_numbered_columns_are_matched_by_their_numbers():
+    assert analysis.score(COUNTS, pd.DataFrame(PROBS)[[2, 0, 1]]).metrics[
+        "kl"
+    ].mean == pytest.approx(KL)
+
+
+def test_any_other_index_is_matched_by_position_with_a_warning(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("aeae"), "propagate", True)
     filtered = wide(PROBS).set_axis(range(100, 130))
     for guesses in (filtered, filtered.rename_axis("row"), wide(PROBS).set_axis(IDS)):
         assert analysis.score(wide(COUNTS), guesses).metrics["kl"].mean == pytest.approx(KL)
+    assert caplog.text.count("matched by position") == 3
 
 
 def test_a_frame_takes_the_options_of_a_file_and_gives_its_errors():

@@ -59,6 +59,16 @@ def test_a_users_map_follows_the_corpus_own(by_hand):
     np.testing.assert_array_equal(named.counts, plain.counts[:, ::-1])
 
 
+def test_pairs_that_share_their_first_text_are_one_group(by_hand):
+    by_hand("csc", "dev")
+    jsonl("csc.jsonl", [{"uid": "a prediction, and not the corpus"}])
+    for columns in (None, "premise=text.context,hypothesis=text.response"):
+        gold = analysis.load(
+            "csc", {"a": np.full((704, 6), 1 / 6)}, labels="1,2,3,4,5,6", columns=columns
+        )
+        assert gold.votes.groups.max() + 1 == 71
+
+
 def test_nope_is_sliced_by_trigger_type(by_hand):
     by_hand("nope", "dev")
     scores = analysis.score("nope", np.full((2386, 3), 1 / 3), labels="e,n,c", by="trigger_type")

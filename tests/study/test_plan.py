@@ -201,7 +201,7 @@ def test_our_designs_hold_on_real_data(shared, monkeypatch):
 
     def first_seed(name):
         runs = plan(ROOT / f"experiments/{name}.jsonnet", "cpu").runs
-        return {one.condition: one for one in runs if one.seed == 0}
+        return {one.condition.name: one for one in runs if one.seed == 0}
 
     paper = first_seed("paper")
     assert {name: one.size.seen / one.size.rows for name, one in paper.items()} == {

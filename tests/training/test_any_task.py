@@ -12,7 +12,9 @@ import torch
 import transformers
 from matplotlib.image import imread
 
-from aeae.formats import read_predictions
+from aeae.formats import InputError, read_predictions
+from aeae.formats.options import Reading
+from aeae.formats.reader import Purpose, read_examples
 from aeae.predictors import load_predictor
 from tests import tiny
 from tests.commands import aeae, allennlp, config, score, train
@@ -153,6 +155,33 @@ def test_a_dev_label_that_training_never_saw_is_refused_with_two_ways_out(encode
     allennlp("evaluate", "a/model.tar.gz", "dev.jsonl").refused("'awful'")
     train_on_votes("b", {"vocabulary.tokens_to_add.labels": ["Awful", *LABELS]}).ok()
     assert set(predicted("b", "test.jsonl")[0]) == {"awful", *LABELS}
+
+
+def for_training(content, **options):
+    return read_examples(write("t.csv", content), Purpose.TRAIN, Reading(**options))
+
+
+@pytest.mark.parametrize(
+    ("totals", "others", "sign"),
+    [
+        ([4, 5, 6], [2019, 2020, 2021], "dwarfs"),
+        ([4, 5, 6], [4, 5, 6], "the sum"),
+        ([4, 4, 4], [0, 1, 0], "sums from being equal"),
+    ],
+)
+def test_a_column_of_other_numbers_is_no_label(totals, others, sign):
+    lines = [f"{at},A,{at % 4},{totals[at % 3] - at % 4},{others[at % 3]}" for at in range(12)]
+    table = "\n".join(["id,text,bad,good,other", *lines])
+    with pytest.raises(InputError, match=f'.other. [a-z\' ]*{sign}.*"labels": "bad,good"'):
+        for_training(table)
+    assert for_training(table, labels="bad,good").labels == ("bad", "good")
+
+
+def test_only_what_people_voted_for_is_a_label():
+    table = "id,text,rater_1,rater_2,rater_3,label\n1,A,yes,NA,yes,1\n2,B,no,yes,NA,tie\n"
+    examples = for_training(table)
+    assert (examples.labels, examples.hard_labels.tolist()) == (("no", "yes"), [1, -1])
+    assert for_training(table, labels="yes,no,NA").counts.sum() == 6
 
 
 def test_data_that_one_model_cannot_take_is_refused(encoder):

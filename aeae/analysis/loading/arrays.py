@@ -1,15 +1,19 @@
 """Plain arrays in place of files. They are checked here, as files are in `aeae.formats`."""
 
-from typing import Any
+import logging
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.containers.in_memory import has_ids_as_index, is_frame
-from aeae.formats.labels import LabelOrder, label_order
+from aeae.formats.errors import listed
+from aeae.formats.labels import LabelOrder, in_standard_order, label_order
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.values import as_key
+
+logger = logging.getLogger(__name__)
 
 
 def _numbers(values: object, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
@@ -28,26 +32,39 @@ def _refuse(faulty: ArrayLike, what: str, fault: str) -> None:
         raise InputError(f"Row {np.argwhere(faulty)[0, -1]} of the {what} {fault}.")
 
 
-def _own_names(values: object) -> list[str]:
-    """A data frame names its columns."""
+def _own_names(values: object, labels: LabelOrder) -> list[str | int]:
+    """A data frame names its columns. Numbers count as names if they are 0, 1, ... in any order."""
     own = list(getattr(values, "columns", ()))
-    return own if all(isinstance(name, str) for name in own) else []
+    if all(isinstance(name, str) for name in own):
+        return own
+    if labels is None and set(own) == set(range(len(own))):
+        return list(map(int, own))
+    if labels is None and list(map(str, own)) != list(in_standard_order(list(map(str, own)))):
+        logger.warning(
+            f"The columns {listed(own)} are read by their place, and not by their names."
+        )
+    return []
 
 
 def _names(values: object, labels: LabelOrder, columns: int) -> tuple[str, ...]:
-    names = label_order(_own_names(values) or labels) or tuple(map(str, range(columns)))
+    names = label_order(_own_names(values, labels) or labels) or tuple(map(str, range(columns)))
     if len(names) != columns:
         raise InputError(f"The array has {columns} columns, for {len(names)} labels.")
     return names
 
 
-def _is_indexed(values: Any) -> bool:
-    return is_frame(values) and has_ids_as_index(values) and values.index.is_unique
+def _index(values: Any) -> Literal["ids", "numbers"] | None:
+    """What a data frame's index holds, unless it only counts the rows in order."""
+    if not is_frame(values) or values.index.nlevels > 1:
+        return None
+    if has_ids_as_index(values):
+        return "ids"
+    return None if values.index.tolist() == list(range(len(values))) else "numbers"
 
 
-def _uids(values: Any, items: int) -> list[str]:
-    """A data frame's index, if that holds ids. Otherwise row numbers, from 1 as in a file."""
-    if _is_indexed(values):
+def _uids(values: Any, items: int, from_index: bool) -> list[str]:
+    """Row numbers count from 1, as in a file."""
+    if from_index:
         return list(map(as_key, values.index.tolist()))
     return [str(row + 1) for row in range(items)]
 
@@ -59,9 +76,10 @@ def votes_from_array(counts: object, labels: LabelOrder = None) -> Examples:
     _refuse(~array.any(axis=1), "votes", "has no votes")
     items = len(array)
     names = _names(counts, labels, array.shape[1])
+    has_ids = _index(counts) == "ids" and cast(Any, counts).index.is_unique
     unknown = np.full(items, -1)
     return Examples(
-        _uids(counts, items),
+        _uids(counts, items, has_ids),
         names,
         array.astype(np.int64),
         np.arange(items),
@@ -69,7 +87,8 @@ def votes_from_array(counts: object, labels: LabelOrder = None) -> Examples:
         unknown,
         [()] * items,
         order=label_order(labels),
-        unnamed=labels is None and not _own_names(counts),
+        unnamed=labels is None and set(names) == set(map(str, range(len(names)))),
+        numbered=not has_ids,
     )
 
 
@@ -87,11 +106,11 @@ def predictions_from_array(probs: object, labels: LabelOrder = None) -> list[Pre
     array = _numbers(probs, "probabilities", (2, 3))
     sums = array.sum(axis=-1)
     _refuse(abs(sums - 1) > sum_tolerance(array.shape[-1]), "probabilities", "does not sum to 1")
-    uids = _uids(probs, array.shape[-2])
+    index = _index(probs)
+    uids = _uids(probs, array.shape[-2], index is not None)
     names = _names(probs, labels, array.shape[-1])
     seeds = (array / sums[..., None]).reshape(-1, *array.shape[-2:])
-    indexed = _is_indexed(probs)
     return [
-        Predictions(uids, names, seed, source="the array", positional=True, indexed=indexed)
+        Predictions(uids, names, seed, source="the array", positional=True, frame_index=index)
         for seed in seeds
     ]

@@ -20,7 +20,7 @@ from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.containers import keeping_pipes
 from aeae.formats.filters import Where
 from aeae.formats.frames import data_frame
-from aeae.formats.label_maps import LabelMap, mapped_predictions
+from aeae.formats.label_maps import LabelMap, mapped_order, mapped_predictions
 from aeae.formats.labels import LabelOrder, is_nli, label_order
 from aeae.formats.options import Reading
 from aeae.formats.slices import By, field_names, in_order
@@ -126,7 +126,7 @@ def load(
         votes = votes.take(kept)
     votes = join.widened(votes, source, first)
     if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
-        votes = replace(votes, order=label_order(labels))
+        votes = replace(votes, order=mapped_order(label_order(labels), map))
     joined = {}
     for recipe, own in seeds.items():
         probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]

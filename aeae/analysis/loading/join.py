@@ -18,13 +18,19 @@ logger = logging.getLogger(__name__)
 def by_index(votes: Examples, predictions: Predictions) -> Predictions:
     """A data frame is matched by its index if that names gold items, and else by position.
 
-    Numbers may only count rows, so they must name all the items.
+    Bare numbers may be what is left of a count of rows, so they must name all the items.
     """
-    if not predictions.indexed:
+    if not (predictions.positional and predictions.frame_index):
         return predictions
-    common = set(votes.uids) & set(predictions.uids)
-    names_items = len(common) == len(votes) or not all(map(_is_number, common))
-    return replace(predictions, positional=not names_items)
+    common = len(set(votes.uids) & set(predictions.uids))
+    needed = 1 if predictions.frame_index == "ids" else len(votes)
+    if common >= needed and not votes.numbered:
+        return replace(predictions, positional=False, source="the DataFrame")
+    logger.warning(
+        "The index of the predictions' DataFrame does not hold the gold's ids, so its rows are "
+        "matched by position. If that is meant, give it with reset_index(drop=True)."
+    )
+    return predictions
 
 
 def rows_for(

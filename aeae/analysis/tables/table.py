@@ -123,7 +123,8 @@ def _one_line(text: str) -> str:
 
 def csv_text(text: str) -> str:
     """A spreadsheet would run text that begins like a formula."""
-    return f"'{text}" if re.match(r"\s*[=+\-@]", text) else text
+    is_formula = re.match(r"\s*[=+\-@]", text) and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?", text)
+    return f"'{text}" if is_formula else text
 
 
 def _markdown_text(text: str) -> str:
