@@ -67,7 +67,7 @@ def test_from_python_with_labels_by_name(monkeypatch):
 
 def test_the_floor_keeps_each_labels_place():
     register_metric("first")(lambda p, q: p[:, 0])
-    floor = analysis.score([[9, 1], [7, 3]], [[0.5, 0.5]] * 2).references["floor"]
+    floor = analysis.score([[8, 2], [8, 2]], [[0.5, 0.5]] * 2).references["floor"]
     assert floor.metrics["first"].mean == pytest.approx(0.8, abs=0.005)
 
 
@@ -104,7 +104,7 @@ def test_a_metric_that_would_mislead_is_refused(formula, phrase):
 
 def test_a_reference_row_may_lack_a_value():
     register_metric("log_least")(lambda p, q: np.log(q.min(axis=-1)))
-    references = analysis.score([[2, 0], [1, 1]], [[0.5, 0.5]] * 2).references
+    references = analysis.score([[2, 0], [0, 2]], [[0.5, 0.5]] * 2).references
     assert references["floor"].metrics["log_least"].mean is None
     assert references["uniform"].metrics["log_least"].mean == pytest.approx(-0.693147)
 

@@ -1,6 +1,6 @@
 """The paper's six findings as claims about statistics, and the rule that judges them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -65,8 +65,12 @@ def _gap_when_confident(items: Distributions) -> Statistic:
 
 def _clear_less_ambiguous(items: Distributions) -> Statistic:
     clear, right = items.p.max(axis=-1).round(9) > 0.67, plurality_accuracy(items)
+    has_both = min(clear.sum(), (~clear).sum()) >= 20
+    fewest = 20 if has_both else len(clear) + 1
     terms = [np.ones(len(clear)), clear, right * clear, right * ~clear]
-    return Statistic(terms, lambda n, some, theirs, rest: theirs / some - rest / (n - some))
+    return Statistic(
+        terms, lambda n, some, theirs, rest: theirs / some - rest / (n - some), fewest_groups=fewest
+    )
 
 
 def _claims() -> Iterator[Claim]:
@@ -108,11 +112,16 @@ class Judgement:
         return head | self.estimate.to_json() | {"seeds": self.seeds, "verdict": self.verdict}
 
 
-def judge(evaluation: Evaluation) -> dict[int, list[Judgement]]:
-    """Each finding's claims. One about a recipe that is absent has no estimate."""
+def judge(evaluation: Evaluation, mixes: Collection[str] = MIXES) -> dict[int, list[Judgement]]:
+    """Each finding's claims. One about a recipe that is absent has no estimate.
+
+    "Every model" means those of `mixes`.
+    """
     items = {name: evaluation.distributions(name) for name in evaluation.recipes}
     judged: dict[int, list[Judgement]] = {number: [] for number in FINDINGS}
     for claim in CLAIMS:
+        if claim.baseline is None and claim.recipe not in mixes:
+            continue
         sides = [(1, claim.recipe)]
         if claim.baseline:
             sides.append((-1, claim.baseline))

@@ -50,7 +50,8 @@ class Slice:
 class Scores:
     """By the keys of docs/metrics.md. `references` holds the same for the reference rows.
 
-    `by` holds a slice for each value of each field that was asked for.
+    `by` holds a slice for each value of each field that was asked for. A reference row has
+    the `intercepts` of its slopes' lines, for the figures.
     """
 
     items: int
@@ -60,6 +61,7 @@ class Scores:
     slopes: dict[str, Estimate]
     references: dict[str, "Scores"] = field(default_factory=dict)
     by: dict[str, dict[str, Slice]] = field(default_factory=dict)
+    intercepts: dict[str, Estimate] = field(default_factory=dict)
 
     def to_frame(self, part: str = "metrics") -> "DataFrame":
         """`mean`, `ci_low` and `ci_high` by metric, and then the reference rows' means.

@@ -5,9 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
+from aeae.analysis.metrics.references import REFERENCES, humans, if_right
 from aeae.analysis.results import Comparison, Scores, scope
 from aeae.analysis.scores import compare_recipes, reference_scores, score_sides
 from aeae.formats.columns import ColumnNames
@@ -15,6 +17,19 @@ from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 from aeae.formats.slices import By
+
+FEW_VOTES = 30
+
+_FEW_VOTES = (
+    "With so few votes an item, even the truth scores badly: read each score beside the floor. "
+    "KL, JSD, DistCE, EntCE, Manhattan, Wasserstein, RankCS, ECE, plurality accuracy, the slopes "
+    "and the strata of the votes depend on the number of votes, so they cannot be compared across "
+    "data sets. Squared error can."
+)
+_ONE_VOTE = (
+    "One vote an item does not show how far people disagree, so there is no floor and no squared "
+    "error. KL and the other distances cannot be compared with those of a set with more votes."
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +46,24 @@ class Scorecard:
 
     @cached_property
     def references(self) -> dict[str, Scores]:
-        return reference_scores(self.evaluation.votes)
+        votes = self.evaluation.votes
+        return {
+            key: reference_scores(votes, one.distributions(votes))
+            for key, one in REFERENCES.items()
+        }
+
+    @cached_property
+    def if_right(self) -> dict[str, Scores]:
+        """What each recipe would score if its probabilities were the truth."""
+        votes = self.evaluation.votes
+        return {
+            name: reference_scores(votes, if_right(votes, q))
+            for name, q in self.evaluation.recipes.items()
+        }
+
+    @cached_property
+    def humans(self) -> Scores:
+        return reference_scores(self.evaluation.votes, humans(self.evaluation.votes))
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -40,8 +72,8 @@ class Scorecard:
     @property
     def only_recipe(self) -> Scores:
         """The scores of an evaluation's single recipe, with the reference rows."""
-        [scores] = self.scores.values()
-        return replace(scores, references=self.references)
+        [(name, scores)] = self.scores.items()
+        return replace(scores, references=self.references | {"if_right": self.if_right[name]})
 
     @property
     def scope(self) -> str:
@@ -64,6 +96,22 @@ class Scorecard:
             parts.append(gold.data.status)
         return f"{gold.name}: {'; '.join(parts)}"
 
+    @property
+    def single_votes(self) -> int:
+        """How many items have only one vote."""
+        return int((self.evaluation.votes.counts.sum(axis=1) == 1).sum())
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know of so few votes."""
+        totals = self.evaluation.votes.counts.sum(axis=1)
+        if totals.max() == 1:
+            return [_ONE_VOTE]
+        notes = [_FEW_VOTES] if np.median(totals) < FEW_VOTES else []
+        if self.single_votes:
+            notes.append(f"Squared error leaves out the {self.single_votes:,} items with one vote.")
+        return notes
+
     def gold_to_json(self) -> dict[str, Any]:
         gold = self.evaluation
         return {
@@ -72,11 +120,16 @@ class Scorecard:
             "missing": gold.missing,
             "labels": gold.votes.labels,
             "scale": gold.votes.scale,
+            "single_votes": self.single_votes,
+            "notes": self.notes,
         }
 
     def to_json(self) -> dict[str, Any]:
         return self.gold_to_json() | {
-            "scores": {name: scores.to_json() for name, scores in self.scores.items()},
+            "scores": {
+                name: replace(scores, references={"if_right": self.if_right[name]}).to_json()
+                for name, scores in self.scores.items()
+            },
             "references": {key: scores.to_json() for key, scores in self.references.items()},
             "comparison": self.comparison.to_json() if len(self.scores) > 1 else None,
         }

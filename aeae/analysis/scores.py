@@ -1,7 +1,7 @@
 """Every statistic of a recipe, or of the difference between two."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from aeae.analysis.intervals import Estimate, Statistic
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.distributions import Distributions
-from aeae.analysis.metrics.references import REFERENCES
+from aeae.analysis.metrics.references import uniform
 from aeae.analysis.metrics.strata import bin_of
 from aeae.analysis.results import Bin, Comparison, Scores, Slice
 from aeae.formats import Examples, InputError
@@ -60,20 +60,20 @@ def compare_recipes(evaluation: Evaluation) -> Comparison:
     return Comparison(len(evaluation.votes), baseline, seeds, differences)
 
 
-def reference_scores(votes: Examples) -> dict[str, Scores]:
+def reference_scores(votes: Examples, items: Distributions | None) -> Scores:
     """Values without intervals: they are yardsticks for this set, and no claim about another."""
+    if items is None:  # the usual keys and bins, with no values
+        return _tabulate(lambda *_: Estimate(), [uniform(votes)], len(votes))
 
     def summarise(_: Bounds, statistics: Sequence[Statistic]) -> Estimate:
         return intervals.point(statistics[0])
 
-    return {
-        key: _tabulate(summarise, [reference.distributions(votes)], len(votes))
-        for key, reference in REFERENCES.items()
-    }
+    intercepts = {key: intervals.point(intervals.line(*xy(key, items), at=0)) for key in SLOPES}
+    return replace(_tabulate(summarise, [items], len(votes)), intercepts=intercepts)
 
 
 def _tabulate(summarise: Summarise, sides: Sequence[Distributions], items: int) -> Scores:
-    """Summarise every statistic. `items` counts the gold's, which the floor holds many times."""
+    """Summarise every statistic. `items` counts the gold's, which draws hold many times."""
     strata = {key: list(_bins(summarise, key, sides, items)) for key in STRATA}
     slopes = {
         key: summarise((-math.inf, math.inf), [slope(key, side) for side in sides])
@@ -97,7 +97,10 @@ def _bins(
     points = [xy(stratum, side) for side in sides]
     binned = [(bin_of(x, edges), y) for x, y in points]
     for number, (low, high) in enumerate(pairwise(edges.tolist())):
-        statistics = [intervals.mean(y, bins == number) for bins, y in binned]
+        statistics = [
+            METRICS[metric].mean(side, y, bins == number)
+            for side, (bins, y) in zip(sides, binned, strict=True)
+        ]
         value = summarise(METRICS[metric].bounds, statistics)
         share = statistics[0].terms[0].mean()
         count = math.ceil(round(share * items, 6))
@@ -105,7 +108,16 @@ def _bins(
 
 
 def slope(stratum: str, items: Distributions) -> Statistic:
-    return intervals.line(*xy(stratum, items))
+    [statistic] = fitted_line(stratum, items, [None])
+    return statistic
+
+
+def fitted_line(
+    stratum: str, items: Distributions, places: Iterable[float | None]
+) -> Iterator[Statistic]:
+    """Its height at each place. None stands for its slope."""
+    (x, y), possible = xy(stratum, items), METRICS[STRATA[stratum][0]].possible(items)
+    return (intervals.line(x, y, at, possible) for at in places)
 
 
 def xy(stratum: str, items: Distributions) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from aeae.formats.columns import Columns
 from aeae.formats.containers import keeping_pipes
 
 COMMANDS = (
-    "init", "data", "predict", "score", "compare", "report", "calibrate", "ensemble",
+    "init", "data", "predict", "score", "compare", "report", "plan", "calibrate", "ensemble",
     "submission", "export", "run",
 )  # fmt: skip
 

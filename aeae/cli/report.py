@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from aeae.cli import flags
 from aeae.corpora import locate
-from aeae.formats import Predictions, read_predictions
+from aeae.formats import InputError, Predictions, read_predictions
 from aeae.formats.slices import NoSuchField
 
 if TYPE_CHECKING:
@@ -24,17 +24,28 @@ def declare(parser: ArgumentParser) -> None:
     flags.recipes(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--note", action="append", default=[], help="a line for the page's top")
+    parser.add_argument(
+        "--findings",
+        action="store_true",
+        help="judge the paper's findings, on the recipes classical, adversarial and all",
+    )
     flags.by(parser)
     flags.predictions_and_gold(parser)
 
 
 def run(args: Namespace) -> None:
-    from aeae.analysis.report import write_report
+    from aeae.analysis.report import findings, write_report
+    from aeae.analysis.report.contents import named_apart
     from aeae.analysis.scorecard import Scorecard
     from aeae.analysis.tables import tables
-    from aeae.cli.scoring import print_tables, slice_tables
+    from aeae.cli.scoring import print_tables, slice_tables, tell_notes
 
     files = flags.parse_recipes(args.recipes)
+    if args.findings and not {"classical", "adversarial"} <= files.keys():
+        raise InputError(
+            "--findings needs recipes named classical and adversarial, as in "
+            "classical=c0.jsonl,c1.jsonl adversarial=a0.jsonl,a1.jsonl. Finding 5 needs `all` too."
+        )
     recipes = {
         name: [read_predictions(file, args.labels, args.columns) for file in seeds]
         for name, seeds in files.items()
@@ -53,12 +64,16 @@ def run(args: Namespace) -> None:
                 f"There is no field {field} in {', '.join(lacking)}, so no slices there."
             )
     inputs = [*map(locate, args.gold), *flags.prediction_files(chain(*files.values()))]
-    cards = list(map(Scorecard, evaluations))
-    page = write_report(cards, args.output, notes=args.note, inputs=inputs)
+    cards = list(named_apart(list(map(Scorecard, evaluations))).values())
+    sections = [findings.section(cards, files)] if args.findings else []
+    page = write_report(cards, args.output, notes=args.note, inputs=inputs, sections=sections)
     for card in cards:
+        tell_notes(card)
         accuracy, uncertainty, *_ = tables(card)
         print_tables(card, [accuracy, uncertainty, *slice_tables(card)])
         print()
+    for section in sections:
+        print(section.tables[0].to_text(), end="\n\n")
     print(page)
 
 

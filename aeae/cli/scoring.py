@@ -1,6 +1,7 @@
 """What `score`, `compare` and `report` share: results for the terminal, and their files."""
 
 import json
+import logging
 from argparse import Namespace
 from collections.abc import Iterable
 from itertools import chain
@@ -15,17 +16,20 @@ from aeae.corpora import locate
 from aeae.formats import InputError
 from aeae.formats.output import check_output, replacing
 
+logger = logging.getLogger(__name__)
+
 
 def score_and_show(args: Namespace, recipes: dict[str, list[str]], differences: bool) -> None:
     _check_outputs(args, recipes)
     card = Scorecard(load(args.gold, recipes, by=args.by, **flags.reading_options(args)))
+    tell_notes(card)
     if not args.json:
         shown = tables(card, differences=differences, strata=args.strata)
         print_tables(card, shown + slice_tables(card, differences))
     elif differences:
-        _print_json(card.comparison.to_json())
+        print_json(card.comparison.to_json())
     else:
-        _print_json(card.only_recipe.to_json() | {"scope": card.scope} | card.gold_to_json())
+        print_json(card.only_recipe.to_json() | {"scope": card.scope} | card.gold_to_json())
     if args.items:
         write_items(card.evaluation, args.items)
     if args.plot:
@@ -53,8 +57,13 @@ def _write_plot(card: Scorecard, differences: bool, path: Path) -> None:
         file.write(style.rendered(figure, path.suffix.lower()[1:]))
 
 
-def _print_json(value: object) -> None:
+def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def tell_notes(card: Scorecard) -> None:
+    for note in card.notes:
+        logger.info(f"{card.evaluation.name}: {note}")
 
 
 def slice_tables(card: Scorecard, differences: bool = False) -> list[Table]:

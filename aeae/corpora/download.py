@@ -30,6 +30,11 @@ def address(download: Download) -> str:
     return f"{mirror.rstrip('/')}/{download.name}" if mirror else download.url
 
 
+def check_online() -> None:
+    if os.environ.get("AEAE_OFFLINE", "") not in ("", "0"):
+        raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
+
+
 def install(download: Download, targets: dict[Path, str | None], folder: Path) -> None:
     """Write each member to its target, from `folder`'s copy of the download or from the network.
 
@@ -42,8 +47,7 @@ def install(download: Download, targets: dict[Path, str | None], folder: Path) -
         if download.url is None:
             lack = "address" if download.sha256 else "checksum"
             raise InputError(f"aeae has no {lack} for it, so it is not downloaded")
-        if os.environ.get("AEAE_OFFLINE", "") not in ("", "0"):
-            raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
+        check_online()
         with downloaded(address(download), folder, download.name) as copy:
             _unpack(download, copy, targets)
     except OSError as error:

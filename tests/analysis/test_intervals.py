@@ -3,13 +3,15 @@ import pytest
 from scipy import stats
 
 from aeae.analysis import intervals, score
+from benchmarks import printed_intervals
 from benchmarks.coverage import CASES, coverage
+from benchmarks.printed_intervals import Case
 from tests.commands import aeae
 from tests.files import NLI, jsonl, named, overconfident, probs_file, votes_file
 
 rng = np.random.default_rng(0)
-X, Y = rng.random(40), rng.normal(size=40)
-ALONE = np.arange(40)
+X, Y = rng.random(400), rng.normal(size=400)
+ALONE = np.arange(400)
 
 
 def test_one_seed_and_lone_items_give_students_interval():
@@ -21,15 +23,15 @@ def test_one_seed_and_lone_items_give_students_interval():
 
 def test_seeds_that_differ_on_identical_items_give_welchs_interval():
     first, second = np.array([1.0, 2.0, 4.0]), np.array([0.5, 0.6, 0.9, 0.1])
-    sides = (intervals.mean(np.outer(seeds, np.ones(40))) for seeds in (first, second))
+    sides = (intervals.mean(np.outer(seeds, np.ones(400))) for seeds in (first, second))
     welch = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
     assert intervals.difference(*sides, ALONE).ci == pytest.approx(tuple(welch))
 
 
 def test_a_slopes_interval_is_that_of_refitting_without_each_group():
     groups = ALONE // 4
-    slopes = [np.polyfit(X[groups != out], Y[groups != out], 1)[0] for out in range(10)]
-    half = stats.t.ppf(0.975, 9) * np.sqrt(9 * np.var(slopes))
+    slopes = [np.polyfit(X[groups != out], Y[groups != out], 1)[0] for out in range(100)]
+    half = stats.t.ppf(0.975, 99) * np.sqrt(99 * np.var(slopes))
     slope, intercept = np.polyfit(X, Y, 1)
     found = intervals.estimate(intervals.line(X, Y[None]), groups)
     assert found.ci == pytest.approx((slope - half, slope + half))
@@ -50,6 +52,31 @@ def test_copies_of_an_item_under_one_premise_add_no_certainty():
 def test_intervals_hold_the_truth_as_often_as_they_say(case):
     for share in coverage(case):
         assert 0.93 <= share <= 0.99
+
+
+def test_items_that_are_all_right_leave_room_for_a_wrong_one():
+    def interval(items):
+        return score([[5, 0]] * items, [[0.9, 0.1]] * items).metrics["plurality_accuracy"].ci
+
+    assert interval(2) is None
+    for items in (5, 60, 1000):
+        exact = stats.binomtest(items, items).proportion_ci().low  # Clopper and Pearson's
+        assert interval(items) == pytest.approx((exact, 1), abs=(1 - exact) / 4)
+
+
+def test_five_sure_and_right_items_prove_no_underconfidence():
+    sure = [[1 - 2 * doubt, doubt, doubt] for doubt in (0.005, 0.01, 0.004, 0.008, 0.006)]
+    metrics = score([[5, 0, 0]] * 5, sure).metrics
+    assert all(metrics[key].ci[1] > 0.4 for key in ("ece", "confidence_gap", "jsd", "dist_ce"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [Case(200, 100, 1), Case(1500, 1, 1, "calibrated")])
+def test_ece_and_small_skewed_strata_are_covered(case):
+    """`make coverage` holds every interval to 90%, with the trials that it takes to show that."""
+    shares = printed_intervals.coverage(case, trials=60)
+    assert {("ECE", "score ece"), ("stratum", "score kl 0")} <= shares.keys()
+    assert min(shares.values()) > 0.8
 
 
 def test_compare_says_what_its_claim_is_about():

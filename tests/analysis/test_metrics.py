@@ -29,6 +29,7 @@ KNOWN = {
     "confidence_gap": 0.1625,  # .4, .05, .15, .05
     "ece": 0.3125,  # the first and third share a bin and are .85 off; the others, .15 and .25
     "manhattan": 0.375,  # .8, .2, .4, .1
+    "squared_error": 0.050694,  # .32, .015, .065 and .005, less a ninth of .54, .32, .5 and .46
     # From scipy.stats.entropy and scipy.spatial.distance.jensenshannon, which we do not use.
     "perplexity": 2.047611,
     "kl": 0.157145,
@@ -178,8 +179,10 @@ def test_no_number_is_nan_or_depends_on_the_order_of_rows_or_labels(case):
     counts, probs, groups, rows, columns = case
     scores = analysis.score(counts, probs, groups=groups)
     json.dumps(scores.to_json(), allow_nan=False)
+    undefined = {key for key, one in scores.metrics.items() if one.mean is None}
+    assert undefined <= {"original_accuracy", "wasserstein", "squared_error"}
     for key, metric in METRICS.items():
-        if key not in ("original_accuracy", "wasserstein"):
+        if scores.metrics[key].mean is not None:
             assert metric.bounds[0] - 1e-9 <= scores.metrics[key].mean <= metric.bounds[1] + 1e-9
     moved = analysis.score(
         counts[rows][:, columns], probs[:, rows][..., columns], groups=groups[rows]
@@ -194,7 +197,7 @@ def test_a_difference_is_the_difference_of_the_scores(case):
     comparison = analysis.compare(counts, {"base": probs, "other": other})
     json.dumps(comparison.to_json(), allow_nan=False)
     base, own = means(counts, probs), means(counts, other)
-    for key in set(METRICS) - {"original_accuracy", "wasserstein"}:
+    for key in set(METRICS) - {key for key in own if own[key] is None}:
         assert comparison.differences["other"].metrics[key].mean == pytest.approx(
             own[key] - base[key], abs=1e-9
         )

@@ -61,7 +61,7 @@ def test_the_folder_has_six_figures_and_the_numbers_of_score_and_compare(report)
 
 
 def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
-    assert len(list((report / "tables").iterdir())) == 66
+    assert len(list((report / "tables").iterdir())) == 72
     for table in (report / "tables").iterdir():
         assert all(row in table.read_text() for row in ("Uniform guess", "Label prior", "floor"))
     markdown, latex = (report / "tables" / f"gold-jsonl-accuracy.{kind}" for kind in ("md", "tex"))
@@ -84,9 +84,8 @@ def test_figures_draw_the_scores_in_one_colour_a_model():
     }
     assert {one.get_texts()[0].get_text() for one in legends} == {NAME}
     bins = analysis.score(COUNTS, PROBS).strata["expected_accuracy"]
-    [line] = [
-        one for one in drawn["1-expected-accuracy"].axes[0].lines if one.get_color() == "#0072B2"
-    ]
+    lines = drawn["1-expected-accuracy"].axes[0].lines
+    line, _ = [one for one in lines if one.get_color() == "#0072B2"]  # and if it were right
     np.testing.assert_allclose(line.get_xdata(), [(one.low + one.high) / 2 for one in bins])
     np.testing.assert_allclose(line.get_ydata(), np.array([one.mean for one in bins], float))
 

@@ -18,9 +18,15 @@ def flat(value, path=()):
     return {key: leaf for name, part in parts for key, leaf in flat(part, (*path, name)).items()}
 
 
+def is_corrected(path):
+    """The release's floor was too low, and its intervals on so few items were too narrow."""
+    return "floor" in path or "ci" in path
+
+
 def assert_holds_all_of(found, released, tolerance):
     """Every value of the release is still there. Later versions may add others."""
-    found, released = flat(found), flat(released)
+    found = flat(found)
+    released = {key: value for key, value in flat(released).items() if not is_corrected(key)}
     assert {key: found.get(key, "gone") for key in released} == {
         key: pytest.approx(value, abs=tolerance) if isinstance(value, float) else value
         for key, value in released.items()

@@ -45,7 +45,8 @@ def report(changes, sharpness, dev=None):
                 )
             else:
                 probs = model(
-                    sharpness(items.name.partition(".")[0], one.condition, one.seed), 10 + number
+                    sharpness(items.name.partition(".")[0], one.condition.name, one.seed),
+                    10 + number,
                 )
                 probs = probs[list(map(int, items.examples.uids))]
             file = one.folder.predictions(items.file_name)

@@ -39,7 +39,7 @@ def curves(panels: Panels, x_label: str, y_label: str) -> Figure:
 def forest(
     panels: Panels,
     rows: Sequence[str],
-    guide: tuple[str, Mapping[str, float]],
+    guide: tuple[str, Mapping[str, float]] | None,
     x_label: str,
     left: float | None = None,
 ) -> Figure:
@@ -51,7 +51,7 @@ def forest(
     looks: dict[str, dict[str, Any]] = {
         name: style.look(number) | {"linestyle": ""} for number, name in enumerate(names)
     }
-    entries = [*looks.items(), (guide[0], GUIDE)]
+    entries = [*looks.items(), *([(guide[0], GUIDE)] if guide else [])]
     step = min(0.22, 0.8 / len(names))
     with style.styled():
         figure = _figure(entries, panels, 1.1 + max(0.36, 0.08 * len(names)) * len(rows))
@@ -60,11 +60,11 @@ def forest(
                 heights = curve.x + step * (number - (len(names) - 1) / 2)
                 ax.hlines(heights, curve.low, curve.high, looks[name]["color"], linewidth=1)
                 ax.plot(curve.y, heights, **looks[name])
-            if panel in guide[1]:
+            if guide and panel in guide[1]:
                 ax.axvline(guide[1][panel], **GUIDE)
             ax.set_yticks(
                 range(len(rows)),
-                [textwrap.fill(row, 26, max_lines=3, placeholder="…") for row in rows],
+                [textwrap.fill(row, 32, max_lines=3, placeholder="…") for row in rows],
             )
             ax.set(xlabel=x_label, ylim=(len(rows) - 0.5, -0.5), xlim=(left, None))
             ax.tick_params(labelleft=list(panels).index(panel) % _COLUMNS == 0)

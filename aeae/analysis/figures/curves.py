@@ -1,7 +1,7 @@
 """The numbers behind the six figures, so that drawing computes nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -11,9 +11,9 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import SLOPES, STRATA, references
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.strata import CONFIDENCE
-from aeae.analysis.results import Bin
+from aeae.analysis.results import Bin, Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.scores import score_recipe, xy
+from aeae.analysis.scores import fitted_line, xy
 
 MOST_POINTS = 2500
 _GRID = 400
@@ -35,7 +35,9 @@ class Curve:
 
     @classmethod
     def of_bins(cls, bins: Sequence[Bin]) -> "Curve":
-        return cls.of([(one.low + one.high) / 2 for one in bins], bins)
+        """With few votes every other bin is empty, and a line that stopped there would vanish."""
+        filled = [one for one in bins if one.mean is not None] or bins
+        return cls.of([(one.low + one.high) / 2 for one in filled], filled)
 
 
 Points = tuple[np.ndarray, np.ndarray]
@@ -49,6 +51,7 @@ class Series:
     x_density: Points | None = None
     y_density: Points | None = None
     scatter: Points | None = None
+    if_right: Curve | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Panel:
     y_range: tuple[float, float]
     recipes: dict[str, Series]
     humans: Series
+    floor: Curve
     guides: dict[str, Points]
 
 
@@ -78,16 +82,26 @@ def _binned_panel(card: Scorecard, stratum: str, title: str, span: tuple[float, 
         name: Series(
             Curve.of_bins(scores.strata[stratum]),
             density(axis.values(gold.distributions(name)), span) if axis is CONFIDENCE else None,
+            if_right=Curve.of_bins(card.if_right[name].strata[stratum]),
         )
         for name, scores in card.scores.items()
     }
     people = references.humans(gold.votes)
-    curve = Curve.of_bins(score_recipe(people, gold.votes.groups).strata[stratum])
+    curve = Curve.of_bins(card.humans.strata[stratum])
     ends, chance = np.array(span), np.full(2, 1 / len(gold.votes.labels))
     guides = {"Diagonal": (ends, ends)} if axis is CONFIDENCE else {"Chance": (ends, chance)}
-    return Panel(
-        title, span, (0, 1), recipes, Series(curve, density(axis.values(people), span)), guides
-    )
+    humans = Series(curve, density(axis.values(people), span))
+    floor = Curve.of_bins(card.references["floor"].strata[stratum])
+    return Panel(title, span, (0, 1), recipes, humans, floor, guides)
+
+
+def _reference_line(scores: Scores, stratum: str, x: np.ndarray) -> Curve:
+    """Over the range of the items' `x`."""
+    ends, slope = np.array([x.min(), x.max()]), scores.slopes[stratum].mean
+    intercept = scores.intercepts.get(stratum, Estimate()).mean
+    if slope is None or intercept is None:
+        return Curve.of(ends, [Estimate()] * 2)
+    return Curve.of(ends, [Estimate(intercept + slope * end) for end in ends])
 
 
 def _scatter_panel(card: Scorecard, stratum: str, title: str, span: tuple[float, float]) -> Panel:
@@ -100,12 +114,17 @@ def _scatter_panel(card: Scorecard, stratum: str, title: str, span: tuple[float,
         top = max(float(np.quantile(xy(stratum, one)[1], 0.995)) for one in items.values())
         y_range = (0, max(top, 0.1))
     recipes = {
-        name: _fitted(stratum, one, gold.votes.groups, y_range) for name, one in items.items()
+        name: replace(
+            _fitted(stratum, one, gold.votes.groups, y_range),
+            if_right=_reference_line(card.if_right[name], stratum, x),
+        )
+        for name, one in items.items()
     }
     ends = np.array(span)
     ideal = Curve.of(ends, [Estimate(0 if stratum == "kl" else end) for end in ends])
     humans = Series(ideal, density(x, span), None if stratum == "kl" else density(human_y, span))
-    return Panel(title, span, y_range, recipes, humans, {})
+    floor = _reference_line(card.references["floor"], stratum, x)
+    return Panel(title, span, y_range, recipes, humans, floor, {})
 
 
 def _fitted(
@@ -114,7 +133,9 @@ def _fitted(
     """The scatter shows one seed's value for each item, taking the seeds in turn."""
     x, y = xy(stratum, items)
     grid = np.linspace(x.min(), x.max(), 17)
-    curve = Curve.of(grid, [intervals.estimate(intervals.line(x, y, at), groups) for at in grid])
+    curve = Curve.of(
+        grid, [intervals.estimate(one, groups) for one in fitted_line(stratum, items, grid)]
+    )
     shown = np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).astype(int)
     scatter = x[shown], y[np.arange(len(shown)) % len(y), shown]
     return Series(curve, None, density(y, y_range), scatter)

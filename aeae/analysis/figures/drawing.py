@@ -25,7 +25,9 @@ FIGURES = {
     "6-plurality-accuracy-by-confidence": "plurality_accuracy_by_confidence",
 }
 
-_HUMANS: dict[str, Any] = {"color": "#222222", "linestyle": "--", "linewidth": 1.1, "marker": ""}
+_FLOOR: dict[str, Any] = {"color": "#222222", "linestyle": "--", "linewidth": 1.1, "marker": ""}
+_IF_RIGHT: dict[str, Any] = {"color": "#555555", "linestyle": (0, (1, 1)), "linewidth": 1.4}
+_HUMANS: dict[str, Any] = {"color": "#AAAAAA", "linestyle": "-.", "linewidth": 0.9, "marker": ""}
 GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9}
 
 
@@ -46,7 +48,13 @@ def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
     looks = {name: style.look(number) for number, name in enumerate(names)}
     if stratum in SLOPES:
         looks = {name: look | {"markevery": [0, -1]} for name, look in looks.items()}
-    entries = [*looks.items(), ("Humans", _HUMANS), *((name, GUIDE) for name in panels[0].guides)]
+    entries = [
+        *looks.items(),
+        ("If it were right", _IF_RIGHT),
+        ("Floor", _FLOOR),
+        ("Humans", _HUMANS),
+        *((name, GUIDE) for name in panels[0].guides),
+    ]
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
     rows = math.ceil(len(panels) / columns)
     metric, axis = STRATA[stratum]
@@ -107,6 +115,7 @@ def _draw_panel(
     ax.set_axisbelow(True)
     for line in one.guides.values():
         ax.plot(*line, **GUIDE)
+    ax.plot(one.floor.x, one.floor.y, zorder=3, **_FLOOR)
     for own, look in series:
         thin: dict[str, Any] = look | {"marker": "", "linewidth": 0.8, "markevery": None}
         shade: dict[str, Any] = {"color": look["color"], "alpha": 0.08, "linewidth": 0}
@@ -116,6 +125,8 @@ def _draw_panel(
                 *own.scatter, 2.5, look["color"], alpha=faint, lw=0, rasterized=True, zorder=1
             )
         draw_curve(ax, own.curve, look)
+        if own.if_right:
+            ax.plot(own.if_right.x, own.if_right.y, **_IF_RIGHT | {"color": look["color"]})
         if own.x_density:
             top.plot(*own.x_density, **thin)
             top.fill_between(*own.x_density, **shade)

@@ -9,7 +9,7 @@ import numpy as np
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Statistic
 from aeae.analysis.metrics import formulas, strata
-from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.metrics.distributions import Distributions, worst_surprise
 
 ACCURACY, UNCERTAINTY, CALIBRATION = "accuracy", "uncertainty", "calibration"
 DISTANCE = "distances"
@@ -19,7 +19,8 @@ DISTANCE = "distances"
 class Metric:
     """The mean of `per_item` `[seeds, items]`, unless it is a statistic of the `whole` set.
 
-    It is a column of the table that `table` names.
+    It is a column of the table that `table` names. `rare` gives values that an item may well have,
+    though none of a few items shows them: by default, the upper bound.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Metric:
     bounds: tuple[float, float] = (0, 1)
     unit: str = ""
     whole: Callable[[Distributions], Statistic] | None = None
+    rare: Callable[[Distributions], tuple[float, ...]] | None = None
 
     @property
     def title(self) -> str:
@@ -37,27 +39,87 @@ class Metric:
         assert self.per_item, f"{self.name} has no value for one item"
         return self.per_item(items)
 
+    def possible(self, items: Distributions) -> tuple[float, ...]:
+        if self.rare:
+            return self.rare(items)
+        return self.bounds[1:] if self.bounds[1] < inf else ()
+
     def statistic(self, items: Distributions) -> Statistic:
-        return self.whole(items) if self.whole else intervals.mean(self.values(items))
+        return self.whole(items) if self.whole else self.mean(items, self.values(items))
+
+    def mean(
+        self, items: Distributions, values: np.ndarray, where: np.ndarray | bool = True
+    ) -> Statistic:
+        """Of this metric's `values`. Its interval allows for a rare item that was not seen."""
+        return intervals.mean(values, where, self.possible(items))
+
+
+def _right_or_wrong(items: Distributions) -> tuple[float, ...]:
+    return 0, 1
+
+
+def _sure_and_wrong(items: Distributions) -> tuple[float, ...]:
+    return (items.worst_surprise,)
+
+
+def _wrong_when_tempered(items: Distributions) -> tuple[float, ...]:
+    return (worst_surprise(items.tempered),)
 
 
 METRICS = {
-    "expected_accuracy": Metric("Expected accuracy", ACCURACY, formulas.expected_accuracy),
-    "plurality_accuracy": Metric("Plurality accuracy", ACCURACY, formulas.plurality_accuracy),
-    "original_accuracy": Metric("Original accuracy", ACCURACY, formulas.original_accuracy),
-    "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs),
-    "perplexity": Metric("Perplexity", UNCERTAINTY, formulas.perplexity, (1, inf)),
-    "kl": Metric("KL", UNCERTAINTY, formulas.kl, (0, inf), "nats"),
-    "kl_removable": Metric("Removable KL", UNCERTAINTY, formulas.kl_removable, (0, inf), "nats"),
-    "kl_residual": Metric("Residual KL", UNCERTAINTY, formulas.kl_residual, (0, inf), "nats"),
+    "expected_accuracy": Metric(
+        "Expected accuracy", ACCURACY, formulas.expected_accuracy, rare=_right_or_wrong
+    ),
+    "plurality_accuracy": Metric(
+        "Plurality accuracy", ACCURACY, formulas.plurality_accuracy, rare=_right_or_wrong
+    ),
+    "original_accuracy": Metric(
+        "Original accuracy", ACCURACY, formulas.original_accuracy, rare=_right_or_wrong
+    ),
+    "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs, rare=_right_or_wrong),
+    "perplexity": Metric(
+        "Perplexity",
+        UNCERTAINTY,
+        formulas.perplexity,
+        (1, inf),
+        rare=lambda items: (len(items.labels),),
+    ),
+    "kl": Metric("KL", UNCERTAINTY, formulas.kl, (0, inf), "nats", rare=_sure_and_wrong),
+    "kl_removable": Metric(
+        "Removable KL", UNCERTAINTY, formulas.kl_removable, (0, inf), "nats", rare=_sure_and_wrong
+    ),
+    "kl_residual": Metric(
+        "Residual KL",
+        UNCERTAINTY,
+        formulas.kl_residual,
+        (0, inf),
+        "nats",
+        rare=_wrong_when_tempered,
+    ),
     "jsd": Metric("JSD", CALIBRATION, formulas.jsd),
     "dist_ce": Metric("DistCE", CALIBRATION, formulas.dist_ce),
-    "ent_ce": Metric("EntCE", CALIBRATION, formulas.ent_ce, (0, inf), "nats"),
+    "ent_ce": Metric(
+        "EntCE",
+        CALIBRATION,
+        formulas.ent_ce,
+        (0, inf),
+        "nats",
+        rare=lambda items: (np.log(len(items.labels)),),
+    ),
     "ece": Metric("ECE", CALIBRATION, None, whole=formulas.ece),
     "confidence_gap": Metric("Confidence gap", CALIBRATION, formulas.confidence_gap, (-1, 1)),
-    "cross_entropy": Metric("Cross-entropy", DISTANCE, formulas.cross_entropy, (0, inf), "nats"),
+    "cross_entropy": Metric(
+        "Cross-entropy", DISTANCE, formulas.cross_entropy, (0, inf), "nats", rare=_sure_and_wrong
+    ),
     "manhattan": Metric("Manhattan", DISTANCE, formulas.manhattan, (0, 2)),
-    "wasserstein": Metric("Wasserstein", DISTANCE, formulas.wasserstein, (0, inf)),
+    "wasserstein": Metric(
+        "Wasserstein",
+        DISTANCE,
+        formulas.wasserstein,
+        (0, inf),
+        rare=lambda items: (len(items.labels) - 1,),
+    ),
+    "squared_error": Metric("Squared error", DISTANCE, formulas.squared_error, (-1, 2)),
 }
 """Ours, and after them any that `register_metric` adds."""
 
@@ -68,8 +130,9 @@ STRATA = {
     "kl": ("kl", strata.HUMAN_ENTROPY),
     "expected_accuracy_by_confidence": ("expected_accuracy", strata.CONFIDENCE),
     "plurality_accuracy_by_confidence": ("plurality_accuracy", strata.CONFIDENCE),
+    "squared_error_by_confidence": ("squared_error", strata.CONFIDENCE),
 }
-"""A metric and its axis, in the order of the paper's six figures."""
+"""A metric and its axis. The first six are the paper's figures."""
 
 SLOPES = ("perplexity", "kl")
 """The strata that also get a least-squares line."""

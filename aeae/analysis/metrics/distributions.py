@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import entr
 
-from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
+from aeae.analysis.metrics.temperature import fit_temperature, floored_log, with_temperature
 from aeae.formats import Examples
 
 DIGITS = 12
@@ -25,8 +25,9 @@ class Distributions:
     """`p` `[items, labels]` is the votes' shares, and `q` `[seeds, items, labels]` a recipe's.
 
     `plurality` and `original` `[items, labels]` are the chance that a label is that one;
-    `original` is NaN where unknown. `human` sets the strata, and is `p` but for the floor.
-    `scale` is the labels from one end to the other, if they are ordered.
+    `original` is NaN where unknown. `totals` `[items]` counts the votes.
+    `scale` is the labels from one end to the other, if they are ordered. Where the rows are
+    many draws for each item, `stands_for` counts the items.
     """
 
     labels: tuple[str, ...]
@@ -34,9 +35,10 @@ class Distributions:
     q: np.ndarray
     plurality: np.ndarray
     original: np.ndarray
-    human: np.ndarray
+    totals: np.ndarray
     scale: tuple[str, ...] | None
     is_reference: bool = False
+    stands_for: int | None = None
 
     @classmethod
     def of(cls, votes: Examples, q: np.ndarray) -> "Distributions":
@@ -44,7 +46,7 @@ class Distributions:
         stated = votes.plurality[:, None] >= 0
         plurality = np.where(stated, one_hot[votes.plurality], argmax_weights(p))
         original = np.where(votes.original[:, None] >= 0, one_hot[votes.original], np.nan)
-        return cls(votes.labels, p, q, plurality, original, p, votes.scale)
+        return cls(votes.labels, p, q, plurality, original, votes.counts.sum(axis=1), votes.scale)
 
     @cached_property
     def choice(self) -> np.ndarray:
@@ -55,13 +57,22 @@ class Distributions:
         return self.q.max(axis=-1)
 
     @cached_property
+    def worst_surprise(self) -> float:
+        return worst_surprise(self.q)
+
+    @cached_property
     def human_entropy(self) -> np.ndarray:
-        return entropy(self.human)
+        return entropy(self.p)
 
     @cached_property
     def tempered(self) -> np.ndarray:
         """Each seed's `q` at the one temperature that suits these very items best."""
         return np.stack([with_temperature(q, fit_temperature(self.p, q)) for q in self.q])
+
+
+def worst_surprise(q: np.ndarray) -> float:
+    """KL on a usual item, if everyone chooses the label that the model least expects."""
+    return float(-floored_log(q.min(axis=-1)).mean())
 
 
 def entropy(probs: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Each metric's formula, giving `[seeds, items]`. Logarithms are natural."""
 
+from typing import Any
+
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import erf, rel_entr
 
 from aeae.analysis.intervals import Statistic
 from aeae.analysis.metrics import strata
@@ -69,6 +71,13 @@ def wasserstein(items: Distributions) -> np.ndarray:
     return np.abs((items.p - items.q)[..., along].cumsum(axis=-1)[..., :-1]).sum(axis=-1)
 
 
+def squared_error(items: Distributions) -> np.ndarray:
+    """Less what the sampling of the votes adds, which one vote cannot show: it gives NaN."""
+    spare_votes = np.where(items.totals > 1, items.totals - 1, np.nan)
+    sampling = (items.p * (1 - items.p)).sum(axis=-1) / spare_votes
+    return ((items.q - items.p) ** 2).sum(axis=-1) - sampling
+
+
 def ent_ce(items: Distributions) -> np.ndarray:
     return np.abs(entropy(items.q) - entropy(items.p))
 
@@ -94,7 +103,35 @@ def rank_cs(items: Distributions) -> np.ndarray:
 
 
 def ece(items: Distributions) -> Statistic:
+    """Noise in a bin's error adds to ECE, whichever its sign."""
     error = plurality_accuracy(items) - items.confidence
     bins = strata.bin_of(items.confidence, ECE_EDGES)
-    by_bin = [np.where(bins == number, error, 0) for number in np.unique(bins)]
-    return Statistic([np.ones(len(items.p)), *by_bin], lambda n, *sums: sum(map(np.abs, sums)) / n)
+    in_bins = [bins == number for number in np.unique(bins)]
+    everything = np.ones(len(items.p))
+    if items.stands_for:  # so many draws have no noise left, so put back that of the real items
+        size = items.stands_for
+        shares = [(inside.mean() * size, error[inside]) for inside in in_bins]
+        expected = sum(_mean_size(n * own.mean(), np.sqrt(n) * own.std()) for n, own in shares)
+        return Statistic([everything], lambda n: np.full(np.shape(n), expected / size))
+    terms = [everything, *(np.where(inside, error, 0) for inside in in_bins)]
+    return Statistic(
+        terms,
+        lambda n, *sums: sum(map(np.abs, sums)) / n,
+        _bias_of_ece,
+        values=np.abs(error),
+        possible=(1,),
+    )
+
+
+def _bias_of_ece(items: np.ndarray, *bins: np.ndarray) -> float:
+    """From each bin's errors, summed by group `[seeds, groups]`."""
+    errors = np.array(bins)
+    noise = np.sqrt((errors**2).sum(axis=-1))
+    least = (np.abs(errors.sum(axis=-1)) - noise).clip(min=0)  # what the true error may well be
+    return float((_mean_size(least, noise) - least).sum(axis=0).mean() / items.sum())
+
+
+def _mean_size(centre: Any, spread: Any) -> np.ndarray:
+    """The mean absolute value of a normal variable."""
+    z = centre / np.maximum(spread, 1e-12)
+    return spread * np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2) + centre * erf(z / np.sqrt(2))

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from aeae.analysis.metrics import draws
 from aeae.analysis.metrics.distributions import Distributions, argmax_weights
 from aeae.formats import Examples
 
-_FLOOR_CELLS = 120_000
-"""A small set is drawn again and again, until items times labels reaches this."""
+_FEWEST_ITEMS = 50
+"""With more than one vote, for a floor. In a smaller set, half of them."""
 
 
 def _guessing(votes: Examples, q: np.ndarray | float) -> Distributions:
@@ -26,37 +27,44 @@ def prior(votes: Examples) -> Distributions:
 
 
 def humans(votes: Examples) -> Distributions:
-    """`p` taken as a model: the figures' reference."""
+    """`p` taken as a model, as the paper's figures draw it."""
     return _guessing(votes, votes.shares)
 
 
-def floor(votes: Examples) -> Distributions:
-    """A perfect model: `p` itself, scored against as many new votes drawn from `p`."""
-    # Votes are drawn with labels and items sorted by their counts, so the file's order is lost.
-    label_order = np.argsort(votes.counts, axis=1, kind="stable")
-    counts = np.take_along_axis(votes.counts, label_order, axis=1)
-    items = np.lexsort([*label_order.T, *counts.T])
-    items = np.tile(items, max(1, _FLOOR_CELLS // counts.size))
-    totals = counts[items].sum(axis=1, keepdims=True)
-    drawn = np.random.default_rng(0).multinomial(totals[:, 0], counts[items] / totals)
-    redrawn = np.take_along_axis(drawn, label_order[items].argsort(axis=1), axis=1) / totals
-    p = votes.shares[items]
+def floor(votes: Examples) -> Distributions | None:
+    """The truth as a model. None if too few items show how far people disagree."""
+    several = (votes.counts.sum(axis=1) > 1).sum()
+    if several < min(_FEWEST_ITEMS, len(votes) / 2):
+        return None
+    return _of_draws(votes, draws.from_posterior(votes.counts))
+
+
+def if_right(votes: Examples, q: np.ndarray) -> Distributions:
+    """A recipe's `q` `[seeds, items, labels]`, against votes that are drawn from `q` itself."""
+    totals = np.tile(votes.counts.sum(axis=1), len(q))
+    return _of_draws(votes, draws.from_model(np.concatenate(q), totals))
+
+
+def _of_draws(votes: Examples, drawn: draws.Drawn) -> Distributions:
+    totals = drawn.counts.sum(axis=1)
+    p = drawn.counts / totals[:, None]
     return Distributions(
         labels=votes.labels,
-        p=redrawn,
-        q=p[None],
-        plurality=argmax_weights(redrawn),
+        p=p,
+        q=drawn.truth[None],
+        plurality=argmax_weights(p),
         original=np.full(p.shape, np.nan),
-        human=p,
+        totals=totals,
         scale=votes.scale,
         is_reference=True,
+        stands_for=len(votes),
     )
 
 
 @dataclass(frozen=True)
 class Reference:
     name: str
-    distributions: Callable[[Examples], Distributions]
+    distributions: Callable[[Examples], Distributions | None]
 
 
 REFERENCES = {
@@ -64,3 +72,4 @@ REFERENCES = {
     "prior": Reference("Label prior", prior),
     "floor": Reference("Finite-vote floor", floor),
 }
+"""Those of a gold set. Each recipe also has its own, `if_right`."""

@@ -29,7 +29,7 @@ class Axis:
     edges: Callable[[int], np.ndarray]
 
 
-AGREEMENT = Axis("Human accuracy", lambda items: items.human.max(axis=-1), _top_share_edges)
+AGREEMENT = Axis("Human accuracy", lambda items: items.p.max(axis=-1), _top_share_edges)
 CONFIDENCE = Axis("Model confidence", lambda items: items.confidence, _top_share_edges)
 HUMAN_PERPLEXITY = Axis(
     "Human perplexity",

@@ -42,7 +42,7 @@ def write_report(
     `notes` stand at the top of the page, and `stamp` on each figure and table file, which may
     travel alone. None of the files in `inputs` will be overwritten. `sections` is not public.
     """
-    cards = _named_apart(list(map(Scorecard.of, evaluations)))
+    cards = named_apart(list(map(Scorecard.of, evaluations)))
     golds = [card.evaluation for card in cards.values()]
     if any(gold.data and gold.data.is_synthetic for gold in golds):
         notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
@@ -79,7 +79,7 @@ def write_report(
     return Path(folder) / "index.html"
 
 
-def _named_apart(given: Sequence[Scorecard]) -> dict[str, Scorecard]:
+def named_apart(given: Sequence[Scorecard]) -> dict[str, Scorecard]:
     """Each gold set under a key that is fit for a file's name, and is its alone."""
     if len({tuple(card.evaluation.recipes) for card in given}) != 1:
         raise InputError("A report needs one or more gold sets, each with the same recipes.")

@@ -130,6 +130,8 @@ def _scores(card: Scorecard, layout: _Layout) -> Table:
     rows = [Row(name, layout.cells(scores)) for name, scores in card.scores.items()]
     for key, scores in card.references.items():
         rows.append(Row(REFERENCES[key].name, layout.cells(scores), is_reference=True))
+    for name, scores in card.if_right.items():
+        rows.append(Row(f"If {name} were right", layout.cells(scores), is_reference=True))
     return _table(card, layout, rows, None)
 
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from aeae.analysis.report import write_report
+from aeae.analysis.report import findings, write_report
 from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
 from aeae.study.plan import Plan
-from aeae.study.report import contrasts, curve, findings, ledger, temperatures
+from aeae.study.report import contrasts, curve, ledger, temperatures
 from aeae.study.report.views import views_of
 
 
@@ -14,7 +14,7 @@ def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
     label = _scale(plan)
     sections = []
     if design.findings:
-        sections.append(findings.section(views))
+        sections.append(findings.section(views.raw))
     if design.curve:
         sections.append(curve.section(design.curve, design.conditions, views))
     if design.pairs:

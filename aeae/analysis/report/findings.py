@@ -1,10 +1,12 @@
 """The verdicts on the paper's findings."""
 
-from aeae.analysis.findings import FINDINGS, Claim, judge, overall
+from collections.abc import Collection, Sequence
+
+from aeae.analysis.findings import FINDINGS, MIXES, Claim, judge, overall
 from aeae.analysis.report.section import Section
+from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
 from aeae.formats.names import slug
-from aeae.study.report.views import Views
 
 _RULE = (
     "A claim of direction is contradicted when its 95% interval falls wholly short of the margin, "
@@ -15,13 +17,17 @@ _RULE = (
 )
 
 
-def section(views: Views) -> Section:
-    judged = {card.evaluation.name: judge(card.evaluation) for card in views.raw}
+def section(cards: Sequence[Scorecard], mixes: Collection[str] = MIXES) -> Section:
+    judged = {card.evaluation.name: judge(card.evaluation, mixes) for card in cards}
     rows = [
         Row(f"{number}. {words}", [overall(own[number]) for own in judged.values()])
         for number, words in FINDINGS.items()
     ]
-    tables = [Table("findings", f"The paper's findings. {views.raw[0].scope}", list(judged), rows)]
+    lacking = (
+        "" if "all" in mixes else " There is no recipe `all`, so finding 6 is about the other two."
+    )
+    caption = f"The paper's findings. {cards[0].scope}{lacking}"
+    tables = [Table("findings", caption, list(judged), rows)]
     for name, own in judged.items():
         rows = [
             Row(f"{number}. {one.claim.subject}", [_words(one.claim), one.estimate, one.verdict])

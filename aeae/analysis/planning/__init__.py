@@ -1,0 +1,1 @@
+"""Sizing a study from a pilot."""

@@ -1,0 +1,59 @@
+"""`aeae plan`'s widths against those of simulated studies, in the synthetic world."""
+
+from functools import cache
+
+import numpy as np
+
+from aeae.analysis import intervals
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.planning.pilot import Pilot, Size
+from benchmarks.world import World
+
+PILOT = Size(seeds=5, items=600, votes=5)
+SIZES = [
+    Size(3, 600, 5),
+    Size(20, 600, 5),
+    Size(5, 3000, 5),
+    Size(5, 600, 2),
+    Size(5, 600, 50),
+    Size(10, 3000, 20),
+]
+KEYS = ("kl", "squared_error", "expected_accuracy", "confidence_gap")
+TRIALS = 200
+
+world = cache(World.of)
+
+
+def simulated(size: Size, trials: int) -> np.ndarray:
+    """The mean width for each of `KEYS`."""
+    rng, widths = np.random.default_rng(1), []
+    for _ in range(trials):
+        study = world(size.votes).study(rng, size.items, size.seeds)
+        sides = [study.distributions(name) for name in ("other", "base")]
+        found = (
+            intervals.difference(*map(METRICS[key].statistic, sides), study.votes.groups)
+            for key in KEYS
+        )
+        widths.append([one.ci[1] - one.ci[0] for one in found])
+    return np.mean(widths, axis=0)
+
+
+def errors(sizes: list[Size], trials: int = TRIALS) -> np.ndarray:
+    """Each pilot's planned width over the simulated one, less 1: `[sizes, pilots, keys]`."""
+    rng = np.random.default_rng(2)
+    studies = (world(PILOT.votes).study(rng, PILOT.items, PILOT.seeds) for _ in range(trials))
+    pilots = [[Pilot(study, "other", "base", key) for key in KEYS] for study in studies]
+    planned = np.array([[[one.width(size) for one in own] for own in pilots] for size in sizes])
+    return planned / np.array([simulated(size, trials) for size in sizes])[:, None] - 1
+
+
+def main() -> None:
+    print(f"| Seeds | Items | Votes | {' | '.join(METRICS[key].name for key in KEYS)} |")
+    print(f"|{' --: |' * (3 + len(KEYS))}")
+    for size, own in zip(SIZES, errors(SIZES), strict=True):
+        cells = (f"{one.mean():+z.0%} ({np.mean(abs(one) <= 0.25):.0%})" for one in own.T)
+        print(f"| {size.seeds} | {size.items:,} | {size.votes} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()
