@@ -6,7 +6,8 @@ LOWEST := .venv/lowest
 PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow test-long test-lowest lint bench coverage public-models results
+.PHONY: install demo test test-slow test-long test-lowest lint
+.PHONY: bench coverage few-votes full-scale public-models results
 
 install: $(INSTALLED)
 
@@ -49,22 +50,29 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.calibration
 
 coverage: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.printed_intervals
 	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.planning
+
+# CIFAR10H=FILE adds that set, from its cifar10h-counts.npy.
+few-votes: $(INSTALLED)
+	$(BIN)/python -m benchmarks.few_votes $(CIFAR10H)
+
+full-scale: $(INSTALLED)
+	$(BIN)/python -m benchmarks.full_scale
 
 public-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.public_models
 
-results: $(addprefix results-,paper dose exposure agreement soft-labels)
+results: results-agreement results-soft-labels
 
 SCALE := cpu
 results-soft-labels: SCALE := full
 
-# Only tables and figures are kept: a report's page and its sets hold corpus text.
+# Only what the manual cites is kept: a report's page and its sets hold corpus text.
 results-%: $(INSTALLED)
 	$(BIN)/aeae run experiments/$*.jsonnet -o runs/studies/$* --scale $(SCALE) --jobs 2 --drop-weights
 	rm -rf experiments/results/$*
 	mkdir -p experiments/results/$*
-	find runs/studies/$*/tables runs/studies/$*/figures \( -name '*.md' -o -name '*.csv' -o -name '*.png' \) \
-		$(if $(filter paper,$*),,! -name '[1-6]-*') ! -name 'chaos-*' ! -name 'snli-*' \
-		! -name 'hs-brexit-*' ! -name 'md-agreement-*' \
-		-exec cp {} experiments/results/$* \;
+	cp $(addprefix runs/studies/$*/,tables/contrasts-*.csv tables/temperatures-*.csv figures/temperatures.png) \
+		experiments/results/$*

@@ -5,7 +5,9 @@ study.at_each(function(scale)
   // SNLI's test set has five labels an item. With one seed, `any` and `votes` get the same items.
   local rows = scale.size(full=3000, cpu=258);
   // At full scale, the encoder has not seen SNLI's training set, and all its dev set is scored.
-  local dev = if scale.is_full then scale.draw([['snli/train', 1]], std.min(rows, 3000)) else scale.plain_dev;
+  // SNLI is the only corpus that it trains on or fits to.
+  local dev = if scale.is_full then scale.draw([['snli/train', 1]], std.min(rows, 3000))
+  else scale.draw([['snli/dev', 1]], std.min(rows, 200));
   local condition(name, options) =
     local train = scale.draw([['snli/test', 1]], rows, { balanced: true } + options);
     // A full-scale run is only 1,125 updates, so its rate is 1e-5 and not the paper's 2e-6.

@@ -1,0 +1,103 @@
+"""Models that were trained at full scale with and without ANLI, from pinned public files.
+
+It writes the tables and the figure of docs/full-scale.md. Predictions and reports are kept.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from aeae.analysis import Estimate, Evaluation, load
+from aeae.analysis.figures import style
+from aeae.analysis.figures.charts import forest
+from aeae.analysis.figures.curves import Curve
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.report import write_report
+from aeae.analysis.results import Scores
+from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.tables import Row, Table
+from aeae.exits import without_tracebacks
+from aeae.formats.names import slug
+from benchmarks import nope_predictions
+
+WORK, RESULTS = Path("runs/full-scale"), Path("experiments/results/full-scale")
+CHAOS = ("chaos-snli", "chaos-mnli")
+HUB = {
+    "without ANLI": (
+        "cross-encoder/nli-deberta-v3-base",
+        "6c749ce3425cd33b46d187e45b92bbf96ee12ec7",
+    ),
+    "with ANLI": (
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    ),
+}
+KEYS = ("plurality_accuracy", "kl", "kl_residual", "squared_error", "confidence_gap")
+PANELS = {
+    "kl": "KL (nats)",
+    "kl_residual": "KL at the best temperature",
+    "plurality_accuracy": "Plurality accuracy",
+}
+
+
+def predicted(name: str, commit: str) -> Path:
+    file = WORK / f"{Path(name).name}-{commit[:8]}.jsonl"
+    if not file.exists():
+        folder = snapshot_download(
+            name, revision=commit, allow_patterns=["*.json", "*.model", "model.safetensors"]
+        )
+        command = [Path(sys.executable).with_name("aeae"), "predict", folder, *CHAOS, "-o", file]
+        subprocess.run(command, check=True)
+    return file
+
+
+def evaluations() -> Iterator[Evaluation]:
+    for model, mixes in nope_predictions.files().items():
+        yield load("nope", mixes, labels="e,n,c", by="trigger_type", name=f"NOPE, {model}")
+    files = {mix: predicted(*pinned) for mix, pinned in HUB.items()}
+    for gold in (load(corpus, files) for corpus in CHAOS):
+        yield replace(gold, name=f"{gold.name}, DeBERTa-v3-base")
+
+
+def table(card: Scorecard) -> Table:
+    def cells(scores: Scores) -> list[Estimate]:
+        return [*(scores.metrics[key] for key in KEYS), scores.slopes["perplexity"]]
+
+    rows = [Row(name, cells(scores)) for name, scores in card.scores.items()]
+    rows.append(Row("Difference", cells(card.comparison.differences["with ANLI"])))
+    rows += [Row(f"{name}, if right", cells(one), True) for name, one in card.if_right.items()]
+    rows += [
+        Row(name, cells(card.references[key]), True)
+        for key, name in [("floor", "Floor"), ("prior", "Label prior")]
+    ]
+    columns = [*(METRICS[key].title for key in KEYS), "Perplexity slope"]
+    return Table(slug(card.evaluation.name), f"{card.summary}. {card.scope}", columns, rows)
+
+
+def figure(cards: list[Scorecard]) -> bytes:
+    def curve(mix: str, key: str) -> Curve:
+        return Curve.of(range(len(cards)), [card.scores[mix].metrics[key] for card in cards])
+
+    panels = {title: {mix: curve(mix, key) for mix in HUB} for key, title in PANELS.items()}
+    rows = [card.evaluation.name for card in cards]
+    return style.rendered(forest(panels, rows, None, "", left=0), "png")
+
+
+def main() -> None:
+    cards = list(map(Scorecard, evaluations()))
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    (RESULTS / "with-and-without-anli.png").write_bytes(figure(cards))
+    for card in cards:
+        own = table(card)
+        print(own.to_markdown())
+        (RESULTS / f"{own.key}.csv").write_text(own.to_csv())
+        print(write_report([card], WORK / own.key), end="\n\n")
+
+
+if __name__ == "__main__":
+    with without_tracebacks():
+        main()
