@@ -7,7 +7,7 @@ PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test test-slow test-long test-lowest lint
-.PHONY: bench coverage few-votes full-scale public-models results
+.PHONY: bench coverage few-votes full-scale picture public-models results
 
 install: $(INSTALLED)
 
@@ -60,6 +60,10 @@ few-votes: $(INSTALLED)
 
 full-scale: $(INSTALLED)
 	$(BIN)/python -m benchmarks.full_scale
+
+# After `make full-scale`. It needs Chromium.
+picture: $(INSTALLED)
+	$(BIN)/python scripts/photograph.py runs/full-scale/nope-roberta-large/index.html docs/report.png
 
 public-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.public_models

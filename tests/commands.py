@@ -1,6 +1,8 @@
 """The real commands, run in this process to save the seconds that importing torch takes."""
 
 import json
+import os
+import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -92,3 +94,13 @@ def train(*arguments, **options):
 
 def program(name):
     return Path(sys.executable).with_name(name)
+
+
+def needs(what):
+    """Skip the test, except in CI, which installs everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def installed(*names):
+    """The path of the first of these programs that is there."""
+    return next(filter(None, map(shutil.which, names)), None) or needs(f"{names[0]} on the path")

@@ -13,6 +13,7 @@ import pytest
 from aeae import analysis
 from aeae.analysis import register_metric
 from aeae.analysis.metrics import METRICS
+from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.corpora import register_corpus
 from aeae.corpora.added import ADDED
 from aeae.formats import InputError
@@ -30,7 +31,7 @@ def the_pages_files():
     write("mine.py", MODULE)
     for name, table in zip(["photos.csv", "model.csv"], blocks("extending.md", "csv"), strict=True):
         write(name, table)
-    with patch.dict(METRICS), patch.dict(ADDED):
+    with patch.dict(METRICS), patch.dict(MEANINGS), patch.dict(ADDED):
         yield
     sys.modules.pop("mine", None)
 
@@ -39,10 +40,10 @@ def test_the_pages_commands_show_the_metric_and_the_corpus_everywhere():
     aeae("score", "pets", "model.csv").refused("no such corpus", "--include-package")
     score, report = (shlex.split(line)[1:] for line in blocks("extending.md", "sh")[0].splitlines())
     assert blocks("extending.md", "text")[0] in aeae(*score).ok().out
-    # The items score 0.02, 0.18 and 0. Student's t with two degrees of freedom is 4.3027.
+    # The items score 0.02, 0.18 and 0. Three items rule nothing out, so the bounds are the interval.
     found = aeae(*score, "--json").json()
     assert found["metrics"]["brier"]["mean"] == pytest.approx(0.066667, abs=1e-6)
-    assert found["metrics"]["brier"]["ci"] == pytest.approx([0, 0.311746], abs=1e-6)
+    assert found["metrics"]["brier"]["ci"] == [0, 2]
     assert found["data"]["name"] == "pets/dev"
 
     aeae(*report).ok()
@@ -51,7 +52,9 @@ def test_the_pages_commands_show_the_metric_and_the_corpus_everywhere():
     with Path("report/tables/pet-photographs-added-metrics.csv").open() as file:
         assert float(next(csv.DictReader(file))["ci_high"]) == found["metrics"]["brier"]["ci"][1]
     page = Path("report/index.html").read_text()
-    assert '<th scope="col">Brier score</th>' in page and '"brier":[0.02,0.18,0.0]' in page
+    assert '<dt id="metric-brier">Brier score</dt><dd>The squared distance between' in page
+    assert "shares of the votes. <em>Lower is better.</em>" in page
+    assert '"brier":[0.02,0.18,0.0]' in page
 
     flat = write("flat.csv", "id,cat,dog\na,.5,.5\nb,.5,.5\nc,.5,.5\n")
     compared = aeae("compare", "pets", flat, "model.csv", "--json", *INCLUDE).json()

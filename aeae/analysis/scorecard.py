@@ -80,6 +80,13 @@ class Scorecard:
         return scope({name: len(probs) for name, probs in self.evaluation.recipes.items()})
 
     @property
+    def title(self) -> str:
+        """The gold set's name, and its standing if a caption must say that."""
+        gold = self.evaluation
+        is_unusual = gold.data and gold.data.needs_saying
+        return f"{gold.name} ({gold.data.status})" if gold.data and is_unusual else gold.name
+
+    @property
     def summary(self) -> str:
         """The gold set, its size and its standing, in a line."""
         gold = self.evaluation

@@ -138,6 +138,16 @@ def _name_and_files(argument: str) -> tuple[str, str]:
     return next((split for split in splits if are_there(split[1])), splits[-1])
 
 
+def parse_gold(argument: str) -> tuple[str | None, str]:
+    """`NAME=GOLD`, or a bare gold set, which has no name of the user's."""
+    if "=" not in argument or exists(argument):
+        return None, argument
+    name, gold = _name_and_files(argument)
+    if not name.strip() or not gold:
+        raise InputError(f"Expected a gold set, or NAME=GOLD; found {argument}.")
+    return name, gold
+
+
 def reading_options(args: Namespace) -> dict[str, Any]:
     """What `predictions_and_gold` declared, as `aeae.analysis.load` takes it."""
     keys = ("labels", "gold_labels", "columns", "where", "map", "gold_map", "allow_missing")

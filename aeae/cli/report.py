@@ -19,7 +19,11 @@ logger = logging.getLogger(__name__)
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--gold", action="append", required=True, help="a votes file or a corpus; may be repeated"
+        "--gold",
+        action="append",
+        required=True,
+        metavar="[NAME=]GOLD",
+        help="a votes file or a corpus, with your name for it if you like; may be repeated",
     )
     flags.recipes(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
@@ -50,11 +54,12 @@ def run(args: Namespace) -> None:
         name: [read_predictions(file, args.labels, args.columns) for file in seeds]
         for name, seeds in files.items()
     }
-    evaluations = [_loaded(gold, recipes, args.by, args) for gold in args.gold]
+    golds = list(map(flags.parse_gold, args.gold))
+    evaluations = [_loaded(gold, name, recipes, args.by, args) for name, gold in golds]
     for field in args.by:
         lacking = [
             gold
-            for gold, one in zip(args.gold, evaluations, strict=True)
+            for (_, gold), one in zip(golds, evaluations, strict=True)
             if field not in one.votes.fields
         ]
         if len(lacking) == len(evaluations):
@@ -63,7 +68,7 @@ def run(args: Namespace) -> None:
             logger.warning(
                 f"There is no field {field} in {', '.join(lacking)}, so no slices there."
             )
-    inputs = [*map(locate, args.gold), *flags.prediction_files(chain(*files.values()))]
+    inputs = [*(locate(gold) for _, gold in golds), *flags.prediction_files(chain(*files.values()))]
     cards = list(named_apart(list(map(Scorecard, evaluations))).values())
     sections = [findings.section(cards, files)] if args.findings else []
     page = write_report(cards, args.output, notes=args.note, inputs=inputs, sections=sections)
@@ -78,12 +83,16 @@ def run(args: Namespace) -> None:
 
 
 def _loaded(
-    gold: str, recipes: dict[str, list[Predictions]], by: list[str], args: Namespace
+    gold: str,
+    name: str | None,
+    recipes: dict[str, list[Predictions]],
+    by: list[str],
+    args: Namespace,
 ) -> "Evaluation":
     """With those of the fields that this gold set has."""
     from aeae.analysis import load
 
     try:
-        return load(gold, recipes, by=by, **flags.reading_options(args))
+        return load(gold, recipes, by=by, name=name, **flags.reading_options(args))
     except NoSuchField as error:
-        return _loaded(gold, recipes, [field for field in by if field != error.name], args)
+        return _loaded(gold, name, recipes, [field for field in by if field != error.name], args)

@@ -7,7 +7,7 @@ from itertools import chain, compress
 
 import numpy as np
 
-from aeae.formats.labels import NO_LABEL, as_scale
+from aeae.formats.labels import NLI_LABELS, NO_LABEL, as_scale
 
 UNSTATED = -2
 
@@ -38,6 +38,7 @@ class Examples:
     order: tuple[str, ...] | None = None  # of the labels, as the user gave it
     fields: dict[str, np.ndarray] = field(default_factory=dict)  # to slice by; `[items]` of text
     unnamed: bool = False  # the labels are an array's column numbers, and so no scale
+    typed: dict[str, str] = field(default_factory=dict)  # labels' spellings, in the file's order
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -57,6 +58,13 @@ class Examples:
     def scale(self) -> tuple[str, ...] | None:
         """The labels from one end to the other, if they are numbers or the user ordered them."""
         return None if self.unnamed else as_scale(self.labels, self.order)
+
+    @property
+    def shown_labels(self) -> dict[str, str]:
+        """Each label as it was typed: along the scale if there is one, or in the file's order."""
+        own = () if self.labels == NLI_LABELS else self.typed
+        order = self.scale or [label for label in (*own, *self.labels) if label in self.labels]
+        return {label: self.typed.get(label, label) for label in order}
 
     @property
     def texts_each(self) -> int:

@@ -21,6 +21,7 @@ from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name, label_o
 from aeae.formats.options import Reading
 from aeae.formats.slices import SliceField
 from aeae.formats.soft_labels import SoftLabels
+from aeae.formats.spellings import as_typed
 from aeae.formats.votes import Counts
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ class GoldItems(VoteBuilder):
         )
         super().__init__(labels, reading, from_columns=True)
         self._soft_labels = SoftLabels()
+        self._typed: dict[str, str] = {}
         self._distinct_uids: set[str] = set()
         self._shared_uids: set[str] = set()
         self._slice_fields = list(map(SliceField, reading.by))
@@ -86,6 +88,8 @@ class GoldItems(VoteBuilder):
             raise InputError(f"the majority label {shown(majority)} does not have the most votes")
         for name in counts:
             self.labels.add(name, row.place)
+        if new := [name for name in counts if name not in self._typed]:
+            self._typed |= {name: name for name in new} | as_typed(new, *_with_labels(row))
         if "soft_label" in row.fields:
             self._soft_labels.note(row, item)
         return counts
@@ -104,9 +108,8 @@ class GoldItems(VoteBuilder):
     def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
         self._soft_labels.check(as_read, self.labels.resolved(path)[1], mapped, path)
         self.finder.warn_of_unused(path)
-        examples = replace(
-            mapped, fields={one.name: one.column(path) for one in self._slice_fields}
-        )
+        fields = {one.name: one.column(path) for one in self._slice_fields}
+        examples = replace(mapped, fields=fields, typed=self._typed)
         if self._shared_uids:
             examples = examples.take(
                 np.flatnonzero([uid not in self._shared_uids for uid in self.uids])
@@ -116,6 +119,12 @@ class GoldItems(VoteBuilder):
                 "with another, since no prediction could be matched to them."
             )
         return with_votes(examples, str(path))
+
+
+def _with_labels(row: Row) -> list[object]:
+    """The parts of a row that may spell a label: the names of its columns, and its votes."""
+    fields = ("votes", "label_count", "answers", "label", "soft_label")
+    return [list(row.records[0]), *map(row.fields.get, fields), list(row.other.values())]
 
 
 def _is_multinli(row: Row) -> bool:

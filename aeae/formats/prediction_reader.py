@@ -67,7 +67,15 @@ def read_predictions(
     texts = rows.texts if any(rows.texts) else ()
     meta = {} if isinstance(file, InMemory) else read_meta(file)
     predictions = Predictions(
-        rows.uids, rows.labels, probs, None, meta, str(path), rows.places, texts=texts
+        rows.uids,
+        rows.labels,
+        probs,
+        None,
+        meta,
+        str(path),
+        rows.places,
+        texts=texts,
+        typed=rows.typed,
     )
     if rows.top_field:
         order = rows.order if rows.took_the_order else None

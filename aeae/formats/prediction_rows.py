@@ -20,6 +20,7 @@ from aeae.formats.labels import (
     resolve,
 )
 from aeae.formats.predictions import sum_tolerance
+from aeae.formats.spellings import as_typed
 
 _FLAG = "--labels"
 _TEXT_FIELDS = ("premise", "hypothesis", "text", "group")
@@ -53,6 +54,7 @@ class PredictionRows:
         self.took_the_order = self.overrules_the_order = False
         self.label_columns = LabelColumns(order, _FLAG)
         self.spellings: dict[tuple[str, ...], list[str]] = {}
+        self.typed: dict[str, str] = {}
         self._own_orders = with_own_orders
         self._rows_have_orders: bool | None = None
 
@@ -78,6 +80,9 @@ class PredictionRows:
         self.numbers.extend(
             _softmax(numbers) if key == "logits" else self._checked(numbers, not key)
         )
+        if not self.uids:
+            sources = list(row.records[0]), fields.get(key), list(row.other.values())
+            self.typed = as_typed(self.labels, *sources)
         self.uids.append(values.uid(row.require("uid")))
         self.places.append(row.place)
         pair = fields.get("premise"), fields.get("hypothesis")

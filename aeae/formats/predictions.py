@@ -42,6 +42,7 @@ class Predictions:
     positional: bool = False  # from an array: rows are matched by position, and not by id
     texts: Sequence[str] = ()  # each row's pair, made plain, if the file has any
     frame_index: Literal["ids", "numbers"] | None = None  # what `uids` are, if a frame gave them
+    typed: dict[str, str] = field(default_factory=dict)  # the labels as the file spells them
 
     def __len__(self) -> int:
         return len(self.uids)

@@ -12,7 +12,7 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.field_paths import ABSENT, bare, lookup
 from aeae.formats.labels import label_name
 
-_PREFIXES = {
+PREFIXES = {
     "label_probs": re.compile(r"(?:label_probs|probs?|probability|p)[._ ](.+)"),
     "logits": re.compile(r"logits?[._ ](.+)"),
     "votes": re.compile(r"(?:votes|count)[._ ](.+)"),
@@ -66,7 +66,7 @@ class RowMaker:
         return bare(name) in self._columns.own or bare(name) in FIELD_OF
 
     def is_header(self, name: str) -> bool:
-        patterns = [*_PREFIXES.values(), _ANSWER_OR_NUMBER]
+        patterns = [*PREFIXES.values(), _ANSWER_OR_NUMBER]
         return self.is_known(name) or any(one.fullmatch(name.lower()) for one in patterns)
 
     def flattened(self, record: Any) -> dict[str, Any]:
@@ -184,7 +184,7 @@ def _take_spread_fields(
     record: dict[str, Any], other: dict[str, str], fields: dict[str, str]
 ) -> dict[str, dict[str, str]]:
     """Move columns such as `p_cat, p_dog` out of `other`, as one field with a key for each."""
-    patterns = list(_PREFIXES.items())
+    patterns = list(PREFIXES.items())
     numbered = [key for name, key in other.items() if _ANSWER_OR_NUMBER.fullmatch(name)]
     if any(_is_word(record[key]) for key in numbered):
         patterns.append(("answers", _ANSWER_OR_NUMBER))

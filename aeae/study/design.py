@@ -53,6 +53,7 @@ class Condition(Settings):
 
 class EvaluationEntry(Settings):
     corpus: str
+    name: Annotated[str, Field(min_length=1)] | None = None
     count: PositiveInt | None = None
     labels: LabelsKey = None
     columns: ColumnsKey = None

@@ -86,10 +86,10 @@ class Plan:
                 configs.append(_checked(condition.config))
                 self._note_labels(condition.task, config_labels(configs[-1]))
         self.golds = [evaluation_set(one, self._labels[one.task]) for one in design.evaluation]
-        names = [slug(gold.name) for gold in self.golds]
+        names = [gold.title for gold in self.golds]
         if len(set(names)) < len(names):
             raise InputError(
-                f"Two evaluation sets have one name, among {listed(names)}. Rename one."
+                f"Two evaluation sets have one name, among {listed(names)}. Give one a `name`."
             )
         self.shared: list[Shared] = []
         self.data = {gold.data for gold in self.golds}

@@ -64,6 +64,11 @@ class EvaluationSet(ItemSet):
     entry: EvaluationEntry
     data: DataFile
 
+    @property
+    def title(self) -> str:
+        """What reports call it. Files go by `name`, so a new title needs no new prediction."""
+        return self.entry.name or self.name
+
     def check_suits(self, labels: tuple[str, ...], train: Examples) -> None:
         """Before any training, that a model with these labels can be scored here."""
         if not set(self.examples.labels) <= set(labels):

@@ -11,14 +11,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.font_manager import findfont, get_font
 from scipy.stats import entropy
 
 from aeae import analysis
 from aeae.analysis.figures import figures
 from aeae.analysis.figures.drawing import FIGURES
 from aeae.analysis.figures.style import rendered
+from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.folder import set_aside, write_files
-from tests.commands import aeae
+from tests.commands import aeae, needs
 from tests.files import jsonl, load, named, overconfident, probs_file, snapshot, votes_file, write
 
 NAME = r"+_a|b <i>$\x$ & 5%"
@@ -61,7 +63,7 @@ def test_the_folder_has_six_figures_and_the_numbers_of_score_and_compare(report)
 
 
 def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
-    assert len(list((report / "tables").iterdir())) == 72
+    assert len(list((report / "tables").iterdir())) == 75
     for table in (report / "tables").iterdir():
         assert all(row in table.read_text() for row in ("Uniform guess", "Label prior", "floor"))
     markdown, latex = (report / "tables" / f"gold-jsonl-accuracy.{kind}" for kind in ("md", "tex"))
@@ -72,7 +74,7 @@ def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
     )
     page = (report / "index.html").read_text()
     assert "&lt;b&gt;mild" in page
-    assert not re.search(r"<i>|<img src=x|(src|href)=\"(?!data:|#)", page)
+    assert not re.search(r"<i>|<img src=x|src=\"(?!data:)", page)
 
 
 def test_figures_draw_the_scores_in_one_colour_a_model():
@@ -83,7 +85,8 @@ def test_figures_draw_the_scores_in_one_colour_a_model():
         ("#0072B2", "#D55E00")
     }
     assert {one.get_texts()[0].get_text() for one in legends} == {NAME}
-    bins = analysis.score(COUNTS, PROBS).strata["expected_accuracy"]
+    strata = analysis.score(COUNTS, PROBS).strata
+    bins = [one for one in strata["expected_accuracy"] if one.count]
     lines = drawn["1-expected-accuracy"].axes[0].lines
     line, _ = [one for one in lines if one.get_color() == "#0072B2"]  # and if it were right
     np.testing.assert_allclose(line.get_xdata(), [(one.low + one.high) / 2 for one in bins])
@@ -182,48 +185,69 @@ def test_synthetic_data_is_called_so(data):
         assert "synthetic and model-labelled" in text
 
 
-@pytest.mark.slow
-def test_the_page_works_in_a_browser_offline(report):
-    from playwright.sync_api import sync_playwright
+def test_gold_sets_take_names_in_any_script_and_none_takes_anothers_files(report):
+    gold, mild = report.parent / "gold.jsonl", report.parent / "mild.jsonl"
+    names = ["中文", "日本語", "a=b", "a b differences", "a=b"]
+    flags = [part for name in names for part in ("--gold", f"{name}={gold}")]
+    aeae("report", *flags, f"one={mild}", f"two={mild}", "-o", "out").ok()
+    found = load("out/metrics.json")
+    assert list(found["gold"]) == [*names[:4], "a=b (5)"]
+    assert len([*Path("out").glob("tables/*.md")]) == 25 * len(names)
+    assert Path("out/tables/unnamed-2-accuracy.md").read_text().startswith("日本語: ")
+    aeae("report", "--gold", f"={gold}", mild, "-o", "out").refused("NAME=GOLD")
+    aeae("report", "--gold", "mine=absent.csv", mild, "-o", "out").refused("absent.csv: no such")
 
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs Chromium on the path")
-    with sync_playwright() as playwright:
-        page = (
-            playwright.chromium.launch(executable_path=chromium)
-            .new_context(offline=True)
-            .new_page()
-        )
-        faults, requests = [], []
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((report / "index.html").as_uri())
 
-        def shown():
-            return list(map(int, page.locator("#browser td:first-child .quiet").all_inner_texts()))
+@pytest.mark.parametrize(
+    ("gold", "options", "shown"),
+    [
+        ("id,PER,Loc,org\n1,1,2,0\n2,3,0,1", {}, ["PER", "Loc", "org"]),
+        ("id,votes_PER,votes_Loc,votes_org\n1,1,2,0\n2,3,0,1", {}, ["PER", "Loc", "org"]),
+        ("id,annotator,label\n1,a,PER\n1,b,per\n2,a,Loc", {}, ["PER", "Loc", "ORG"]),
+        ('id,annotations\n1,"PER,Loc"\n2,"[""Org""]"', {}, ["PER", "Loc", "Org"]),
+        ("id,PER,Loc,x\n1,1,2,0\n2,3,0,1", {"gold_map": "x=Org"}, ["PER", "Loc", "Org"]),
+        ("id,PER,Loc,org\n1,1,2,0\n2,3,0,1", {"gold_labels": "org,per,loc"}, ["org", "PER", "Loc"]),
+    ],
+)
+def test_labels_show_as_they_were_typed_and_match_in_any_case(gold, options, shown):
+    model = write("model.csv", "id,per,LOC,ORG\n1,0.2,0.7,0.1\n2,0.5,0.3,0.2")
+    evaluation = analysis.load(write("gold.csv", gold), {"model": model}, **options)
+    [found] = browser_data([evaluation])["sets"]
+    assert found["labels"] == shown
+    probs = dict(zip(map(str.lower, shown), found["recipes"][0]["probs"][0], strict=True))
+    assert probs == {"per": 0.2, "loc": 0.7, "org": 0.1}
 
-        assert (
-            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
-        )
-        assert NAME in page.locator("#browser th").all_inner_texts()
-        shares = COUNTS / 100
-        kl = entropy(shares, PROBS, axis=1)
-        assert shown() == np.argsort(-kl)[:25].tolist()
-        page.click("#next")
-        assert shown()[0] == np.argsort(-kl)[25]
-        page.select_option("#metric", "dist_ce")
-        page.select_option("#recipe", label="mild")
-        page.select_option("#direction", "1")
-        assert shown()[0] == abs(shares - (PROBS + 1) / 4).sum(axis=1).argmin()
-        page.select_option("#metric", label="Agreement")
-        assert shares[shown()[0]].max() == shares.max(axis=1).min()
-        page.fill("#most", "0.5")
-        assert set(shown()) == set(np.flatnonzero(shares.max(axis=1) <= 0.5))
-        page.fill("#most", "1")
-        page.fill("#search", "ZEBRA")
-        assert shown() == [7]
-        assert TEXT in page.inner_text("#browser")
-        assert page.title() != "taken"
-        assert not faults
-        assert [url for url in requests if not url.startswith("data:")] == [page.url]
+
+def test_a_sample_of_the_items_keeps_the_extremes():
+    counts, probs = overconfident(15_000)
+    [found] = browser_data([analysis.load(counts, {"model": probs})])["sets"]
+    kept, shares = {int(uid) - 1 for uid in found["uids"]}, counts / 100
+    gap = probs.max(axis=1) - shares[np.arange(len(probs)), probs.argmax(axis=1)]
+    assert len(kept) == 10_000
+    for values in (gap, -gap, entropy(shares, probs, axis=1)):
+        assert set(np.argsort(-values)[:40]) <= kept
+
+
+def test_an_items_scores_are_those_of_the_probabilities_beside_them():
+    seeds = np.array([[[0.9, 0.1]], [[0.2, 0.8]]])  # each by itself is overconfident
+    [found] = browser_data([analysis.load([[6, 4]], {"model": seeds})])["sets"]
+    [recipe] = found["recipes"]
+    assert (recipe["probs"], recipe["values"]["confidence_gap"]) == ([[0.55, 0.45]], [-0.05])
+
+
+def test_a_figure_finds_a_font_for_a_name_or_says_once_that_there_is_none(caplog, recwarn):
+    def drawn(name):
+        figure = figures([analysis.load(COUNTS, {name: PROBS})])["1-expected-accuracy"]
+        rendered(figure, "pdf")
+        return figure.legends[0].get_texts()[0]
+
+    drawn("\U00016f00\U00016f01")
+    assert [one.getMessage()[:30] for one in caplog.records] == [
+        "No font on this machine has \U00016f00\U00016f01"
+    ]
+    assert not [one for one in recwarn if "Glyph" in str(one.message)]
+    caplog.clear()
+    families = drawn("中文").get_fontfamily()
+    if caplog.records:
+        needs("a font for Chinese")
+    assert ord("中") in get_font(findfont(families[-1])).get_charmap()

@@ -14,6 +14,7 @@ from aeae.analysis.figures import style
 from aeae.analysis.figures.curves import Curve, Panel, Series, panel
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
+from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.scorecard import Scorecard
 
 FIGURES = {
@@ -51,14 +52,14 @@ def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
     entries = [
         *looks.items(),
         ("If it were right", _IF_RIGHT),
-        ("Floor", _FLOOR),
+        (REFERENCES["floor"].name, _FLOOR),
         ("Humans", _HUMANS),
         *((name, GUIDE) for name in panels[0].guides),
     ]
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
     rows = math.ceil(len(panels) / columns)
     metric, axis = STRATA[stratum]
-    y_label = "Model perplexity" if metric == "perplexity" else METRICS[metric].title
+    y_label = METRICS[metric].title
     y_range = min(one.y_range[0] for one in panels), max(one.y_range[1] for one in panels)
     with style.styled():
         figure = with_legend(entries, 3.4 * columns, 2.9 * rows)

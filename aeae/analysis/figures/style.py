@@ -1,12 +1,16 @@
 """How figures look, and how they are saved."""
 
 import textwrap
+import warnings
 from contextlib import AbstractContextManager
 from io import BytesIO
 from typing import Any
 
 import matplotlib
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+
+from aeae.analysis.figures import fonts
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both are safe for colour-blind readers.
 COLOURS = (
@@ -62,7 +66,13 @@ def rendered(figure: Figure, kind: str) -> bytes:
 
 
 class Picture(Figure):
-    """A Matplotlib figure that shows in a notebook without pyplot."""
+    """A Matplotlib figure that takes text in any script, and shows in a notebook without pyplot."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        fonts.cover(self)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"Glyph \d+ .* missing")  # `fonts` says it once
+            super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
         return rendered(self, "png")

@@ -24,6 +24,7 @@ from aeae.formats.label_maps import LabelMap, mapped_order, mapped_predictions
 from aeae.formats.labels import LabelOrder, is_nli, label_order
 from aeae.formats.options import Reading
 from aeae.formats.slices import By, field_names, in_order
+from aeae.formats.spellings import as_typed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -127,6 +128,15 @@ def load(
     votes = join.widened(votes, source, first)
     if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
         votes = replace(votes, order=mapped_order(label_order(labels), map))
+    named = (
+        gold_labels,
+        gold_map,
+        labels,
+        map,
+        list(getattr(gold, "columns", ())),
+        [*first.typed.values()],
+    )
+    votes = replace(votes, typed=votes.typed | as_typed(set(votes.labels) - {*votes.typed}, *named))
     joined = {}
     for recipe, own in seeds.items():
         probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]

@@ -5,22 +5,29 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.analysis.metrics.catalog import METRICS, Metric
 from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.metrics.meanings import HIGHER, LOWER, MEANINGS, Meaning
 from aeae.formats import InputError
 
 ADDED = "added metrics"
+_BEST = {"higher": HIGHER, "lower": LOWER, None: ""}
 
 Formula = TypeVar("Formula", bound=Callable[..., ArrayLike])
 
 
 def register_metric(
-    key: str, *, name: str | None = None, unit: str = "", bounds: tuple[float, float] = (-inf, inf)
+    key: str,
+    *,
+    name: str | None = None,
+    unit: str = "",
+    bounds: tuple[float, float] = (-inf, inf),
+    better: Literal["higher", "lower"] | None = None,
 ) -> Callable[[Formula], Formula]:
     """A decorator that adds `formula(p, q)` to all scores, comparisons, tables and reports.
 
@@ -29,7 +36,8 @@ def register_metric(
     each item, and the score is their mean.
 
     `key` names the metric in JSON, and `name` and `unit` head its column. Its interval is cut to
-    `bounds`, the least and the most that an item can score.
+    `bounds`, the least and the most that an item can score. A report says which way is `better`,
+    and quotes the first paragraph of the formula's docstring.
     """
     if not isinstance(key, str) or not re.fullmatch("[a-z][a-z0-9_]*", key):
         raise InputError(
@@ -39,6 +47,9 @@ def register_metric(
     if len(bounds) != 2 or None in bounds or not bounds[0] < bounds[1]:
         raise InputError(f"Expected two bounds for {key}, as in (0, math.inf); found {bounds!r}.")
 
+    if better not in _BEST:
+        raise InputError(f'For {key}, better is "higher" or "lower"; found {better!r}.')
+
     def add(formula: Formula) -> Formula:
         metric = Metric(name or key, ADDED, _Checked(key, formula, bounds), bounds, unit)
         for other_key, other in METRICS.items():
@@ -47,6 +58,8 @@ def register_metric(
             if other_key == key or other.title == metric.title:
                 raise InputError(f"There is already a metric {other_key}, called {other.title}.")
         METRICS[key] = metric
+        described = inspect.getdoc(formula) if inspect.isfunction(formula) else None
+        MEANINGS[key] = Meaning(_BEST[better], (described or "").partition("\n\n")[0])
         return formula
 
     return add

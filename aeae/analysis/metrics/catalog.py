@@ -123,6 +123,12 @@ METRICS = {
 }
 """Ours, and after them any that `register_metric` adds."""
 
+
+def metrics_for(is_ordered: bool) -> dict[str, Metric]:
+    """Those that a set has, by whether its labels are a scale."""
+    return {key: one for key, one in METRICS.items() if is_ordered or key != "wasserstein"}
+
+
 STRATA = {
     "expected_accuracy": ("expected_accuracy", strata.AGREEMENT),
     "plurality_accuracy": ("plurality_accuracy", strata.AGREEMENT),

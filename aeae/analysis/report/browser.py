@@ -1,6 +1,6 @@
 """The data behind the report's item browser."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,46 +8,78 @@ import numpy as np
 from aeae.analysis.figures import style
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS
+from aeae.analysis.metrics.catalog import metrics_for
+from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.metrics.references import humans
+from aeae.analysis.metrics.strata import AGREEMENT, HUMAN_ENTROPY
 
 MOST_ITEMS = 10_000
+EXTREMES = 50
+"""A larger set is sampled, but keeps this many items at both ends of every order."""
+
+_OF_VOTES = {"human_accuracy": AGREEMENT, "human_entropy": HUMAN_ENTROPY}
 
 
 def browser_data(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
-    is_ordered = any(evaluation.votes.scale for evaluation in evaluations)
-    keys = [
-        key
-        for key, metric in METRICS.items()
-        if metric.per_item and (is_ordered or key != "wasserstein")
-    ]
+    metrics = metrics_for(any(evaluation.votes.scale for evaluation in evaluations))
+    keys = [key for key, metric in metrics.items() if metric.per_item]
     return {
-        "metrics": {key: METRICS[key].name for key in keys},
+        "ofVotes": {key: axis.name for key, axis in _OF_VOTES.items()},
+        "metrics": {key: METRICS[key].title for key in keys},
+        "extremes": EXTREMES,
         "sets": [_gold_set(evaluation, keys) for evaluation in evaluations],
     }
 
 
 def _gold_set(evaluation: Evaluation, keys: list[str]) -> dict[str, Any]:
-    """Column by column. A recipe's distributions and metrics are means over its seeds."""
-    votes = evaluation.votes
-    rows = np.linspace(0, len(votes) - 1, min(len(votes), MOST_ITEMS)).round().astype(int)
+    """Column by column. Metrics are those of the seeds' mean, which is what the page shows."""
+    votes, labels = evaluation.votes, evaluation.votes.shown_labels
+    means = [q.mean(axis=0) for q in evaluation.recipes.values()]
+    scores = [_item_scores(Distributions.of(votes, q[None]), keys) for q in means]
+    of_votes = {key: axis.values(humans(votes)).round(6) for key, axis in _OF_VOTES.items()}
+    orders = [column for own in (of_votes, *scores) for column in own.values()]
+    rows = _sample(len(votes), orders)
+    cells = np.ix_(rows, [votes.labels.index(label) for label in labels])
 
-    def column(values: np.ndarray) -> list[Any]:
-        means = values[:, rows].mean(axis=0).round(4)
-        return np.where(np.isnan(means), np.array(None), means).tolist()
+    def columns(own: dict[str, np.ndarray]) -> dict[str, list[float | None]]:
+        return {key: _with_nulls(column[rows]) for key, column in own.items()}
 
-    recipes = []
-    for number, name in enumerate(evaluation.recipes):
-        items = evaluation.distributions(name)
-        metrics = {key: column(METRICS[key].values(items)) for key in keys}
-        look = {"name": name, "colour": style.colour(number)}
-        recipes.append(look | {"probs": column(items.q), "metrics": metrics})
     shown = votes.take(rows)
     return {
         "name": evaluation.name,
         "total": len(votes),
-        "labels": votes.labels,
+        "labels": list(labels.values()),
         "uids": shown.uids,
         "texts": shown.texts,
-        "counts": shown.counts.tolist(),
-        "agreement": shown.shares.max(axis=1).round(6).tolist(),
-        "recipes": recipes,
+        "counts": votes.counts[cells].tolist(),
+        "values": columns(of_votes),
+        "recipes": [
+            {
+                "name": name,
+                "colour": style.colour(number),
+                "seeds": len(seeds),
+                "probs": means[number][cells].round(5).tolist(),
+                "values": columns(scores[number]),
+            }
+            for number, (name, seeds) in enumerate(evaluation.recipes.items())
+        ],
     }
+
+
+def _item_scores(items: Distributions, keys: list[str]) -> dict[str, np.ndarray]:
+    return {key: METRICS[key].values(items)[0].round(5) for key in keys}
+
+
+def _sample(items: int, orders: Iterable[np.ndarray]) -> np.ndarray:
+    """The extremes, with ties in the page's order, and then evenly spaced items."""
+    if items <= MOST_ITEMS:
+        return np.arange(items)
+    ends = [np.argsort(sign * one, kind="stable")[:EXTREMES] for one in orders for sign in (1, -1)]
+    extremes = np.unique(ends)
+    others = np.setdiff1d(np.arange(items), extremes)
+    spaced = np.linspace(0, len(others) - 1, max(MOST_ITEMS - len(extremes), 0))
+    return np.union1d(extremes, others[spaced.round().astype(int)])
+
+
+def _with_nulls(values: np.ndarray) -> list[float | None]:
+    return np.where(np.isnan(values), np.array(None), values).tolist()

@@ -6,7 +6,7 @@ from aeae.analysis.findings import FINDINGS, MIXES, Claim, judge, overall
 from aeae.analysis.report.section import Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
-from aeae.formats.names import slug
+from aeae.formats.names import slugs
 
 _RULE = (
     "A claim of direction is contradicted when its 95% interval falls wholly short of the margin, "
@@ -28,7 +28,7 @@ def section(cards: Sequence[Scorecard], mixes: Collection[str] = MIXES) -> Secti
     )
     caption = f"The paper's findings. {cards[0].scope}{lacking}"
     tables = [Table("findings", caption, list(judged), rows)]
-    for name, own in judged.items():
+    for key, (name, own) in zip(slugs(judged), judged.items(), strict=True):
         rows = [
             Row(f"{number}. {one.claim.subject}", [_words(one.claim), one.estimate, one.verdict])
             for number, claims in own.items()
@@ -36,7 +36,7 @@ def section(cards: Sequence[Scorecard], mixes: Collection[str] = MIXES) -> Secti
         ]
         caption = f"{name}: each claim, with its 95% interval"
         columns = ["Claim", "Estimate", "Verdict"]
-        tables.append(Table(f"findings-{slug(name)}", caption, columns, rows, signed=True))
+        tables.append(Table(f"findings-{key}", caption, columns, rows, signed=True))
     data = {
         name: {
             str(number): {"verdict": overall(claims), "claims": [one.to_json() for one in claims]}

@@ -1,50 +1,82 @@
 """The report's HTML page."""
 
-import base64
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 import aeae
 from aeae.analysis.figures import style
+from aeae.analysis.metrics.catalog import metrics_for
+from aeae.analysis.metrics.meanings import MEANINGS
+from aeae.analysis.metrics.strata import AGREEMENT
+from aeae.analysis.report.answer import Answer
 from aeae.analysis.report.browser import browser_data
+from aeae.analysis.report.exhibits import Image
 from aeae.analysis.report.origins import origin
 from aeae.analysis.report.section import Section
 from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.tables.rounding import printed, side_of_zero
 from aeae.analysis.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Group:
+    """Figures and tables under one heading."""
+
+    title: str
+    tables: Sequence[Table]
+    images: Sequence[Image] = ()
+    is_folded: bool = False
+
+
+@dataclass(frozen=True)
+class GoldPart:
+    """What the page says of one gold set."""
+
+    card: Scorecard
+    answer: Answer
+    summary: Table
+    groups: Sequence[Group]
 
 
 def render_page(
     title: str,
     notes: Sequence[str],
-    cards: dict[str, Scorecard],
-    sets: dict[str, dict[str, list[Table]]],
-    drawn: dict[str, tuple[str, Figure]],
-    sections: Sequence[Section],
-    files: dict[str, bytes],
+    golds: Sequence[GoldPart],
+    sections: Sequence[tuple[Section, Group]],
+    images: Sequence[Image],
 ) -> str:
-    """`sets` holds each card's tables by kind, and `files` the figures' images."""
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    first = next(iter(cards.values()))
-    recipes = [
-        {"name": name, "colour": style.colour(number), "seeds": len(probs)}
-        | origin([meta for card in cards.values() for meta in card.evaluation.meta.get(name, [])])
-        for number, (name, probs) in enumerate(first.evaluation.recipes.items())
-    ]
+    evaluations = [gold.card.evaluation for gold in golds]
+    metrics = metrics_for(any(one.votes.scale for one in evaluations))
+    environment.globals |= {
+        "printed": printed,
+        "side_of_zero": side_of_zero,
+        "metrics": metrics,
+        "meanings": MEANINGS,
+        "key_of_title": {metric.title: key for key, metric in metrics.items()},
+    }
     return environment.get_template("index.html").render(
         title=title,
         notes=notes,
-        cards=cards,
-        sets=sets,
-        drawn=drawn,
+        golds=golds,
         sections=sections,
-        image=lambda name: base64.b64encode(files[f"figures/{name}.png"]).decode(),
-        recipes=recipes,
-        scope=first.scope,
-        browser=browser_data([card.evaluation for card in cards.values()]),
+        images=images,
+        recipes=_recipes([gold.card for gold in golds]),
+        agreement=AGREEMENT.name,
+        browser=browser_data(evaluations),
         version=aeae.__version__,
     )
+
+
+def _recipes(cards: Sequence[Scorecard]) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "colour": style.colour(number), "seeds": len(probs)}
+        | origin([meta for card in cards for meta in card.evaluation.meta.get(name, [])])
+        for number, (name, probs) in enumerate(cards[0].evaluation.recipes.items())
+    ]

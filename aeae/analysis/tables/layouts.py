@@ -7,13 +7,13 @@ from functools import partial
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
-from aeae.analysis.metrics.catalog import CALIBRATION, DISTANCE
+from aeae.analysis.metrics.catalog import CALIBRATION, DISTANCE, metrics_for
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.metrics.strata import CONFIDENCE
 from aeae.analysis.results import Scores, Slice
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables.table import Cell, Row, Table
-from aeae.formats import InputError
+from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
 
@@ -28,6 +28,7 @@ class _Layout:
     columns: Sequence[str]
     cells: Callable[[Scores], Sequence[Estimate]]
     counts: Sequence[Row] = ()
+    metric: str | None = None
 
 
 def tables(
@@ -44,14 +45,15 @@ def tables(
     card = Scorecard.of(evaluation)
     if by is not None:
         return [_sliced(card, by, differences)]
-    layouts = _stratified(card.scores) if strata else _overall(card.evaluation.votes.scale)
+    layouts = _stratified(card.scores) if strata else _overall(card.evaluation.votes)
     tabulate = _differences if differences else _scores
     return [tabulate(card, layout) for layout in layouts]
 
 
-def _overall(scale: Sequence[str] | None) -> Iterator[_Layout]:
+def _overall(votes: Examples) -> Iterator[_Layout]:
     """The slopes come fourth, where programs look for them."""
-    shown = {key: one for key, one in METRICS.items() if scale or key != "wasserstein"}
+    scale = list(votes.shown_labels.values()) if votes.scale else None
+    shown = metrics_for(is_ordered=bool(scale))
     for table in dict.fromkeys(metric.table for metric in shown.values()):
         keys = [key for key, metric in shown.items() if metric.table == table]
         columns = [METRICS[key].title for key in keys]
@@ -85,6 +87,7 @@ def _stratified(recipes: dict[str, Scores]) -> Iterator[_Layout]:
             [f"{one.low:.2f}–{one.high:.2f}" for one in first],
             partial(_bins, key),
             [Row(name, [str(one.count) for one in own], True) for name, own in counted.items()],
+            metric,
         )
 
 
@@ -118,12 +121,10 @@ def slice_key(card: Scorecard, field: str) -> str:
 
 def _table(card: Scorecard, layout: _Layout, rows: list[Row], baseline: str | None) -> Table:
     rows += layout.counts
-    gold = card.evaluation
     less = "" if baseline is None else f", less {baseline}"
-    standing = f" ({gold.data.status})" if gold.data and gold.data.needs_saying else ""
-    caption = f"{gold.name}{standing}: {layout.title}{less}, with 95% intervals"
+    caption = f"{card.title}: {layout.title}{less}, with 95% intervals"
     key = layout.key if baseline is None else f"differences-{layout.key}"
-    return Table(key, caption, layout.columns, rows, signed=baseline is not None)
+    return Table(key, caption, layout.columns, rows, baseline is not None, layout.metric)
 
 
 def _scores(card: Scorecard, layout: _Layout) -> Table:

@@ -7,22 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from aeae.analysis.intervals import Estimate
+from aeae.analysis.tables import latex
+from aeae.analysis.tables.rounding import printed
 
 Cell = Estimate | str
-
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "α": r"$\alpha$",
-    "–": "--",
-}
 
 
 @dataclass(frozen=True)
@@ -34,25 +22,21 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """`key` names its files. In a notebook it shows as Markdown."""
+    """`key` names its files. In a notebook it shows as Markdown.
+
+    `metric` is the key of the one metric that fills it, if its columns are not metrics.
+    """
 
     key: str
     caption: str
     columns: Sequence[str]
     rows: Sequence[Row]
     signed: bool = False
+    metric: str | None = None
 
     def texts(self, cell: Cell) -> tuple[str, str]:
-        """The cell's value and its interval, to three places."""
-        if isinstance(cell, str):
-            return cell, ""
-        if cell.mean is None:
-            return "n/a", ""
-        form = "+z.3f" if self.signed else "z.3f"
-        return (
-            f"{cell.mean:{form}}",
-            f"[{cell.ci[0]:{form}}, {cell.ci[1]:{form}}]" if cell.ci else "",
-        )
+        """The cell's value and its interval."""
+        return (cell, "") if isinstance(cell, str) else printed(cell, self.signed)
 
     def to_text(self) -> str:
         lines = [["", *self.columns]]
@@ -93,7 +77,7 @@ class Table:
     _repr_markdown_ = to_markdown
 
     def to_latex(self) -> str:
-        """Needs the packages booktabs and graphicx."""
+        """Needs the packages booktabs and graphicx. A first line says if pdfLaTeX will not do."""
         lines = [" & ".join(["", *map(_latex_text, self.columns)]) + r" \\", r"\midrule"]
         for at, row in enumerate(self.rows):
             if at and row.is_reference and not self.rows[at - 1].is_reference:
@@ -108,7 +92,12 @@ class Table:
             r"\toprule",
         ]
         foot = [r"\bottomrule", r"\end{tabular}}", rf"\caption{{{_latex_text(self.caption)}}}"]
-        return "\n".join([*head, *lines, *foot, r"\end{table*}", ""])
+        source = "\n".join([*head, *lines, *foot, r"\end{table*}", ""])
+        return latex.engine_note(source) + source
+
+    @property
+    def needs_unicode_engine(self) -> bool:
+        return not self.to_latex().isascii()
 
     def _cell(self, cell: Cell, escape: Callable[[str], str], both: str, alone: str = "{}") -> str:
         value, span = self.texts(cell)
@@ -132,4 +121,4 @@ def _markdown_text(text: str) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return "".join(_LATEX.get(char, char) for char in _one_line(text))
+    return latex.escaped(_one_line(text))

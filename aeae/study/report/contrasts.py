@@ -9,17 +9,16 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.references import prior
 from aeae.analysis.report.section import Section
 from aeae.analysis.tables import Row, Table
-from aeae.formats.names import slug
 from aeae.study.design import PRIOR
 from aeae.study.plan import Plan
-from aeae.study.report.views import Views, dev_caveats
+from aeae.study.report.views import RAW, Views, dev_caveats
 
 
 def section(plan: Plan, views: Views) -> Section:
     tables, keys = [], plan.design.metrics
     data: dict[str, list[dict[str, Any]]] = {}
-    for raw, own in zip(views.raw, views.sets, strict=True):
-        name, rows = raw.evaluation.name, []
+    for stem, own in views.by_stem.items():
+        name, rows = own[RAW].evaluation.name, []
         for view, card in own.items():
             for condition, baseline in plan.design.pairs:
                 cells = _differences(card.evaluation, keys, condition, baseline)
@@ -30,7 +29,7 @@ def section(plan: Plan, views: Views) -> Section:
                 )
         caption = f"{name}: differences between conditions, with 95% intervals.{dev_caveats(plan)}"
         columns = [METRICS[key].title for key in keys]
-        tables.append(Table(f"contrasts-{slug(name)}", caption, columns, rows, signed=True))
+        tables.append(Table(f"contrasts-{stem}", caption, columns, rows, signed=True))
     text = f"Differences are paired over items. {views.raw[0].scope}"
     return Section("contrasts", "Contrasts", text, tables, data=data)
 

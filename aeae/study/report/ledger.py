@@ -14,7 +14,7 @@ def runs_table(plan: Plan, failures: dict[str, str]) -> Table:
         weights = "best on dev" if size.selects else "final"
         return Row(str(run), [*counts, f"{size.dev:,}", weights, _state(run, failures)])
 
-    sets = ", ".join(f"{gold.name} ({len(gold.examples):,})" for gold in plan.golds)
+    sets = ", ".join(f"{gold.title} ({len(gold.examples):,})" for gold in plan.golds)
     if len({gold.entry.task for gold in plan.golds}) > 1:
         sets = f"its task's sets among {sets},"
     caption = f"{len(plan.runs)} runs of {', '.join(plan.encoders)}. Each predicts {sets} and dev"

@@ -7,7 +7,6 @@ from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.report.section import Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
-from aeae.formats.names import slug
 from aeae.study.plan import Plan
 from aeae.study.report.views import RAW, Views, dev_caveats
 
@@ -38,7 +37,9 @@ def section(plan: Plan, views: Views) -> Section:
     uniform = {
         name: own[RAW].references["uniform"].metrics["kl"].mean or 0 for name, own in sets.items()
     }
-    figure = charts.forest(panels, names, ("uniform guess", uniform), METRICS["kl"].title, 0)
+    figure = charts.forest(
+        panels, names, (REFERENCES["uniform"].name, uniform), METRICS["kl"].title, 0
+    )
     rows = [
         Row(name, [", ".join(f"{temperature:.2f}" for temperature in own.values())])
         for name, own in views.temperatures.items()
@@ -58,11 +59,12 @@ def section(plan: Plan, views: Views) -> Section:
         },
     }
     figures = {"temperatures": ("KL from the votes to each condition, with 95% intervals.", figure)}
-    tables = [*(_table(own, plan.design.metrics, dev_caveats(plan)) for own in views.sets), fitted]
+    keys, caveats = plan.design.metrics, dev_caveats(plan)
+    tables = [*(_table(stem, own, keys, caveats) for stem, own in views.by_stem.items()), fitted]
     return Section("temperatures", "Temperatures", _TEXT, tables, figures, data)
 
 
-def _table(views: dict[str, Scorecard], keys: list[str], caveats: str) -> Table:
+def _table(stem: str, views: dict[str, Scorecard], keys: list[str], caveats: str) -> Table:
     raw = views[RAW]
     rows = [
         Row(f"{condition} ({view})", [card.scores[condition].metrics[key] for key in keys])
@@ -76,5 +78,5 @@ def _table(views: dict[str, Scorecard], keys: list[str], caveats: str) -> Table:
     name = raw.evaluation.name
     caption = f"{name}: each condition raw and under two temperatures, with 95% intervals."
     return Table(
-        f"temperatures-{slug(name)}", caption + caveats, [METRICS[key].title for key in keys], rows
+        f"temperatures-{stem}", caption + caveats, [METRICS[key].title for key in keys], rows
     )

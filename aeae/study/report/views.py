@@ -11,6 +11,7 @@ from aeae.analysis.loading.evaluation import Evaluation, load
 from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
 from aeae.analysis.scorecard import Scorecard
 from aeae.formats import read_predictions
+from aeae.formats.names import slugs
 from aeae.study.plan import Plan, Run
 from aeae.study.sets import EvaluationSet
 
@@ -28,6 +29,11 @@ class Views:
     @property
     def raw(self) -> list[Scorecard]:
         return [views[RAW] for views in self.sets]
+
+    @property
+    def by_stem(self) -> dict[str, dict[str, Scorecard]]:
+        """`sets`, by the part of a file's name that stands for each."""
+        return dict(zip(slugs(card.evaluation.name for card in self.raw), self.sets, strict=True))
 
 
 def views_of(plan: Plan) -> Views:
@@ -70,7 +76,7 @@ def _joined(gold: EvaluationSet, runs: dict[str, list[Run]]) -> Evaluation:
     files = {
         name: [run.folder.predictions(gold.file_name) for run in own] for name, own in runs.items()
     }
-    return replace(load(gold.examples, files, name=gold.name), data=gold.data)
+    return replace(load(gold.examples, files, name=gold.title), data=gold.data)
 
 
 def _dev_temperature(run: Run) -> float:

@@ -1,0 +1,31 @@
+// The items of a view as CSV, with a row for each item and recipe.
+
+function csvCell(value) {
+  if (typeof value !== "string") return value ?? "";
+  const isFormula = /^\s*[=+\-@]/.test(value) && !/^-\d+(\.\d+)?$/.test(value); // to a spreadsheet
+  return `"${isFormula ? "'" : ""}${value.replaceAll('"', '""')}"`;
+}
+
+function csvOf({ set, items }) {
+  const most = set.texts.reduce((count, texts) => Math.max(count, texts.length), 0);
+  const texts = Array.from({ length: most }, (_, at) => (most === 1 ? "text" : `text_${at + 1}`));
+  const [ofVotes, metrics] = [Object.keys(data.ofVotes), Object.keys(data.metrics)];
+  const header = [
+    ...["gold", "uid", ...texts, ...set.labels.map((label) => `votes_${label}`), ...ofVotes],
+    ...["recipe", "seeds_averaged", ...set.labels.map((label) => `prob_${label}`), ...metrics],
+  ];
+  const rows = items.flatMap((item) =>
+    set.recipes.map((recipe) => [
+      ...[set.name, set.uids[item], ...texts.map((_, at) => set.texts[item][at])],
+      ...[...set.counts[item], ...ofVotes.map((key) => set.values[key][item])],
+      ...[recipe.name, recipe.seeds, ...recipe.probs[item]],
+      ...metrics.map((key) => recipe.values[key][item]),
+    ]),
+  );
+  return [header, ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
+}
+
+function download(selection) {
+  const file = new Blob(["\ufeff", csvOf(selection)], { type: "text/csv" }); // Excel needs the mark
+  element("a", { href: URL.createObjectURL(file), download: "items.csv" }).click();
+}

@@ -1,0 +1,72 @@
+// One item: its text, and a table with a row for each label, so that no bar can leave its name.
+// Users' text reaches the page only through append(), which never parses it.
+const MOST_LABELS = 12;
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const fixed = (value, places) => value?.toFixed(places).replace(/^-(?=[0.]+$)/, "") ?? "n/a";
+const heading = (scope, text, ...more) => element("th", { scope }, element("bdi", {}, text), ...more);
+
+function marked(text, pattern, className) {
+  const parts = pattern ? text.normalize().split(pattern) : [text]; // every other one is a match
+  const nodes = parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part));
+  return element("p", { className, dir: "auto" }, ...nodes);
+}
+
+// Each row is a name and the labels that it adds up. Past the most, the least likely share a row.
+function labelRows(set, columns, showsAll) {
+  const all = [...set.labels.keys()];
+  const alone = (label) => [set.labels[label], [label]];
+  if (showsAll || all.length <= MOST_LABELS) return all.map(alone);
+  const weights = all.map((label) => Math.max(...columns.map((shares) => shares[label])));
+  const rest = [...all].sort((a, b) => weights[b] - weights[a]).slice(MOST_LABELS - 1);
+  const top = all.filter((label) => !rest.includes(label));
+  return [...top.map(alone), [`${rest.length} other labels`, rest]];
+}
+
+function bar(share, text, colour) {
+  const fill = element("i", { style: `width: ${100 * share}%; --colour: ${colour}` });
+  const track = element("span", { className: "track" }, fill);
+  return element("td", {}, element("div", { className: "bar" }, element("span", {}, text), track));
+}
+
+function distributions(set, item, view) {
+  const counts = set.counts[item];
+  const shares = counts.map((count) => count / sum(counts));
+  const probs = set.recipes.map((recipe) => recipe.probs[item]);
+  const rows = labelRows(set, [shares, ...probs], view.all).map(([name, labels]) => {
+    const total = (column) => sum(labels.map((label) => column[label]));
+    const votes = bar(total(shares), total(counts), "var(--quiet)");
+    const models = probs.map((q, at) => bar(total(q), fixed(total(q), 2), set.recipes[at].colour));
+    return element("tr", {}, heading("row", name), votes, ...models);
+  });
+  const names = set.recipes.map(({ name, seeds }) =>
+    heading("col", name, element("small", {}, seeds > 1 ? `mean of ${seeds} seeds` : "")),
+  );
+  const scores = [set, ...set.recipes].map(({ values }) =>
+    element("td", {}, view.sort in values ? fixed(values[view.sort][item], 3) : ""),
+  );
+  const metric = data.ofVotes[view.sort] ?? data.metrics[view.sort];
+  return element(
+    "table",
+    {},
+    element("thead", {}, element("tr", {}, element("td", {}), heading("col", "Votes"), ...names)),
+    element("tbody", {}, ...rows),
+    element("tfoot", {}, element("tr", {}, heading("row", metric), ...scores)),
+  );
+}
+
+function article({ set, pattern }, item, view) {
+  const texts = set.texts[item].map((text) => marked(text, pattern, "typed"));
+  return element(
+    "article",
+    {},
+    element("div", { className: "texts" }, ...texts, marked(set.uids[item], pattern, "uid quiet")),
+    element("div", { className: "scroll" }, distributions(set, item, view)),
+  );
+}

@@ -1,0 +1,25 @@
+// A view is the controls' values and a page number. This file finds the items that it shows.
+
+function searchPattern({ search, words }) {
+  const text = search.trim().normalize();
+  if (!text) return null;
+  const literal = text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
+  const letter = "[\\p{L}\\p{M}\\p{N}]";
+  return new RegExp(words ? `(?<!${letter})(${literal})(?!${letter})` : `(${literal})`, "iu");
+}
+
+function select(view) {
+  const set = data.sets.find((one) => one.name === view.gold);
+  const recipe = set.recipes.find((one) => one.name === view.recipe);
+  const keys = set.values[view.sort] ?? recipe.values[view.sort];
+  const sign = view.order === "highest" ? -1 : 1;
+  const [least, most] = [Number(view.least || 0), Number(view.most || 1)];
+  const accuracy = set.values.human_accuracy;
+  const pattern = searchPattern(view);
+  const isFound = (text) => pattern.test(text.normalize());
+  const items = [...set.uids.keys()]
+    .filter((item) => least <= accuracy[item] && accuracy[item] <= most)
+    .filter((item) => !pattern || [set.uids[item], ...set.texts[item]].some(isFound))
+    .sort((a, b) => (keys[a] === null) - (keys[b] === null) || sign * (keys[a] - keys[b]));
+  return { set, items, pattern };
+}

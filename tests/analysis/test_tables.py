@@ -1,0 +1,64 @@
+"""Numbers and names as they are printed."""
+
+import subprocess
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aeae.analysis import Estimate
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.metrics.meanings import MEANINGS
+from aeae.analysis.tables import Row, Table
+from aeae.analysis.tables.rounding import printed, side_of_zero
+from tests.latex import compiled
+
+
+def table(*names, cell="x"):
+    return Table("t", names[0], ["Score"], [Row(name, [cell]) for name in names], signed=True)
+
+
+@pytest.mark.parametrize(
+    ("estimate", "text"),
+    [
+        (Estimate(0.008, (-0.0002, 0.016)), "+0.0080 [-0.0002, +0.0160]"),
+        (Estimate(-0.008, (-0.016, -0.00003)), "-0.00800 [-0.01600, -0.00003]"),
+        (Estimate(0.008, (1e-17, 0.016)), "+0.008 [0.000, +0.016]"),
+        (Estimate(-0.0001, (-0.01, 0.01)), "0.000 [-0.010, +0.010]"),
+    ],
+)
+def test_an_interval_that_nearly_ends_at_zero_shows_its_side(estimate, text):
+    own = table("a", cell=estimate)
+    value, span = text.split(" ", 1)
+    assert text in own.to_markdown()
+    assert span in own.to_text()
+    assert f"${value}_{{{span}}}$" in own.to_latex()
+
+
+@given(st.lists(st.floats(-0.002, 0.002), min_size=2, max_size=2).map(sorted), st.booleans())
+def test_words_and_printed_numbers_agree_on_zero(ends, signed):
+    estimate = Estimate(sum(ends) / 2, tuple(ends))
+    low, high = map(float, printed(estimate, signed)[1].strip("[]").split(","))
+    assert (low > 0) - (high < 0) == side_of_zero(estimate)
+    assert low < 0 or ends[0] > -1e-9
+
+
+def test_every_metric_says_what_it_is_and_which_way_is_better():
+    assert all(all(MEANINGS[key]) for key in METRICS)
+
+
+@pytest.mark.slow
+def test_names_compile_in_pdflatex_or_the_file_says_what_they_need():
+    ranges = [(0x21, 0x250), (0x370, 0x400), (0x2010, 0x2300)]
+    characters = [chr(code) for span in ranges for code in range(*span)]
+    plain = [char for char in characters if not table(char).needs_unicode_engine]
+    assert set("β≥é²Δ$\\ß") <= set(plain)
+    names = ["β-VAE≥2", "[x]", "*--<|>", *("".join(plain[at::20]) for at in range(20))]
+    pdf = compiled([table(*names).to_latex()])
+    text = subprocess.check_output(["pdftotext", pdf, "-"], text=True)
+    assert {"β-VAE≥2", "[x]", "*--<|>"} <= set(
+        unicodedata.normalize("NFC", text).replace(" ", "").split()
+    )
+    note, *_ = table("中文 β").to_latex().splitlines()
+    assert note == "% Needs XeLaTeX or LuaLaTeX, and a font that has these: 中文"

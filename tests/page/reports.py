@@ -1,0 +1,17 @@
+"""What the report with slices is made of."""
+
+from tests.files import overconfident
+
+NAME = r"+_a|b <i>$\x$ & 5%"
+LABELS = [
+    f"Step {chr(90 - at)}" + " of a scale whose names are LONG" * (at % 3) for at in range(11)
+]
+ATTACK = "</script><img src=x onerror=\"document.title='taken'\"> zebra"
+TEXTS = {
+    3: "They will relocate.",
+    4: "A Cat sat.\nThe cat (a+b) left.",
+    5: "هذه جملة عربية!",
+    6: '=1+1, "quoted" écat',
+    7: ATTACK,
+}
+COUNTS, PROBS = overconfident(80, len(LABELS))

@@ -1,0 +1,243 @@
+"""The report in a real browser: on a desk, on a phone, in the dark and on paper."""
+
+import csv
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+from scipy.stats import entropy
+
+from aeae import analysis
+from aeae.analysis.report import write_report
+from tests.commands import installed
+from tests.files import load, overconfident
+from tests.latex import compiled
+from tests.page.reports import ATTACK, COUNTS, LABELS, NAME, PROBS
+
+pytestmark = pytest.mark.slow
+
+PHONE = {"width": 390, "height": 844}
+SHARES = COUNTS / 100
+
+
+def shown(page):
+    return list(map(int, page.locator("article .uid").all_inner_texts()))
+
+
+def controls(page):
+    return page.evaluate("Object.fromEntries(new FormData(document.forms.controls))")
+
+
+def boxes(page, selector):
+    return page.locator(selector).evaluate_all("all => all.map(one => one.getBoundingClientRect())")
+
+
+def test_the_answer_is_on_the_first_screen_and_agrees_with_the_numbers(opened, report):
+    page = opened(report)
+    golds = load(report / "metrics.json")["gold"]
+    assert boxes(page, ".answer")[0]["bottom"] < page.viewport_size["height"]
+    for text, gold in zip(page.locator(".answer").all_inner_texts(), golds.values(), strict=True):
+        kl = {name: own["metrics"]["kl"]["mean"] for name, own in gold["scores"].items()}
+        best = min(kl, key=kl.get)
+        assert f"{best} is nearest the votes, with a KL of {kl[best]:.3f}" in text
+    assert page.locator("details:has(> summary:text-is('Differences')) table").first.is_visible()
+    assert page.locator("th:has-text('KL (nats)') a").first.inner_text() == "lower is better"
+    gaps = page.locator("th:has-text('Confidence gap') a")
+    differences = page.locator("details:has(> summary:text-is('Differences'))")
+    assert gaps.first.inner_text() == "best at 0"
+    assert set(differences.locator(gaps).all_inner_texts()) == {"what it is"}
+
+
+def test_every_file_is_linked_and_every_link_leads_somewhere(opened, report):
+    page = opened(report)
+    links = set(page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))"))
+    ids = page.eval_on_selector_all("[id]", "all => all.map(one => '#' + one.id)")
+    assert len(set(ids)) == len(ids)
+    assert links - set(ids) == {"metrics.json", *load(report / "metrics.json")["files"]}
+    assert all((report / link).is_file() for link in links - set(ids))
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+def test_the_tables_compile(report):
+    tables = [file.read_text() for file in sorted(report.glob("tables/*.tex"))]
+    # pdfLaTeX cannot set the study's Chinese, and those files say so.
+    assert all(one.isascii() or one.startswith("% Needs XeLaTeX") for one in tables)
+    pdf = compiled(one.encode("ascii", "replace").decode() for one in tables)
+    text = subprocess.check_output(["pdftotext", pdf, "-"], text=True)
+    assert len(re.findall(r"Table \d+:", text)) == len(tables)
+
+
+@pytest.mark.parametrize("options", [{}, {"viewport": PHONE}])
+def test_a_bar_stands_beside_its_label(opened, report, options):
+    page = opened(report, **options)
+    names = boxes(page, "article:first-child tbody th bdi")
+    bars = boxes(page, "article:first-child .track")
+    each = len(bars) // len(names)
+    assert each > 2
+    for at, bar in enumerate(bars):
+        assert names[at // each]["top"] <= bar["top"] < bar["bottom"] <= names[at // each]["bottom"]
+
+
+def test_labels_keep_their_spelling_order_and_numbers(opened, sliced):
+    page = opened(sliced)
+    first = shown(page)[0]
+    rows = page.locator("article:first-child tbody tr").all_inner_texts()
+    assert [row.split()[:-1] for row in rows] == [
+        [*label.split(), str(count), f"{q:.2f}"]
+        for label, count, q in zip(LABELS, COUNTS[first], PROBS[first], strict=True)
+    ]
+    assert "mean of 2 seeds" in page.inner_text("article:first-child thead")
+    assert NAME in page.inner_text("article:first-child thead")
+
+
+def test_labels_past_the_twelfth_are_counted_and_can_be_shown(opened):
+    counts, probs = overconfident(3, 30)
+    page = opened(write_report([analysis.load(counts, {"m": probs})], "out").parent.absolute())
+    names, votes = (
+        page.locator(f"article:first-child tbody :is({cell})")
+        for cell in ("th", "td:first-of-type")
+    )
+    assert names.last.inner_text() == "19 other labels"
+    assert sum(map(int, votes.all_inner_texts())) == 100
+    page.check("[name=all]")
+    assert names.count() == 30
+
+
+def test_back_forward_a_reload_and_a_shared_address_keep_the_view(opened, report):
+    page = opened(report)
+    views = []
+
+    def view():
+        return controls(page), shown(page), page.inner_text("#status")
+
+    for step in (
+        lambda: page.select_option("[name=gold]", index=1),
+        lambda: page.fill("[name=most]", "0.9"),
+        lambda: page.click("#next"),
+        lambda: page.locator("[name=search]").press_sequentially("12"),
+    ):
+        views.append(view())
+        step()
+        assert view() != views[-1]
+    last = view()
+    page.click("nav a[href='#tables']")
+    page.reload()
+    assert view() == last
+    page.go_back()
+    for earlier in reversed(views):
+        page.go_back()
+        assert view() == earlier
+    for _ in range(2):
+        page.go_forward()
+    page.goto((report / "tables").as_uri())
+    page.go_back()
+    assert view() == views[2]
+    page.click("#next")
+    assert view() == views[3]
+    page = opened(report, f"?{page.url.partition('?')[2]}")
+    assert view() == views[3]
+    page = opened(report, "?gold=none&sort=__proto__&page=-3&recipe=&other=1")
+    assert view() == views[0]
+
+
+def test_the_search_marks_its_matches(opened, report):
+    page = opened(report)
+    uid = shown(page)[0]
+    page.fill("[name=search]", str(uid))
+    page.check("[name=words]")
+    assert shown(page) == [uid]
+    assert set(page.locator("mark").all_inner_texts()) == {str(uid)}
+
+
+def test_whole_words_and_text_as_it_was_typed(opened, sliced):
+    page = opened(sliced)
+
+    def found(text):
+        page.fill("[name=search]", text)
+        return sorted(shown(page))
+
+    assert found("CAT") == [3, 4, 6]
+    page.check("[name=words]")
+    assert found("CAT") == [4]
+    assert page.locator("mark").all_inner_texts() == ["Cat", "cat"]
+    assert page.inner_text("article .typed") == "A Cat sat.\nThe cat (a+b) left."
+    assert found("(a+b)") == [4]
+    assert found("هذه") == [5]
+    first_word, line = boxes(page, "mark")[0], boxes(page, "article .typed")[0]
+    assert first_word["right"] == pytest.approx(line["right"], abs=1)
+    assert found("zebra") == [7]
+    assert page.inner_text("article .typed") == ATTACK
+    assert page.title() != "taken"
+
+
+def test_sorting_the_one_click_views_and_the_download(opened, sliced):
+    page = opened(sliced)
+    kl = entropy(SHARES, PROBS, axis=1)
+    assert shown(page) == np.argsort(-kl)[:25].tolist()
+    page.select_option("[name=order]", "lowest")
+    assert shown(page)[0] == kl.argmin()
+    page.click("#overconfident")
+    gap = PROBS.max(axis=1) - SHARES[np.arange(80), PROBS.argmax(axis=1)]
+    assert shown(page) == np.argsort(-gap)[:25].tolist()
+    page.click("#ambiguous")
+    assert shown(page)[0] == entropy(SHARES, axis=1).argmax()
+    page.fill("[name=most]", "0.5")
+    with page.expect_download() as download:
+        page.click("#download")
+    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        rows = {int(row["uid"]): row for row in csv.DictReader(file) if row["recipe"] == f"'{NAME}"}
+    assert set(rows) == set(np.flatnonzero(SHARES.max(axis=1) <= 0.5))
+    assert list(rows)[:25] == shown(page)
+    assert rows[6]["text"] == '\'=1+1, "quoted" écat'
+    assert [int(rows[4][f"votes_{label}"]) for label in LABELS] == COUNTS[4].tolist()
+    assert float(rows[4]["kl"]) == pytest.approx(kl[4], abs=1e-5)
+
+
+def test_on_a_phone_names_stay_with_their_numbers_and_a_text_with_its_votes(opened, report):
+    page = opened(report, viewport=PHONE)
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    [text], [votes] = (
+        boxes(page, f"article:first-child {part}")
+        for part in (".texts", "tbody tr:first-child td:first-of-type")
+    )
+    assert max(text["right"], votes["right"]) <= PHONE["width"]
+    assert 0 < votes["bottom"] - text["top"] < PHONE["height"] / 2
+    page.evaluate("document.querySelectorAll('.scroll').forEach(one => one.scrollLeft = 9999)")
+    for box in boxes(page, "th[scope=row]"):
+        assert 0 <= box["left"] < box["right"] <= PHONE["width"]
+    assert max(box["right"] for box in boxes(page, ".numbers td:last-child")) <= PHONE["width"]
+
+
+def test_the_theme_follows_the_readers(opened, report):
+    def greys(scheme):
+        body = opened(report, color_scheme=scheme).locator("body")
+        colours = body.evaluate(
+            "b => ['color', 'backgroundColor'].map(k => getComputedStyle(b)[k])"
+        )
+        return [np.mean(list(map(int, re.findall(r"\d+", colour)))) for colour in colours]
+
+    (ink, paper), (dark_ink, dark_paper) = greys("light"), greys("dark")
+    assert max(ink, dark_paper) < 50 < 200 < min(paper, dark_ink)
+
+
+def test_a_print_on_a4_holds_every_number_and_the_bars(opened, report):
+    page = opened(report, color_scheme="dark")
+    cells = page.locator(".numbers td").all_text_contents()
+    page.pdf(path="page.pdf", format="A4")
+    assert page.locator("details:not([open])").count()
+    text = subprocess.check_output([installed("pdftotext"), "page.pdf", "-"], text=True)
+    number = re.compile(r"[-+]?\d+\.\d+")
+    assert not Counter(number.findall(" ".join(cells))) - Counter(number.findall(text))
+    sheet = str(max(at for at, one in enumerate(text.split("\f"), 1) if one.count("Votes") > 1))
+    subprocess.run(
+        ["pdftoppm", "-png", "-r", "60", "-f", sheet, "-singlefile", "page.pdf", "sheet"],
+        check=True,
+    )
+    pixels = imread("sheet.png")[..., :3]
+    assert np.median(pixels) == 1
+    assert (abs(pixels * 255 - [0x00, 0x72, 0xB2]).max(axis=-1) < 8).sum() > 50
