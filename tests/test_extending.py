@@ -40,7 +40,7 @@ def test_the_pages_commands_show_the_metric_and_the_corpus_everywhere():
     aeae("score", "pets", "model.csv").refused("no such corpus", "--include-package")
     score, report = (shlex.split(line)[1:] for line in blocks("extending.md", "sh")[0].splitlines())
     assert blocks("extending.md", "text")[0] in aeae(*score).ok().out
-    # The items score 0.02, 0.18 and 0. Three items rule nothing out, so the bounds are the interval.
+    # The items score 0.02, 0.18 and 0. Three items rule out nothing within the bounds.
     found = aeae(*score, "--json").json()
     assert found["metrics"]["brier"]["mean"] == pytest.approx(0.066667, abs=1e-6)
     assert found["metrics"]["brier"]["ci"] == [0, 2]
