@@ -83,12 +83,18 @@ class Scorecard:
     def title(self) -> str:
         """The gold set's name, and its standing if a caption must say that."""
         gold = self.evaluation
-        is_unusual = gold.data and gold.data.needs_saying
-        return f"{gold.name} ({gold.data.status})" if gold.data and is_unusual else gold.name
+        parts = [gold.data.status] if gold.data and gold.data.needs_saying else []
+        if gold.missing:
+            parts.append(f"{gold.missing:,} items left out")
+        return f"{gold.name} ({'; '.join(parts)})" if parts else gold.name
 
     @property
     def summary(self) -> str:
-        """The gold set, its size and its standing, in a line."""
+        return f"{self.evaluation.name}: {self.extent}"
+
+    @property
+    def extent(self) -> str:
+        """The gold set's size and its standing, in a line."""
         gold = self.evaluation
         totals = gold.votes.counts.sum(axis=1)
         fewest, most = totals.min(), totals.max()
@@ -101,7 +107,7 @@ class Scorecard:
             parts.append(f"{gold.missing:,} left out for lack of a prediction")
         if gold.data:
             parts.append(gold.data.status)
-        return f"{gold.name}: {'; '.join(parts)}"
+        return "; ".join(parts)
 
     @property
     def single_votes(self) -> int:
@@ -129,6 +135,7 @@ class Scorecard:
             "scale": gold.votes.scale,
             "single_votes": self.single_votes,
             "notes": self.notes,
+            "warnings": gold.warnings,
         }
 
     def to_json(self) -> dict[str, Any]:

@@ -34,9 +34,10 @@ def test_the_nearest_recipe_its_lead_and_who_is_overconfident():
     assert said(sharp=model(3), right=model(1), flat=model(0.5)) == (
         "right is nearest the votes, with a KL of #. "
         "Its lead over flat (by #) and sharp (by #) is beyond noise. "
+        "With each model at its best temperature, no clear lead is left. "
         "It is nearer than the label prior, which reads no item and has a KL of #. "
         "sharp (confidence gap #) is overconfident. flat (confidence gap #) is underconfident. "
-        "On average, right is neither clearly overconfident nor underconfident."
+        "It is not clear whether right (confidence gap #) is overconfident or underconfident."
     )
 
 
@@ -49,6 +50,19 @@ def test_a_model_that_loses_to_the_label_prior_is_told_so():
     assert said(wild=model(4, 1)).startswith(
         "wild has a KL of # from the votes. Yet it is further than the label prior"
     )
+
+
+def test_a_label_that_nobody_chose_does_not_hide_a_loss_to_the_prior():
+    wild = np.pad(model(4, 1)[:80] * 0.9, [(0, 0), (0, 1)], constant_values=0.1)
+    assert "Yet it is further than" in said(np.pad(VOTES[:80], [(0, 0), (0, 1)]), wild=wild)
+
+
+def test_ties_and_many_recipes():
+    noisy = {f"n{at}": model(3, 0.5, at) for at in range(4)}
+    text = said(a=model(1), same=model(1), **noisy)
+    assert "It ties with same. Its lead over each of the remaining 4 others is beyond" in text
+    assert "best temperature" not in text
+    assert "n0, n1, n2 and n3 (confidence gaps from # to #) are overconfident" in text
 
 
 def test_two_items_decide_nothing():

@@ -17,9 +17,11 @@ from scipy.stats import entropy
 from aeae import analysis
 from aeae.analysis.figures import figures
 from aeae.analysis.figures.drawing import FIGURES
+from aeae.analysis.figures.slices import forest_plot
 from aeae.analysis.figures.style import rendered
 from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.folder import set_aside, write_files
+from aeae.analysis.scorecard import Scorecard
 from tests.commands import aeae, needs
 from tests.files import jsonl, load, named, overconfident, probs_file, snapshot, votes_file, write
 
@@ -216,6 +218,27 @@ def test_labels_show_as_they_were_typed_and_match_in_any_case(gold, options, sho
     assert found["labels"] == shown
     probs = dict(zip(map(str.lower, shown), found["recipes"][0]["probs"][0], strict=True))
     assert probs == {"per": 0.2, "loc": 0.7, "org": 0.1}
+
+
+def test_the_answer_carries_warnings_and_says_what_was_left_out():
+    gold = write("gold.csv", "id,a,b\n1,1,2\n2,3,0\n3,1,1")
+    model = write("model.csv", "id,a,b\n1,0,1\n2,0.5,0.5")
+    aeae("report", "--gold", f"Mine={gold}", model, "--allow-missing", "-o", "out").ok()
+    answer = Path("out/index.html").read_text().partition('id="figures"')[0]
+    assert "KL is unreliable" in answer and "1 left out for lack of a prediction" in answer
+    assert "KL is unreliable" in load("out/metrics.json")["gold"]["Mine"]["warnings"][0]
+    assert "1 items left out" in Path("out/tables/mine-summary.tex").read_text()
+
+
+def test_a_recipe_has_one_colour_in_both_forest_plots():
+    items = [{"uid": at, "k": at % 2, "votes": named(row)} for at, row in enumerate(COUNTS)]
+    recipes = {name: (PROBS + at) / (1 + 3 * at) for at, name in enumerate("abc")}
+    card = Scorecard(analysis.load(jsonl("gold.jsonl", items), recipes, labels="e,n,c", by="k"))
+    scores, differences = (
+        [line.get_color() for line in forest_plot(card, ["k"], less)[1].legends[0].legend_handles]
+        for less in (False, True)
+    )
+    assert differences[:2] == scores[1:3]
 
 
 def test_a_sample_of_the_items_keeps_the_extremes():

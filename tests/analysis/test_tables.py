@@ -33,7 +33,7 @@ def test_an_interval_that_nearly_ends_at_zero_shows_its_side(estimate, text):
     value, span = text.split(" ", 1)
     assert text in own.to_markdown()
     assert span in own.to_text()
-    assert f"${value}_{{{span}}}$" in own.to_latex()
+    assert f"a & ${value}$ \\\\\n & \\scriptsize${span}$" in own.to_latex()
 
 
 @given(st.lists(st.floats(-0.002, 0.002), min_size=2, max_size=2).map(sorted), st.booleans())

@@ -13,5 +13,6 @@ TEXTS = {
     5: "هذه جملة عربية!",
     6: '=1+1, "quoted" écat',
     7: ATTACK,
+    8: "Don\u2019t كَتَبَ 我的猫很好",
 }
 COUNTS, PROBS = overconfident(80, len(LABELS))

@@ -141,7 +141,8 @@ def test_back_forward_a_reload_and_a_shared_address_keep_the_view(opened, report
     page = opened(report, f"?{page.url.partition('?')[2]}")
     assert view() == views[3]
     page = opened(report, "?gold=none&sort=__proto__&page=-3&recipe=&other=1")
-    assert view() == views[0]
+    assert view()[:2] == views[0][:2]
+    assert view()[2].startswith("This report has no “none”.")
 
 
 def test_the_search_marks_its_matches(opened, report):
@@ -166,6 +167,7 @@ def test_whole_words_and_text_as_it_was_typed(opened, sliced):
     assert page.locator("mark").all_inner_texts() == ["Cat", "cat"]
     assert page.inner_text("article .typed") == "A Cat sat.\nThe cat (a+b) left."
     assert found("(a+b)") == [4]
+    assert found("don't") == found("كتب") == found("猫") == [8]
     assert found("هذه") == [5]
     first_word, line = boxes(page, "mark")[0], boxes(page, "article .typed")[0]
     assert first_word["right"] == pytest.approx(line["right"], abs=1)
@@ -183,6 +185,9 @@ def test_sorting_the_one_click_views_and_the_download(opened, sliced):
     page.click("#overconfident")
     gap = PROBS.max(axis=1) - SHARES[np.arange(80), PROBS.argmax(axis=1)]
     assert shown(page) == np.argsort(-gap)[:25].tolist()
+    page.select_option("[name=recipe]", index=1)
+    assert "by Confidence gap of β-VAE≥2" in page.inner_text("#status")
+    assert page.locator("article:first-child thead bdi").all_inner_texts()[1:] == ["β-VAE≥2", NAME]
     page.click("#ambiguous")
     assert shown(page)[0] == entropy(SHARES, axis=1).argmax()
     page.fill("[name=most]", "0.5")

@@ -42,6 +42,7 @@ def forest(
     guide: tuple[str, Mapping[str, float]] | None,
     x_label: str,
     left: float | None = None,
+    first_look: int = 0,
 ) -> Figure:
     """A curve's `x` numbers the rows, and its `y` lies along them.
 
@@ -49,7 +50,8 @@ def forest(
     """
     names = list(next(iter(panels.values())))
     looks: dict[str, dict[str, Any]] = {
-        name: style.look(number) | {"linestyle": ""} for number, name in enumerate(names)
+        name: style.look(number) | {"linestyle": ""}
+        for number, name in enumerate(names, first_look)
     }
     entries = [*looks.items(), *([(guide[0], GUIDE)] if guide else [])]
     step = min(0.22, 0.8 / len(names))

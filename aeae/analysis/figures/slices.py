@@ -40,4 +40,6 @@ def forest_plot(card: Scorecard, fields: list[str], differences: bool) -> tuple[
         f"{card.evaluation.name}: scores {f'{less}, ' if less else ''}by {' and '.join(fields)}, "
         "with 95% intervals. Brackets hold the number of items."
     )
-    return caption, forest(panels, [*rows, f"All items ({first.items:,})"], guide, less)
+    rows.append(f"All items ({first.items:,})")
+    # Among differences the baseline is absent, and the others keep their colours.
+    return caption, forest(panels, rows, guide, less, first_look=int(differences))

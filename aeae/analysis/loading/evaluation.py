@@ -1,7 +1,7 @@
 """Recipes joined to one gold set: the input of every score, table and figure."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -38,7 +38,8 @@ ROUNDED = "If they were rounded, the calibrated ones are unreliable: write them 
 class Evaluation:
     """Each of `recipes` is `[seeds, items, labels]`, in the order of `votes`.
 
-    `missing` counts the gold items left out, and `meta` describes each recipe's seeds.
+    `missing` counts the gold items left out, and `meta` describes each recipe's seeds. `warnings`
+    says why scores may be wrong.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Evaluation:
     data: DataFile | None = None
     missing: int = 0
     meta: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
     def distributions(self, recipe: str) -> Distributions:
         return Distributions.of(self.votes, self.recipes[recipe])
@@ -137,26 +139,29 @@ def load(
         [*first.typed.values()],
     )
     votes = replace(votes, typed=votes.typed | as_typed(set(votes.labels) - {*votes.typed}, *named))
-    joined = {}
+    joined, warnings = {}, list[str]()
     for recipe, own in seeds.items():
         probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]
         for file, q in zip(own, probs, strict=True):
-            join.warn_of_traps(votes, q, file.source)
-            _warn_of_calibrators(file, data)
+            warnings += [*join.traps(votes, q, file.source), *_of_calibrators(file, data)]
         if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
-            logger.warning(f"Two seeds of {recipe} are identical, so its intervals are too narrow.")
+            warnings.append(
+                f"Two seeds of {recipe} are identical, so its intervals are too narrow."
+            )
         joined[recipe] = np.stack(probs)
+    for warning in warnings:
+        logger.warning(warning)
     meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
     title = name or (data.title if data else "Gold")
-    return Evaluation(title, votes, joined, data, missing, meta)
+    return Evaluation(title, votes, joined, data, missing, meta, tuple(warnings))
 
 
-def _warn_of_calibrators(file: Predictions, data: DataFile | None) -> None:
+def _of_calibrators(file: Predictions, data: DataFile | None) -> Iterator[str]:
     for step in file.meta.get("calibrators", []):
         if zeros := step.get("zeros"):
-            logger.warning(f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}")
+            yield f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}"
         if data and not step["folds"] and any(_is_the_same(one, data) for one in step["on"]):
-            logger.warning(
+            yield (
                 f"{file.source} was calibrated on these very items, without cross-fitting, "
                 "so its scores are optimistic."
             )

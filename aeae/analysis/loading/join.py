@@ -1,6 +1,7 @@
 """Joining predictions to votes, by id and by label name."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -161,11 +162,11 @@ def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str
     return predictions.probs[:, [predictions.labels.index(label) for label in labels]]
 
 
-def warn_of_traps(votes: Examples, q: np.ndarray, source: str) -> None:
-    """Warn of what would give a plausible, wrong score. `q` is `[items, labels]`."""
+def traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
+    """Warnings of what would give a plausible, wrong score. `q` is `[items, labels]`."""
     p = votes.shares
     if floored := int(((q < FLOOR) & (p > 0)).any(axis=1).sum()):
-        logger.warning(
+        yield (
             f"{source}: {floored:,} items have a vote for a label whose probability is 0, which is "
             f"floored at {FLOOR:g}. KL is unreliable. If the probabilities were rounded, write "
             "them in full."
@@ -181,6 +182,4 @@ def warn_of_traps(votes: Examples, q: np.ndarray, source: str) -> None:
             for ours, theirs in enumerate(best)
             if ours != theirs
         ]
-        logger.warning(
-            f"{source} would score far better if {listed(swaps)}. Check the label order."
-        )
+        yield f"{source} would score far better if {listed(swaps)}. Check the label order."

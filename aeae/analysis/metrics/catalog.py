@@ -9,7 +9,7 @@ import numpy as np
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Statistic
 from aeae.analysis.metrics import formulas, strata
-from aeae.analysis.metrics.distributions import Distributions, worst_surprise
+from aeae.analysis.metrics.distributions import Distributions
 
 ACCURACY, UNCERTAINTY, CALIBRATION = "accuracy", "uncertainty", "calibration"
 DISTANCE = "distances"
@@ -59,11 +59,11 @@ def _right_or_wrong(items: Distributions) -> tuple[float, ...]:
 
 
 def _sure_and_wrong(items: Distributions) -> tuple[float, ...]:
-    return (items.worst_surprise,)
+    return (items.worst_surprise(items.q),)
 
 
 def _wrong_when_tempered(items: Distributions) -> tuple[float, ...]:
-    return (worst_surprise(items.tempered),)
+    return (items.worst_surprise(items.tempered),)
 
 
 METRICS = {

@@ -56,9 +56,14 @@ class Distributions:
     def confidence(self) -> np.ndarray:
         return self.q.max(axis=-1)
 
-    @cached_property
-    def worst_surprise(self) -> float:
-        return worst_surprise(self.q)
+    def worst_surprise(self, q: np.ndarray) -> float:
+        """KL on a usual item, if everyone chooses the label that `q` least expects.
+
+        The label prior rules out a label that got no vote only because it knows the votes.
+        """
+        if self.is_reference:
+            q = q[..., self.p.reshape(-1, q.shape[-1]).any(axis=0)]
+        return float(-floored_log(q.min(axis=-1)).mean())
 
     @cached_property
     def human_entropy(self) -> np.ndarray:
@@ -68,11 +73,6 @@ class Distributions:
     def tempered(self) -> np.ndarray:
         """Each seed's `q` at the one temperature that suits these very items best."""
         return np.stack([with_temperature(q, fit_temperature(self.p, q)) for q in self.q])
-
-
-def worst_surprise(q: np.ndarray) -> float:
-    """KL on a usual item, if everyone chooses the label that the model least expects."""
-    return float(-floored_log(q.min(axis=-1)).mean())
 
 
 def entropy(probs: np.ndarray) -> np.ndarray:

@@ -19,29 +19,47 @@ _BESIDE_KL = ("kl_residual", "confidence_gap", "plurality_accuracy")
 class Answer:
     """`behind` is each other recipe's KL less that of the `nearest`, from the least to the most.
 
-    `prior_behind` is the same for the label prior.
+    `prior_behind` is the same for the label prior, and `residual_behind` for residual KL.
     """
 
     card: Scorecard
     nearest: str
     behind: dict[str, Estimate]
     prior_behind: Estimate
+    residual_behind: dict[str, Estimate]
 
     @classmethod
     def of(cls, card: Scorecard) -> "Answer":
-        gold, kl = card.evaluation, METRICS["kl"]
+        gold = card.evaluation
         ranked = sorted(card.scores, key=lambda name: card.scores[name].metrics["kl"].mean or 0)
-        least = kl.statistic(gold.distributions(ranked[0]))
+        nearest, others = (
+            gold.distributions(ranked[0]),
+            {n: gold.distributions(n) for n in ranked[1:]},
+        )
 
-        def further(items: Distributions) -> Estimate:
-            return intervals.difference(kl.statistic(items), least, gold.votes.groups)
+        def further(items: Distributions, key: str = "kl") -> Estimate:
+            statistic = METRICS[key].statistic
+            return intervals.difference(statistic(items), statistic(nearest), gold.votes.groups)
 
-        behind = {name: further(gold.distributions(name)) for name in ranked[1:]}
-        return cls(card, ranked[0], behind, further(prior(gold.votes)))
+        behind = {name: further(items) for name, items in others.items()}
+        residual = {name: further(items, "kl_residual") for name, items in others.items()}
+        return cls(card, ranked[0], behind, further(prior(gold.votes)), residual)
+
+    @property
+    def tied(self) -> dict[str, Estimate]:
+        return {name: gap for name, gap in self.behind.items() if gap.mean == 0}
+
+    @property
+    def owes_its_lead_to_temperature(self) -> bool:
+        """Whether no lead that is beyond noise stays so at each model's best temperature."""
+        left = [side_of_zero(self.residual_behind[name]) for name in self.rivals(1)]
+        return bool(left) and all(side in (0, -1) for side in left)
 
     def rivals(self, side: int | None) -> dict[str, Estimate]:
-        """Those of `behind` on this `side_of_zero`."""
-        return {name: gap for name, gap in self.behind.items() if side_of_zero(gap) == side}
+        """Those of `behind` on this `side_of_zero`, unless they are `tied`."""
+        return {
+            name: gap for name, gap in self.behind.items() if gap.mean and side_of_zero(gap) == side
+        }
 
     def confident(self, side: int | None) -> dict[str, Estimate]:
         """The recipes whose confidence gap is on this `side_of_zero`."""

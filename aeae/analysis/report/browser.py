@@ -39,7 +39,7 @@ def _gold_set(evaluation: Evaluation, keys: list[str]) -> dict[str, Any]:
     of_votes = {key: axis.values(humans(votes)).round(6) for key, axis in _OF_VOTES.items()}
     orders = [column for own in (of_votes, *scores) for column in own.values()]
     rows = _sample(len(votes), orders)
-    cells = np.ix_(rows, [votes.labels.index(label) for label in labels])
+    cells = np.ix_(rows, np.array([votes.labels.index(label) for label in labels]))
 
     def columns(own: dict[str, np.ndarray]) -> dict[str, list[float | None]]:
         return {key: _with_nulls(column[rows]) for key, column in own.items()}

@@ -29,16 +29,16 @@ class Exhibits:
 
     def table(self, table: Table, prefix: str = "") -> Table:
         """The table, with its files' name as its key."""
-        stamped = table
+        stamped = replace(table, key=prefix + table.key)
         if self._stamp:
-            stamped = replace(table, caption=f"{table.caption.rstrip('.')}. {self._stamp}.")
+            stamped = replace(stamped, caption=f"{table.caption.rstrip('.')}. {self._stamp}.")
         forms = {
             "csv": stamped.to_csv(self._stamp),
             "md": stamped.to_markdown(),
             "tex": stamped.to_latex(),
         }
         contents = {kind: text.encode() for kind, text in forms.items()}
-        return replace(table, key=self._add("tables", prefix + table.key, contents))
+        return replace(table, key=self._add("tables", stamped.key, contents))
 
     def figure(self, name: str, caption: str, figure: Figure) -> Image:
         style.stamp(figure, self._stamp)

@@ -38,6 +38,7 @@ _COMMANDS = (
     | {char: f"$_{digit}$" for digit, char in enumerate("₀₁₂₃₄₅₆₇₈₉")}
     | {"–": "--", "−": "$-$", '"': r"\texttt{\char34}"}
 )
+_FONT = r"% With no \usepackage{fontspec} \setmainfont{THAT FONT}, they are left blank." + "\n"
 
 
 def escaped(text: str) -> str:
@@ -49,7 +50,7 @@ def escaped(text: str) -> str:
 def engine_note(source: str) -> str:
     """A comment, if the source has characters that were left as they are."""
     left = "".join(dict.fromkeys(char for char in source if not char.isascii()))
-    return left and f"% Needs XeLaTeX or LuaLaTeX, and a font that has these: {left}\n"
+    return left and f"% Needs XeLaTeX or LuaLaTeX, and a font that has these: {left}\n{_FONT}"
 
 
 def _character(char: str) -> str:

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from aeae.analysis.intervals import Estimate
@@ -69,7 +70,7 @@ class Table:
         lines = [["", *map(_markdown_text, self.columns)], [":--", *["--:"] * len(self.columns)]]
         for row in self.rows:
             name = _markdown_text(row.name)
-            cells = [self._cell(cell, _markdown_text, "{} {}") for cell in row.cells]
+            cells = list(map(self._markdown_cell, row.cells))
             lines.append([f"*{name}*" if row.is_reference else name, *cells])
         body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
         return f"{_markdown_text(self.caption)}\n\n{body}"
@@ -78,32 +79,37 @@ class Table:
 
     def to_latex(self) -> str:
         """Needs the packages booktabs and graphicx. A first line says if pdfLaTeX will not do."""
-        lines = [" & ".join(["", *map(_latex_text, self.columns)]) + r" \\", r"\midrule"]
+        lines = [_latex_line("", map(_latex_heading, self.columns)), r"\midrule"]
         for at, row in enumerate(self.rows):
             if at and row.is_reference and not self.rows[at - 1].is_reference:
                 lines.append(r"\midrule")
-            cells = [self._cell(cell, _latex_text, r"${}_{{{}}}$", "${}$") for cell in row.cells]
-            lines.append(" & ".join([_latex_text(row.name), *cells]) + r" \\")
+            lines.append(_latex_line(row.name, map(self._latex_value, row.cells)))
+            spans = [self.texts(cell)[1] for cell in row.cells]
+            if any(spans):
+                lines.append(_latex_line("", [one and rf"\scriptsize${one}$" for one in spans]))
         head = [
             r"\begin{table*}",
             r"\centering",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{'l' * (len(self.columns) + 1)}}}",
+            rf"\begin{{tabular}}{{l{'c' * len(self.columns)}}}",
             r"\toprule",
         ]
         foot = [r"\bottomrule", r"\end{tabular}}", rf"\caption{{{_latex_text(self.caption)}}}"]
-        source = "\n".join([*head, *lines, *foot, r"\end{table*}", ""])
+        source = "\n".join(
+            [*head, *lines, *foot, rf"\label{{tab:{self.key}}}", r"\end{table*}", ""]
+        )
         return latex.engine_note(source) + source
 
     @property
     def needs_unicode_engine(self) -> bool:
         return not self.to_latex().isascii()
 
-    def _cell(self, cell: Cell, escape: Callable[[str], str], both: str, alone: str = "{}") -> str:
-        value, span = self.texts(cell)
-        if isinstance(cell, str) or cell.mean is None:
-            return escape(value)
-        return both.format(value, span) if span else alone.format(value)
+    def _latex_value(self, cell: Cell) -> str:
+        value, _ = self.texts(cell)
+        return _latex_text(value) if isinstance(cell, str) or cell.mean is None else f"${value}$"
+
+    def _markdown_cell(self, cell: Cell) -> str:
+        return _markdown_text(cell) if isinstance(cell, str) else " ".join(self.texts(cell)).strip()
 
 
 def _one_line(text: str) -> str:
@@ -122,3 +128,14 @@ def _markdown_text(text: str) -> str:
 
 def _latex_text(text: str) -> str:
     return latex.escaped(_one_line(text))
+
+
+def _latex_heading(text: str) -> str:
+    """Wrapped, since a table that is too wide for the page is shrunk."""
+    lines = textwrap.wrap(text, 14, break_long_words=False, break_on_hyphens=False)
+    joined = r"\\".join(map(_latex_text, lines))
+    return rf"\shortstack{{{joined}}}" if len(lines) > 1 else joined
+
+
+def _latex_line(name: str, cells: Iterable[str]) -> str:
+    return " & ".join([_latex_text(name), *cells]) + r" \\"

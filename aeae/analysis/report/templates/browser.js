@@ -12,7 +12,7 @@ let beingTyped = null;
 function toControls(wanted) {
   for (const control of controls) {
     const value = wanted[control.name];
-    if (control.type === "checkbox") control.checked = Boolean(value);
+    if (control.type === "checkbox") control.checked = String(value) === "true";
     else if (control.value !== value) control.value = value;
     if (control.selectedIndex === -1) control.value = DEFAULTS[control.name]; // no such option
   }
@@ -21,11 +21,18 @@ function toControls(wanted) {
 function statusOf({ set, items }) {
   const count = (number) => number.toLocaleString("en");
   const [first, last] = [(view.page - 1) * PAGE + 1, Math.min(view.page * PAGE, items.length)];
-  const range = `Items ${count(first)} to ${count(last)} of ${count(items.length)}.`;
+  const order = data.ofVotes[view.sort] ?? `${data.metrics[view.sort]} of ${view.recipe}`;
+  const range = `Items ${count(first)} to ${count(last)} of ${count(items.length)}, by ${order}.`;
   const sample =
     ` The page holds ${count(set.uids.length)} of the set's ${count(set.total)} items: the first ` +
     `${data.extremes} in every order, and evenly spaced others. Filters see only those.`;
   return (items.length ? range : "No item matches.") + (set.uids.length < set.total ? sample : "");
+}
+
+// A shared address may come from an earlier report.
+function absences(wanted) {
+  const absent = ["gold", "recipe", "sort"].filter((key) => wanted[key] !== view[key]);
+  return absent.map((key) => `This report has no “${wanted[key]}”. `).join("");
 }
 
 function show(wanted) {
@@ -36,11 +43,11 @@ function show(wanted) {
   view = { ...inControls(), page: Math.max(1, Math.min(parseInt(wanted.page) || 1, pages)) };
   const visible = items.slice((view.page - 1) * PAGE, view.page * PAGE);
   byId("list").replaceChildren(...visible.map((item) => article(selection, item, view)));
-  byId("status").textContent = statusOf(selection);
+  byId("status").textContent = absences(wanted) + statusOf(selection);
   byId("previous").disabled = view.page === 1;
   byId("next").disabled = view.page >= pages;
   byId("download").disabled = !items.length;
-  byId("download").textContent = `Download all ${items.length.toLocaleString("en")} as CSV`;
+  byId("download").textContent = `Download these ${items.length.toLocaleString("en")} as CSV`;
   byId("all-labels").hidden = set.labels.length <= MOST_LABELS;
   form.elements.recipe.disabled = view.sort in data.ofVotes;
 }

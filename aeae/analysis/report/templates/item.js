@@ -38,17 +38,19 @@ function bar(share, text, colour) {
 function distributions(set, item, view) {
   const counts = set.counts[item];
   const shares = counts.map((count) => count / sum(counts));
-  const probs = set.recipes.map((recipe) => recipe.probs[item]);
+  const isChosen = ({ name }) => name === view.recipe; // it stands first, where a phone shows it
+  const recipes = [...set.recipes].sort((a, b) => isChosen(b) - isChosen(a));
+  const probs = recipes.map((recipe) => recipe.probs[item]);
   const rows = labelRows(set, [shares, ...probs], view.all).map(([name, labels]) => {
     const total = (column) => sum(labels.map((label) => column[label]));
     const votes = bar(total(shares), total(counts), "var(--quiet)");
-    const models = probs.map((q, at) => bar(total(q), fixed(total(q), 2), set.recipes[at].colour));
+    const models = probs.map((q, at) => bar(total(q), fixed(total(q), 2), recipes[at].colour));
     return element("tr", {}, heading("row", name), votes, ...models);
   });
-  const names = set.recipes.map(({ name, seeds }) =>
+  const names = recipes.map(({ name, seeds }) =>
     heading("col", name, element("small", {}, seeds > 1 ? `mean of ${seeds} seeds` : "")),
   );
-  const scores = [set, ...set.recipes].map(({ values }) =>
+  const scores = [set, ...recipes].map(({ values }) =>
     element("td", {}, view.sort in values ? fixed(values[view.sort][item], 3) : ""),
   );
   const metric = data.ofVotes[view.sort] ?? data.metrics[view.sort];

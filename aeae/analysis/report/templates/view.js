@@ -1,10 +1,18 @@
 // A view is the controls' values and a page number. This file finds the items that it shows.
 
+// A letter may bear marks that the reader did not type, as Arabic's vowels.
+function characterPattern(character) {
+  if (character === " ") return "\\s+";
+  if ("'’".includes(character)) return "['’]";
+  return `\\u{${character.codePointAt(0).toString(16)}}\\p{M}*`;
+}
+
 function searchPattern({ search, words }) {
   const text = search.trim().normalize();
   if (!text) return null;
-  const literal = text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
-  const letter = "[\\p{L}\\p{M}\\p{N}]";
+  const literal = [...text.replace(/\s+/g, " ")].map(characterPattern).join("");
+  const unspaced = "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}]";
+  const letter = `(?!${unspaced})[\\p{L}\\p{M}\\p{N}]`;
   return new RegExp(words ? `(?<!${letter})(${literal})(?!${letter})` : `(${literal})`, "iu");
 }
 
