@@ -2,14 +2,20 @@
 
 import ctypes
 import platform
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from aeae.formats import InputError
 
 PRECISIONS = ("auto", "bf16", "float32")
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_LEAST_WIDTH_FOR_BF16 = 384
+"""On a CPU, casting costs a narrower model about what its products gain."""
 
 
 def choose_device(cuda_device: int | None) -> int:
@@ -25,20 +31,46 @@ def check_device(cuda_device: object) -> None:
         raise InputError(f"There is no GPU {cuda_device} here. -1 is the CPU.")
 
 
-def choose_precision(precision: str, device: torch.device) -> str:
-    """`"auto"` is bf16 on a GPU that has it, and float32 elsewhere."""
+def choose_precision(precision: str, device: torch.device, width: int) -> str:
+    """`"auto"` is the faster one on this device, for a model of this width."""
     if precision != "auto":
         return precision
-    return "bf16" if device.type == "cuda" and torch.cuda.is_bf16_supported(False) else "float32"
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(False) else "float32"
+    return "bf16" if cpu_has_bf16() and width >= _LEAST_WIDTH_FOR_BF16 else "float32"
 
 
-def autocast(precision: str, device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=precision == "bf16")
+def cpu_has_bf16() -> bool:
+    return bool(_cpu().get("avx512_bf16"))
+
+
+def onednn_is_faster() -> bool:
+    """Than MKL in float32, which torch would use. MKL leaves AVX-512 unused on AMD's CPUs."""
+    return bool(_cpu().get("avx512_f")) and "AMD" in _cpu().get("cpu_name", "")
+
+
+@cache
+def _cpu() -> dict[str, Any]:
+    """What oneDNN can use here. An older torch does not say."""
+    can_tell = torch.backends.mkldnn.is_available() and hasattr(torch.cpu, "get_capabilities")
+    return dict(torch.cpu.get_capabilities()) if can_tell else {}
+
+
+def autocast(precision: str, device: torch.device) -> AbstractContextManager[Any]:
+    """Its cache of cast weights ends with the block, so a captured block casts them anew."""
+    return torch.autocast(device.type, torch.bfloat16) if precision == "bf16" else nullcontext()
+
+
+def attention_without_cudnn() -> AbstractContextManager[Any]:
+    """cuDNN plans anew for each shape of batch, and batches of text have many."""
+    return sdpa_kernel(
+        [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    )
 
 
 def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """Copy without waiting for the device."""
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 def reuse_freed_memory() -> None:

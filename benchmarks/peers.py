@@ -10,6 +10,7 @@ from transformers import (
     DataCollatorWithPadding,
     Trainer,
     TrainerCallback,
+    TrainerState,
     TrainingArguments,
 )
 from transformers.trainer_pt_utils import get_length_grouped_indices
@@ -17,6 +18,7 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from aeae.formats import Pairs
 
 ON_GPU = torch.cuda.device_count() > 0  # unlike `is_available`, this is safe before a fork
+WARM_UP = 200 if ON_GPU else 0  # updates
 
 
 def now() -> float:
@@ -29,12 +31,19 @@ class Stopwatch(TrainerCallback):
     def on_train_begin(self, *args: object, **kwargs: object) -> None:
         self.start = now()
 
+    def on_step_end(self, _: object, state: TrainerState, *args: object, **kwargs: object) -> None:
+        if state.global_step == WARM_UP:
+            self.start = now()
+
     def on_epoch_end(self, *args: object, **kwargs: object) -> None:
         self.seconds = now() - self.start
 
 
-def train(encoder: str, pairs: Pairs, grouped: bool) -> float:
+def train(
+    encoder: str, pairs: Pairs, bf16: bool, grouped: bool = False, cudnn: bool = True
+) -> float:
     """Seconds for one pass. Tokenising is done beforehand, and is not timed."""
+    torch.backends.cuda.enable_cudnn_sdp(cudnn)
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     rows = [
         {**tokenizer(premise, hypothesis, truncation=True, max_length=512), "label": int(label)}
@@ -65,7 +74,8 @@ def train(encoder: str, pairs: Pairs, grouped: bool) -> float:
             report_to="none",
             disable_tqdm=True,
             dataloader_pin_memory=ON_GPU,
-            bf16=ON_GPU,
+            bf16=bf16,
+            use_cpu=not ON_GPU,
         )
         (Grouped if grouped else Trainer)(
             AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3),

@@ -1,13 +1,9 @@
-"""Training and prediction speed beside transformers and the paper's own stack.
-
-Training is in the precision that we use by default: bf16 on a GPU, and float32 on a CPU.
-"""
+"""Training and prediction speed beside transformers and the paper's own stack."""
 
 import argparse
 import json
 import multiprocessing
 import os
-import statistics
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -16,35 +12,43 @@ from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import aeae.predictors  # isort: skip
 import torch
+from allennlp.common import Params
 from allennlp.training.callbacks import TrainerCallback
 
 from aeae.console import show_messages
 from aeae.dataset_readers import NliReader
-from aeae.devices import reuse_freed_memory
+from aeae.devices import cpu_has_bf16, reuse_freed_memory
 from aeae.formats import Pairs
 from aeae.inference.files import read_inputs
-from aeae.training.config import read_config
+from aeae.training.config import Config, read_config
 from aeae.training.run import train
+from aeae.training.trainer import READ_EVERY_ON_A_GPU
 from aeae.training.workers import Job
 from benchmarks import peers
 from benchmarks.timing import interleaved, spread
 
-ENCODER = os.environ.get("AEAE_ENCODER") or "distilbert/distilroberta-base"
 CONFIGS = Path(__file__).parent.parent / "training_config"
 # 400 pairs, in the proportions of the full corpora.
 COUNTS = {"snli": 199, "mnli": 142, "anli-r1": 6, "anli-r2": 17, "anli-r3": 36}
-TIMES = 4 if peers.ON_GPU else 1  # or a GPU would be timed while it warms up
+TIMES = 8 if peers.ON_GPU else 1
 MIX = [{"corpus": corpus, "count": TIMES * count} for corpus, count in COUNTS.items()]
+PAIRS = TIMES * sum(COUNTS.values())
+TIMED_UPDATES = PAIRS // 8 - peers.WARM_UP
 
-OURS, PREDICT = "Training: aeae", "Predicting: aeae"
+Jobs = dict[str, Callable[[], float]]
+
+
+def encoder() -> str:
+    return os.environ.get("AEAE_ENCODER") or "distilbert/distilroberta-base"
 
 
 @TrainerCallback.register("stopwatch", exist_ok=True)
 class Stopwatch(TrainerCallback):
-    """From the trainer's start to the end of its last update, tokenising included."""
+    """From the end of the warm-up to the end of the last update."""
 
     seconds = 0.0
 
@@ -52,22 +56,40 @@ class Stopwatch(TrainerCallback):
         self.start = peers.now()
 
     def on_batch(self, trainer: Any, *args: Any, **kwargs: Any) -> None:
+        if trainer.updates_done == peers.WARM_UP:
+            self.start = peers.now()
         if trainer.updates_done == trainer.planned_updates:
             Stopwatch.seconds = peers.now() - self.start
 
 
-def train_through(config: str) -> float:
-    examples = sum(entry["count"] for entry in MIX)
-    os.environ.update(AEAE_ENCODER=ENCODER, AEAE_EXAMPLES=str(examples), AEAE_SEED="0")
-    overrides = {
-        "train_data_path": MIX,
-        "validation_data_path": None,
-        "trainer.callbacks": ["stopwatch"],
-    }
+def config_of(name: str, **trainer: Any) -> Config:
+    """For one pass over the mix."""
+    overrides = {"train_data_path": MIX, "validation_data_path": None}
+    overrides |= {f"trainer.{key}": value for key, value in trainer.items()}
+    with patch.dict(os.environ, AEAE_ENCODER=encoder(), AEAE_EXAMPLES=str(PAIRS), AEAE_SEED="0"):
+        return read_config(CONFIGS / name, json.dumps(overrides)).as_dict(quiet=True)
+
+
+def train_through(name: str, **trainer: Any) -> float:
+    as_without_callbacks = {"read_every": READ_EVERY_ON_A_GPU if peers.ON_GPU else 1}
+    config = config_of(name, callbacks=["stopwatch"], **as_without_callbacks, **trainer)
     with tempfile.TemporaryDirectory() as folder:
-        params = read_config(CONFIGS / config, json.dumps(overrides))
-        train(Job(params, Path(folder)))
+        train(Job(Params(config), Path(folder)))
     return Stopwatch.seconds
+
+
+def trainers(precision: str, pairs: Pairs) -> Jobs:
+    """Ours comes first, and the others are measured against it."""
+    ours = partial(train_through, "all.jsonnet", precision=precision)
+    peer = partial(peers.train, encoder(), pairs, bf16=precision == "bf16")
+    jobs: Jobs = {"aeae, captured": partial(ours, capture=True)} if peers.ON_GPU else {}
+    jobs |= {"aeae": ours, "Trainer, default batching": peer}
+    if peers.ON_GPU:
+        jobs["Trainer, without cuDNN's attention"] = partial(peer, cudnn=False)
+    jobs["Trainer, grouped by length"] = partial(peer, grouped=True, cudnn=False)
+    if precision == "float32":
+        jobs["`stock.jsonnet`"] = partial(train_through, "stock.jsonnet")
+    return jobs
 
 
 def predict(folder: str, pairs: Pairs) -> float:
@@ -76,28 +98,6 @@ def predict(folder: str, pairs: Pairs) -> float:
     start = peers.now()
     predictor.predict_pairs(pairs)
     return peers.now() - start
-
-
-def matmul_peak() -> float:
-    """GFLOP/s: the best that any of several large products reaches."""
-    best = 0.0
-    for size in (768, 1536, 2304):
-        left, right, out = torch.randn(3, size, size)
-        for _ in range(10):
-            start = peers.now()
-            torch.mm(left, right, out=out)
-            best = max(best, 2 * size**3 / (peers.now() - start) / 1e9)
-    return best
-
-
-def forward_gflop(reader: NliReader, pairs: Pairs) -> float:
-    """What we multiply: every layer but the last on all tokens, and the last on first tokens."""
-    texts = list(zip(pairs.premises, pairs.hypotheses, strict=True))
-    config, lengths = reader.tokenizer.config, reader.tokenizer.encode(texts).lengths
-    width, layers = config.hidden_size, config.num_hidden_layers - 1
-    per_token = 2 * (4 * width**2 + 2 * width * config.intermediate_size)
-    attention = 4 * width * int((lengths**2).sum())
-    return (layers * (per_token * int(lengths.sum()) + attention) + per_token * len(pairs)) / 1e9
 
 
 def _quietly(job: Callable[[], float]) -> float:
@@ -115,44 +115,54 @@ def in_new_process(job: Callable[[], float]) -> float:
 
 def save_classifier(folder: str, reader: NliReader) -> None:
     names = dict(enumerate(["entailment", "neutral", "contradiction"]))
-    classifier = peers.AutoModelForSequenceClassification.from_pretrained(ENCODER, id2label=names)
+    classifier = peers.AutoModelForSequenceClassification.from_pretrained(encoder(), id2label=names)
     classifier.save_pretrained(folder)
     reader.tokenizer.tokenizer.save_pretrained(folder)
+
+
+def compare(repeats: int) -> None:
+    reader = NliReader(encoder(), seed=0)
+    pairs = Pairs.of(reader.read_mix(MIX).examples)
+    chaos = Pairs.of(read_inputs(["chaos-snli", "chaos-mnli"], None).examples)
+    precisions = ["float32"] * (not peers.ON_GPU) + ["bf16"] * (peers.ON_GPU or cpu_has_bf16())
+    with tempfile.TemporaryDirectory() as folder:
+        save_classifier(folder, reader)
+        contests = {f"Training in {one}": trainers(one, pairs) for one in precisions}
+        contests["Predicting"] = {
+            "aeae": partial(predict, folder, chaos),
+            "transformers, sorted": partial(peers.predict, folder, chaos),
+        }
+        jobs = {
+            f"{contest}: {name}": partial(in_new_process, job)
+            for contest, own in contests.items()
+            for name, job in own.items()
+        }
+        seconds = interleaved(jobs, repeats)
+    device = torch.cuda.get_device_name() if peers.ON_GPU else f"{torch.get_num_threads()} threads"
+    print(f"{encoder()}, {TIMED_UPDATES} timed updates, {device}")
+    for contest, own in contests.items():
+        unit, scale = (
+            ("Seconds", 1) if contest == "Predicting" else ("ms an update", 1000 / TIMED_UPDATES)
+        )
+        print(f"\n| {contest} | {unit} | Relative to the first |\n| :-- | --: | --: |")
+        for name in own:
+            times, ours = seconds[f"{contest}: {name}"], seconds[f"{contest}: {next(iter(own))}"]
+            relative = "" if times is ours else _ratio(times, ours)
+            print(f"| {name} | {spread([scale * one for one in times])} | {relative} |")
+    if len(precisions) > 1:
+        gain = _ratio(*(seconds[f"Training in {one}: aeae"] for one in precisions))
+        print(f"\naeae is {gain} times as fast in bf16 as in float32.")
+
+
+def _ratio(times: list[float], others: list[float]) -> str:
+    return spread([one / other for one, other in zip(times, others, strict=True)], 2)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
-    repeats = parser.parse_args().repeats
     show_messages(quiet=True)
-    reader = NliReader(ENCODER, seed=0)
-    pairs = Pairs.of(reader.read_mix(MIX).examples)
-    chaos = Pairs.of(read_inputs(["chaos-snli", "chaos-mnli"], None).examples)
-    with tempfile.TemporaryDirectory() as folder:
-        save_classifier(folder, reader)
-        jobs = {
-            **({} if peers.ON_GPU else {"peak": matmul_peak}),
-            OURS: partial(train_through, "all.jsonnet"),
-            "Training: Trainer, grouped by length": partial(peers.train, ENCODER, pairs, True),
-            "Training: Trainer, default batching": partial(peers.train, ENCODER, pairs, False),
-            "Training: `stock.jsonnet`": partial(train_through, "stock.jsonnet"),
-            PREDICT: partial(predict, folder, chaos),
-            "Predicting: transformers, sorted": partial(peers.predict, folder, chaos),
-        }
-        seconds = interleaved({k: partial(in_new_process, job) for k, job in jobs.items()}, repeats)
-    peak = max(seconds.pop("peak", [0]))
-    device = torch.cuda.get_device_name() if peers.ON_GPU else f"{torch.get_num_threads()} threads"
-    print(f"{ENCODER}, {len(pairs):,} training pairs, {device}\n")
-    print("| Work | Seconds | Times ours |\n| :-- | --: | --: |")
-    for name, times in seconds.items():
-        ours = seconds[OURS if name.startswith("Training") else PREDICT]
-        ratios = [theirs / own for theirs, own in zip(times, ours, strict=True)]
-        print(f"| {name} | {spread(times)} | {'' if times is ours else spread(ratios, 2)} |")
-    if peak:
-        work = {OURS: 3 * forward_gflop(reader, pairs), PREDICT: forward_gflop(reader, chaos)}
-        for name, gflop in work.items():
-            share = gflop / statistics.median(seconds[name]) / peak
-            print(f"\n{name} reaches {share:.0%} of the peak of {peak:.0f} GFLOP/s.")
+    compare(parser.parse_args().repeats)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY.jsonnet")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--scale", choices=("full", "cpu"), default="full", help="default: full")
-    parser.add_argument("--dry-run", action="store_true", help="check and list the runs")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="check the runs, and estimate their cost"
+    )
     parser.add_argument(
         "--drop-weights", action="store_true", help="delete a run's weights once it has predicted"
     )
@@ -38,7 +40,9 @@ def run(args: Namespace) -> None:
     if args.sbatch and args.slurm is None:
         raise InputError("--sbatch needs --slurm PARTITION.")
 
+    from aeae.study.cost import estimate
     from aeae.study.design import read_design
+    from aeae.study.disk import Disk
     from aeae.study.launch import dry_run, launch
     from aeae.study.local import Local
     from aeae.study.report.ledger import overlap_table, runs_table
@@ -46,14 +50,17 @@ def run(args: Namespace) -> None:
 
     show_messages()
     design = read_design(args.study, args.scale)
-    if args.dry_run:
-        plan = dry_run(design, args.output)
-        print(runs_table(plan, {}).to_text(), overlap_table(plan).to_text(), sep="\n\n")
-        return
     place: Local | Slurm = Local(args.jobs)
     if args.slurm is not None:
         options = dict(option.lstrip("-").partition("=")[::2] for option in args.sbatch)
         place = Slurm(args.slurm, args.output / "slurm", args.jobs, options)
+    if args.dry_run:
+        plan = dry_run(design, args.output)
+        print(runs_table(plan, {}).to_text(), overlap_table(plan).to_text(), sep="\n\n", flush=True)
+        if runs := plan.pending:
+            disk = Disk.of(runs, args.output, args.drop_weights)
+            print("", estimate(runs), disk.describe(place.at_once or len(runs)), sep="\n")
+        return
     outcome = launch(design, args.output, place, args.drop_weights, args.include_package)
     if outcome.page:
         print(outcome.page)

@@ -14,6 +14,9 @@ from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.texts import KINDS
 
 _CHUNK = 2048
+_STRIP_STEP = 32
+LONGEST_STRIP = 2048
+"""Past this, attention over a whole strip costs too much, and launching kernels matters little."""
 
 Texts = Sequence[tuple[str, ...]]
 """Each item's one text, or each item's two."""
@@ -49,9 +52,26 @@ class Encoded:
             "mask": torch.from_numpy(mask),
         }
 
-    def inputs(self, rows: np.ndarray, device: torch.device) -> dict[str, Any]:
+    def strip(self, rows: np.ndarray) -> torch.Tensor:
+        """`[4, tokens]`: each token's id, segment, position and item, end to end.
+
+        Padding rounds the length up, so that batches have few shapes. It is an item of its own.
+        """
+        lengths = self.lengths[rows]
+        owners = np.repeat(np.arange(len(rows)), lengths)
+        positions = np.concatenate(list(map(np.arange, lengths)))
+        at = self.starts[rows][owners] + positions
+        real = np.stack([self.ids[at], self.segments[at], positions, owners])
+        padding = np.tile([[self.pad_id], [0], [0], [len(rows)]], -len(at) % _STRIP_STEP)
+        return torch.from_numpy(np.hstack([real, padding])).long()
+
+    def inputs(
+        self, rows: np.ndarray, device: torch.device, as_strip: bool = False
+    ) -> dict[str, Any]:
         """A model's arguments. The lengths stay on the host, so that no step waits to read them."""
-        tensors = {name: to_device(tensor, device) for name, tensor in self.padded(rows).items()}
+        fits = as_strip and self.lengths[rows].sum() <= LONGEST_STRIP
+        on_host = {"strip": self.strip(rows)} if fits else self.padded(rows)
+        tensors = {name: to_device(tensor, device) for name, tensor in on_host.items()}
         return {"tokens": {"tokens": tensors}, "metadata": self.lengths[rows].tolist()}
 
     def by_length(self, batch_size: int) -> list[np.ndarray]:

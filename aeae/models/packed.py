@@ -4,17 +4,15 @@ The batch's real tokens are laid end to end as `[tokens, width]`. Only attention
 where one pair ends and the next begins. The last layer is computed for first tokens alone.
 """
 
-from itertools import groupby
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aeae.devices import to_device
 from aeae.encoders import first_position
 from aeae.models.dropout import dropout
+from aeae.models.packing import Packing, Strip
 
 
 def can_pack(config: Any) -> bool:
@@ -25,33 +23,23 @@ def can_pack(config: Any) -> bool:
     )
 
 
-class Packing:
-    """Moves between `[pairs, longest, ...]` and `[tokens, ...]`, with no wait on the device."""
-
-    def __init__(self, lengths: list[int], longest: int, device: torch.device) -> None:
-        mask = np.arange(longest) < np.array(lengths)[:, None]
-        real, firsts = np.flatnonzero(mask), np.cumsum(lengths) - lengths
-        self.mask, self.real, self.firsts, self.positions = (
-            to_device(torch.from_numpy(array), device)
-            for array in (mask, real, firsts, real % longest)
-        )
-        self.runs = [(len(list(run)), length) for length, run in groupby(lengths)]
-
-    def pack(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self.real)
-
-    def pad(self, packed: Tensor) -> Tensor:
-        blank = packed.new_zeros(self.mask.numel(), *packed.shape[1:])
-        return blank.index_copy_(0, self.real, packed).unflatten(0, self.mask.shape)
-
-
 def packed_logits(model: Any, token_ids: Tensor, type_ids: Tensor, lengths: list[int]) -> Tensor:
     """The logits `[pairs, labels]` that `model` gives for these right-padded inputs."""
-    body = model.base_model
     packing = Packing(lengths, token_ids.shape[1], token_ids.device)
+    return _logits(model, packing.pack(token_ids), packing.pack(type_ids), packing)
+
+
+def strip_logits(model: Any, strip: Tensor, pairs: int) -> Tensor:
+    """The same, for what `Encoded.strip` gives."""
+    token_ids, type_ids, positions, owners = strip
+    return _logits(model, token_ids, type_ids, Strip(owners, positions, pairs))
+
+
+def _logits(model: Any, token_ids: Tensor, type_ids: Tensor, packing: Packing | Strip) -> Tensor:
+    body = model.base_model
     hidden = body.embeddings(
-        input_ids=packing.pack(token_ids)[None],
-        token_type_ids=packing.pack(type_ids)[None],
+        input_ids=token_ids[None],
+        token_type_ids=type_ids[None],
         position_ids=packing.positions[None] + first_position(model.config),
     ).squeeze(0)
     *layers, last = body.encoder.layer
@@ -72,11 +60,30 @@ def _finish(layer: Any, hidden: Tensor, attended: Tensor) -> Tensor:
     return layer.output(layer.intermediate(hidden), hidden)
 
 
-def _attention(module: Any, hidden: Tensor, packing: Packing) -> Tensor:
+def _attention(module: Any, hidden: Tensor, packing: Packing | Strip) -> Tensor:
     heads = (module.num_attention_heads, module.attention_head_size)
-    qkv = [part(hidden).unflatten(1, heads) for part in (module.query, module.key, module.value)]
-    attend = attend_padded if hidden.is_cuda else attend_in_runs
-    return attend(qkv, packing, module.dropout.p if module.training else 0.0).flatten(1)
+    parts, rate = (module.query, module.key, module.value), module.dropout.p * module.training
+    if isinstance(packing, Strip):
+        qkv = _in_one_product(parts, hidden).unflatten(1, (3, *heads))
+        return attend_in_strip(qkv, packing, rate).flatten(1)
+    attend = attend_in_runs if hidden.is_cpu else attend_padded
+    return attend([part(hidden).unflatten(1, heads) for part in parts], packing, rate).flatten(1)
+
+
+def _in_one_product(layers: tuple[Any, ...], hidden: Tensor) -> Tensor:
+    weight, bias = (
+        torch.cat([one.weight for one in layers]),
+        torch.cat([one.bias for one in layers]),
+    )
+    return functional.linear(hidden, weight, bias)
+
+
+def attend_in_strip(qkv: Tensor, strip: Strip, rate: float) -> Tensor:
+    """`qkv` is `[tokens, 3, heads, size]`. The work grows with the square of all the tokens."""
+    query, key, value = (part.transpose(0, 1)[None] for part in qkv.unbind(1))
+    bias = strip.bias(query.dtype)
+    attended = functional.scaled_dot_product_attention(query, key, value, bias, rate)
+    return attended.squeeze(0).transpose(0, 1)
 
 
 def attend_in_runs(qkv: list[Tensor], packing: Packing, rate: float) -> Tensor:
@@ -102,7 +109,9 @@ def attend_padded(qkv: list[Tensor], packing: Packing, rate: float) -> Tensor:
     return packing.pack(attended.transpose(1, 2))
 
 
-def _attention_of_firsts(module: Any, firsts: Tensor, hidden: Tensor, packing: Packing) -> Tensor:
+def _attention_of_firsts(
+    module: Any, firsts: Tensor, hidden: Tensor, packing: Packing | Strip
+) -> Tensor:
     """With one query a pair, no token needs a key or a value.
 
     The key's matrix moves onto the query, and the value's is applied after the weighted sum.

@@ -8,11 +8,13 @@ from allennlp.models import Model
 from allennlp.nn import RegularizerApplicator
 from torch import Tensor
 
+from aeae.devices import attention_without_cudnn, onednn_is_faster
 from aeae.encoders import archived_encoder
 from aeae.formats import InputError
 from aeae.models.dropout import replace_dropout
 from aeae.models.heads import pretrained, untrained
-from aeae.models.packed import can_pack, packed_logits
+from aeae.models.linear import use_onednn
+from aeae.models.packed import can_pack, packed_logits, strip_logits
 from aeae.models.padded import padded_logits
 from aeae.models.tally import Tally
 
@@ -56,6 +58,8 @@ class PairClassifier(Model):
         self.register_buffer("outputs", outputs, persistent=False)
         self.packed = packed and can_pack(config)
         replace_dropout(self.transformer)
+        if onednn_is_faster():
+            use_onednn(self.transformer)
         self._tally, self._kl_tally = Tally(), Tally()
 
     def forward(
@@ -69,7 +73,8 @@ class PairClassifier(Model):
 
         `votes` is people's shares `[items, labels]`, for measuring KL whatever the target is.
         """
-        logits = self._logits(metadata, **tokens["tokens"]).float().index_select(1, self.outputs)
+        with attention_without_cudnn():
+            logits = self._logits(tokens["tokens"], metadata).float().index_select(1, self.outputs)
         output = {"logits": logits, "probs": logits.softmax(-1)}
         if label is not None:
             output["loss"] = torch.nn.functional.cross_entropy(logits, label)
@@ -79,12 +84,13 @@ class PairClassifier(Model):
             self._kl_tally.add(kl, logits, votes)
         return output
 
-    def _logits(
-        self, lengths: list[int], token_ids: Tensor, type_ids: Tensor, mask: Tensor
-    ) -> Tensor:
+    def _logits(self, inputs: dict[str, Tensor], lengths: list[int]) -> Tensor:
+        if "strip" in inputs:
+            return strip_logits(self.transformer, inputs["strip"], len(lengths))
+        token_ids, type_ids = inputs["token_ids"], inputs["type_ids"]
         if self.packed:
             return packed_logits(self.transformer, token_ids, type_ids, lengths)
-        return padded_logits(self.transformer, token_ids, type_ids, mask, lengths)
+        return padded_logits(self.transformer, token_ids, type_ids, inputs["mask"], lengths)
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         """They are read only at a reset: reading them waits for the device and for other ranks."""
@@ -93,7 +99,8 @@ class PairClassifier(Model):
         metrics = {"accuracy": self._tally.means()["accuracy"]}
         if not self.training and self._kl_tally.counts_any():
             metrics["kl"] = self._kl_tally.means()["loss"]
-        self._tally, self._kl_tally = Tally(), Tally()
+        self._tally.reset()
+        self._kl_tally.reset()
         return metrics
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,10 @@ from torch import Tensor
 
 
 class Tally:
-    """`sums` is the summed loss, the right answers and the pairs. Adding never waits for a GPU."""
+    """`sums` is the summed loss, the right answers and the pairs. Adding never waits for a GPU.
+
+    Once on the device they change in place, so that a captured update goes on adding to them.
+    """
 
     def __init__(self, sums: Sequence[float] = (0, 0, 0)) -> None:
         self.sums = torch.tensor(sums, dtype=torch.float64)
@@ -23,7 +26,10 @@ class Tally:
             right = (top.gather(1, choice[:, None])[:, 0].double() / top.sum(-1)).sum()
         loss = mean_loss.detach().double() * len(label)
         batch = torch.stack([loss, right.double(), loss.new_full((), len(label))])
-        self.sums = self.sums.to(batch.device) + batch
+        self.sums = self.sums.to(batch.device).add_(batch)
+
+    def reset(self) -> None:
+        self.sums.zero_()
 
     def counts_any(self) -> bool:
         """On any rank, each of which must call this."""

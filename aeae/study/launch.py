@@ -12,6 +12,7 @@ from aeae.formats.errors import listed
 from aeae.formats.locks import claimed
 from aeae.formats.output import write_json
 from aeae.study.design import Design
+from aeae.study.disk import Disk
 from aeae.study.local import Local
 from aeae.study.plan import SEED_KEYS, Plan, Run
 from aeae.study.report import write_study_report
@@ -40,10 +41,9 @@ def dry_run(design: Design, folder: Path) -> Plan:
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
         plan = Plan(design, folder, Path(scratch))
     import_plugins()  # as a worker does
-    pending = [run for run in plan.runs if not run.finished]
     seeds = dict.fromkeys(SEED_KEYS, 0)
     rehearse_without_data(
-        {f"In the condition {run.condition.title}": run.config | seeds for run in pending}
+        {f"In the condition {run.condition.title}": run.config | seeds for run in plan.pending}
     )
     return plan
 
@@ -57,12 +57,13 @@ def launch(
         write_json(folder / _MARK, {"aeae_study": STUDY_FORMAT})
         plan = Plan(design, folder.absolute(), folder.absolute() / "sets")
         _tell_of(plan)
-        pending = [run for run in plan.runs if not run.finished]
+        pending = plan.pending
         for run in plan.runs:
             if drop_weights and run.finished:
-                run.folder.drop_weights()
+                run.folder.tidy(drop_weights)
         failures = {}
         if pending:
+            Disk.of(pending, folder, drop_weights).check(place.at_once)
             set_aside(folder, folder / "earlier-report")  # it is not about these runs
             for run in pending:
                 sets = [one.write(plan.sets) for one in run.sets]

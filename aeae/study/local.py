@@ -31,6 +31,10 @@ def slots(jobs: int | None, gpus: int) -> list[dict[str, str]]:
 class Local:
     jobs: int | None = None
 
+    @property
+    def at_once(self) -> int:
+        return len(slots(self.jobs, torch.cuda.device_count()))
+
     def work(self, runs: Sequence[RunFolder], drop_weights: bool) -> Iterator[RunFolder]:
         """Yields each run as it ends, well or not."""
         waiting, free = list(runs), slots(self.jobs, torch.cuda.device_count())

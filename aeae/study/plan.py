@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from allennlp.common import Params
 
 from aeae.data.cache import CachedFile, FileCache
@@ -55,7 +56,10 @@ class Size:
 
 @dataclass(frozen=True)
 class Run:
-    """`first_name` is what the condition was called when the run's folder was made."""
+    """`first_name` is what the condition was called when the run's folder was made.
+
+    `sample` holds the texts of some of its training rows.
+    """
 
     condition: Condition
     seed: int
@@ -65,6 +69,7 @@ class Run:
     sets: list[ItemSet]
     folder: RunFolder
     first_name: str
+    sample: list[tuple[str, ...]]
 
     def __str__(self) -> str:
         return f"{self.condition.title}, seed {self.seed}"
@@ -106,6 +111,10 @@ class Plan:
     def encoders(self) -> list[str]:
         names = (run.config["dataset_reader"]["encoder"] for run in self.runs)
         return list(dict.fromkeys(map(short_name, names)))
+
+    @property
+    def pending(self) -> list[Run]:
+        return [run for run in self.runs if not run.finished]
 
     def finished_conditions(self) -> dict[str, dict[str, list[Run]]]:
         """Finished runs by condition and task. A condition with none in some task is left out."""
@@ -157,10 +166,12 @@ class Plan:
         config[DEV.data_key] = [entry.as_config() for entry in dev_entries] if selects else None
         config[TRAIN.data_key] = [entry.as_config() for entry in train_entries]
         size, runs = _size(config, len(train), len(dev.examples), selects), []
+        rows = np.random.default_rng(0).permutation(len(train))[:1000]
+        sample = [train.texts[row] for row in rows]
         for seed in self.design.seeds:
             own = config | dict.fromkeys(SEED_KEYS, seed)
             folder = self._folder_of(condition.title, seed, own)
-            runs.append(Run(condition, seed, own, size, dev, sets, folder, condition.title))
+            runs.append(Run(condition, seed, own, size, dev, sets, folder, condition.title, sample))
         return runs
 
     def _folder_of(self, name: str, seed: int, config: Config) -> RunFolder:

@@ -94,9 +94,11 @@ class RunFolder:
                 shutil.rmtree(self.path / "predictions")
             mark.unlink()
 
-    def drop_weights(self) -> None:
-        for name in (BEST, CHECKPOINT, ARCHIVE):
-            (self.model / name).unlink(missing_ok=True)
+    def tidy(self, drop_weights: bool) -> None:
+        """Of a finished run. Its archive holds the best weights too."""
+        if drop_weights or (self.model / ARCHIVE).is_file():
+            for name in [BEST, CHECKPOINT] + [ARCHIVE] * drop_weights:
+                (self.model / name).unlink(missing_ok=True)
 
     def start_worker(
         self, drop_weights: bool, variables: dict[str, str]

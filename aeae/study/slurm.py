@@ -72,6 +72,10 @@ class Slurm:
     jobs: int | None = None
     options: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def at_once(self) -> int | None:
+        return self.jobs
+
     def work(self, runs: Sequence[RunFolder], drop_weights: bool) -> Iterator[RunFolder]:
         """Yields each run as it ends. The jobs outlive this process, and a later one joins them."""
         parameters, jobs = self._parameters(), queued()

@@ -18,8 +18,7 @@ def work(run: RunFolder, drop_weights: bool) -> None:
             from aeae.study.steps import train_and_predict  # seconds of imports, so only now
 
             train_and_predict(run)
-        if drop_weights:
-            run.drop_weights()
+        run.tidy(drop_weights)
 
 
 def _stop_with_the_parent() -> None:

@@ -20,7 +20,13 @@ from aeae.formats import InputError
 from aeae.formats.containers import checksum
 from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES, Config, names_an_encoder
 
-FREE_TO_CHANGE = ("trainer.cuda_device", "trainer.checkpointer.", "distributed.primary_")
+FREE_TO_CHANGE = (
+    "trainer.cuda_device",
+    "trainer.capture",
+    "trainer.read_every",
+    "trainer.checkpointer.",
+    "distributed.primary_",
+)
 
 Contents = Callable[[MixEntry, str], dict[str, Any]]
 """What stands for the files of an entry, given the split that a bare corpus name means."""

@@ -66,6 +66,7 @@ class PairLoader(DataLoader):
         self.truncated = 0  # in the latest round
         self._device = torch.device("cpu")
         self.gives_votes = False  # beside the targets, for a model that measures KL
+        self.gives_strips = False  # in place of padded tokens, for a packed model on a GPU
 
     def __len__(self) -> int:
         return math.ceil(self.round_size / self.batch_size)
@@ -125,7 +126,7 @@ class PairLoader(DataLoader):
         if self.gives_votes:
             votes = examples.counts[chosen]
             arrays["votes"] = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
-        batch = Batch(encoded.inputs(rows, self._device))
+        batch = Batch(encoded.inputs(rows, self._device, self.gives_strips))
         for name, array in arrays.items():
             batch[name] = to_device(torch.from_numpy(array), self._device)
         batch.size, batch.total = len(own), len(together)

@@ -31,6 +31,7 @@ class Progress(TrainerCallback):
         for_a_log = allennlp_logging.FILE_FRIENDLY_LOGGING
         self._bar = progress_bar(trainer.planned_updates, "update", done, for_a_log=for_a_log)
         self._tokens, self._seconds, self._since = 0, 0.0, time.perf_counter()
+        self._loss = ""
 
     def on_batch(
         self,
@@ -48,11 +49,13 @@ class Progress(TrainerCallback):
         if is_training:
             self._tokens += sum(batch.tokens for batch in batch_inputs)
             self._seconds += self._since - since
-            status = f"loss {batch_metrics['batch_loss']:.3f}"
+            if batch_metrics:  # on a GPU they are not read after every update
+                self._loss = f"loss {batch_metrics['batch_loss']:.3f}"
+            status = self._loss
         else:
             status = f"dev batch {batch_number}"
-        rate = f"{self._tokens / self._seconds:,.0f} tokens/s, " if self._seconds else ""
-        self._bar.set_postfix_str(rate + status, refresh=False)
+        rate = f"{self._tokens / self._seconds:,.0f} tokens/s" if self._seconds else ""
+        self._bar.set_postfix_str(", ".join(filter(None, [rate, status])), refresh=False)
         self._bar.miniters = 0  # redraw during dev too
         self._bar.update(int(is_training))
 

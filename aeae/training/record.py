@@ -91,4 +91,5 @@ def _environment(trainer: "ResumableTrainer") -> dict[str, Any]:
             "processes": trainer.ranks,
         },
         "precision": trainer.precision,
+        "captured": trainer.graphs is not None,
     }

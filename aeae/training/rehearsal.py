@@ -5,15 +5,22 @@ import gc
 import json
 import logging
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from allennlp.commands.train import TrainModel
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
+from allennlp.common.util import prepare_environment
 
+from aeae.compat.bars import without_allennlp_bars
 from aeae.console import without_messages
+from aeae.devices import reuse_freed_memory
 from aeae.formats import InputError
 from aeae.training.config import ROLES, Config, config_labels
+from aeae.training.trainer import ResumableTrainer
 from aeae.training.upstream import forget_cached_encoders
 from aeae.training.workers import Job
 
@@ -27,6 +34,20 @@ def rehearse(job: Job) -> None:
         replace(job, params=params, folder=Path(scratch), dry_run=True).run()
     forget_cached_encoders()  # loading one draws random numbers, and copying one does not
     gc.collect()
+
+
+@contextmanager
+def started_trainer(config: Config) -> Iterator[ResumableTrainer]:
+    """The trainer of a resolved config, ready for updates, in a folder that is thrown away."""
+    params = Params(copy.deepcopy(config))
+    for key in ("evaluation", "include_in_archive"):
+        params.pop(key, None)
+    prepare_environment(params)
+    reuse_freed_memory()
+    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch, without_allennlp_bars():
+        trainer = TrainModel.from_params(params, serialization_dir=scratch, local_rank=0).trainer
+        yield trainer
+    forget_cached_encoders()
 
 
 def rehearse_without_data(configs: dict[str, Config]) -> None:

@@ -15,6 +15,7 @@ from allennlp.training.callbacks import TensorBoardCallback
 from allennlp.training.trainer import TrainerCheckpoint
 
 from aeae.archives.names import BEST
+from aeae.archives.unpacking import read_record
 from aeae.devices import PRECISIONS, autocast, choose_precision
 from aeae.exits import on_request_to_stop
 from aeae.formats import InputError
@@ -24,33 +25,52 @@ from aeae.models import PairClassifier
 from aeae.models.tally import Tally
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
 from aeae.training.curves import Curves
-from aeae.training.loader import Batch, PairLoader
+from aeae.training.loader import PairLoader
+from aeae.training.loop import Loop, check_loss
 from aeae.training.optimizer import FusedAdamW
 from aeae.training.progress import Progress
 from aeae.training.record import Record
-from aeae.training.updates import seed_dropout, updates_per_round
+from aeae.training.updates import updates_per_round
 from aeae.training.upstream import UpstreamTrainer
+
+READ_EVERY_ON_A_GPU = 50
 
 
 @Trainer.register("resumable", constructor="from_partial_objects")
-class ResumableTrainer(UpstreamTrainer):
+class ResumableTrainer(Loop):
     """Takes the parameters of `gradient_descent`, and needs our loader and checkpointer.
 
     # Parameters
 
-    precision : `"bf16"` autocast, `"float32"`, or `"auto"`: bf16 on a GPU that has it.
+    precision : `"bf16"` autocast, `"float32"`, or `"auto"`: the faster one on this device.
+    capture : On a GPU, replay the forward and backward passes from CUDA graphs.
+    read_every : Updates between readings of the loss, each of which waits for the device. By
+        default it is 50 on a GPU, but 1 on a CPU or if the config has callbacks.
     """
 
-    def __init__(self, *args: Any, precision: str = "auto", **kwargs: Any) -> None:
-        if unknown := kwargs.keys() - inspect.signature(super().__init__).parameters.keys():
+    def __init__(
+        self,
+        *args: Any,
+        precision: str = "auto",
+        capture: bool = False,
+        read_every: Optional[int] = None,
+        **kwargs: Any,
+    ) -> None:
+        if unknown := kwargs.keys() - inspect.signature(UpstreamTrainer).parameters.keys():
             raise InputError(f"The trainer has no parameter {listed(sorted(unknown))}.")
         if precision not in PRECISIONS or kwargs.get("use_amp"):
             raise InputError('Set trainer.precision to "auto", "bf16" or "float32"; not use_amp.')
+        if type(capture) is not bool:
+            raise InputError("Set trainer.capture to true or false.")
+        if read_every is not None and (type(read_every) is not int or read_every < 1):
+            raise InputError("trainer.read_every must be a whole number, and at least 1.")
+        has_callbacks = bool(kwargs.get("callbacks"))
         super().__init__(*args, **kwargs)
         self._check_parts()
-        self.precision = choose_precision(precision, self.cuda_device)
         self.folder = Path(self.serialization_dir)
-        self.seed = torch.initial_seed()
+        self.precision = self._precision(precision)
+        on_cpu = self.cuda_device.type == "cpu"
+        self.read_every = read_every or (1 if on_cpu or has_callbacks else READ_EVERY_ON_A_GPU)
         loader = self.data_loader
         self.updates_per_round = updates_per_round(
             loader.round_size, loader.batch_size, self.batches_per_update
@@ -63,10 +83,17 @@ class ResumableTrainer(UpstreamTrainer):
             self.dev_loader.gives_votes = True
         if self._can_use_sparse_gradient():
             self.model.transformer.get_input_embeddings().sparse = True
-        self._tally = Tally()  # of this rank, so far in the round
-        self._seeded_update = -1
+        if not on_cpu:
+            self.use_strips(capture)
         if self.is_primary:
             self._add_our_callbacks()
+
+    def _precision(self, asked: str) -> str:
+        """A run that has begun keeps its own, whatever the device is now."""
+        if self.checkpointer.path.exists() and (record := read_record(self.folder)):
+            return record["attempts"][0]["precision"]
+        config = self.data_loader.reader.tokenizer.config
+        return choose_precision(asked, self.cuda_device, getattr(config, "hidden_size", 0))
 
     @property
     def recovered_updates(self) -> int:
@@ -123,16 +150,12 @@ class ResumableTrainer(UpstreamTrainer):
         self.callbacks += [one(self.serialization_dir) for one in (Record, Progress, Curves)]
         has_curves = any(isinstance(one, TensorBoardCallback) for one in self.callbacks)
         if find_spec("tensorboardX") and not has_curves:
-            self.callbacks.append(TensorBoardCallback(self.serialization_dir, summary_interval=10))
+            interval = math.lcm(10, self.read_every)
+            self.callbacks.append(TensorBoardCallback(self.serialization_dir, interval))
 
     def train(self) -> dict[str, Any]:
         with on_request_to_stop(self.checkpointer.request_stop):
-            try:
-                return super().train()
-            except ValueError as error:
-                if str(error) == "nan loss encountered":
-                    raise diverged("the loss is") from None
-                raise
+            return super().train()
 
     def train_rounds(self) -> tuple[dict[str, Any], int]:
         if self.recovered_rounds < self.rounds and not self.metric_tracker.should_stop_early():
@@ -146,24 +169,8 @@ class ResumableTrainer(UpstreamTrainer):
         if number < self.recovered_rounds:
             self.updates_done += self.updates_per_round
             return {}
-        goes_on = number == self.recovered_rounds and self.recovered_updates_of_round > 0
-        if not goes_on:
-            self._tally = Tally()
-        self.data_loader.round = number
-        metrics = super().train_round(number)
-        return metrics | self._tally.means() | {"truncated": self.data_loader.truncated}
-
-    def batch_outputs(self, batch: Batch, for_training: bool) -> dict[str, torch.Tensor]:
-        if self._seeded_update != self.updates_done:
-            self._seeded_update = self.updates_done
-            seed_dropout(self.seed, self.updates_done, self.rank, self.cuda_device)
-        with autocast(self.precision, self.cuda_device):
-            outputs = super().batch_outputs(batch, for_training)
-        if batch.size:
-            self._tally.add(outputs["loss"], outputs["logits"], batch["label"])
-        if self.is_distributed:  # DDP averages over ranks, whose shares of a batch may differ
-            outputs["loss"] = outputs["loss"] * (batch.size * self.ranks / batch.total)
-        return outputs
+        done = self.recovered_updates_of_round if number == self.recovered_rounds else 0
+        return self.run_round(number, done) | {"truncated": self.data_loader.truncated}
 
     def score_dev(self, round_number: int) -> tuple[float, Optional[float], int]:
         """AllenNLP's own loop stops at the shortest shard, and weighs batches and not pairs."""
@@ -210,9 +217,10 @@ class ResumableTrainer(UpstreamTrainer):
             raise diverged("the model's outputs are")
 
     def get_checkpoint_state(self) -> Optional[TrainerCheckpoint]:
-        tallies = [self._tally.sums.tolist()] * self.ranks
+        tallies = [self.tally.sums.tolist()] * self.ranks
         if self.is_distributed:
-            dist.all_gather_object(tallies, self._tally.sums.tolist())
+            dist.all_gather_object(tallies, self.tally.sums.tolist())
+        check_loss(sum(loss for loss, _, _ in tallies))
         state = super().get_checkpoint_state()
         if state is not None:
             state.trainer_state.update(tallies=tallies, best_model_filename=None)
@@ -223,7 +231,7 @@ class ResumableTrainer(UpstreamTrainer):
         state, self.checkpointer.restored = self.checkpointer.restored, None
         if state is None:
             return
-        self._tally = Tally(state["tallies"][self.rank])
+        self.tally = Tally(state["tallies"][self.rank])
         if state["epochs_completed"]:
             self.best_weights_file = str(self.folder / BEST)  # the folder may have moved
         # A round's checkpoint is written before its best weights, and a kill may fall between.

@@ -8,6 +8,7 @@ from allennlp.training import GradientDescentTrainer
 from allennlp.training.callbacks import TrainerCallback
 from allennlp.training.metric_tracker import MetricTracker
 from allennlp.training.moving_average import MovingAverage
+from allennlp.training.scheduler import Scheduler
 
 train_worker = _train_worker
 forget_cached_encoders = cached_transformers._clear_caches
@@ -28,12 +29,16 @@ class UpstreamTrainer(GradientDescentTrainer):
     checkpointer: Any = _alias("_checkpointer")
     callbacks: list[TrainerCallback] = _alias("_callbacks")
     metric_tracker: MetricTracker = _alias("_metric_tracker")
+    wrapped_model: Any = _alias("_pytorch_model")
+    rate_scheduler: Optional[Scheduler] = _alias("_learning_rate_scheduler")
+    momentum_scheduler: Optional[Scheduler] = _alias("_momentum_scheduler")
     moving_average: Optional[MovingAverage] = _alias("_moving_average")
     best_weights_file: Optional[str] = _alias("_best_model_filename")
 
     rounds: int = _alias("_num_epochs")
     batches_per_update: int = _alias("_num_gradient_accumulation_steps")
     updates_done: int = _alias("_total_batches_completed")
+    updates_of_round: int = _alias("_batches_in_epoch_completed")
     recovered_rounds: int = _alias("_start_after_epochs_completed")
     recovered_updates_of_round: int = _alias("_start_after_batches_in_epoch_completed")
 

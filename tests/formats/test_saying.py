@@ -29,10 +29,12 @@ def test_one_line_accounts_for_every_column_of_a_file_that_is_no_known_corpus():
         "Item ID,rater_1,rater_2,batch,note,split\n0,e,e,1,a long note on the first item of all,a\n"
     )
     outcome = aeae("score", write("own.csv", f"{table}1,n,c,2,,a\n"), "pred.jsonl").ok()
-    assert outcome.err.splitlines() == [
+    columns, few_votes = outcome.err.splitlines()
+    assert columns == (
         "own.csv: read Item ID as the id; rater_1, rater_2 as answers. "
         "Not used: batch (1, 2), note, split (a)."
-    ]
+    )
+    assert "so few votes" in few_votes
     own = write("p.csv", "id,e,n,c,model\n0,.5,.25,.25,mine\n1,.1,.6,.3,mine\n")
     assert "read id as the id; e, n, c as probabilities. Not used: model (mine)." in (
         aeae("score", "gold.jsonl", own).ok().err

@@ -1,9 +1,14 @@
+import copy
+
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForSequenceClassification
 
+from aeae.dataset_readers.encoding import Encoded
 from aeae.models import packed
 from aeae.models.dropout import dropout
+from aeae.models.linear import use_onednn
 from tests import tiny
 from tests.files import NLI
 
@@ -58,6 +63,39 @@ def test_logits_and_gradients_are_transformers(
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor([0, 1, 2, 0], device=device))
         results.append((logits, torch.autograd.grad(loss, list(model.parameters()))))
     torch.testing.assert_close(*results, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+@pytest.mark.parametrize("kind", ["roberta", "bert"])
+def test_a_strip_gives_transformers_logits_and_gradients(kind, device, tmp_path):
+    model, batch, lengths = model_and_batch(kind, tmp_path, device)
+    ids = batch["input_ids"]
+    segments, is_real = batch.get("token_type_ids", 0 * ids), batch["attention_mask"].bool()
+    flat = (one[is_real].cpu().numpy() for one in (ids, segments))
+    starts = np.cumsum(lengths) - lengths
+    strip = Encoded(*flat, starts, np.array(lengths), None, pad_id=1).strip(np.arange(4))
+    assert strip.shape[1] % 32 == 0 and 0 < strip.shape[1] - sum(lengths) < 32
+    results = [
+        (logits, torch.autograd.grad(logits.square().sum(), list(model.parameters())))
+        for logits in (packed.strip_logits(model, strip.to(device), 4), model(**batch).logits)
+    ]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_dense_layer_in_onednn_is_torchs(bias):
+    torch.manual_seed(0)
+    plain = torch.nn.Linear(512, 1024, bias)
+    quick, values = copy.deepcopy(plain), torch.randn(70, 2, 512, requires_grad=True)
+    use_onednn(quick)
+    outputs = [layer(values.transpose(0, 1)) for layer in (quick, plain)]
+    assert "Dense" in outputs[0].grad_fn.next_functions[0][0].name()
+    results = [
+        (output, torch.autograd.grad(output.square().sum(), [values, *layer.parameters()]))
+        for output, layer in zip(outputs, (quick, plain), strict=True)
+    ]
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
 
 
 def test_dense_layers_see_no_padding_and_the_last_sees_first_tokens(tmp_path):

@@ -120,6 +120,28 @@ def test_a_recovered_run_keeps_the_revision_that_it_began_with(encoder):
     assert load("run/run.json")["encoder_revision"] == "a" * 40
 
 
+def test_a_recovered_run_keeps_the_precision_that_it_began_with(monkeypatch):
+    monkeypatch.setattr("aeae.devices._LEAST_WIDTH_FOR_BF16", 0)
+    monkeypatch.setattr("aeae.devices.cpu_has_bf16", lambda: True)
+    train("unbroken", RUN, *probes.FLAGS).ok()
+    with monkeypatch.context() as stopping:
+        stopping.setenv("PROBE", "SIGTERM@3")
+        assert train("run", RUN, *probes.FLAGS).status == 143
+    monkeypatch.setattr("aeae.devices.cpu_has_bf16", lambda: False)
+    train("run", RUN | {"trainer.read_every": 5}, *probes.FLAGS, "--recover").ok()
+    assert [one["precision"] for one in load("run/run.json")["attempts"]] == ["bf16", "bf16"]
+    assert_same_run("run", "unbroken")
+
+
+def test_a_nan_between_readings_reaches_no_checkpoint(unbroken, monkeypatch):
+    rarely = RUN | {"trainer.read_every": 50}
+    with monkeypatch.context() as spoiling:
+        spoiling.setenv("PROBE", "nan@5")
+        train("run", rarely, *probes.FLAGS).refused("diverged: the loss is")
+    train("run", rarely, *probes.FLAGS, "--recover").ok()
+    assert_same_run("run", unbroken)
+
+
 def test_the_stock_model_recovers_too(encoder):
     train("unbroken", RUN, *probes.FLAGS, name="stock").ok()
     assert launch(RUN, probe="SIGKILL@7", name="stock") == -signal.SIGKILL

@@ -1,0 +1,60 @@
+"""What a study's unfinished runs would cost in time and memory."""
+
+import logging
+from collections.abc import Sequence
+from itertools import groupby
+
+from allennlp.common.util import peak_cpu_memory
+
+from aeae.analysis.tables import Row, Table
+from aeae.console import without_messages
+from aeae.study.disk import gigabytes
+from aeae.study.plan import Run
+from aeae.training.pace import Pace, pace
+
+logger = logging.getLogger(__name__)
+
+
+def seconds(run: Run, speed: Pace) -> float:
+    """If it does not stop early."""
+    size, rounds = run.size, run.config["trainer"]["num_epochs"]
+    after_a_round = speed.checkpoint + size.selects * size.dev * speed.dev_item
+    predicted = sum(len(one.examples) for one in run.sets)
+    return size.updates * speed.update + rounds * after_a_round + predicted * speed.predicted_item
+
+
+def estimate(runs: Sequence[Run]) -> str:
+    """A table and a few sentences, from a few timed updates of each condition."""
+    rows, speeds, total = [], [], 0.0
+    for title, seeds in groupby(runs, lambda run: run.condition.title):
+        run, *others = seeds
+        logger.info(f"Timing {title}.")
+        predicted = [texts for one in run.sets for texts in one.examples.texts]
+        with without_messages():
+            speeds.append(speed := pace(run.config, run.sample, run.dev.examples.texts, predicted))
+        count, each = 1 + len(others), seconds(run, speed)
+        total += count * each
+        cells = [
+            speed.precision,
+            f"{speed.update:.3f}",
+            _hours(each),
+            str(count),
+            _hours(count * each),
+        ]
+        rows.append(Row(title, cells))
+    columns = ["Precision", "Seconds an update", "Hours a run", "Runs left", "Hours"]
+    devices = " and ".join(dict.fromkeys(one.device for one in speeds))
+    table = Table("cost", f"Estimated time on {devices}", columns, rows)
+    memory = f"{gigabytes(peak_cpu_memory()[0])} of memory"
+    if on_gpu := max(one.gpu_memory for one in speeds):
+        memory += f" and {gigabytes(on_gpu)} on its GPU"
+    return (
+        f"{table.to_text()}\n\n"
+        f"That is about {_hours(total)} hours, one run after another, if none stops early.\n"
+        f"A run takes about {memory}, and more for a batch of long items."
+    )
+
+
+def _hours(seconds: float) -> str:
+    hours = seconds / 3600
+    return f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}" if hours >= 0.01 else "<0.01"

@@ -1,0 +1,160 @@
+"""The updates of a round. AllenNLP's own loop waits for the device twice in each batch."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Optional
+
+import torch
+from allennlp.common.util import lazy_groups_of, peak_cpu_memory, peak_gpu_memory
+from allennlp.training.callbacks import TrainerCallback
+
+from aeae.devices import autocast
+from aeae.models import PairClassifier
+from aeae.models.tally import Tally
+from aeae.training.checkpointer import diverged
+from aeae.training.graphs import Graphs, Outputs
+from aeae.training.loader import Batch
+from aeae.training.updates import seed_dropout
+from aeae.training.upstream import UpstreamTrainer
+
+logger = logging.getLogger(__name__)
+
+
+class Loop(UpstreamTrainer):
+    """Losses are summed on the device, and read once in `read_every` updates.
+
+    A loss that is NaN leaves the sum NaN, so none is missed between readings.
+    """
+
+    precision: str
+    read_every: int
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.seed = torch.initial_seed()
+        self.tally = Tally()  # of this rank, so far in the round
+        self.graphs: Optional[Graphs] = None
+        self._penalties: list[torch.Tensor] = []  # the regulariser's, in each update of the round
+
+    def use_strips(self, capture: bool) -> None:
+        """For a GPU, where launching kernels costs more than running them."""
+        self.data_loader.gives_strips = type(self.model) is PairClassifier and self.model.packed
+        if capture and (obstacle := self._obstacle_to_capture()):
+            logger.warning(f"Updates are not captured, because {obstacle}.")
+        elif capture:
+            self.graphs = Graphs(self.passes, self.cuda_device)
+
+    def _obstacle_to_capture(self) -> Optional[str]:
+        if not self.data_loader.gives_strips:
+            return "only a packed BERT or RoBERTa can be"
+        if self.is_distributed:
+            return "the run has several devices"
+        if any(type(one).on_backward is not TrainerCallback.on_backward for one in self.callbacks):
+            return "a callback takes part in the backward pass"
+        if getattr(self.rate_scheduler, "gradual_unfreezing", False):
+            return "layers are unfrozen as the run goes"
+        return None
+
+    def groups_of_round(self, number: int) -> Iterator[list[Batch]]:
+        """The batches of each update."""
+        self.data_loader.round = number
+        return lazy_groups_of(self.data_loader, self.batches_per_update)
+
+    def run_round(self, number: int, done: int) -> dict[str, float]:
+        """After its first `done` updates, which a recovered run has made already."""
+        memory = _peak_memory()
+        if not done:
+            self.tally.reset()
+        self._penalties.clear()
+        self.updates_of_round, self.updates_done = done, self.updates_done + done
+        self.run_updates(islice(self.groups_of_round(number), done, None), number)
+        means = self.tally.means()
+        check_loss(means["loss"])
+        return self.model.get_metrics(reset=True) | means | self._mean_penalty() | memory
+
+    def run_updates(self, groups: Iterable[list[Batch]], number: int) -> None:
+        self.wrapped_model.train()
+        for batches in groups:
+            outputs, norm = self.update(batches)
+            metrics = {} if self.updates_done % self.read_every else self._read(outputs)
+            for callback in self.callbacks:
+                callback.on_batch(
+                    self,
+                    batches,
+                    outputs,
+                    metrics,
+                    number,
+                    self.updates_of_round,
+                    is_training=True,
+                    is_primary=self.is_primary,
+                    batch_grad_norm=norm,
+                )
+            self.checkpointer.maybe_save_checkpoint(self, number, self.updates_of_round)
+
+    def update(self, batches: list[Batch]) -> tuple[list[Outputs], Optional[float]]:
+        """Each batch's outputs, and the gradient's norm if the config asks for it."""
+        seed_dropout(self.seed, self.updates_done, self.rank, self.cuda_device)
+        self.optimizer.zero_grad(set_to_none=self.graphs is None)
+        passes = self.passes if self.graphs is None else self.graphs
+        outputs = [passes(batch, len(batches)) for batch in batches]
+        if "reg_loss" in outputs[0]:
+            self._penalties.append(outputs[0]["reg_loss"])
+        norm = self.rescale_gradients()
+        self.clip_gradient()
+        for scheduler in filter(None, (self.rate_scheduler, self.momentum_scheduler)):
+            scheduler.step_batch(self.updates_done + 1)
+        self.optimizer.step()
+        if self.moving_average is not None:
+            self.moving_average.apply(self.updates_done + 1)
+        self.updates_of_round += 1
+        self.updates_done += 1
+        return outputs, norm
+
+    def passes(self, batch: Batch, batches: int) -> Outputs:
+        """Forward and backward, for one of an update's `batches`."""
+        outputs, is_done = self.batch_outputs(batch, for_training=True), False
+        for callback in self.callbacks:
+            is_done |= callback.on_backward(self, outputs, is_done)
+        if not is_done:
+            (outputs["loss"] / batches).backward()
+        return {key: one.detach() if torch.is_tensor(one) else one for key, one in outputs.items()}
+
+    def batch_outputs(self, batch: Batch, for_training: bool) -> Outputs:
+        with autocast(self.precision, self.cuda_device):
+            outputs = super().batch_outputs(batch, for_training)
+        if batch.size:
+            self.tally.add(outputs["loss"], outputs["logits"], batch["label"])
+        if self.is_distributed:  # DDP averages over ranks, whose shares of a batch may differ
+            outputs["loss"] = outputs["loss"] * (batch.size * self.ranks / batch.total)
+        return outputs
+
+    def _read(self, outputs: list[Outputs]) -> dict[str, float]:
+        """This rank's numbers, under the names that AllenNLP gives its callbacks."""
+        total, _, items = self.tally.sums.tolist()
+        check_loss(total)
+        losses = {
+            f"batch_{key}": sum(one[key].item() for one in outputs) / len(outputs)
+            for key in ("loss", "reg_loss")
+            if key in outputs[0]
+        }
+        mean = {"loss": total / max(items, 1)}
+        return self.model.get_metrics() | losses | mean | self._mean_penalty()
+
+    def _mean_penalty(self) -> dict[str, float]:
+        return {"reg_loss": torch.stack(self._penalties).mean().item()} if self._penalties else {}
+
+
+def check_loss(loss: float) -> None:
+    if not math.isfinite(loss):
+        raise diverged("the loss is")
+
+
+def _peak_memory() -> dict[str, float]:
+    peaks = {"worker": peak_cpu_memory(), "gpu": peak_gpu_memory()}
+    return {
+        f"{kind}_{number}_memory_MB": size / 2**20
+        for kind, sizes in peaks.items()
+        for number, size in sizes.items()
+    }

@@ -1,0 +1,62 @@
+"""All that needs a GPU, with no network: the tests, a check of capture, the peers and a profile.
+
+With `--tiny` it runs anywhere, on a toy model, to check the script itself.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import peers, speed, stand_ins  # isort: skip
+import torch
+from torch.profiler import profile
+
+from aeae.console import show_messages
+from aeae.training.rehearsal import started_trainer
+
+UPDATES = 40
+TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+def losses(capture: bool) -> torch.Tensor:
+    """Of the same updates twice, so that each shape is replayed. It prints a profile of a third."""
+    with started_trainer(speed.config_of("all.jsonnet", capture=capture)) as trainer:
+        trainer.model.train()
+        groups = list(trainer.groups_of_round(0))[:UPDATES]
+        outputs = [trainer.update(batches)[0][0] for batches in groups * 2]
+        with profile() as profiler:
+            for batches in groups[:10]:
+                trainer.update(batches)
+            peers.now()
+        graphs = len(trainer.graphs or ())
+        print(f"\nTen updates with capture {str(capture).lower()}, after {graphs} captures:")
+        order = "self_device_time_total" if peers.ON_GPU else "self_cpu_time_total"
+        print(profiler.key_averages().table(order, row_limit=15, max_name_column_width=60))
+        return torch.stack([one["loss"] for one in outputs]).cpu()
+
+
+def gap_of_capture() -> float:
+    """The most that a loss differs by. Both ways draw the same dropout."""
+    return (losses(capture=False) - losses(capture=True)).abs().max().item()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tiny", action="store_true")
+    tiny = parser.parse_args().tiny
+    if not (peers.ON_GPU or tiny):
+        sys.exit("There is no GPU here.")
+    show_messages(quiet=True)
+    tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "cuda"])
+    with tempfile.TemporaryDirectory() as folder:
+        stand_ins.use(Path(folder), TINY if tiny else stand_ins.LARGE)
+        speed.compare(repeats=1)
+        gap = gap_of_capture()
+    print(f"Captured and plain updates differ by at most {gap:.4f} in loss. The limit is 0.02.")
+    sys.exit(tests.returncode or not gap < 0.02)
+
+
+if __name__ == "__main__":
+    main()

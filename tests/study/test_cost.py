@@ -1,0 +1,51 @@
+"""What a study will cost, and what it leaves on the disk."""
+
+import re
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from safetensors.torch import load_file
+
+from aeae.study.cost import seconds
+from aeae.study.disk import Disk
+from aeae.training.pace import Pace
+from tests.study.studies import dry_run, plan, run, run_folders, study
+
+pytestmark = pytest.mark.usefixtures("encoder")
+
+
+def test_a_dry_run_gives_hours_memory_and_disk_and_writes_nothing():
+    out = dry_run("", "--jobs", "2").ok().out
+    assert len(re.findall(r"^\w+ +float32 +0\.\d+ +\S+ +2 +\S+$", out, re.MULTILINE)) == 2
+    assert re.search(r"about \S+ hours.*\n.* GB of memory.*\nWith 2 at a time, .* GB of disk", out)
+    assert not Path("out").exists()
+
+
+def test_a_runs_time_adds_up_its_updates_rounds_and_predictions():
+    first = plan(study()).runs[0]
+    dev, gold = first.size.dev, len(first.sets[0].examples)
+    speed = Pace(1, 10, 100, 1000, "", "", 0)
+    assert seconds(first, speed) == 180 + 6 * (10 + 100 * dev) + 1000 * (gold + dev)
+
+
+def test_the_peak_is_seven_copies_for_each_run_in_training_and_one_for_each_finished(encoder):
+    size = sum(one.nbytes for one in load_file(encoder / "model.safetensors").values())
+    runs = plan(study()).runs
+    assert Disk.of(runs, Path("out"), drop_weights=False).peak(1) == (7 + 3) * size
+    assert Disk.of(runs, Path("out"), drop_weights=True).peak(2) == 14 * size
+
+
+def test_a_disk_that_is_too_small_is_refused_before_any_run(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000))
+    run().refused("of disk", "--drop-weights")
+    assert not run_folders()
+
+
+def test_a_finished_run_keeps_its_weights_once():
+    short = "config('snli') + { trainer+: { num_epochs: 1 } }"
+    run(f"conditions: [{{ name: 'a', config: {short} }}], seeds: [0]").ok()
+    [folder] = run_folders()
+    assert (folder / "model/model.tar.gz").is_file()
+    assert not list(folder.rglob("*.th"))
