@@ -31,13 +31,16 @@ def check_device(cuda_device: object) -> None:
         raise InputError(f"There is no GPU {cuda_device} here. -1 is the CPU.")
 
 
-def choose_precision(precision: str, device: torch.device, width: int) -> str:
-    """`"auto"` is the faster one on this device, for a model of this width."""
+def choose_precision(precision: str, device: torch.device, config: Any) -> str:
+    """`"auto"` is the faster one on this device, for a model of this Hugging Face config."""
     if precision != "auto":
         return precision
     if device.type == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(False) else "float32"
-    return "bf16" if cpu_has_bf16() and width >= _LEAST_WIDTH_FOR_BF16 else "float32"
+        is_faster = torch.cuda.is_bf16_supported(False)
+    else:
+        is_faster = cpu_has_bf16() and getattr(config, "hidden_size", 0) >= _LEAST_WIDTH_FOR_BF16
+    overflows = config.model_type == "deberta"  # the first DeBERTa masks with float32's least value
+    return "bf16" if is_faster and not overflows else "float32"
 
 
 def cpu_has_bf16() -> bool:

@@ -20,26 +20,31 @@ UPDATES = 40
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 
 
-def losses(capture: bool) -> torch.Tensor:
-    """Of the same updates twice, so that each shape is replayed. It prints a profile of a third."""
+def gradients(capture: bool) -> torch.Tensor:
+    """Of a replayed update, after the same earlier ones. It then prints a profile of ten more."""
     with started_trainer(speed.config_of("all.jsonnet", capture=capture)) as trainer:
         trainer.model.train()
         groups = list(trainer.groups_of_round(0))[:UPDATES]
-        outputs = [trainer.update(batches)[0][0] for batches in groups * 2]
+        for batches in groups * 2:
+            trainer.update(batches)
+        parts = [one.grad for one in trainer.model.parameters() if one.grad is not None]
+        found = torch.cat([part.flatten().cpu() for part in parts])
         with profile() as profiler:
             for batches in groups[:10]:
                 trainer.update(batches)
             peers.now()
         graphs = len(trainer.graphs or ())
-        print(f"\nTen updates with capture {str(capture).lower()}, after {graphs} captures:")
+        assert bool(graphs) == (capture and peers.ON_GPU)
+        print(f"\nTen updates, with {graphs} graphs:")
         order = "self_device_time_total" if peers.ON_GPU else "self_cpu_time_total"
         print(profiler.key_averages().table(order, row_limit=15, max_name_column_width=60))
-        return torch.stack([one["loss"] for one in outputs]).cpu()
+        return found
 
 
 def gap_of_capture() -> float:
-    """The most that a loss differs by. Both ways draw the same dropout."""
-    return (losses(capture=False) - losses(capture=True)).abs().max().item()
+    """As a share of the gradient's norm. Both ways draw the same dropout."""
+    plain, captured = gradients(capture=False), gradients(capture=True)
+    return ((captured - plain).norm() / plain.norm()).item()
 
 
 def main() -> None:
@@ -54,8 +59,8 @@ def main() -> None:
         stand_ins.use(Path(folder), TINY if tiny else stand_ins.LARGE)
         speed.compare(repeats=1)
         gap = gap_of_capture()
-    print(f"Captured and plain updates differ by at most {gap:.4f} in loss. The limit is 0.02.")
-    sys.exit(tests.returncode or not gap < 0.02)
+    print(f"Captured and plain updates differ by {gap:.2%} in gradient. The limit is 5%.")
+    sys.exit(tests.returncode or not gap < 0.05)
 
 
 if __name__ == "__main__":

@@ -77,6 +77,7 @@ def train(
             bf16=bf16,
             use_cpu=not ON_GPU,
         )
+        assert arguments.n_gpu <= 1, "The Trainer would use every GPU. Set CUDA_VISIBLE_DEVICES=0."
         (Grouped if grouped else Trainer)(
             AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3),
             arguments,

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import math
 import multiprocessing
 import os
 import tempfile
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
@@ -110,7 +112,10 @@ def in_new_process(job: Callable[[], float]) -> float:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["aeae.predictors", "aeae.training", "benchmarks.peers"])
     with ProcessPoolExecutor(1, context) as pool:
-        return pool.submit(_quietly, job).result()
+        result = pool.submit(_quietly, job)
+        if fault := result.exception():  # the others' times are still worth having
+            traceback.print_exception(fault)
+        return math.nan if fault else result.result()
 
 
 def save_classifier(folder: str, reader: NliReader) -> None:

@@ -4,13 +4,15 @@ import logging
 from collections.abc import Sequence
 from itertools import groupby
 
-from allennlp.common.util import peak_cpu_memory
-
+import aeae.training  # noqa: F401  # it makes allennlp importable
 from aeae.analysis.tables import Row, Table
 from aeae.console import without_messages
 from aeae.study.disk import gigabytes
 from aeae.study.plan import Run
 from aeae.training.pace import Pace, pace
+
+# isort: split
+from allennlp.common.util import peak_cpu_memory
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +21,9 @@ def seconds(run: Run, speed: Pace) -> float:
     """If it does not stop early."""
     size, rounds = run.size, run.config["trainer"]["num_epochs"]
     after_a_round = speed.checkpoint + size.selects * size.dev * speed.dev_item
-    predicted = sum(len(one.examples) for one in run.sets)
-    return size.updates * speed.update + rounds * after_a_round + predicted * speed.predicted_item
+    training = 0 if run.folder.is_trained else size.updates * speed.update + rounds * after_a_round
+    sets = [one for one in run.sets if not run.folder.has_predicted(one.file_name)]
+    return training + sum(len(one.examples) for one in sets) * speed.predicted_item
 
 
 def estimate(runs: Sequence[Run]) -> str:
@@ -32,15 +35,10 @@ def estimate(runs: Sequence[Run]) -> str:
         predicted = [texts for one in run.sets for texts in one.examples.texts]
         with without_messages():
             speeds.append(speed := pace(run.config, run.sample, run.dev.examples.texts, predicted))
-        count, each = 1 + len(others), seconds(run, speed)
-        total += count * each
-        cells = [
-            speed.precision,
-            f"{speed.update:.3f}",
-            _hours(each),
-            str(count),
-            _hours(count * each),
-        ]
+        own = [seconds(one, speed) for one in (run, *others)]
+        total += sum(own)
+        cells = [speed.precision, f"{speed.update:.3f}", _hours(max(own))]
+        cells += [str(len(own)), _hours(sum(own))]
         rows.append(Row(title, cells))
     columns = ["Precision", "Seconds an update", "Hours a run", "Runs left", "Hours"]
     devices = " and ".join(dict.fromkeys(one.device for one in speeds))

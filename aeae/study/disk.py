@@ -10,7 +10,6 @@ from pathlib import Path
 import torch
 from transformers import AutoModel
 
-from aeae.archives.names import ARCHIVE
 from aeae.encoders import load_config, loading
 from aeae.formats import InputError
 from aeae.study.plan import Run
@@ -23,42 +22,39 @@ _COPIES_IN_TRAINING = 7
 
 @dataclass(frozen=True)
 class Disk:
-    """In bytes. The runs' folders `hold` some already."""
+    """In bytes: what each run's folder may yet grow by in training, and once it is finished."""
 
-    weights: list[int]
-    hold: int
+    growth: list[tuple[int, int]]
     free: int
-    drop_weights: bool
 
     @classmethod
     def of(cls, runs: Sequence[Run], folder: Path, drop_weights: bool) -> "Disk":
         weights, folder = cache(_weights), folder.absolute()
-        runs = [run for run in runs if not (run.folder.model / ARCHIVE).is_file()]
-        files = [file for run in runs for file in run.folder.model.glob("*") if file.is_file()]
+
+        def growth(run: Run) -> tuple[int, int]:
+            size = 0 if run.folder.is_trained else weights(run.config["dataset_reader"]["encoder"])
+            held = sum(file.stat().st_size for file in run.folder.model.glob("*.th"))
+            kept = 0 if drop_weights else size
+            return max(_COPIES_IN_TRAINING * size - held, 0), max(kept - held, 0)
+
         there = next(path for path in (folder, *folder.parents) if path.exists())
-        return cls(
-            sorted(
-                (weights(run.config["dataset_reader"]["encoder"]) for run in runs), reverse=True
-            ),
-            sum(file.stat().st_size for file in files),
-            shutil.disk_usage(there).free,
-            drop_weights,
-        )
+        return cls(list(map(growth, runs)), shutil.disk_usage(there).free)
 
     def peak(self, at_once: int) -> int:
-        """With the largest runs in training, and the others' archives kept."""
-        kept = 0 if self.drop_weights else sum(self.weights[at_once:])
-        return max(_COPIES_IN_TRAINING * sum(self.weights[:at_once]) + kept - self.hold, 0)
+        """With the hungriest runs in training, and the others finished."""
+        more = sorted((training - finished for training, finished in self.growth), reverse=True)
+        return sum(finished for _, finished in self.growth) + sum(more[:at_once])
 
     def describe(self, at_once: int) -> str:
+        verdict = " That is too little." if self.peak(at_once) > self.free else ""
         return (
-            f"With {min(at_once, len(self.weights))} at a time, the runs need up to "
-            f"{gigabytes(self.peak(at_once))} of disk, and {gigabytes(self.free)} is free."
+            f"With {min(at_once, len(self.growth))} at a time, the runs need up to "
+            f"{gigabytes(self.peak(at_once))} of disk, and {gigabytes(self.free)} is free.{verdict}"
         )
 
     def check(self, at_once: int | None) -> None:
         """None leaves it to a cluster, which may start one run at a time or all of them."""
-        least, most = (at_once, at_once) if at_once else (1, len(self.weights))
+        least, most = (at_once, at_once) if at_once else (1, len(self.growth))
         advice = "Make room, or use --drop-weights or fewer --jobs."
         if self.peak(least) > self.free:
             raise InputError(f"{self.describe(least)} {advice}")

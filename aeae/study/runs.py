@@ -40,6 +40,10 @@ class RunFolder:
         return self.path / "model"
 
     @property
+    def is_trained(self) -> bool:
+        return (self.model / ARCHIVE).is_file()
+
+    @property
     def log(self) -> Path:
         return self.path / "log.txt"
 
@@ -85,7 +89,7 @@ class RunFolder:
     @contextmanager
     def new_weights(self) -> Iterator[bool]:
         """Whether they are needed. Once they are there, the predictions of earlier ones go."""
-        needed, mark = not (self.model / ARCHIVE).is_file(), self.path / ".training"
+        needed, mark = not self.is_trained, self.path / ".training"
         if needed:
             mark.touch()
         yield needed
@@ -96,7 +100,7 @@ class RunFolder:
 
     def tidy(self, drop_weights: bool) -> None:
         """Of a finished run. Its archive holds the best weights too."""
-        if drop_weights or (self.model / ARCHIVE).is_file():
+        if drop_weights or self.is_trained:
             for name in [BEST, CHECKPOINT] + [ARCHIVE] * drop_weights:
                 (self.model / name).unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """A batch's forward and backward pass as one CUDA graph, captured once for each shape."""
 
+import gc
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
@@ -24,14 +25,35 @@ class _Captured:
 class Graphs:
     """Stands in for `passes(batch, batches)`, which adds to gradients and tallies in place.
 
-    Those tensors must never be replaced. Each replay takes dropout's seed from the generator.
-    The graphs share their memory, which is safe as they run in turn and outputs are copied out.
+    Each replay takes dropout's seed from the generator. The graphs share their memory, which is
+    safe as they run in turn and outputs are copied out.
     """
 
-    def __init__(self, passes: Callable[[Batch, int], Outputs], device: torch.device) -> None:
-        self._passes, self._device = passes, device
-        self._stream, self._pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
+    def __init__(self, passes: Callable[[Batch, int], Outputs], model: torch.nn.Module) -> None:
+        self._passes, self._weights = passes, list(model.parameters())
+        self._modules, self._device = list(model.modules()), self._weights[0].device
+        self._stream = torch.cuda.Stream(self._device)
+        self._forget()
+
+    def _forget(self) -> None:
         self._captured: dict[tuple[object, ...], _Captured] = {}
+        self._pool = torch.cuda.graph_pool_handle()
+        self._gradients: list[Tensor] = []  # held, so that no other tensor takes their ids
+        self._captured_in: list[object] = []
+
+    def _state(self) -> list[object]:
+        """What a graph takes for granted, and a callback or a scheduler may change."""
+        of_weights = ((one.requires_grad, id(one.grad)) for one in self._weights)
+        return [*of_weights, *(one.training for one in self._modules)]
+
+    def zero_gradients(self) -> None:
+        """In place, since a graph adds to fixed addresses. If those are stale, it starts anew."""
+        if self._state() == self._captured_in:
+            torch._foreach_zero_(self._gradients)
+            return
+        self._forget()
+        for weights in self._weights:
+            weights.grad = None
 
     def __len__(self) -> int:
         return len(self._captured)
@@ -64,7 +86,11 @@ class Graphs:
         strip, label = (one.clone() for one in inputs)
         own = copy(batch)
         own.update(tokens={"tokens": {"strip": strip}}, label=label)
+        if not self._captured:
+            gc.collect()  # freeing an old graph in mid-capture would spoil the new one
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, self._pool, self._stream):
             outputs = self._passes(own, batches)
+        self._gradients = [one.grad for one in self._weights if one.grad is not None]
+        self._captured_in = self._state()
         return _Captured(graph, [strip, label], outputs)

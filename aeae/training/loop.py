@@ -44,7 +44,7 @@ class Loop(UpstreamTrainer):
         if capture and (obstacle := self._obstacle_to_capture()):
             logger.warning(f"Updates are not captured, because {obstacle}.")
         elif capture:
-            self.graphs = Graphs(self.passes, self.cuda_device)
+            self.graphs = Graphs(self.passes, self.model)
 
     def _obstacle_to_capture(self) -> Optional[str]:
         if not self.data_loader.gives_strips:
@@ -53,8 +53,6 @@ class Loop(UpstreamTrainer):
             return "the run has several devices"
         if any(type(one).on_backward is not TrainerCallback.on_backward for one in self.callbacks):
             return "a callback takes part in the backward pass"
-        if getattr(self.rate_scheduler, "gradual_unfreezing", False):
-            return "layers are unfrozen as the run goes"
         return None
 
     def groups_of_round(self, number: int) -> Iterator[list[Batch]]:
@@ -89,19 +87,22 @@ class Loop(UpstreamTrainer):
                     self.updates_of_round,
                     is_training=True,
                     is_primary=self.is_primary,
-                    batch_grad_norm=norm,
+                    batch_grad_norm=norm.item() if metrics and norm is not None else None,
                 )
             self.checkpointer.maybe_save_checkpoint(self, number, self.updates_of_round)
 
-    def update(self, batches: list[Batch]) -> tuple[list[Outputs], Optional[float]]:
+    def update(self, batches: list[Batch]) -> tuple[list[Outputs], Optional[torch.Tensor]]:
         """Each batch's outputs, and the gradient's norm if the config asks for it."""
         seed_dropout(self.seed, self.updates_done, self.rank, self.cuda_device)
-        self.optimizer.zero_grad(set_to_none=self.graphs is None)
+        if self.graphs is None:
+            self.optimizer.zero_grad()
+        else:
+            self.graphs.zero_gradients()
         passes = self.passes if self.graphs is None else self.graphs
         outputs = [passes(batch, len(batches)) for batch in batches]
         if "reg_loss" in outputs[0]:
             self._penalties.append(outputs[0]["reg_loss"])
-        norm = self.rescale_gradients()
+        norm = self._rescale()
         self.clip_gradient()
         for scheduler in filter(None, (self.rate_scheduler, self.momentum_scheduler)):
             scheduler.step_batch(self.updates_done + 1)
@@ -111,6 +112,13 @@ class Loop(UpstreamTrainer):
         self.updates_of_round += 1
         self.updates_done += 1
         return outputs, norm
+
+    def _rescale(self) -> Optional[torch.Tensor]:
+        """As `rescale_gradients`, which would read the norm. With `true` it is only measured."""
+        if self.most_norm is False:
+            return None
+        most = math.inf if self.most_norm is True else self.most_norm
+        return torch.nn.utils.clip_grad_norm_(self.model.parameters(), most)
 
     def passes(self, batch: Batch, batches: int) -> Outputs:
         """Forward and backward, for one of an update's `batches`."""

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from aeae.dataset_readers.encoding import Texts
@@ -91,10 +90,12 @@ def _timed(trainer: ResumableTrainer, dev: Texts, predicted: Texts) -> Pace:
 
     def seconds_an_item(texts: Texts, precision: str) -> float:
         encoded = trainer.data_loader.reader.tokenizer.encode(_typical(texts, _ITEMS_TO_SCORE))
-        inputs = encoded.inputs(np.arange(_ITEMS_TO_SCORE), device)
+        # A model that pads is given batches of like length, as it is in a real set.
+        size = _ITEMS_TO_SCORE if getattr(model, "packed", False) or on_gpu else 4
+        batches = [encoded.inputs(rows, device) for rows in encoded.by_length(size)]
         with torch.no_grad(), autocast(precision, device):
-            times = [seconds_each(lambda one: model(**one), [inputs]) for _ in range(1 + on_gpu)]
-        return times[-1] / _ITEMS_TO_SCORE
+            times = [seconds_each(lambda one: model(**one), batches) for _ in range(1 + on_gpu)]
+        return times[-1] / size
 
     trainer.callbacks.clear()  # they expect a run that has started
     model.train()

@@ -44,9 +44,11 @@ def started_trainer(config: Config) -> Iterator[ResumableTrainer]:
         params.pop(key, None)
     prepare_environment(params)
     reuse_freed_memory()
+    gc.collect()  # an earlier trainer may still hold a GPU's memory
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch, without_allennlp_bars():
         trainer = TrainModel.from_params(params, serialization_dir=scratch, local_rank=0).trainer
         yield trainer
+    trainer.graphs = None
     forget_cached_encoders()
 
 

@@ -83,7 +83,7 @@ class ResumableTrainer(Loop):
             self.dev_loader.gives_votes = True
         if self._can_use_sparse_gradient():
             self.model.transformer.get_input_embeddings().sparse = True
-        if not on_cpu:
+        if not on_cpu and (capture or self.read_every > 1):  # else callbacks see padded batches
             self.use_strips(capture)
         if self.is_primary:
             self._add_our_callbacks()
@@ -93,7 +93,7 @@ class ResumableTrainer(Loop):
         if self.checkpointer.path.exists() and (record := read_record(self.folder)):
             return record["attempts"][0]["precision"]
         config = self.data_loader.reader.tokenizer.config
-        return choose_precision(asked, self.cuda_device, getattr(config, "hidden_size", 0))
+        return choose_precision(asked, self.cuda_device, config)
 
     @property
     def recovered_updates(self) -> int:

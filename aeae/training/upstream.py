@@ -35,6 +35,7 @@ class UpstreamTrainer(GradientDescentTrainer):
     moving_average: Optional[MovingAverage] = _alias("_moving_average")
     best_weights_file: Optional[str] = _alias("_best_model_filename")
 
+    most_norm: float | bool = _alias("_grad_norm")
     rounds: int = _alias("_num_epochs")
     batches_per_update: int = _alias("_num_gradient_accumulation_steps")
     updates_done: int = _alias("_total_batches_completed")
@@ -81,7 +82,14 @@ class UpstreamTrainer(GradientDescentTrainer):
         return self.score_dev(epoch)
 
     def restore(self) -> None:
+        """AllenNLP would leave a moving average following the checkpoint's copy of the weights."""
+        average: Any = self.moving_average
+        live = average and average._parameters
         super()._maybe_restore_checkpoint()
+        if average:
+            average._parameters = live
+            for kept in (average._shadows, average._backups):
+                kept.update({name: one.to(self.cuda_device) for name, one in kept.items()})
 
     def _maybe_restore_checkpoint(self) -> None:
         self.restore()

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,13 +12,15 @@ from safetensors.torch import load_file
 from aeae.study.cost import seconds
 from aeae.study.disk import Disk
 from aeae.training.pace import Pace
-from tests.study.studies import dry_run, plan, run, run_folders, study
+from tests.commands import program
+from tests.study.studies import plan, run, run_folders, study
 
 pytestmark = pytest.mark.usefixtures("encoder")
 
 
 def test_a_dry_run_gives_hours_memory_and_disk_and_writes_nothing():
-    out = dry_run("", "--jobs", "2").ok().out
+    command = [program("aeae"), "run", study(), "-o", "out", "--dry-run", "--jobs", "2"]
+    out = subprocess.check_output(command, text=True)
     assert len(re.findall(r"^\w+ +float32 +0\.\d+ +\S+ +2 +\S+$", out, re.MULTILINE)) == 2
     assert re.search(r"about \S+ hours.*\n.* GB of memory.*\nWith 2 at a time, .* GB of disk", out)
     assert not Path("out").exists()
@@ -35,6 +38,10 @@ def test_the_peak_is_seven_copies_for_each_run_in_training_and_one_for_each_fini
     runs = plan(study()).runs
     assert Disk.of(runs, Path("out"), drop_weights=False).peak(1) == (7 + 3) * size
     assert Disk.of(runs, Path("out"), drop_weights=True).peak(2) == 14 * size
+    for one in runs:  # what the others hold is of no use to the one in training
+        one.folder.model.mkdir(parents=True)
+        (one.folder.model / "checkpoint.th").write_bytes(bytes(3 * size))
+    assert Disk.of(runs, Path("out"), drop_weights=True).peak(1) == 4 * size
 
 
 def test_a_disk_that_is_too_small_is_refused_before_any_run(monkeypatch):
@@ -49,3 +56,8 @@ def test_a_finished_run_keeps_its_weights_once():
     [folder] = run_folders()
     assert (folder / "model/model.tar.gz").is_file()
     assert not list(folder.rglob("*.th"))
+    more = "evaluation: ['chaos-snli', 'chaos-mnli']"
+    [later] = plan(
+        study(f"conditions: [{{ name: 'a', config: {short} }}], seeds: [0], {more}")
+    ).runs
+    assert seconds(later, Pace(1, 10, 100, 1000, "", "", 0)) == 1000 * len(later.sets[1].examples)

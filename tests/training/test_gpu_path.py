@@ -5,8 +5,10 @@ from itertools import islice
 
 import pytest
 import torch
+from transformers import AutoConfig
 
 from benchmarks.meta_device import on_meta  # isort: skip
+from aeae import devices
 from aeae.training.config import read_config
 from aeae.training.rehearsal import started_trainer
 from tests import tiny
@@ -33,7 +35,7 @@ def start(trainer):
 
 
 def test_updates_read_nothing_from_the_device_until_the_fiftieth():
-    with on_meta(settings()) as trainer:
+    with on_meta(settings({"trainer.grad_norm": 1.0})) as trainer:
         start(trainer)
         groups = trainer.groups_of_round(0)
         trainer.updates_done = 46
@@ -46,16 +48,29 @@ def test_updates_read_nothing_from_the_device_until_the_fiftieth():
 def test_a_users_callback_gets_the_loss_of_every_update():
     with on_meta(settings({"trainer.callbacks": ["track_epoch_callback"]})) as trainer:
         assert trainer.read_every == 1
+        assert "token_ids" in next(trainer.groups_of_round(0))[0]["tokens"]["tokens"]
 
 
-def trained_by(way, overrides=None):
+def test_auto_takes_bf16_only_where_it_is_faster_and_works(monkeypatch):
+    def auto(kind, width):
+        config = AutoConfig.for_model(kind, hidden_size=width)
+        return devices.choose_precision("auto", torch.device("cpu"), config)
+
+    monkeypatch.setattr(devices, "cpu_has_bf16", lambda: True)
+    assert auto("roberta", 768) == "bf16"
+    assert auto("roberta", 96) == auto("deberta", 768) == "float32"
+
+
+def trained_by(way, overrides=None, between_rounds=lambda model: None):
     """The weights, the round's metrics and the number of graphs."""
     with started_trainer(settings(ON_CPU | (overrides or {}))) as trainer:
         trainer.callbacks.clear()
         if way != "padded":
             trainer.model.transformer.get_input_embeddings().sparse = False
             trainer.use_strips(capture=way == "captured")
-        found = [trainer.train_round(number) for number in range(2)][-1]
+        trainer.train_round(0)
+        between_rounds(trainer.model)
+        found = trainer.train_round(1)
         scores = {key: value for key, value in found.items() if "memory" not in key}
         return trainer.model.state_dict(), scores, len(trainer.graphs or ())
 
@@ -86,6 +101,20 @@ def test_replays_make_the_plain_updates_dropout_and_all(overrides, monkeypatch):
     *captured, graphs = trained_by("captured", overrides)
     *plain, _ = trained_by("strips", overrides)
     assert 1 < graphs < 10
+    torch.testing.assert_close(captured, plain, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.zero_grad(),
+        lambda model: model.transformer.roberta.requires_grad_(False),
+    ],
+)
+def test_replays_follow_what_a_callback_changes(change, monkeypatch):
+    replays.install(monkeypatch)
+    short = {"data_loader.examples_per_round": 48}
+    captured, plain = (trained_by(way, short, change)[:2] for way in ("captured", "strips"))
     torch.testing.assert_close(captured, plain, atol=1e-6, rtol=0)
 
 

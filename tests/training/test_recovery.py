@@ -133,6 +133,16 @@ def test_a_recovered_run_keeps_the_precision_that_it_began_with(monkeypatch):
     assert_same_run("run", "unbroken")
 
 
+def test_a_moving_average_recovers_too(monkeypatch):
+    averaged = RUN | {"trainer.moving_average": {"type": "exponential", "decay": 0.9}}
+    train("unbroken", averaged, *probes.FLAGS).ok()
+    with monkeypatch.context() as stopping:
+        stopping.setenv("PROBE", "SIGTERM@3")
+        assert train("run", averaged, *probes.FLAGS).status == 143
+    train("run", averaged, *probes.FLAGS, "--recover").ok()
+    assert_same_run("run", "unbroken")
+
+
 def test_a_nan_between_readings_reaches_no_checkpoint(unbroken, monkeypatch):
     rarely = RUN | {"trainer.read_every": 50}
     with monkeypatch.context() as spoiling:
