@@ -7,7 +7,7 @@ PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test test-slow test-long test-lowest lint
-.PHONY: bench gpu precision coverage few-votes full-scale picture public-models results
+.PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
 
 install: $(INSTALLED)
 
@@ -46,12 +46,13 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.operations
+	$(BIN)/python -m benchmarks.language_models
 	$(BIN)/python -m benchmarks.full_corpora
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.calibration
 
 gpu: $(INSTALLED)
-	HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.gpu
+	CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES:-0} HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.gpu
 
 precision: $(INSTALLED)
 	$(BIN)/python -m benchmarks.precision
@@ -74,6 +75,9 @@ picture: $(INSTALLED)
 
 public-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.public_models
+
+language-models: $(INSTALLED)
+	$(BIN)/python -m benchmarks.language_model_results
 
 results: results-agreement results-soft-labels
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import httpx
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
@@ -15,6 +16,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrained
 from transformers.utils import cached_file
 
 from aeae.formats import InputError
+from aeae.formats.containers import checksum
 
 logger = logging.getLogger(__name__)
 
@@ -103,6 +105,15 @@ def _commit(name: str) -> str:
         if config := cached_file(name, "config.json"):
             return Path(config).parent.name
         raise FileNotFoundError("it has no config.json")
+
+
+def contents(encoder: str) -> list[Any]:
+    """What tells one model from another: a hub model's name and commit, or a folder's files."""
+    load_config(encoder)
+    if revision := hub_revision(encoder):
+        return [encoder, revision]
+    files = sorted(Path(encoder).iterdir())
+    return [[file.name, checksum(file)] for file in files if file.is_file()]
 
 
 def load_config(encoder: str) -> PreTrainedConfig:

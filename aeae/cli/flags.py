@@ -27,7 +27,8 @@ def model(parser: ArgumentParser) -> None:
         help="an archive, a run's folder, or a Hugging Face name or folder",
     )
     parser.add_argument(
-        "--labels", help="the order of a model's LABEL_0, LABEL_1, ..., as in e,n,c"
+        "--labels",
+        help="the order of a classifier's LABEL_0, ..., or a language model's options, as in e,n,c",
     )
 
 

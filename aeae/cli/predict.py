@@ -1,9 +1,9 @@
-"""Predict with an archive, a run's folder, or any Hugging Face sequence classifier."""
+"""Predict with an archive, a run's folder, a Hugging Face classifier or a language model."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from aeae.cli import flags
+from aeae.cli import asking, flags
 from aeae.console import show_messages
 from aeae.formats.output import check_output
 
@@ -17,17 +17,34 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--batch-size", type=int, help="items in a batch (default: 32)")
     parser.add_argument("--cuda-device", type=int, help="a GPU, or -1 (default: the first GPU)")
     parser.add_argument("--bf16", action="store_true", help="faster on a GPU, and less exact")
+    asking.declare(parser)
 
 
 def run(args: Namespace) -> None:
-    from aeae.predictors import load_predictor  # first, since it imports torch the quickest way
-
-    # isort: split
-    from aeae.devices import reuse_freed_memory
-    from aeae.inference.files import predict_to_file, read_inputs
-
     show_messages()
     check_output(args.output, flags.model_files(args.model))
+    if args.server is not None or _is_language_model(args.model):
+        asking.run(args)
+    else:
+        asking.refuse(args, asking.FLAGS, f"{args.model} is no language model")
+        _classify(args)
+
+
+def _is_language_model(model: str) -> bool:
+    import aeae.predictors  # noqa: F401  # first, since it imports torch the quickest way
+    from aeae.archives.unpacking import is_archive
+    from aeae.encoders import load_config
+    from aeae.language_models.local import is_language_model
+
+    show_messages()  # now that transformers is there to quieten
+    return not is_archive(model) and is_language_model(load_config(model))
+
+
+def _classify(args: Namespace) -> None:
+    from aeae.devices import reuse_freed_memory
+    from aeae.inference.files import predict_to_file, read_inputs
+    from aeae.predictors import load_predictor
+
     inputs = read_inputs(args.data, args.output, args.columns, args.where)
     predictor = load_predictor(args.model, args.labels, args.cuda_device)
     reuse_freed_memory()

@@ -30,8 +30,12 @@ def address(download: Download) -> str:
     return f"{mirror.rstrip('/')}/{download.name}" if mirror else download.url
 
 
+def is_offline() -> bool:
+    return os.environ.get("AEAE_OFFLINE", "") not in ("", "0")
+
+
 def check_online() -> None:
-    if os.environ.get("AEAE_OFFLINE", "") not in ("", "0"):
+    if is_offline():
         raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
 
 

@@ -11,10 +11,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from aeae.console import without_messages
 from aeae.corpora import locate, read_corpus
 from aeae.corpora.addresses import fetched
 from aeae.formats import Examples, InputError, write_predictions
 from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.containers import keeping_pipes
 from aeae.formats.filters import Where
 from aeae.formats.options import Reading
 from aeae.formats.output import check_output
@@ -26,14 +28,23 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Inputs:
-    """The items to predict, and an account of the files that they came from."""
+    """The items to predict, and an account of the files that they came from.
+
+    `labels` are those of their votes, if they were asked for.
+    """
 
     examples: Examples
     files: list[dict[str, Any]]
+    labels: tuple[str, ...] = ()
 
 
+@keeping_pipes()
 def read_inputs(
-    data: Sequence[str], output: Path | None, columns: ColumnNames = None, where: Where = None
+    data: Sequence[str],
+    output: Path | None,
+    columns: ColumnNames = None,
+    where: Where = None,
+    with_labels: bool = False,
 ) -> Inputs:
     """Each of `data` is a path, a corpus, an address, or `-` for standard input."""
     columns = Columns.of(columns)
@@ -45,13 +56,26 @@ def read_inputs(
             read_corpus(source, Purpose.PREDICT, Reading(columns=columns, where=where))
             for source in sources
         ]
+        labels = _labels(sources, Reading(columns=columns, where=where)) if with_labels else ()
     columns.check_all_seen()
     parts = [examples for examples, _ in read]
     if len({part.texts_each for part in parts}) > 1:
         raise InputError("Some inputs hold pairs, and some one text an item. Predict each alone.")
     if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
         logger.warning(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
-    return Inputs(Examples.concatenate(parts), [asdict(file) for _, file in read])
+    return Inputs(Examples.concatenate(parts), [asdict(file) for _, file in read], labels)
+
+
+def _labels(sources: list[str | Path], reading: Reading) -> tuple[str, ...]:
+    advice = "Give the labels to choose among, as in --labels yes,no."
+    try:
+        with without_messages():
+            found = {read_corpus(one, Purpose.SCORE, reading)[0].labels for one in sources}
+    except InputError as error:
+        raise InputError(f"{advice} They cannot be taken from votes: {error}") from None
+    if len(set(map(frozenset, found))) > 1:
+        raise InputError(f"The inputs' votes have different labels. {advice}")
+    return found.pop()
 
 
 def _local(source: str, scratch: Path) -> str | Path:

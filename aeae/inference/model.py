@@ -7,4 +7,7 @@ from aeae.formats import Examples, Predictions
 
 class Model(Protocol):
     def __call__(self, examples: Examples, /) -> Predictions:
-        """A distribution over named labels for each item, in order. It reads no vote."""
+        """A distribution over named labels for each item that it can answer, in order.
+
+        It reads no vote.
+        """

@@ -13,9 +13,9 @@ from typing import Any
 
 from allennlp.common import Params
 
+from aeae import encoders
 from aeae.corpora import locate
 from aeae.data.entries import Draw, MixEntry
-from aeae.encoders import hub_revision, load_config
 from aeae.formats import InputError
 from aeae.formats.containers import checksum
 from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES, Config, names_an_encoder
@@ -63,7 +63,7 @@ class Fingerprints:
     """Hashes of runs' identities. Each file is read once, and an encoder counts by its contents."""
 
     def __init__(self) -> None:
-        self._checksum, self._encoder = cache(checksum), cache(_encoder_contents)
+        self._checksum, self._encoder = cache(checksum), cache(encoders.contents)
 
     def of(self, name: str, config: Config) -> str:
         identity = {
@@ -78,15 +78,6 @@ class Fingerprints:
             "corpus": self._checksum(locate(entry.corpus, split)),
             "without": [self._checksum(locate(other)) for other in entry.without],
         }
-
-
-def _encoder_contents(encoder: str) -> list[Any]:
-    """A hub model's name and commit, or a folder's files."""
-    load_config(encoder)
-    if revision := hub_revision(encoder):
-        return [encoder, revision]
-    files = sorted(Path(encoder).iterdir())
-    return [[file.name, checksum(file)] for file in files if file.is_file()]
 
 
 def check_same_run(

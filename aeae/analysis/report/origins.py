@@ -13,6 +13,9 @@ def origin(metas: list[dict[str, Any]]) -> dict[str, list[str]]:
     model += _distinct(
         f"{meta['truncated']} items truncated" for meta in metas if meta.get("truncated")
     )
+    model += _distinct(
+        f"asked by {meta['method']}" for meta in metas if "replies" in meta and "method" in meta
+    )
     return {
         "model": model,
         "training": _distinct(

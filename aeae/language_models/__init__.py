@@ -1,0 +1,1 @@
+"""Causal and sequence-to-sequence models that run here, on transformers."""

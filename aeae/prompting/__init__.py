@@ -1,0 +1,1 @@
+"""Asking a language model about items, wherever it runs, and reading its replies."""

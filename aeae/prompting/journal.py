@@ -1,0 +1,40 @@
+"""Replies, kept on disk as they come, so that nothing is asked twice."""
+
+import hashlib
+import json
+import threading
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from aeae.prompting.questions import Question, Reply
+
+
+class Journal:
+    """A line for each reply, under a hash of its question and of the `settings` that decide it."""
+
+    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+        self.path, self._settings = path, json.dumps(settings, sort_keys=True)
+        self._replies: dict[str, Reply] = {}
+        self._lock = threading.Lock()
+        content = path.read_bytes() if path.is_file() else b""
+        self._is_torn = not content.endswith(b"\n") and bool(content)
+        for line in content.splitlines():
+            with suppress(ValueError, KeyError, TypeError):  # a kill may have cut it short
+                entry = json.loads(line)
+                self._replies[entry["question"]] = Reply(**entry["reply"])
+
+    def get(self, question: Question) -> Reply | None:
+        return self._replies.get(self._key(question))
+
+    def add(self, question: Question, reply: Reply) -> None:
+        key = self._key(question)
+        line = json.dumps({"question": key, "reply": asdict(reply)}) + "\n"
+        with self._lock, self.path.open("a", encoding="ascii") as file:
+            file.write("\n" * self._is_torn + line)
+            self._replies[key], self._is_torn = reply, False
+
+    def _key(self, question: Question) -> str:
+        text = json.dumps([self._settings, question.chat, question.draw])
+        return hashlib.sha256(text.encode()).hexdigest()[:32]

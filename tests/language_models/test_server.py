@@ -1,0 +1,189 @@
+"""A model on a server, and all that can go wrong on the way."""
+
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.commands import aeae, program
+from tests.files import load, probs, rows
+from tests.language_models import small
+from tests.language_models.mock_server import BELIEFS, completion, honest, options, serving
+
+KEY = "sk-secret-123"
+# Three quarters of the mass on the options follows the beliefs, and the rest is spread evenly.
+RIGHT = np.tile(0.75 * np.array(list(BELIEFS.values())) + 0.25 / 3, (4, 1))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with serving() as own:
+        yield own
+    assert not any(KEY in file.read_text() for file in Path().glob("out*"))
+
+
+def arguments(server, *flags):
+    return ["predict", "mock", small.items(), "-o", "out.jsonl", "--server", server.url, *flags]
+
+
+def predict(server, *flags):
+    outcome = aeae(*arguments(server, *flags))
+    assert KEY not in outcome.err + outcome.out
+    return outcome
+
+
+def counts():
+    return load("out.jsonl.meta.json")["replies"]
+
+
+def error(status, message):
+    return status, {"error": {"message": message}}
+
+
+def test_a_favourite_letter_favours_no_label_and_nothing_is_asked_twice(server):
+    assert "24 requests" in predict(server, "--dry-run").ok().out
+    assert not server.requests
+    for _ in range(2):
+        assert "20.0% of the probability fell outside" in predict(server).ok().err
+        np.testing.assert_allclose(probs("out.jsonl"), RIGHT)
+    assert (len(server.requests), server.keys) == (24, {f"Bearer {KEY}"})
+    meta = load("out.jsonl.meta.json")
+    assert (meta["model"], meta["server"], meta["served_by"]) == ("mock", server.url, ["mock-1"])
+
+
+def test_other_settings_are_asked_anew(server):
+    predict(server).ok()
+    predict(server, "--request", '{"max_tokens": null, "top_logprobs": 5}').ok()
+    assert len(server.requests) == 48
+    assert "max_tokens" not in server.requests[-1] and server.requests[-1]["top_logprobs"] == 5
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_passing_fault_is_retried(status, server):
+    server.respond = lambda body, number: honest(body) if number % 3 == 0 else error(status, "Busy")
+    predict(server, "--concurrency", "1").ok()
+    np.testing.assert_allclose(probs("out.jsonl"), RIGHT)
+
+
+@pytest.mark.parametrize(
+    ("fault", "phrase"),
+    [
+        (error(429, "No quota"), "429"),
+        (error(500, "Broken"), "500"),
+        (error(401, f"Wrong key {KEY}"), "OPENAI_API_KEY"),
+        (error(400, "Unknown parameter"), "--request"),
+        (completion("A"), "--method sample"),
+        ((200, "<html>"), "no chat completion"),
+        ((200, {"choices": []}), "no chat completion"),
+    ],
+)
+def test_a_lasting_fault_is_one_message_and_loses_no_answer(fault, phrase, server):
+    server.respond = lambda body, number: honest(body) if number <= 10 else fault
+    predict(server).refused(phrase, "the same command goes on")
+    assert not Path("out.jsonl").exists()
+    server.respond, server.requests = honest, []
+    predict(server).ok()
+    assert len(server.requests) == 14
+    np.testing.assert_allclose(probs("out.jsonl"), RIGHT)
+
+
+def test_a_fault_at_the_start_costs_one_request(server):
+    server.respond = lambda *_: completion("A")
+    predict(server).refused("no log-probabilities")
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(("stop", "kept"), [(signal.SIGKILL, 10), (signal.SIGTERM, 11)])
+def test_a_kill_half_way_loses_no_answer(stop, kept, server):
+    reached, release = threading.Event(), threading.Event()
+
+    def respond(body, number):
+        if number == 11:
+            reached.set()
+            release.wait(60)
+        return honest(body)
+
+    server.respond = respond
+    with subprocess.Popen([program("aeae"), *arguments(server, "--concurrency", "1")]) as process:
+        assert reached.wait(120)
+        process.send_signal(stop)
+        threading.Timer(0.5, release.set).start()
+    assert len(rows("out.jsonl.answers.jsonl")) >= kept
+    paid = len(rows("out.jsonl.answers.jsonl"))
+    with Path("out.jsonl.answers.jsonl").open("a") as file:
+        file.write('{"question": "cut sh')
+    server.respond, server.requests = honest, []
+    for _ in range(2):
+        predict(server).ok()
+    assert len(server.requests) == 24 - paid > 0
+    np.testing.assert_allclose(probs("out.jsonl"), RIGHT)
+
+
+def test_what_is_missing_is_counted_and_never_made_up(server):
+    def respond(body, _):
+        prompt, letters = body["messages"][-1]["content"], dict(map(reversed, options(body)))
+        if "baker" in prompt:
+            return completion("Sorry", [("Sorry", 1)])
+        if "sailor" in prompt:
+            return error(400, "This exceeds the context length")
+        if "judge" in prompt and letters["neutral"] == "A":
+            return completion("Hm", [("Hm", 1)])
+        return completion("A", [(letters["entailment"], 0.6), (letters["neutral"], 0.2)])
+
+    server.respond = respond
+    assert "2 items have no usable answer" in predict(server).ok().err
+    np.testing.assert_allclose(probs("out.jsonl"), [[0.75, 0.25, 0]] * 2)
+    assert counts() == {
+        "asked": 24,
+        "refused": 6,
+        "unreadable": 8,
+        "items_lacking_orders": 1,
+        "unanswered": ["i0", "i3"],
+        "mass_outside": pytest.approx((8 + 10 * 0.2) / 18),
+        "mostly_outside": 8,
+        "missing_options": 10,
+    }
+
+
+def test_samples_are_counted_with_a_small_prior(server):
+    def respond(body, number):
+        letters = dict(map(reversed, options(body)))
+        return completion(letters["neutral"] if number % 2 else "I cannot say.")
+
+    server.respond = respond
+    outcome = predict(server, "--method", "sample", "--samples", "11", "--concurrency", "1").ok()
+    assert "24 of 48 replies could not be read" in outcome.err
+    np.testing.assert_allclose(probs("out.jsonl"), np.tile([0.5, 6.5, 0.5], (4, 1)) / 7.5)
+    assert load("out.jsonl.meta.json")["settings"]["samples"] == 12
+    assert {(one["temperature"], "logprobs" in one) for one in server.requests} == {(1, False)}
+
+
+def test_stated_percentages_are_taken_as_they_are(server):
+    server.respond = lambda body, _: completion(
+        ", ".join(f"{letter}: {BELIEFS[label]:.0%}" for letter, label in options(body))
+    )
+    predict(server, "--method", "stated").ok()
+    np.testing.assert_allclose(probs("out.jsonl"), [list(BELIEFS.values())] * 4)
+
+
+def test_with_no_usable_answer_nothing_is_written(server):
+    server.respond = lambda *_: completion("No.")
+    predict(server, "--method", "stated").refused("No item has a usable answer")
+    assert not Path("out.jsonl").exists()
+
+
+def test_nothing_goes_to_a_proxy_or_after_a_redirect(server, monkeypatch):
+    with serving() as other:
+        for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY", "OPENAI_BASE_URL"):
+            monkeypatch.setenv(name, other.url)
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        server.respond = lambda *_: (307, "", ("Location", f"{other.url}/chat/completions"))
+        predict(server).refused("307")
+        assert not other.requests
+    server.url = server.url.replace("//", f"//me:{KEY}@")
+    predict(server).refused("no password")
