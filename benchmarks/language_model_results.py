@@ -36,17 +36,17 @@ def aeae(*arguments: object) -> bool:
     return outcome.returncode == 0
 
 
-def sample() -> Path:
+def sample(name: str, corpora: list[str], each: int) -> Path:
     rng, rows = np.random.default_rng(0), []
-    for corpus in ("chaos-snli", "chaos-mnli"):
+    for corpus in corpora:
         votes, _ = read_corpus(corpus, Purpose.SCORE)
-        for at in sorted(rng.choice(len(votes), ITEMS_OF_EACH, replace=False)):
+        for at in sorted(rng.choice(len(votes), each, replace=False)):
             (premise, hypothesis), counts = votes.texts[at], votes.counts[at].tolist()
             row = {"uid": votes.uids[at], "premise": premise, "hypothesis": hypothesis}
             rows.append(row | {"votes": dict(zip(votes.labels, counts, strict=True))})
     WORK.mkdir(parents=True, exist_ok=True)
-    (WORK / "sample.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return WORK / "sample.jsonl"
+    (WORK / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return WORK / name
 
 
 def cells(scores: Scores, *keys: str) -> list[str]:
@@ -72,11 +72,13 @@ def unusable(raw: Path) -> str:
 
 
 def main() -> None:
-    gold, rows = sample(), []
+    gold, rows = sample("sample.jsonl", ["chaos-snli", "chaos-mnli"], ITEMS_OF_EACH), []
+    examples = ["--examples", sample("examples.jsonl", ["snli/test"], 3)]  # to show the form
     for model in sys.argv[1:] or MODELS:
         for method in METHODS:
             raw, name = WORK / f"{Path(model).name}-{method}.jsonl", f"{Path(model).name}, {method}"
-            if aeae("predict", model, gold, "-o", raw, "--method", method):
+            flags = ["--method", method, *examples * (method == "stated")]
+            if aeae("predict", model, gold, "-o", raw, *flags):
                 rows.append([name, unusable(raw), *scored(gold, raw)])
             else:
                 rows.append([name, "100% of replies", "0", *["none"] * 5])
