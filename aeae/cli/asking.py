@@ -58,7 +58,9 @@ def run(args: Namespace) -> None:
     if not args.prompt and all(position(label.lstrip("-")) is not None for label in labels):
         logger.warning("The default prompt does not say what those numbers mean. Give --prompt.")
     shots, examples = (
-        read_shots(args.examples, inputs.examples, labels, method) if args.examples else ([], None)
+        read_shots(args.examples, args.columns, inputs.examples, labels, method)
+        if args.examples
+        else ([], None)
     )
     design = Design(method, labels, Prompt(args.prompt, method, shots), args.samples, examples)
     survey = Survey(_server(args) if args.server is not None else _local(args), design, answers)
@@ -89,6 +91,7 @@ def _server(args: Namespace) -> LanguageModel:
 def _request(text: str) -> dict[str, Any]:
     try:
         request = dict(json.loads(text).items())
+        json.dumps(request, allow_nan=False)
     except (ValueError, AttributeError):
         raise InputError(
             """--request takes a JSON object, as in '{"max_tokens": 500}'."""

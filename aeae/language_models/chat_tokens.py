@@ -1,6 +1,10 @@
 """From a chat to token ids, in the model's own format."""
 
+import logging
 import re
+from collections.abc import Collection
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from jinja2 import TemplateError
@@ -9,8 +13,10 @@ from aeae.encoders import load_tokenizer
 from aeae.formats import InputError
 from aeae.prompting.questions import Chat, Message
 
+logger = logging.getLogger(__name__)
+
 _BREAK = "\U0010fffd"
-"""A private character, which for a moment breaks up a special token in the user's text."""
+"""A private character. It marks where to cut a special token that stands in the user's text."""
 
 
 class ChatTokenizer:
@@ -19,8 +25,8 @@ class ChatTokenizer:
     def __init__(self, name: str) -> None:
         self._name, self.tokenizer = name, load_tokenizer(name)
         added = self.tokenizer.added_tokens_decoder.values()
-        special = sorted((one.content for one in added if one.special), key=len, reverse=True)
-        self._special = re.compile(f"({'|'.join(map(re.escape, special)) or '(?!)'})")
+        special = [one.content for one in added if one.special or one.content.startswith("<")]
+        self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
 
     def text(self, chat: Chat) -> str:
         if not self.tokenizer.chat_template:
@@ -40,19 +46,30 @@ class ChatTokenizer:
             ) from None
 
     def ids(self, chat: Chat) -> list[int]:
-        if not self.tokenizer.chat_template:
-            return self.tokenizer(self.text(chat), verbose=False)["input_ids"]
-        broken = tuple(Message(role, self._broken(content)) for role, content in chat)
-        if broken == chat:
-            return self._encoded(self.text(chat), as_text=False)
-        pieces = enumerate(self._special.split(self.text(broken)))  # every other one is special
-        return [
-            id for at, one in pieces for id in self._encoded(one.replace(_BREAK, ""), at % 2 == 0)
-        ]
+        """The two parts of a special token are encoded apart, so no tokenizer can join them."""
+        marked = tuple(Message(role, self._special.sub(_broken, text)) for role, text in chat)
+        options = {"add_special_tokens": False, "split_special_tokens": False, "verbose": False}
+        parts = self.tokenizer(self.text(marked).split(_BREAK), **options)["input_ids"]
+        before, after = self._frame
+        return [*before, *chain.from_iterable(parts), *after]
 
-    def _broken(self, text: str) -> str:
-        return self._special.sub(lambda match: _BREAK.join(match[0]), text)
+    @cached_property
+    def _frame(self) -> tuple[list[int], list[int]]:
+        """What goes before and after plain text. A chat template writes its own."""
+        if self.tokenizer.chat_template:
+            return [], []
+        found = self.tokenizer("a", return_special_tokens_mask=True)
+        ids, is_added = found["input_ids"], found["special_tokens_mask"]
+        return ids[: is_added.index(0)], ids[len(ids) - is_added[::-1].index(0) :]
 
-    def _encoded(self, text: str, as_text: bool) -> list[int]:
-        options = {"add_special_tokens": False, "split_special_tokens": as_text, "verbose": False}
-        return self.tokenizer(text, **options)["input_ids"]
+    def warn_of_unknown(self, prompts: Collection[list[int]]) -> None:
+        unknown = self.tokenizer.unk_token_id
+        count = sum(unknown in ids for ids in prompts)
+        if count and unknown not in (self.tokenizer.eos_token_id, self.tokenizer.bos_token_id):
+            logger.warning(
+                f"{count:,} of {len(prompts):,} prompts hold characters that the tokenizer lacks."
+            )
+
+
+def _broken(token: re.Match[str]) -> str:
+    return token[0][0] + _BREAK + token[0][1:]

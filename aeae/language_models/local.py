@@ -25,11 +25,16 @@ from aeae.prompting.options import spellings
 from aeae.prompting.questions import Chat, Decoding, Keep, Question, Reply
 
 BATCH_SIZE = 32
+_LIMITS = ("max_position_embeddings", "max_seq_len", "max_encoder_position_embeddings")
 
 
 def is_language_model(config: PreTrainedConfig) -> bool:
+    """XLNet has such a head, and yet predicts no next token from plain text."""
     kinds = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
-    return any(name.endswith(kinds) for name in config.architectures or [])
+    return (
+        any(name.endswith(kinds) for name in config.architectures or [])
+        and config.model_type != "xlnet"
+    )
 
 
 class LocalModel:
@@ -74,16 +79,19 @@ class LocalModel:
         return (model.cuda(self._device) if self._device >= 0 else model).eval()
 
     def preview(self, chats: Sequence[Chat]) -> tuple[str, str]:
-        lengths = {chat: len(self.tokens.ids(chat)) for chat in set(chats)}
-        return self.tokens.text(chats[0]), f"{sum(map(lengths.__getitem__, chats)):,} tokens"
+        prompts = {chat: self.tokens.ids(chat) for chat in set(chats)}
+        self.tokens.warn_of_unknown(prompts.values())
+        return self.tokens.text(chats[0]), f"{sum(len(prompts[chat]) for chat in chats):,} tokens"
 
     @torch.inference_mode()
     def answer(self, questions: Sequence[Question], decoding: Decoding, keep: Keep) -> None:
         config = self.config.get_text_config()
-        room = getattr(config, "max_position_embeddings", None) or 2**31
+        limits = [getattr(config, name, None) or 0 for name in _LIMITS]
+        room = next((limit for limit in limits if limit > 0), 2**31)
         room -= 0 if config.is_encoder_decoder else decoding.tokens - 1
         by_chat = map_reduce(questions, lambda question: question.chat)
         prompts = {chat: ids for chat in by_chat if len(ids := self.tokens.ids(chat)) <= room}
+        self.tokens.warn_of_unknown(prompts.values())
         asked = [by_chat[chat] for chat in prompts]
         with attention_without_cudnn():
             for rows, state in self._read(list(prompts.values()), [one[0].item for one in asked]):
@@ -130,7 +138,11 @@ class LocalModel:
         words = self.tokens.tokenizer
         ends = {words.eos_token_id, *always_iterable(self.model.generation_config.eos_token_id)}
         written = generated(state, uniforms, ends, is_greedy=not decoding.temperature)
-        return [Reply(str(words.decode(one, skip_special_tokens=True))) for one in written]
+        texts = [str(words.decode(one, skip_special_tokens=True)) for one in written]
+        return [
+            Reply(text, is_cut=len(one) == decoding.tokens)
+            for text, one in zip(texts, written, strict=True)
+        ]
 
 
 def _hash(value: Any) -> bytes:

@@ -37,8 +37,7 @@ class Causal:
         options: dict[str, Any] = {"attention_mask": torch.ones_like(ids)}
         if _takes(self.model, "logits_to_keep"):
             options["logits_to_keep"] = 1
-        if self.model._is_stateful or not _takes(self.model, _cache_name(self.model)):
-            # Such a model cannot go on by several tokens from a stored state, so it starts again.
+        if not _can_go_on(self.model, ids.shape[1]):
             return replace(self, ids=ids, logits=self.model(ids, **options).logits[:, -1])
         cache, logits = _step(self.model, self.cache, input_ids=tokens, **options)
         return replace(self, ids=ids, cache=cache, logits=logits)
@@ -63,7 +62,8 @@ class Seq2Seq:
         )
         encoded = model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
         config = model.generation_config
-        opening = [config.decoder_start_token_id, config.forced_bos_token_id]
+        first = config.decoder_start_token_id
+        opening = [config.bos_token_id if first is None else first, config.forced_bos_token_id]
         tokens = ids.new_tensor([token for token in opening if token is not None])
         return cls(model, encoded, mask).read(tokens.expand(len(prompts), -1))
 
@@ -88,6 +88,15 @@ class Seq2Seq:
 def _step(model: Any, cache: Any, **inputs: Any) -> tuple[Any, Tensor]:
     output = model(**inputs, **{_cache_name(model): cache}, use_cache=True)
     return output[_cache_name(model)], output.logits[:, -1]
+
+
+def _can_go_on(model: Any, length: int) -> bool:
+    """From its cache, by several tokens. LongRoPE moves every position once a text grows long."""
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+    moves = (
+        rope.get("rope_type") == "longrope" and length > rope["original_max_position_embeddings"]
+    )
+    return _takes(model, _cache_name(model)) and not (model._is_stateful or moves)
 
 
 def _cache_name(model: Any) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from aeae.formats.errors import shown
-from aeae.prompting.methods import METHODS, PRIOR_COUNT
+from aeae.prompting.methods import Method
 from aeae.prompting.options import Options
 from aeae.prompting.questions import Reply
+from aeae.prompting.replies import masses_of
 
 logger = logging.getLogger(__name__)
 
@@ -19,14 +20,14 @@ logger = logging.getLogger(__name__)
 class Account:
     """`outside` holds, for each reply with probabilities, the mass that fell on no option."""
 
-    method: str
+    method: Method
     labels: tuple[str, ...]
     asked: int = 0
     refused: int = 0
     unreadable: list[Reply] = field(default_factory=list)
     missing_options: int = 0
     outside: list[float] = field(default_factory=list)
-    items_lacking_orders: int = 0
+    lacking_orders: list[str] = field(default_factory=list)
     unanswered: list[str] = field(default_factory=list)
 
     def distribution(
@@ -40,11 +41,11 @@ class Account:
         if not any(usable):
             self.unanswered.append(uid)
             return None
-        self.items_lacking_orders += not all(usable)
+        if not all(usable):
+            self.lacking_orders.append(uid)
         mean = np.mean([np.mean(own, axis=0) for own in usable if own], axis=0)
-        if self.method == "sample":
-            mean = mean * sum(map(len, usable)) + PRIOR_COUNT
-        return mean / mean.sum()
+        counts = mean * sum(map(len, usable)) + self.method.prior_count
+        return counts / counts.sum()
 
     def _shares(self, reply: Reply | None, options: Options) -> np.ndarray | None:
         """In the order of `labels`."""
@@ -52,13 +53,13 @@ class Account:
         if reply is None:
             self.refused += 1
             return None
-        weights = METHODS[self.method].read(reply, options)
-        if self.method == "logprobs":
-            self.outside.append(1.0 if weights is None else max(1 - float(weights.sum()), 0))
+        weights = self.method.read(reply, options)
+        if reply.first is not None:
+            self.outside.append(max(1 - float(masses_of(reply, options).sum()), 0))
         if weights is None:
             self.unreadable.append(reply)
             return None
-        if self.method == "logprobs":
+        if reply.first is not None:
             self.missing_options += int((weights == 0).sum())
         by_label = dict(zip((option.label for option in options), weights, strict=True))
         return np.array([by_label[label] for label in self.labels]) / weights.sum()
@@ -68,7 +69,7 @@ class Account:
             "asked": self.asked,
             "refused": self.refused,
             "unreadable": len(self.unreadable),
-            "items_lacking_orders": self.items_lacking_orders,
+            "lacking_orders": self.lacking_orders,
             "unanswered": self.unanswered,
         }
         if self.outside:
@@ -93,7 +94,7 @@ class Account:
                 "options were missing from a reply's top tokens, and count as 0",
             ),
             (
-                self.items_lacking_orders,
+                len(self.lacking_orders),
                 "items lack some orders of the options, so may favour a position",
             ),
             (len(self.unanswered), "items have no usable answer, and are left out"),

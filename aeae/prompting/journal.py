@@ -1,13 +1,16 @@
 """Replies, kept on disk as they come, so that nothing is asked twice."""
 
+import fcntl
 import hashlib
 import json
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from aeae.formats import InputError
 from aeae.prompting.questions import Question, Reply
 
 
@@ -24,6 +27,20 @@ class Journal:
             with suppress(ValueError, KeyError, TypeError):  # a kill may have cut it short
                 entry = json.loads(line)
                 self._replies[entry["question"]] = Reply(**entry["reply"])
+
+    def __len__(self) -> int:
+        return len(self._replies)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Two runs would pay twice. This also finds a file that cannot be written, in good time."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"Another process is adding to {self.path}.") from None
+            yield
 
     def get(self, question: Question) -> Reply | None:
         return self._replies.get(self._key(question))

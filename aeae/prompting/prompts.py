@@ -5,15 +5,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, meta
+from jinja2 import StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.containers.text import as_text, open_bytes
 from aeae.prompting.options import Options
 from aeae.prompting.questions import Chat, Message
-
-_TEXTS = {"text", "texts", "premise", "hypothesis"}
 
 
 @dataclass(frozen=True)
@@ -39,12 +37,6 @@ class Prompt:
             self._template = jinja.from_string(self.source)
         except TemplateSyntaxError as error:
             raise InputError(f"{self._name}, line {error.lineno}: {error.message}") from None
-        used = meta.find_undeclared_variables(jinja.parse(self.source))
-        if "options" not in used or not used & _TEXTS:
-            raise InputError(
-                f"{self._name} must show the item, as {{{{ text }}}} or as {{{{ premise }}}} and "
-                "{{ hypothesis }}, and list `options`, whose order changes from prompt to prompt."
-            )
         self._shots = [
             message
             for shot in shots
@@ -53,6 +45,16 @@ class Prompt:
                 Message("assistant", shot.reply),
             )
         ]
+
+    def check(self, texts_each: int, orders: list[Options]) -> None:
+        """A prompt that ignored the item or the order would still give plausible numbers."""
+        items = [(word,) * texts_each for word in ("one", "another")]
+        shown = {self._own(texts, options)[1] for texts in items for options in orders}
+        if len(shown) < len(items) * len(orders):
+            raise InputError(
+                f"{self._name} must show the item in the user's message, as {{{{ text }}}} or as "
+                "{{ premise }} and {{ hypothesis }}, and list `options` there in their order."
+            )
 
     def chat(self, texts: tuple[str, ...], options: Options) -> Chat:
         system, user = self._own(texts, options)

@@ -33,11 +33,15 @@ class Decoding:
 
 @dataclass(frozen=True)
 class Reply:
-    """`first` holds probabilities by token. `model` is the name that a server gave itself."""
+    """`first` holds probabilities by token. `model` is the name that a server gave itself.
+
+    It `is_cut` if it reached the limit on tokens.
+    """
 
     text: str = ""
     first: dict[str, float] | None = None
     model: str | None = None
+    is_cut: bool = False
 
 
 Keep = Callable[[Question, Reply], None]

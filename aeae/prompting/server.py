@@ -1,5 +1,6 @@
 """A model behind an OpenAI-compatible server."""
 
+import json
 import logging
 import math
 import os
@@ -15,13 +16,14 @@ import openai
 
 from aeae.corpora.download import is_offline
 from aeae.formats import InputError
-from aeae.prompting.questions import Chat, Decoding, Keep, Question, Reply
+from aeae.prompting.questions import Chat, Decoding, Keep, Message, Question, Reply
 
 logger = logging.getLogger(__name__)
 
 CONCURRENCY, RETRIES, TOP_TOKENS = 8, 6, 20
 
-_ABOUT_ONE_PROMPT = re.compile(r"context.(length|size|window)|content.(filter|policy)", re.I)
+_REFUSALS = (400, 403, 413, 422)
+_HARMLESS = (Message("user", "Reply with the letter A."),)
 _LIKE_A_SPECIAL_TOKEN = re.compile(r"<[|\uff5c][^\s<>]+>|</?s>|\[/?INST\]|<\w+_of_turn>")
 
 
@@ -36,6 +38,9 @@ class Server:
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("OPENAI_API_KEY has a character that no key has. Copy it again.")
+        if self._without_key(json.dumps(request)) != json.dumps(request):
+            raise InputError("--request is recorded with the results, so it may not hold the key.")
+        self._has_refused = False
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -71,58 +76,70 @@ class Server:
                 pool.submit(ask, questions[0]).result()  # alone, so that a fault costs one request
                 for done in as_completed([pool.submit(ask, one) for one in questions[1:]]):
                     done.result()
-            finally:
+            except BaseException:
+                logger.info("Waiting for the requests that are under way.")
                 pool.shutdown(cancel_futures=True)
+                raise
 
     def _reply(self, client: openai.OpenAI, chat: Chat, decoding: Decoding) -> Reply | None:
+        """A refusal is about one prompt if a harmless one is still answered."""
+        try:
+            try:
+                return self._read(self._completion(client, chat, decoding), decoding)
+            except openai.APIStatusError as error:
+                if error.status_code not in _REFUSALS:
+                    raise
+                self._completion(client, _HARMLESS, decoding)
+                if not self._has_refused:
+                    logger.warning(f"The server refused a prompt: {self._without_key(str(error))}")
+                self._has_refused = True
+                return None
+        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
+            raise self._fault(f"refused the key: {error}", "Check OPENAI_API_KEY.") from None
+        except openai.BadRequestError as error:
+            advice = "To change it, give --request."
+            raise self._fault(f"refused the request: {error}", advice) from None
+        except openai.APIStatusError as error:
+            raise self._fault(f"answered with the status {error.status_code}: {error}") from None
+        except openai.APIConnectionError as error:
+            raise self._fault(f"does not answer: {error.__cause__ or error}") from None
+        except (AttributeError, LookupError, TypeError, json.JSONDecodeError):
+            advice = "Give its base, as in http://127.0.0.1:8080/v1."
+            raise self._fault("gave a reply that is no chat completion", advice) from None
+
+    def _completion(self, client: openai.OpenAI, chat: Chat, decoding: Decoding) -> Any:
         body: dict[str, Any] = {"max_tokens": decoding.tokens, "temperature": decoding.temperature}
         if decoding.first_token:
             body |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
         body = {key: value for key, value in (body | self._request).items() if value is not None}
         messages: list[Any] = [message._asdict() for message in chat]
-        try:
-            found = client.chat.completions.create(
-                model=self.model, messages=messages, extra_body=body
-            )
-            return self._read(found, decoding)
-        except openai.BadRequestError as error:
-            if _ABOUT_ONE_PROMPT.search(str(error)):
-                return None
-            raise self._fault(
-                f"refused the request: {error}", "To change it, give --request."
-            ) from None
-        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
-            raise self._fault(f"refused the key: {error}", "Check OPENAI_API_KEY.") from None
-        except openai.APIConnectionError as error:
-            raise self._fault(f"does not answer: {error.__cause__ or error}") from None
-        except openai.APIStatusError as error:
-            raise self._fault(f"answered with the status {error.status_code}: {error}") from None
-        except InputError:
-            raise
-        except (AttributeError, LookupError, TypeError, ValueError):
-            advice = "Give its base, as in http://127.0.0.1:8080/v1."
-            raise self._fault("gave a reply that is no chat completion", advice) from None
+        return client.chat.completions.create(model=self.model, messages=messages, extra_body=body)
 
     def _read(self, completion: Any, decoding: Decoding) -> Reply:
+        if error := getattr(completion, "error", None):
+            raise self._fault(f"answered with an error: {error}")
         choice = completion.choices[0]
-        text = str(choice.message.content or getattr(choice.message, "refusal", None) or "")
+        text = self._without_key(str(choice.message.content or choice.message.refusal or ""))
+        is_cut = choice.finish_reason == "length"
         if not decoding.first_token:
-            return Reply(text, model=completion.model)
+            return Reply(text, None, completion.model, is_cut)
         tokens = choice.logprobs and choice.logprobs.content
         top = tokens[0].top_logprobs if tokens else None
-        if not top and (choice.message.content or choice.finish_reason == "length"):
+        if not top and (choice.message.content or is_cut):
             raise self._fault("gives no log-probabilities", "Use --method sample or stated.")
         first = defaultdict[str, float](float)
         for one in top or ():  # two tokens may be written alike
             first[one.token] += 0 if one.logprob is None else math.exp(min(one.logprob, 0))
         return Reply(text, dict(first), completion.model)
 
+    def _without_key(self, text: str) -> str:
+        """A key such as `none` or `EMPTY` is no secret, and may well occur in a reply."""
+        return text.replace(self._key, "[the key]") if len(self._key) > 5 else text
+
     def _fault(self, what: str, advice: str = "") -> InputError:
-        safe = " ".join((what.replace(self._key, "[the key]") if self._key else what).split())
+        cause = " ".join(self._without_key(what).split())[:400].rstrip(".")
         kept = "Any replies so far are kept, and the same command goes on from them."
-        return InputError(
-            " ".join(filter(None, [f"{self.url} {safe[:400].rstrip('.')}.", advice, kept]))
-        )
+        return InputError(" ".join(filter(None, [f"{self.url} {cause}.", advice, kept])))
 
 
 def _checked(url: str) -> str:

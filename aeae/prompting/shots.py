@@ -7,7 +7,9 @@ import numpy as np
 
 from aeae.corpora import read_corpus
 from aeae.formats import Examples, InputError
+from aeae.formats.columns import ColumnNames
 from aeae.formats.errors import listed, shown
+from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose
 from aeae.formats.texts import KINDS
 from aeae.prompting.methods import METHODS
@@ -18,10 +20,10 @@ MOST_SHOTS = 100
 
 
 def read_shots(
-    source: str, items: Examples, labels: tuple[str, ...], method: str
+    source: str, columns: ColumnNames, items: Examples, labels: tuple[str, ...], method: str
 ) -> tuple[list[Shot], dict[str, Any]]:
-    """The examples, and an account of their file. They take the options' orders in turn."""
-    examples, file = read_corpus(source, Purpose.TRAIN)
+    """The examples, and an account of their file. Their answers take the letters in turn."""
+    examples, file = read_corpus(source, Purpose.TRAIN, Reading(columns=columns))
     if len(examples) > MOST_SHOTS:
         raise InputError(f"{source} has {len(examples):,} examples. The most is {MOST_SHOTS}.")
     if examples.texts_each != items.texts_each:
@@ -39,7 +41,13 @@ def read_shots(
     for at, (texts, counts) in enumerate(zip(examples.texts, examples.counts, strict=True)):
         if not counts.any():
             raise InputError(f"{source}: the example {shown(texts[0])} has no label and no votes.")
-        options, votes = every[at % len(every)], dict(zip(examples.labels, counts, strict=True))
+        votes, top = (
+            dict(zip(examples.labels, counts, strict=True)),
+            examples.labels[counts.argmax()],
+        )
+        turn, place = divmod(at, len(labels))
+        fitting = [options for options in every if options[place].label == top]
+        options = fitting[turn % len(fitting)]
         shares = np.array([votes.get(option.label, 0) for option in options]) / counts.sum()
         shots.append(Shot(texts, options, METHODS[method].model_reply(shares, options)))
     return shots, asdict(file)

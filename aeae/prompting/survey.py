@@ -11,14 +11,17 @@ import numpy as np
 
 from aeae.console import progress_bar
 from aeae.formats import Examples, InputError, Predictions
+from aeae.formats.errors import shown
 from aeae.prompting.account import Account
 from aeae.prompting.journal import Journal
-from aeae.prompting.methods import METHODS, PRIOR_COUNT, SAMPLES
+from aeae.prompting.methods import METHODS, SAMPLES
 from aeae.prompting.options import orders
 from aeae.prompting.prompts import Prompt
 from aeae.prompting.questions import LanguageModel, Question, Reply
 
 logger = logging.getLogger(__name__)
+
+_ITEMS_ON_TRIAL = 10
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,15 @@ class Survey:
 
     def __init__(self, model: LanguageModel, design: Design, answers: Path) -> None:
         self.model, self.design, self._orders = model, design, orders(design.labels)
-        self._decoding = METHODS[design.method].decoding(len(design.labels))
+        self._method = METHODS[design.method]
+        self._decoding = self._method.decoding(len(design.labels))
         samples = (design.samples or SAMPLES) if design.method == "sample" else 1
         self._draws = math.ceil(samples / len(self._orders))
         self._journal = Journal(answers, model.identity | asdict(self._decoding))
 
     def questions(self, items: Examples) -> list[list[list[Question]]]:
         """By item, order and draw."""
+        self.design.prompt.check(items.texts_each, self._orders)
         chats = (
             [self.design.prompt.chat(texts, one) for one in self._orders] for texts in items.texts
         )
@@ -65,18 +70,24 @@ class Survey:
             self._draws > 1
         )
         lines = [f"{len(unanswered):,} requests for {len(items):,} items, in {each}."]
-        lines += [f"{done:,} others are answered in {self._journal.path}."] * bool(done)
+        lines += self._of_the_journal(done)
         if unanswered:
             first, size = self.model.preview([question.chat for question in unanswered])
-            most = len(unanswered) * self._decoding.tokens
-            lines += [f"The prompts hold {size}, and the replies at most {most:,}.", "", first]
+            settings = self._settings()
+            each_most = settings.get("max_completion_tokens") or settings["max_tokens"]
+            most = (
+                f"at most {len(unanswered) * each_most:,}"
+                if type(each_most) is int
+                else "any number"
+            )
+            lines += [f"The prompts hold {size}, and the replies {most}.", "", first]
         return "\n".join(lines)
 
     def __call__(self, items: Examples) -> Predictions:
         """Items with no usable answer are left out."""
         questions = self.questions(items)
-        self._ask(*self._open(questions))
-        account, found, served = Account(self.design.method, self.design.labels), [], set()
+        self._ask(questions)
+        account, found, served = Account(self._method, self.design.labels), [], set()
         for uid, own in zip(items.uids, questions, strict=True):
             replies = [list(map(self._journal.get, draws)) for draws in own]
             served |= {one.model for one in chain(*replies) if one and one.model}
@@ -91,33 +102,62 @@ class Survey:
                 f"--dry-run, and at any replies in {self._journal.path}."
             )
         uids, rows = zip(*found, strict=True)
-        meta = self._meta() | {"replies": account.to_json()}
+        meta = self.model.identity | {
+            "method": self.design.method,
+            "prompt": self.design.prompt.source,
+            "examples": self.design.examples,
+            "settings": self._settings(),
+            "replies": account.to_json(),
+        }
         meta |= {"served_by": sorted(served)} if served else {}
         return Predictions(list(uids), self.design.labels, np.array(rows), meta=meta)
 
-    def _ask(self, questions: list[Question], done: int) -> None:
-        if done:
-            logger.info(f"{done:,} replies are taken from {self._journal.path}.")
-        if not questions:
+    def _of_the_journal(self, used: int) -> list[str]:
+        path, others = self._journal.path, len(self._journal) - used
+        lines = {
+            f"{used:,} replies are taken from {path}.": used,
+            f"{others:,} replies in {path} are to other prompts or settings, or from another "
+            "address, and are not used.": others,
+        }
+        return [line for line, count in lines.items() if count]
+
+    def _ask(self, questions: list[list[list[Question]]]) -> None:
+        unanswered, done = self._open(questions)
+        for line in self._of_the_journal(done):
+            logger.info(line)
+        if not unanswered:
             return
-        self._journal.path.parent.mkdir(parents=True, exist_ok=True)
-        self._journal.path.touch()  # before anything is paid for
-        with progress_bar(done + len(questions), "reply", done, delay=2) as bar:
+        options_of = {
+            draws[0].chat: options
+            for own in questions
+            for draws, options in zip(own, self._orders, strict=True)
+        }
+        on_trial, tried = not done, set[int]()
+        total = done + len(unanswered)
+        with self._journal.claimed(), progress_bar(total, "reply", done, delay=2) as bar:
 
             def keep(question: Question, reply: Reply) -> None:
+                nonlocal on_trial
                 self._journal.add(question, reply)
                 bar.update()
+                on_trial = on_trial and self._method.read(reply, options_of[question.chat]) is None
+                tried.add(question.item)
+                if on_trial and len(tried) > _ITEMS_ON_TRIAL:
+                    raise _unreadable(reply)
 
-            self.model.answer(questions, self._decoding, keep)
+            self.model.answer(unanswered, self._decoding, keep)
 
-    def _meta(self) -> dict[str, Any]:
-        design = self.design
-        settings: dict[str, float] = {
-            "orders": len(self._orders),
-            "max_tokens": self._decoding.tokens,
-        }
-        settings |= {"temperature": self._decoding.temperature}
-        if design.method == "sample":
-            settings |= {"samples": self._draws * len(self._orders), "prior_count": PRIOR_COUNT}
-        own = {"method": design.method, "prompt": design.prompt.source, "examples": design.examples}
-        return self.model.identity | own | {"settings": settings}
+    def _settings(self) -> dict[str, Any]:
+        """As they are after a user's own keys for a server's requests."""
+        ours = {"max_tokens": self._decoding.tokens, "temperature": self._decoding.temperature}
+        counts = {"orders": len(self._orders), "samples": self._draws * len(self._orders)}
+        prior = {"prior_count": self._method.prior_count}
+        return ours | self.model.identity.get("request", {}) | counts | prior
+
+
+def _unreadable(reply: Reply) -> InputError:
+    cut = " It reached the limit on tokens, which --request can raise on a server." * reply.is_cut
+    return InputError(
+        f"No item has a usable answer among the first {_ITEMS_ON_TRIAL}, so the run is stopped. "
+        f"One reply was {shown(reply.text)}.{cut} To go on regardless, run the command again."
+    )

@@ -18,7 +18,7 @@ def completion(text, top=None):
     tops = [{"token": token, "logprob": math.log(mass)} for token, mass in top or ()]
     logprobs = top and {"content": [{"token": text, "logprob": 0, "top_logprobs": tops}]}
     message = {"role": "assistant", "content": text}
-    choice = {"index": 0, "message": message, "logprobs": logprobs, "finish_reason": "length"}
+    choice = {"index": 0, "message": message, "logprobs": logprobs, "finish_reason": "stop"}
     return 200, {"object": "chat.completion", "model": "mock-1", "choices": [choice]}
 
 

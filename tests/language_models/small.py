@@ -14,9 +14,11 @@ CHAT = (
 )
 _DECODER = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
 _DECODER |= {"num_attention_heads": 2, "num_key_value_heads": 1, "initializer_range": 0.3}
+_LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
 KINDS = {
     "llama": _DECODER,
     "mistral": _DECODER | {"sliding_window": 64},
+    "phi3": _DECODER | {"original_max_position_embeddings": 48, "rope_parameters": _LONG_ROPE},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2, "initializer_range": 0.3},
     "mamba": {"hidden_size": 16, "num_hidden_layers": 1, "state_size": 4, "initializer_range": 0.3},
     "t5": {"d_model": 32, "d_ff": 64, "d_kv": 16, "num_layers": 2, "num_heads": 2},

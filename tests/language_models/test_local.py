@@ -99,7 +99,7 @@ def replies(folder, decoding, questions, **options):
     return [found[one].text for one in questions]
 
 
-@pytest.mark.parametrize("kind", small.KINDS)
+@pytest.mark.parametrize("kind", ["llama", "mistral", "gpt2", "mamba", "t5"])
 def test_greedy_replies_are_those_of_generate(kind, tmp_path):
     model, words, ids = plain(small.save(kind, tmp_path))
     prompts = [prompt for pair in small.PAIRS[:2] for prompt in small.prompts(*pair).values()][3:9]
@@ -180,11 +180,11 @@ def test_examples_and_a_system_message_come_first(llama):
     ]
     data = jsonl("own.jsonl", [{"text": "So so."}])
     flags = ["--examples", jsonl("shots.jsonl", shots), "--labels", "good,bad", "--dry-run"]
-    turns = "<s>system\nBe brief.</s>\n<s>user\nFine. bad/good</s>\n<s>assistant\n{}</s>\n"
+    turns = "<s>system\nBe brief.</s>\n<s>user\nFine. good/bad</s>\n<s>assistant\n{}</s>\n"
     turns += "<s>user\nDull. good/bad</s>\n<s>assistant\n{}</s>\n<s>user\nSo so. bad/good</s>"
-    assert turns.format("B", "B") in predict(llama, *flags, template=template, data=data).ok().out
+    assert turns.format("A", "B") in predict(llama, *flags, template=template, data=data).ok().out
     stated = predict(llama, *flags, "--method", "stated", template=template, data=data).ok().out
-    assert turns.format("A: 25, B: 75", "A: 0, B: 100") in stated
+    assert turns.format("A: 75, B: 25", "A: 0, B: 100") in stated
     predict(llama, *flags, template=template, data="shots.jsonl").refused("give away")
 
 
@@ -192,6 +192,7 @@ def test_examples_and_a_system_message_come_first(llama):
     ("flags", "template", "phrase"),
     [
         ([], "{{ premise }} A or B?", "list `options`"),
+        ([], "{{ premise }} A or B, of {{ options | length }}?", "list `options`"),
         ([], "{{ options }} {{ text }}", "'text' is undefined"),
         ([], "{{ options }}\n{{ premise", "mine.jinja, line 2"),
         ([], "{{ options }} {{ premise.__class__.__mro__ }}", "unsafe"),

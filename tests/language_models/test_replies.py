@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from aeae.prompting.methods import choice, percentages
 from aeae.prompting.options import orders
 from aeae.prompting.questions import Reply
+from aeae.prompting.replies import choice, percentages
 
 NLI = orders(["neutral", "entailment", "contradiction"])[0]
 SCALE = orders(list(map(str, range(-5, 6))))[0]
@@ -33,6 +33,14 @@ def test_each_label_has_each_letter_equally_often(count):
             for one in ["", "A man walks.", "D", "A or B", "A, B", "B. neutral", "b-side"]
         ),
         *((one, None) for one in ["I cannot help.", "Not entailment", "Both", "A. x\nB. y\nC. z"]),
+        *((one, "B") for one in ["Final answer: B", "**Answer:**\n\nB", r"\boxed{B}", "B because"]),
+        *((one, "B") for one in ["B. A man is walking", "B (entailment)", "B - entailment"]),
+        *((one, None) for one in ["A contradiction is not present", 'A "man" is', "A (young) boy"]),
+        *((one, None) for one in ["(A) or (B)", "A\nB\nC", "A: B", "Option A: no. Option B is"]),
+        *(
+            (one, None)
+            for one in ["**B.** neutral", "B - neutral", "B (neutral)", "B. Neutral. So"]
+        ),
     ],
 )
 def test_a_sampled_answer(text, letter):
@@ -58,6 +66,9 @@ def test_answers_on_a_scale_of_numbers():
         ),
         ("Neutral 5, entailment 90, contradiction 5", [5, 90, 5]),
         ("A: 70, B: 70, C: 10", None),
+        ("A: .05, B: .05, C: .9", [0.05, 0.05, 0.9]),
+        ("A: about 70 B: 20 C: 10.", [70, 20, 10]),
+        ("A: 60 to 70, B: 30 to 35, C: 5 to 10", None),
         ("A: 100", None),
         ("0% A, 90% B, 10% C", None),
         ("A: 70, B: 20, C: 10. Or A: 60, B: 30, C: 10", None),
@@ -72,6 +83,13 @@ def test_stated_percentages(text, numbers):
 
 def test_a_label_that_is_a_number_is_no_percentage():
     options = orders(["0", "1"])[0]
-    for text in ("A. 0: 30, B. 1: 70", "A: 30, B: 70"):
+    for text in ("A. 0: 30, B. 1: 70", "A: 30, B: 70", "A (0): approximately 30\nB (1): about 70"):
         assert percentages(Reply(text), options).tolist() == [30, 70]
     assert percentages(Reply("A: 0, B: 100"), options).tolist() == [0, 100]
+    assert percentages(Reply("A. 0\nB. 1"), options) is None
+
+
+def test_a_label_inside_another_and_a_reply_that_was_cut():
+    options = orders(["hate", "not hate"])[0]
+    assert percentages(Reply("A. hate: 30, B. not hate: 70"), options).tolist() == [30, 70]
+    assert percentages(Reply("A: 60\nB: 35\nC: 1", is_cut=True), NLI) is None

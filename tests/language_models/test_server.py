@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from tests.commands import aeae, program
-from tests.files import load, probs, rows
+from tests.files import jsonl, load, probs, rows, write
 from tests.language_models import small
 from tests.language_models.mock_server import BELIEFS, completion, honest, options, serving
+from tests.pages import blocks
 
 KEY = "sk-secret-123"
 # Three quarters of the mass on the options follows the beliefs, and the rest is spread evenly.
@@ -60,6 +61,8 @@ def test_other_settings_are_asked_anew(server):
     predict(server, "--request", '{"max_tokens": null, "top_logprobs": 5}').ok()
     assert len(server.requests) == 48
     assert "max_tokens" not in server.requests[-1] and server.requests[-1]["top_logprobs"] == 5
+    assert load("out.jsonl.meta.json")["settings"]["max_tokens"] is None
+    predict(server, "--request", f'{{"api_key": "{KEY}"}}').refused("may not hold the key")
 
 
 @pytest.mark.parametrize("status", [429, 500])
@@ -77,6 +80,7 @@ def test_a_passing_fault_is_retried(status, server):
         (error(401, f"Wrong key {KEY}"), "OPENAI_API_KEY"),
         (error(400, "Unknown parameter"), "--request"),
         (completion("A"), "--method sample"),
+        ((200, {"error": {"message": "Upstream is down"}}), "Upstream is down"),
         ((200, "<html>"), "no chat completion"),
         ((200, {"choices": []}), "no chat completion"),
     ],
@@ -127,9 +131,11 @@ def test_what_is_missing_is_counted_and_never_made_up(server):
     def respond(body, _):
         prompt, letters = body["messages"][-1]["content"], dict(map(reversed, options(body)))
         if "baker" in prompt:
-            return completion("Sorry", [("Sorry", 1)])
+            return completion("Sorry", [("Sorry", 1), ("A", 1e-9)])
         if "sailor" in prompt:
-            return error(400, "This exceeds the context length")
+            return error(403, "This was flagged")
+        if not letters:
+            return completion("A")
         if "judge" in prompt and letters["neutral"] == "A":
             return completion("Hm", [("Hm", 1)])
         return completion("A", [(letters["entailment"], 0.6), (letters["neutral"], 0.2)])
@@ -141,12 +147,14 @@ def test_what_is_missing_is_counted_and_never_made_up(server):
         "asked": 24,
         "refused": 6,
         "unreadable": 8,
-        "items_lacking_orders": 1,
+        "lacking_orders": ["i2"],
         "unanswered": ["i0", "i3"],
         "mass_outside": pytest.approx((8 + 10 * 0.2) / 18),
         "mostly_outside": 8,
         "missing_options": 10,
     }
+    scored = aeae("score", "items.jsonl", "out.jsonl", "--allow-missing").ok()
+    assert "of 24 prompts, 6 were refused and 8 gave a reply" in scored.err
 
 
 def test_samples_are_counted_with_a_small_prior(server):
@@ -174,6 +182,22 @@ def test_with_no_usable_answer_nothing_is_written(server):
     server.respond = lambda *_: completion("No.")
     predict(server, "--method", "stated").refused("No item has a usable answer")
     assert not Path("out.jsonl").exists()
+
+
+def test_a_run_that_gives_nothing_usable_stops_early(server):
+    server.respond = lambda *_: completion("")
+    data = small.items([(f"Item {at}.", "So.") for at in range(200)], "many.jsonl")
+    flags = ["--server", server.url, "--method", "stated", "--concurrency", "1"]
+    aeae("predict", "mock", data, "-o", "out.jsonl", *flags).refused("among the first 10")
+    assert len(server.requests) < 200
+
+
+def test_the_manuals_template_works(server):
+    data = jsonl("own.jsonl", [{"text": "Go {{ home }}", "votes": {"0": 1, "1": 2}}])
+    prompt = write("own.jinja", blocks("language-models.md", "jinja")[0])
+    flags = ["--server", server.url, "--prompt", prompt, "--dry-run"]
+    out = aeae("predict", "mock", data, "-o", "out.jsonl", *flags).ok().out
+    assert "[system]\nYou label" in out and "Go {{ home }}\n\nA. No\nB. Yes\n" in out
 
 
 def test_nothing_goes_to_a_proxy_or_after_a_redirect(server, monkeypatch):

@@ -144,6 +144,7 @@ def load(
         probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]
         for file, q in zip(own, probs, strict=True):
             warnings += [*join.traps(votes, q, file.source), *_of_calibrators(file, data)]
+            warnings += _of_replies(file)
         if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
             warnings.append(
                 f"Two seeds of {recipe} are identical, so its intervals are too narrow."
@@ -165,6 +166,20 @@ def _of_calibrators(file: Predictions, data: DataFile | None) -> Iterator[str]:
                 f"{file.source} was calibrated on these very items, without cross-fitting, "
                 "so its scores are optimistic."
             )
+
+
+def _of_replies(file: Predictions) -> Iterator[str]:
+    """For a language model's predictions."""
+    replies = file.meta.get("replies")
+    if not isinstance(replies, dict):
+        return
+    faults = {
+        "refused": "were refused",
+        "unreadable": "gave a reply that could not be read",
+        "mostly_outside": "put most of the probability outside the options",
+    }
+    if found := [f"{replies[key]} {what}" for key, what in faults.items() if replies.get(key)]:
+        yield f"{file.source}: of {replies.get('asked')} prompts, {' and '.join(found)}."
 
 
 def _is_the_same(fitted_on: dict[str, Any], data: DataFile) -> bool:
