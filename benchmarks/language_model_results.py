@@ -58,7 +58,17 @@ def scored(gold: Path, raw: Path) -> list[str]:
     answered, tempered = len(read_predictions(raw)), raw.with_suffix(".tempered.jsonl")
     if answered < ITEMS_OF_EACH:
         return [str(answered), *["too few"] * 5]
-    aeae("calibrate", raw, "-o", tempered, "--gold", gold, "--method", "temperature")
+    aeae(
+        "calibrate",
+        raw,
+        "-o",
+        tempered,
+        "--gold",
+        gold,
+        "--method",
+        "temperature",
+        "--allow-missing",
+    )
     scores = Scorecard(load(gold, {"raw": raw, "tempered": tempered}, allow_missing=True)).scores
     own = cells(scores["raw"], "plurality_accuracy", "confidence_gap", "jsd", "kl")
     return [str(answered), *own, *cells(scores["tempered"], "kl")]
