@@ -91,7 +91,8 @@ def main() -> None:
             if aeae("predict", model, gold, "-o", raw, *flags):
                 rows.append([name, unusable(raw), *scored(gold, raw)])
             else:
-                rows.append([name, "100% of replies", "0", *["none"] * 5])
+                rows.append([name, "every reply", "0", *["none"] * 5])
+                Path(f"{raw}.answers.jsonl").unlink()  # or the next run would not stop early
     aeae("predict", ENCODER, gold, "-o", raw := WORK / "encoder.jsonl")
     rows.append([Path(ENCODER).name, "", *scored(gold, raw)])
     for key, scores in Scorecard(load(gold, {"encoder": raw})).references.items():

@@ -226,7 +226,8 @@ def test_the_answer_carries_warnings_and_says_what_was_left_out():
     aeae("report", "--gold", f"Mine={gold}", model, "--allow-missing", "-o", "out").ok()
     answer = Path("out/index.html").read_text().partition('id="figures"')[0]
     assert "KL is unreliable" in answer and "1 left out for lack of a prediction" in answer
-    assert "KL is unreliable" in load("out/metrics.json")["gold"]["Mine"]["warnings"][0]
+    [warning] = load("out/metrics.json")["gold"]["Mine"]["warnings"]
+    assert warning.startswith("model: 1 items have a vote for a label whose probability is 0")
     assert "1 items left out" in Path("out/tables/mine-summary.tex").read_text()
 
 

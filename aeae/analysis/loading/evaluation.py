@@ -142,19 +142,31 @@ def load(
     joined, warnings = {}, list[str]()
     for recipe, own in seeds.items():
         probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]
-        for file, q in zip(own, probs, strict=True):
-            warnings += [*join.traps(votes, q, file.source), *_of_calibrators(file, data)]
-            warnings += _of_replies(file)
-        if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
-            warnings.append(
-                f"Two seeds of {recipe} are identical, so its intervals are too narrow."
-            )
+        warnings += _warned(recipe, own, probs, votes, data)
         joined[recipe] = np.stack(probs)
-    for warning in warnings:
-        logger.warning(warning)
     meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
     title = name or (data.title if data else "Gold")
     return Evaluation(title, votes, joined, data, missing, meta, tuple(warnings))
+
+
+def _warned(
+    recipe: str,
+    files: list[Predictions],
+    probs: list[np.ndarray],
+    votes: Examples,
+    data: DataFile | None,
+) -> Iterator[str]:
+    """Logs each warning with its file's path, and yields it without, for a page that is shared."""
+    for number, (file, q) in enumerate(zip(files, probs, strict=True), 1):
+        name = recipe if len(files) == 1 else f"{recipe} (file {number} of {len(files)})"
+        traps = join.traps(votes, q, file.source)
+        for warning in (*traps, *_of_calibrators(file, data), *_of_replies(file)):
+            logger.warning(warning)
+            yield name + warning.removeprefix(file.source)
+    if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
+        warning = f"Two seeds of {recipe} are identical, so its intervals are too narrow."
+        logger.warning(warning)
+        yield warning
 
 
 def _of_calibrators(file: Predictions, data: DataFile | None) -> Iterator[str]:
