@@ -34,8 +34,8 @@ def test_the_nearest_recipe_its_lead_and_who_is_overconfident():
     assert said(sharp=model(3), right=model(1), flat=model(0.5)) == (
         "right is nearest the votes, with a KL of #. "
         "Its lead over flat (by #) and sharp (by #) is beyond noise. "
-        "With each model at its best temperature, no clear lead is left. "
         "It is nearer than the label prior, which reads no item and has a KL of #. "
+        "With each model at its best temperature, it has no clear lead over the other recipes. "
         "sharp (confidence gap #) is overconfident. flat (confidence gap #) is underconfident. "
         "It is not clear whether right (confidence gap #) is overconfident or underconfident."
     )
