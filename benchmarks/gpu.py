@@ -57,10 +57,10 @@ def main() -> None:
     tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "cuda"])
     with tempfile.TemporaryDirectory() as folder:
         stand_ins.use(Path(folder), TINY if tiny else stand_ins.LARGE)
-        speed.compare(repeats=1)
+        all_finished = speed.compare(repeats=1)
         gap = gap_of_capture()
     print(f"Captured and plain updates differ by {gap:.2%} in gradient. The limit is 5%.")
-    sys.exit(tests.returncode or not gap < 0.05)
+    sys.exit(tests.returncode or not (all_finished and gap < 0.05))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import json
 import math
 import multiprocessing
 import os
+import sys
 import tempfile
 import traceback
 from collections.abc import Callable
@@ -125,7 +126,8 @@ def save_classifier(folder: str, reader: NliReader) -> None:
     reader.tokenizer.tokenizer.save_pretrained(folder)
 
 
-def compare(repeats: int) -> None:
+def compare(repeats: int) -> bool:
+    """Whether every contender finished."""
     reader = NliReader(encoder(), seed=0)
     pairs = Pairs.of(reader.read_mix(MIX).examples)
     chaos = Pairs.of(read_inputs(["chaos-snli", "chaos-mnli"], None).examples)
@@ -157,6 +159,7 @@ def compare(repeats: int) -> None:
     if len(precisions) > 1:
         gain = _ratio(*(seconds[f"Training in {one}: aeae"] for one in precisions))
         print(f"\naeae is {gain} times as fast in bf16 as in float32.")
+    return not math.isnan(sum(map(sum, seconds.values())))
 
 
 def _ratio(times: list[float], others: list[float]) -> str:
@@ -167,7 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     show_messages(quiet=True)
-    compare(parser.parse_args().repeats)
+    sys.exit(not compare(parser.parse_args().repeats))
 
 
 if __name__ == "__main__":

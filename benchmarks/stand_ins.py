@@ -16,7 +16,7 @@ TOKENS = {"snli": (26, 0.26), "mnli": (36, 0.47), "anli": (86, 0.27)}
 """The median length of a real pair in RoBERTa's tokens, and the deviation of its logarithm."""
 
 _SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
-_WORDS = [f"w{number}" for number in range(50265 - len(_SPECIAL))]
+_WORDS = list(map(str, range(50265 - len(_SPECIAL))))
 _CORPORA = {
     **{
         f"{name}/train": name.partition("-")[0]
