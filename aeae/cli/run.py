@@ -56,10 +56,11 @@ def run(args: Namespace) -> None:
         place = Slurm(args.slurm, args.output / "slurm", args.jobs, options)
     if args.dry_run:
         plan = dry_run(design, args.output)
-        print(runs_table(plan, {}).to_text(), overlap_table(plan).to_text(), sep="\n\n", flush=True)
+        print(runs_table(plan, {}).to_text(), end="\n\n", flush=True)
         if runs := plan.pending:
             disk = Disk.of(runs, args.output, args.drop_weights)
-            print("", estimate(runs), disk.describe(place.at_once or len(runs)), sep="\n")
+            print(estimate(runs), disk.describe(place.at_once or len(runs)), "", sep="\n")
+        print(overlap_table(plan).to_text())
         return
     outcome = launch(design, args.output, place, args.drop_weights, args.include_package)
     if outcome.page:
