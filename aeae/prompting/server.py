@@ -31,9 +31,9 @@ class Server:
     """`request` adds keys to each request's body, or with None takes them out."""
 
     def __init__(
-        self, url: str, model: str, concurrency: int | None, request: dict[str, Any] | None
+        self, url: str, model: str, concurrency: int | None, request: dict[str, Any]
     ) -> None:
-        self.url, self.model, self._request = _checked(url), model, request or {}
+        self.url, self.model, self._request = _checked(url), model, request
         self._concurrency = concurrency or CONCURRENCY
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (self._key.isascii() and self._key.isprintable()):

@@ -27,21 +27,25 @@ from aeae.training.workers import Job
 
 def rehearse(job: Job) -> None:
     """The job's folder is not touched, and a run that follows is as it would have been."""
-    params = job.params.duplicate()
-    for key in ("evaluation", "include_in_archive"):
-        params.pop(key, None)
+    params = _for_training(job.params)
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
         replace(job, params=params, folder=Path(scratch), dry_run=True).run()
     forget_cached_encoders()  # loading one draws random numbers, and copying one does not
     gc.collect()
 
 
+def _for_training(given: Params) -> Params:
+    """A copy, without the keys that are for after training."""
+    params = given.duplicate()
+    for key in ("evaluation", "include_in_archive"):
+        params.pop(key, None)
+    return params
+
+
 @contextmanager
 def started_trainer(config: Config) -> Iterator[ResumableTrainer]:
     """The trainer of a resolved config, ready for updates, in a folder that is thrown away."""
-    params = Params(copy.deepcopy(config))
-    for key in ("evaluation", "include_in_archive"):
-        params.pop(key, None)
+    params = _for_training(Params(config))
     prepare_environment(params)
     reuse_freed_memory()
     gc.collect()  # an earlier trainer may still hold a GPU's memory
