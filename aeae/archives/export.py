@@ -1,18 +1,25 @@
 """A model as a folder that plain transformers loads."""
 
 import aeae.compat  # noqa: F401  # isort: skip
+import copy
 import tempfile
 from pathlib import Path
 
 from allennlp.models import Model
 
+from aeae.archives.folding import Calibrator, fold
 from aeae.dataset_readers.encoding import PairTokenizer
 from aeae.formats import InputError
 from aeae.models import PairClassifier
 
 
-def export(model: Model, tokenizer: PairTokenizer, folder: Path) -> None:
-    """`folder` must be new or empty, and appears only once it is complete."""
+def export(
+    model: Model, tokenizer: PairTokenizer, folder: Path, calibrator: Calibrator | None = None
+) -> None:
+    """`folder` must be new or empty, and appears only once it is complete.
+
+    A `calibrator` is folded into the head of a copy.
+    """
     if not isinstance(model, PairClassifier):
         raise InputError(
             "This model's head is one that transformers does not have, so it cannot be exported. "
@@ -20,10 +27,13 @@ def export(model: Model, tokenizer: PairTokenizer, folder: Path) -> None:
         )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not empty. Name a new folder.")
+    transformer = model.transformer
+    if calibrator is not None:
+        fold(calibrator, transformer := copy.deepcopy(transformer))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
         staged = Path(scratch) / "model"
-        model.transformer.save_pretrained(staged)
+        transformer.save_pretrained(staged)
         tokenizer.tokenizer.model_max_length = tokenizer.max_length
         tokenizer.tokenizer.save_pretrained(staged)
         staged.replace(folder)

@@ -3,16 +3,11 @@
 import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from aeae.cli import flags
+from aeae.cli import fitting, flags
 from aeae.corpora import locate
-from aeae.data.folds import FOLDS
-from aeae.formats import InputError, Predictions, read_predictions, write_predictions
+from aeae.formats import InputError, write_predictions
 from aeae.formats.output import check_output
-
-if TYPE_CHECKING:
-    from aeae.analysis import Calibrator
 
 logger = logging.getLogger(__name__)
 
@@ -20,26 +15,16 @@ logger = logging.getLogger(__name__)
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 with one a seed")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="one for each seed")
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument(
-        "--gold", action="append", help="votes or labels to fit to; may be repeated"
-    )
-    source.add_argument("--load", metavar="FILE", help="a saved calibrator, or one for each seed")
-    parser.add_argument("--method", choices=("temperature", "dirichlet"))
-    parser.add_argument(
-        "--folds", type=int, default=FOLDS, help=f"for cross-fitting (default: {FOLDS})"
-    )
-    parser.add_argument("--save", metavar="FILE", help="save the fit to all the gold")
-    flags.predictions_and_gold(parser)
+    parser.add_argument("--method", choices=("temperature", "dirichlet", "matrix"))
+    fitting.declare(parser, "a saved calibrator, or one for each seed", required=True)
 
 
 def run(args: Namespace) -> None:
-    if args.load and (args.method or args.save or args.where or args.gold_map):
-        raise InputError("--load takes none of --method, --save, --where and --gold-map.")
+    fitting.check(args)
+    if args.load and args.method:
+        raise InputError("--load takes no --method.")
     if args.gold and not args.method:
-        raise InputError("Choose --method temperature or --method dirichlet.")
-    if args.save and len(args.gold) > 1:
-        raise InputError("--save takes a single --gold.")
+        raise InputError("Choose --method temperature, dirichlet or matrix.")
     seeds = flags.comma_separated(args.predictions)
     outputs = _one_each(args.output, seeds, "-o")
     saves = _one_each(args.save, seeds, "--save") if args.save else []
@@ -53,7 +38,7 @@ def run(args: Namespace) -> None:
 
     # Nothing is written until every seed is calibrated.
     results = [
-        _calibrated(seed, loads[at % len(loads)] if loads else None, args)
+        fitting.calibrated([seed], args.method, loads[at % len(loads)] if loads else None, args)
         for at, seed in enumerate(seeds)
     ]
     for save, (_, calibrator) in zip(saves, results, strict=False):
@@ -71,20 +56,3 @@ def _one_each(files: str, seeds: list[str], flag: str) -> list[Path]:
             f"files, joined by commas; found {files}."
         )
     return list(map(Path, names))
-
-
-def _calibrated(seed: str, saved: str | None, args: Namespace) -> tuple[Predictions, "Calibrator"]:
-    from aeae.analysis import Calibrator, load
-    from aeae.analysis.calibration.cross_fitting import cross_fit_each
-
-    raw = read_predictions(seed, args.labels, args.columns, map=args.map)
-    if saved is None:
-        options = flags.reading_options(args)
-        del options["map"]  # it is applied
-        golds = [load(gold, {"raw": raw}, **options) for gold in args.gold]
-        return cross_fit_each(raw, golds, args.method, args.folds)
-    args.columns.check_all_seen()
-    calibrator = Calibrator.load(saved)
-    if calibrator.method == "temperature":
-        logger.info(f"{seed}: temperature {calibrator.temperature:.4g}, from {saved}.")
-    return calibrator.apply(raw), calibrator

@@ -10,13 +10,18 @@ from aeae.console import show_messages
 def declare(parser: ArgumentParser) -> None:
     flags.model(parser)
     parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--calibrator", metavar="FILE", help="a saved one, to fold into the head")
 
 
 def run(args: Namespace) -> None:
+    from aeae.analysis import Calibrator
     from aeae.archives.export import export
+    from aeae.archives.folding import check_foldable
     from aeae.predictors import load_predictor
 
     show_messages()
+    if calibrator := None if args.calibrator is None else Calibrator.load(args.calibrator):
+        check_foldable(calibrator)  # before the model, which is slow to load
     predictor = load_predictor(args.model, args.labels, cuda_device=-1)
-    export(predictor.model, predictor.tokenizer, args.folder)
+    export(predictor.model, predictor.tokenizer, args.folder, calibrator)
     print(args.folder)

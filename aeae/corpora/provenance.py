@@ -41,8 +41,7 @@ class DataFile:
 
     @property
     def part(self) -> str | None:
-        """The conditions that its rows were chosen by."""
-        return next((one for one in self.status.split("; ") if one.startswith(ONLY_WHERE)), None)
+        return part_of(self.status)
 
     @property
     def title(self) -> str:
@@ -52,6 +51,11 @@ class DataFile:
             return ADDED[corpus].title_of(split)
         official = CORPORA.get(corpus, {}).get(split)
         return (official and official.title) or _TITLES.get(self.name, self.name)
+
+
+def part_of(status: str) -> str | None:
+    """The conditions that a file's rows were chosen by."""
+    return next((one for one in status.split("; ") if one.startswith(ONLY_WHERE)), None)
 
 
 def official_name(sha256: str) -> str | None:

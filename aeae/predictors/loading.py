@@ -6,6 +6,7 @@ from typing import Any
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
+from aeae.archives.folding import CALIBRATORS_KEY
 from aeae.archives.loading import load_unpacked
 from aeae.archives.unpacking import is_archive, read_record, unpacked
 from aeae.dataset_readers import VotesReader
@@ -68,6 +69,8 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
     predictor.meta = {"model": short_name(name)} | _revision(hub_revision(name))
+    if calibrators := getattr(config, CALIBRATORS_KEY, None):
+        predictor.meta["calibrators"] = calibrators
     return predictor
 
 

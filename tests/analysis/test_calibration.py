@@ -21,7 +21,7 @@ from tests.files import (
     write,
 )
 
-METHODS = ["temperature", "dirichlet"]
+METHODS = ["temperature", "dirichlet", "matrix"]
 
 
 def calibrate(gold, method, *flags, source="pred.jsonl"):
@@ -179,7 +179,7 @@ def test_a_temperature_at_its_bound_draws_a_warning(votes, bound):
 def test_a_dirichlet_calibrator_is_at_the_least_of_its_loss(items, labels):
     """torch differentiates the loss as docs/calibration.md states it."""
     counts, q = overconfident(items, labels, sharpness=6)
-    fitted, temperature = (fit_calibrator(counts, q, method) for method in METHODS[::-1])
+    fitted, temperature = (fit_calibrator(counts, q, method) for method in METHODS[1::-1])
     weights, bias = (torch.tensor(x, requires_grad=True) for x in (fitted.weights, fitted.bias))
     logits = torch.tensor(q).clamp(min=1e-15).log() @ weights.T + bias
     loss = torch.nn.functional.cross_entropy(logits, torch.tensor(counts / 100), reduction="sum")

@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from aeae.analysis.loading import Seed, join
+from aeae.analysis.calibration.members import (
+    check_number,
+    combined_meta,
+    in_order_of,
+    read_members,
+    side_by_side,
+)
+from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.loading.evaluation import ROUNDED
-from aeae.analysis.loading.inputs import as_seeds
+from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.metrics.temperature import FLOOR, floored_log
-from aeae.formats import InputError, Predictions
-from aeae.formats.columns import ColumnNames
-from aeae.formats.label_maps import LabelMap, mapped_predictions
+from aeae.formats import Predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.output import write_json
 
@@ -23,13 +28,17 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Calibrator:
-    """`softmax(weights @ log q + bias)`. A temperature T is the weights `I / T` and no bias."""
+    """`softmax(weights @ log q + bias)`. A temperature T is the weights `I / T` and no bias.
+
+    For a stack, `q` holds the models of `members` side by side. A model with no name is None.
+    """
 
     method: str
     labels: tuple[str, ...]
     weights: np.ndarray
     bias: np.ndarray
     fitted_on: dict[str, Any] = field(default_factory=dict)
+    members: tuple[str | None, ...] = ()
 
     @property
     def temperature(self) -> float:
@@ -40,12 +49,22 @@ class Calibrator:
         """For `q` `[items, labels]`, in the order of `labels`."""
         return floored_log(q) @ self.weights.T + self.bias
 
-    def apply(self, predictions: Seed, labels: LabelOrder = None) -> Predictions:
-        """Calibrate every row of a prediction file, or of an array whose columns are `labels`."""
-        raw = one_model(predictions, labels)
-        logits = self.logits(join.probs_in_order(raw, self.labels, "the calibrator"))
-        step = {"method": self.method, "on": [self.fitted_on], "folds": None}
-        return calibrated(raw, self.labels, logits, step)
+    def apply(self, predictions: Recipe, labels: LabelOrder = None) -> Predictions:
+        """Calibrate every row of a prediction file, or of an array whose columns are `labels`.
+
+        A stack takes a list of them.
+        """
+        members = read_members(predictions, labels)
+        check_number(members, self.method)
+        if self.method == STACK:
+            members = in_order_of(self.members, members)
+        logits = self.logits(side_by_side(members, self.labels, "the calibrator"))
+        return calibrated(members, self.labels, logits, self.step)
+
+    @property
+    def step(self) -> dict[str, Any]:
+        """How the meta of the predictions that it has calibrated lists it."""
+        return {"method": self.method, "on": [self.fitted_on], "folds": None}
 
     def save(self, path: str | Path) -> None:
         from aeae.analysis.calibration import stored
@@ -54,6 +73,8 @@ class Calibrator:
         body: dict[str, Any] = {"weights": self.weights.tolist(), "bias": self.bias.tolist()}
         if self.method == "temperature":
             body = {"temperature": self.temperature}
+        if self.method == STACK:
+            body["members"] = self.members
         write_json(Path(path), head | body | {"fitted_on": self.fitted_on})
 
     @classmethod
@@ -61,24 +82,21 @@ class Calibrator:
         from aeae.analysis.calibration import stored  # pydantic would slow `aeae score`
 
         saved = stored.read(Path(path))
-        return cls(saved.method, saved.labels, *saved.weights_and_bias(), saved.fitted_on)
-
-
-def one_model(
-    predictions: Seed, labels: LabelOrder = None, columns: ColumnNames = None, map: LabelMap = None
-) -> Predictions:
-    first, *others = as_seeds(predictions, labels, columns)
-    if others:
-        raise InputError("A calibrator belongs to one model. Calibrate each seed by itself.")
-    return mapped_predictions(first, map)
+        weights, bias = saved.weights_and_bias()
+        return cls(saved.method, saved.labels, weights, bias, saved.fitted_on, saved.members)
 
 
 def calibrated(
-    raw: Predictions, labels: tuple[str, ...], logits: np.ndarray, step: dict[str, Any]
+    members: list[Predictions], labels: tuple[str, ...], logits: np.ndarray, step: dict[str, Any]
 ) -> Predictions:
-    """`raw` with new logits, and with `step` added to the calibrators that its meta lists."""
-    if zeros := int((raw.probs < FLOOR).any(axis=1).sum()):
-        step = step | {"zeros": zeros}  # they are no longer 0, so the score could not tell
-        logger.warning(f"{raw.source}: {zeros:,} rows have a probability of 0. {ROUNDED}")
-    meta = raw.meta | {"calibrators": [*raw.meta.get("calibrators", []), step]}
-    return replace(raw, labels=labels, probs=softmax(logits, axis=1), logits=logits, meta=meta)
+    """The members' rows with new logits, and `step` added to the calibrators in their meta."""
+    floored = np.array([(one.probs < FLOOR).any(axis=1) for one in members])
+    for member, zeros in zip(members, floored.sum(axis=1), strict=True):
+        if zeros:
+            logger.warning(f"{member.source}: {zeros:,} rows have a probability of 0. {ROUNDED}")
+    if floored.any():  # they are no longer 0, so the score could not tell
+        step = step | {"zeros": int(floored.any(axis=0).sum())}
+    meta = combined_meta(members, STACK) if step["method"] == STACK else members[0].meta
+    meta = meta | {"calibrators": [*meta.get("calibrators", []), step]}
+    probs = softmax(logits, axis=1)
+    return replace(members[0], labels=labels, probs=probs, logits=logits, meta=meta)

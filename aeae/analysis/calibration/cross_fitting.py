@@ -7,9 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aeae.analysis.calibration.calibrator import Calibrator, calibrated, one_model
-from aeae.analysis.calibration.fitting import described, fit, warn_at_bound
-from aeae.analysis.loading import Evaluation, Gold, Seed, join, load
+from aeae.analysis.calibration.calibrator import Calibrator, calibrated
+from aeae.analysis.calibration.fitting import (
+    as_recipes,
+    described,
+    fit,
+    members_q,
+    warn_at_bound,
+    with_origin,
+)
+from aeae.analysis.calibration.members import check_number, read_members, side_by_side
+from aeae.analysis.loading import Evaluation, Gold, join, load
+from aeae.analysis.loading.inputs import Recipe
+from aeae.analysis.loading.seen import cross_fitted_on
 from aeae.console import progress_bar
 from aeae.data.folds import FOLDS, assign_folds
 from aeae.formats import Examples, InputError, Predictions
@@ -32,16 +42,16 @@ class CrossFit:
 
     @classmethod
     def of(cls, method: str, votes: Examples, q: np.ndarray, folds: int = FOLDS) -> "CrossFit":
-        p, fold_of = votes.shares, assign_folds(votes, folds)
-        held_out = np.empty_like(q)
+        fold_of = assign_folds(votes, folds)
+        held_out = np.empty(votes.counts.shape)
         by_fold = []
         with progress_bar(folds + 1, "fit", delay=2) as bar:
             for fold in range(folds):
                 own = fold_of == fold
-                by_fold.append(fit(method, votes.labels, p[~own], q[~own]))
+                by_fold.append(fit(method, votes.take(np.flatnonzero(~own)), q[~own]))
                 held_out[own] = by_fold[-1].logits(q[own])
                 bar.update()
-            whole = fit(method, votes.labels, p, q)
+            whole = fit(method, votes, q)
             bar.update()
         return cls(whole, by_fold, held_out)
 
@@ -52,7 +62,7 @@ class CrossFit:
 
 def cross_fit(
     gold: Gold,
-    predictions: Seed,
+    predictions: Recipe,
     method: str,
     folds: int = FOLDS,
     *,
@@ -69,12 +79,14 @@ def cross_fit(
     """Calibrate every row, so that no item's group has helped to fit its own calibrator.
 
     A row with no gold item gets the calibrator of all the items. `load` explains the arguments.
+    The method `stack` takes a list of models' predictions.
     """
     columns = Columns.of(columns)
-    raw = one_model(predictions, labels, columns, map)
+    members = read_members(predictions, labels, columns, map)
+    check_number(members, method)
     evaluation = load(
         gold,
-        {"raw": raw},
+        as_recipes(members),
         labels=labels,
         gold_labels=gold_labels,
         columns=columns,
@@ -84,20 +96,20 @@ def cross_fit(
         allow_missing=allow_missing,
         name=name,
     )
-    return cross_fit_each(raw, [evaluation], method, folds)[0]
+    return cross_fit_each(members, [evaluation], method, folds)[0]
 
 
 def cross_fit_each(
-    raw: Predictions, evaluations: Sequence[Evaluation], method: str, folds: int
+    members: list[Predictions], evaluations: Sequence[Evaluation], method: str, folds: int
 ) -> tuple[Predictions, Calibrator]:
-    """Within each of `raw`'s evaluations alone. Rows in none get the first one's whole calibrator,
-    which is returned too."""
+    """Within each of the members' evaluations alone. Rows in none get the first one's whole
+    calibrator, which is returned too."""
     first = evaluations[0]
-    raw = join.by_index(first.votes, raw)
+    raw = join.by_index(first.votes, members[0])
     if raw.positional:
         raw = replace(raw, uids=first.votes.uids)
-    q = join.probs_in_order(raw, first.votes.labels, first.name)
-    logits, covered = np.empty_like(q), np.zeros(len(raw), bool)
+    q = side_by_side(members, first.votes.labels, first.name)
+    logits, covered = np.empty_like(raw.probs), np.zeros(len(raw), bool)
     wholes = []
     for evaluation in evaluations:
         item_of = {uid: item for item, uid in enumerate(evaluation.votes.uids)}
@@ -106,9 +118,9 @@ def cross_fit_each(
             raise InputError(
                 f"{evaluation.name} shares items with another gold set. Give just one."
             )
-        [[own_q]] = evaluation.recipes.values()
-        fitted = CrossFit.of(method, evaluation.votes, own_q, folds)
-        wholes.append(replace(fitted.whole, fitted_on=described(evaluation)))
+        _warn_of_a_second_fit(members, evaluation)
+        fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
+        wholes.append(with_origin(fitted.whole, evaluation, members))
         _tell_of(fitted, f"{raw.source} on {evaluation.name}")
         rows = slice(None) if evaluation is first else items >= 0
         logits[rows] = fitted.logits(q[rows], items[rows])
@@ -118,7 +130,16 @@ def cross_fit_each(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
     step = {"method": method, "on": list(map(described, evaluations)), "folds": folds}
-    return calibrated(raw, first.votes.labels, logits, step), wholes[0]
+    return calibrated([raw, *members[1:]], first.votes.labels, logits, step), wholes[0]
+
+
+def _warn_of_a_second_fit(members: list[Predictions], evaluation: Evaluation) -> None:
+    for member in members:
+        if cross_fitted_on(member.meta, evaluation.data):
+            logger.warning(
+                f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
+                "carry each item's votes, so a second fit leaks a little of them."
+            )
 
 
 def _tell_of(fitted: CrossFit, source: str) -> None:

@@ -11,8 +11,6 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax
 
-from aeae.analysis.metrics.temperature import floored_log
-
 logger = logging.getLogger(__name__)
 
 RIDGE = 1.0
@@ -25,22 +23,27 @@ Operator = Callable[[np.ndarray], np.ndarray]
 """A linear map of `[labels, features]` arrays."""
 
 
-def fit_dirichlet(p: np.ndarray, q: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """The weights, with the bias as their last column. `start` is the best temperature's."""
-    features = np.column_stack([floored_log(q), np.ones(len(q))])
+def fit_dirichlet(
+    p: np.ndarray, logs: np.ndarray, start: np.ndarray, ridge: float = RIDGE
+) -> np.ndarray:
+    """The weights of `logs` `[items, features]`, with the bias as their last column.
+
+    `start` is the best temperature's.
+    """
+    features = np.column_stack([logs, np.ones(len(logs))])
     start_logits = features @ start.T
     axes = np.linalg.eigh(features.T @ features)[1]
     features = features @ axes  # uncorrelated, which makes the curvature nearly diagonal
 
     def loss_and_probs(change: np.ndarray) -> tuple[float, np.ndarray]:
         log_probs = log_softmax(start_logits + features @ change.T, axis=1)
-        return -(p * log_probs).sum() + RIDGE / 2 * (change**2).sum(), np.exp(log_probs)
+        return -(p * log_probs).sum() + ridge / 2 * (change**2).sum(), np.exp(log_probs)
 
     change = np.zeros_like(start)
     loss, probs = loss_and_probs(change)
     for _ in range(MOST_STEPS):
-        gradient = (probs - p).T @ features + RIDGE * change
-        step = _newton_step(features, probs, gradient)
+        gradient = (probs - p).T @ features + ridge * change
+        step = _newton_step(features, probs, gradient, ridge)
         gain = -(gradient * step).sum()
         if gain < 1e-13 * len(p):
             return start + (change + step) @ axes.T
@@ -53,7 +56,9 @@ def fit_dirichlet(p: np.ndarray, q: np.ndarray, start: np.ndarray) -> np.ndarray
     return start + change @ axes.T
 
 
-def _newton_step(features: np.ndarray, probs: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def _newton_step(
+    features: np.ndarray, probs: np.ndarray, gradient: np.ndarray, ridge: float
+) -> np.ndarray:
     """A rough one is enough, so it is found in float32. The gradient itself stays exact."""
     features = features.astype(np.float32)
     probs = np.where(probs < 1e-12, 0, probs).astype(np.float32)  # subnormal numbers are slow
@@ -61,7 +66,7 @@ def _newton_step(features: np.ndarray, probs: np.ndarray, gradient: np.ndarray) 
     def curvature(direction: np.ndarray) -> np.ndarray:
         logits = features @ direction.T
         logits -= (logits * probs).sum(axis=1, keepdims=True)
-        return (logits * probs).T @ features + RIDGE * direction
+        return (logits * probs).T @ features + ridge * direction
 
     def flat(operator: Operator) -> LinearOperator:
         return LinearOperator(
@@ -71,19 +76,19 @@ def _newton_step(features: np.ndarray, probs: np.ndarray, gradient: np.ndarray) 
         )
 
     target = -gradient.ravel().astype(np.float32)
-    inverse = flat(_rough_inverse(features, probs))
+    inverse = flat(_rough_inverse(features, probs, ridge))
     step, _ = cg(flat(curvature), target, rtol=0.2, maxiter=300, M=inverse)
     return step.reshape(gradient.shape).astype(float)
 
 
-def _rough_inverse(features: np.ndarray, probs: np.ndarray) -> Operator:
+def _rough_inverse(features: np.ndarray, probs: np.ndarray, ridge: float) -> Operator:
     """Of the curvature, label by label: exact for its leading items, and diagonal for the rest."""
     weights = (probs * (1 - probs)).T
     count = min(_LEADING_ITEMS, len(probs))
     leading = np.argpartition(-weights, count - 1, axis=1)[:, :count]
     own = features[leading] * np.sqrt(np.take_along_axis(weights, leading, axis=1))[..., None]
     np.put_along_axis(weights, leading, 0, axis=1)
-    diagonal = weights @ features**2 + RIDGE
+    diagonal = weights @ features**2 + ridge
     scaled = own / diagonal[:, None]
     core = np.linalg.inv(scaled @ own.mT + np.eye(count)).astype(np.float32)
 

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aeae.analysis.calibration.calibrator import Calibrator, one_model
-from aeae.analysis.calibration.dirichlet import fit_dirichlet
-from aeae.analysis.loading import Evaluation, Gold, Seed, load
-from aeae.analysis.metrics.temperature import HIGHEST, fit_temperature
-from aeae.formats import InputError
+from aeae.analysis.calibration.calibrator import Calibrator
+from aeae.analysis.calibration.members import check_number, name_of, read_members
+from aeae.analysis.calibration.methods import METHODS, STACK
+from aeae.analysis.loading import Evaluation, Gold, load
+from aeae.analysis.loading.inputs import Recipe
+from aeae.analysis.metrics.temperature import HIGHEST
+from aeae.corpora import DataFile
+from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
@@ -20,12 +23,10 @@ from aeae.formats.labels import LabelOrder
 
 logger = logging.getLogger(__name__)
 
-METHODS = ("temperature", "dirichlet")
-
 
 def fit_calibrator(
     gold: Gold,
-    predictions: Seed,
+    predictions: Recipe,
     method: str,
     *,
     labels: LabelOrder = None,
@@ -38,11 +39,16 @@ def fit_calibrator(
     allow_missing: bool = False,
     name: str | None = None,
 ) -> Calibrator:
-    """Fit to all the gold items, for use on others. `load` explains the arguments."""
+    """Fit to all the gold items, for use on others. `load` explains the arguments.
+
+    The method `stack` takes a list of models' predictions.
+    """
     columns = Columns.of(columns)
+    members = read_members(predictions, labels, columns, map)
+    check_number(members, method)
     evaluation = load(
         gold,
-        {"raw": one_model(predictions, labels, columns, map)},
+        as_recipes(members),
         labels=labels,
         gold_labels=gold_labels,
         columns=columns,
@@ -52,27 +58,44 @@ def fit_calibrator(
         allow_missing=allow_missing,
         name=name,
     )
-    [[q]] = evaluation.recipes.values()
-    calibrator = fit(method, evaluation.votes.labels, evaluation.votes.shares, q)
+    calibrator = fit(method, evaluation.votes, members_q(evaluation))
     warn_at_bound([calibrator], evaluation.name)
-    return replace(calibrator, fitted_on=described(evaluation))
+    return with_origin(calibrator, evaluation, members)
+
+
+def as_recipes(members: list[Predictions]) -> dict[str, Predictions]:
+    """For `load`. They are different models, and not seeds of one."""
+    return {f"model {number}": one for number, one in enumerate(members, 1)}
+
+
+def members_q(evaluation: Evaluation) -> np.ndarray:
+    """Of what `as_recipes` gave: `[items, members * labels]`."""
+    return np.hstack([q for [q] in evaluation.recipes.values()])
+
+
+def with_origin(
+    calibrator: Calibrator, evaluation: Evaluation, members: list[Predictions]
+) -> Calibrator:
+    names = tuple(map(name_of, members)) if calibrator.method == STACK else ()
+    return replace(calibrator, fitted_on=described(evaluation), members=names)
 
 
 def described(evaluation: Evaluation) -> dict[str, Any]:
-    """The gold set, as a calibrator and calibrated predictions record it."""
-    sha256 = evaluation.data.sha256 if evaluation.data else None
-    part = {"part": evaluation.data.part} if evaluation.data and evaluation.data.part else {}
-    return {"name": evaluation.name, "items": len(evaluation.votes), "sha256": sha256, **part}
+    return described_set(evaluation.name, len(evaluation.votes), evaluation.data)
 
 
-def fit(method: str, labels: tuple[str, ...], p: np.ndarray, q: np.ndarray) -> Calibrator:
-    """The calibrator that brings `q` `[items, labels]` nearest to `p`."""
+def described_set(name: str, items: int, data: DataFile | None) -> dict[str, Any]:
+    """A gold set, as a calibrator and calibrated predictions record it."""
+    part = {"part": data.part} if data and data.part else {}
+    return {"name": name, "items": items, "sha256": data.sha256 if data else None, **part}
+
+
+def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
+    """The calibrator that brings `q`, which has a row for each item, nearest to the votes."""
     if method not in METHODS:
         raise InputError(f"The method is {' or '.join(METHODS)}, not {method!r}.")
-    matrix = np.eye(len(labels), len(labels) + 1) / fit_temperature(p, q)
-    if method == "dirichlet":
-        matrix = fit_dirichlet(p, q, matrix)
-    return Calibrator(method, labels, matrix[:, :-1], matrix[:, -1])
+    matrix = METHODS[method](votes, q)
+    return Calibrator(method, votes.labels, matrix[:, :-1], matrix[:, -1])
 
 
 def warn_at_bound(calibrators: Iterable[Calibrator], source: str) -> None:

@@ -16,12 +16,13 @@ class StoredCalibrator(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     format: int
-    method: Literal["temperature", "dirichlet"]
+    method: Literal["temperature", "dirichlet", "matrix", "stack"]
     labels: tuple[str, ...]
     temperature: PositiveFloat | None = None
     weights: list[list[float]] = []
     bias: list[float] = []
     fitted_on: dict[str, Any] = {}
+    members: tuple[str | None, ...] = ()
 
     @field_validator("format")
     @classmethod
@@ -39,13 +40,14 @@ class StoredCalibrator(BaseModel):
     def _has_its_numbers(self) -> Self:
         if self.method == "temperature" and self.temperature is None:
             raise ValueError("it has no temperature")
-        sizes = {len(self.weights), *map(len, self.weights), len(self.bias)}
-        if self.method == "dirichlet" and sizes != {len(self.labels)}:
+        labels, models = len(self.labels), len(self.members) if self.method == "stack" else 1
+        sizes = [len(self.bias), *map(len, self.weights)]
+        if self.method != "temperature" and sizes != [labels, *[labels * models] * labels]:
             raise ValueError("its weights and bias do not fit its labels")
         return self
 
     def weights_and_bias(self) -> tuple[np.ndarray, np.ndarray]:
-        if self.method == "dirichlet":
+        if self.method != "temperature":
             return np.array(self.weights), np.array(self.bias)
         assert self.temperature
         return np.eye(len(self.labels)) / self.temperature, np.zeros(len(self.labels))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from aeae.analysis.loading import join
 from aeae.analysis.loading.arrays import numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
+from aeae.analysis.loading.seen import calibrated_on, trained_on
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.per_item import item_columns
 from aeae.corpora import DataFile
@@ -22,6 +23,7 @@ from aeae.formats.filters import Where
 from aeae.formats.frames import data_frame
 from aeae.formats.label_maps import LabelMap, mapped_order, mapped_predictions
 from aeae.formats.labels import LabelOrder, is_nli, label_order
+from aeae.formats.matching import check_row_numbers, rows_for
 from aeae.formats.options import Reading
 from aeae.formats.slices import By, field_names, in_order
 from aeae.formats.spellings import as_typed
@@ -119,8 +121,8 @@ def load(
         votes = replace(votes, groups=numbered_groups(groups, len(votes)))
     source = str(gold) if is_path(gold) else "the gold"
     for file in files:
-        join.check_row_numbers(votes, source, data.sha256 if data else None, file)
-    rows = {id(file): join.rows_for(votes, source, file, allow_missing) for file in files}
+        check_row_numbers(votes, source, data.sha256 if data else None, file)
+    rows = {id(file): rows_for(votes, source, file, allow_missing) for file in files}
     kept = np.flatnonzero(np.min(list(rows.values()), axis=0) >= 0)
     if missing := len(votes) - len(kept):
         if not len(kept):
@@ -160,7 +162,7 @@ def _warned(
     for number, (file, q) in enumerate(zip(files, probs, strict=True), 1):
         name = recipe if len(files) == 1 else f"{recipe} (file {number} of {len(files)})"
         traps = join.traps(votes, q, file.source)
-        for warning in (*traps, *_of_calibrators(file, data), *_of_replies(file)):
+        for warning in (*traps, *_of_fitting(file, data), *_of_replies(file)):
             logger.warning(warning)
             yield name + warning.removeprefix(file.source)
     if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
@@ -169,15 +171,17 @@ def _warned(
         yield warning
 
 
-def _of_calibrators(file: Predictions, data: DataFile | None) -> Iterator[str]:
+def _of_fitting(file: Predictions, data: DataFile | None) -> Iterator[str]:
     for step in file.meta.get("calibrators", []):
         if zeros := step.get("zeros"):
             yield f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}"
-        if data and not step["folds"] and any(_is_the_same(one, data) for one in step["on"]):
-            yield (
-                f"{file.source} was calibrated on these very items, without cross-fitting, "
-                "so its scores are optimistic."
-            )
+    if calibrated_on(file.meta, data):
+        yield (
+            f"{file.source} was calibrated on these very items, without cross-fitting, "
+            "so its scores are optimistic."
+        )
+    if trained_on(file.meta, data):
+        yield f"{file.source} was trained on items of this very file, so its scores are optimistic."
 
 
 def _of_replies(file: Predictions) -> Iterator[str]:
@@ -192,9 +196,3 @@ def _of_replies(file: Predictions) -> Iterator[str]:
     }
     if found := [f"{replies[key]} {what}" for key, what in faults.items() if replies.get(key)]:
         yield f"{file.source}: of {replies.get('asked')} prompts, {' and '.join(found)}."
-
-
-def _is_the_same(fitted_on: dict[str, Any], data: DataFile) -> bool:
-    """Two parts of a file that were chosen by different conditions are taken to be apart."""
-    parts = {fitted_on.get("part"), data.part} - {None}
-    return fitted_on.get("sha256") == data.sha256 and len(parts) < 2

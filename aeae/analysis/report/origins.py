@@ -16,6 +16,7 @@ def origin(metas: list[dict[str, Any]]) -> dict[str, list[str]]:
     model += _distinct(
         f"asked by {meta['method']}" for meta in metas if "replies" in meta and "method" in meta
     )
+    model += _distinct("Monte Carlo dropout" for meta in metas if "mc_dropout" in meta)
     return {
         "model": model,
         "training": _distinct(
@@ -34,9 +35,13 @@ def _distinct(lines: Iterable[str]) -> list[str]:
 def _training(sources: Any) -> list[str]:
     try:
         line = "{name}: {used:,} of {rows:,} rows; {status}; SHA-256 {sha256:.12}"
-        return [line.format(**source) for source in sources or []]
+        return [line.format(**source) + _taught(source) for source in sources or []]
     except (KeyError, TypeError, ValueError):  # a user may write their own, in any shape
         return [str(sources)]
+
+
+def _taught(source: dict[str, Any]) -> str:
+    return f"; targets from {source['teacher']['name']}" if "teacher" in source else ""
 
 
 def _calibration(step: dict[str, Any]) -> str:

@@ -1,0 +1,105 @@
+"""The models that a calibrator or an ensemble is given, with their rows lined up."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from more_itertools import unique_everseen
+
+from aeae.analysis.calibration.methods import STACK
+from aeae.analysis.loading.inputs import Recipe, as_seeds
+from aeae.analysis.loading.join import probs_in_order
+from aeae.formats import InputError, Predictions
+from aeae.formats.columns import ColumnNames
+from aeae.formats.errors import listed, shown
+from aeae.formats.label_maps import LabelMap, mapped_predictions
+from aeae.formats.labels import LabelOrder
+
+logger = logging.getLogger(__name__)
+
+
+def read_members(
+    given: Recipe, labels: LabelOrder = None, columns: ColumnNames = None, map: LabelMap = None
+) -> list[Predictions]:
+    """They must cover the same ids. Each gets the rows and the labels' order of the first."""
+    first, *others = (mapped_predictions(one, map) for one in as_seeds(given, labels, columns))
+    return [first, *(_lined_up(other, first) for other in others)]
+
+
+def _lined_up(other: Predictions, first: Predictions) -> Predictions:
+    probs = probs_in_order(other, first.labels, first.source)
+    if other.positional != first.positional:
+        raise InputError("Arrays have no ids, so they cannot be averaged with files.")
+    if other.uids != first.uids:
+        rows = other.index()
+        if odd := rows.keys() ^ first.index().keys():
+            raise InputError(
+                f"{first.source} and {other.source} cover different items: {len(odd):,} ids, "
+                f"such as {shown(min(odd))}, are in only one."
+            )
+        order = [rows[uid] for uid in first.uids]
+        probs, texts = probs[order], other.texts and [other.texts[row] for row in order]
+        other = replace(other, uids=first.uids, texts=texts, places=())
+    return replace(other, labels=first.labels, probs=probs, logits=None)
+
+
+def check_number(members: Sequence[Predictions], method: str) -> None:
+    if method != STACK and len(members) > 1:
+        raise InputError("A calibrator belongs to one model. Calibrate each seed by itself.")
+
+
+def side_by_side(members: Sequence[Predictions], labels: tuple[str, ...], other: str) -> np.ndarray:
+    """`[rows, members * labels]`. `other` is what has `labels`, for a message."""
+    return np.hstack([probs_in_order(one, labels, other) for one in members])
+
+
+def combined_meta(members: Sequence[Predictions], how: str) -> dict[str, Any]:
+    """What the members were fitted on, their combination has seen too."""
+    meta: dict[str, Any] = {
+        "model": f"{how} of {len(members)} models",
+        "members": [one.meta for one in members],
+    }
+    if all(one.meta.get("data") == members[0].meta.get("data") for one in members):
+        meta |= {key: members[0].meta[key] for key in members[0].meta.keys() & {"data"}}
+    steps = (step for one in members for step in one.meta.get("calibrators", []))
+    if calibrators := list(unique_everseen(steps, key=repr)):
+        meta["calibrators"] = calibrators
+    return meta
+
+
+def name_of(member: Predictions) -> str | None:
+    """What a model's predictions have in common, whichever items they are for."""
+    meta = member.meta
+    if "model" not in meta:
+        return None
+    parts = [meta["model"], *(f"{key} {meta[key]}" for key in ("seed", "method") if key in meta)]
+    parts += ["Monte Carlo dropout"] * ("mc_dropout" in meta)
+    parts += [step["method"] for step in meta.get("calibrators", [])]
+    return ", ".join(map(str, parts))
+
+
+def in_order_of(names: Sequence[str | None], members: list[Predictions]) -> list[Predictions]:
+    """The members that a stack with these `names` takes. Where names cannot tell, by position."""
+    if len(members) != len(names):
+        raise InputError(
+            f"The stack takes {len(names)} models, as in `aeae ensemble PRED... --load FILE`, "
+            f"and was given {len(members)}."
+        )
+    given = list(map(name_of, members))
+    are_distinct = None not in names and len(set(names)) == len(names)
+    if are_distinct and set(given) == set(names):
+        return [members[given.index(name)] for name in names]
+    for name, own, member in zip(names, given, members, strict=True):
+        if None not in (name, own) and name != own:
+            raise InputError(
+                f"{member.source} is from {own}, where the stack has {name}. If those are one "
+                "model, change its name among `members` in the stack's file."
+            )
+    if len(members) > 1:
+        logger.warning(
+            "The files do not tell their models apart, so they are taken in the order in which "
+            f"the stack was fitted: {listed(one.source for one in members)}."
+        )
+    return members
