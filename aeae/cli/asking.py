@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _FOR_A_SERVER = ("concurrency", "request")
 _FOR_A_LOCAL_MODEL = ("batch_size", "cuda_device", "bf16", "seed")
-FLAGS = ("method", "prompt", "examples", "samples", "seed", "dry_run", *_FOR_A_SERVER)
+FLAGS = ("method", "prompt", "examples", "samples", "dry_run", *_FOR_A_SERVER)
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -26,7 +26,6 @@ def declare(parser: ArgumentParser) -> None:
     add("--prompt", type=Path, metavar="FILE", help="a Jinja template, in place of ours")
     add("--examples", metavar="FILE", help="labelled items to show before each question")
     add("--samples", type=int, metavar="N", help=f"answers to sample an item (default: {SAMPLES})")
-    add("--seed", type=int, help="for a local model's samples (default: 0)")
     add("--server", metavar="URL", help="an OpenAI-compatible base, as in http://127.0.0.1:8080/v1")
     add("--concurrency", type=int, metavar="N", help="requests at a time (default: 8)")
     add("--request", metavar="JSON", help="keys to add to each request; null removes one of ours")

@@ -17,6 +17,10 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--batch-size", type=int, help="items in a batch (default: 32)")
     parser.add_argument("--cuda-device", type=int, help="a GPU, or -1 (default: the first GPU)")
     parser.add_argument("--bf16", action="store_true", help="faster on a GPU, and less exact")
+    parser.add_argument(
+        "--mc-dropout", type=int, metavar="N", help="average N passes with dropout on"
+    )
+    parser.add_argument("--seed", type=int, help="for dropout or a model's samples (default: 0)")
     asking.declare(parser)
 
 
@@ -24,9 +28,12 @@ def run(args: Namespace) -> None:
     show_messages()
     check_output(args.output, flags.model_files(args.model))
     if args.server is not None or _is_language_model(args.model):
+        asking.refuse(args, ("mc_dropout",), "it is for classifiers")
         asking.run(args)
     else:
         asking.refuse(args, asking.FLAGS, f"{args.model} is no language model")
+        if args.mc_dropout is None:
+            asking.refuse(args, ("seed",), "without --mc-dropout, a classifier draws nothing")
         _classify(args)
 
 
@@ -48,5 +55,6 @@ def _classify(args: Namespace) -> None:
     inputs = read_inputs(args.data, args.output, args.columns, args.where)
     predictor = load_predictor(args.model, args.labels, args.cuda_device)
     reuse_freed_memory()
-    model = partial(predictor.predict_examples, batch_size=args.batch_size, bf16=args.bf16)
+    options = {key: vars(args)[key] for key in ("batch_size", "bf16", "mc_dropout")}
+    model = partial(predictor.predict_examples, **options, seed=args.seed or 0)
     predict_to_file(model, inputs, args.output)

@@ -8,10 +8,12 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from aeae.corpora import locate
 from aeae.corpora.added import added_split
+from aeae.data.folds import FOLDS
 from aeae.formats import InputError
 from aeae.formats.columns import Columns
 from aeae.formats.containers import checksum
 from aeae.formats.schema import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
+from aeae.formats.scoreboard import split_model
 
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 Targets = Literal["labels", "votes"]
@@ -25,6 +27,10 @@ class MixEntry(Settings):
     share: Fraction | None = None
     balanced: bool = False
     min_agreement: Fraction = 0
+    max_agreement: Fraction = 1
+    folds: Annotated[list[PositiveInt], Field(min_length=1)] | None = None
+    of: Annotated[int, Field(ge=2)] = FOLDS
+    teacher: Annotated[str, Field(min_length=1)] | None = None
     targets: Targets | None = None  # the reader's
     labels: LabelsKey = None
     columns: ColumnsKey = None
@@ -37,6 +43,27 @@ class MixEntry(Settings):
         if self.count is not None and self.share is not None:
             raise ValueError("give count or share, not both")
         return self
+
+    @model_validator(mode="after")
+    def _has_folds_that_exist(self) -> Self:
+        if self.folds is None and "of" in self.model_fields_set:
+            raise ValueError("of says how many folds there are, so give folds too")
+        if max(self.folds or [0]) > self.of:
+            raise ValueError(f"the folds are numbered from 1 to {self.of}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_target(self) -> Self:
+        if self.teacher is not None and (self.targets or self.asks_for_agreement):
+            raise ValueError(
+                "with a teacher no vote is read, so leave out targets, min_agreement and "
+                "max_agreement"
+            )
+        return self
+
+    @property
+    def asks_for_agreement(self) -> bool:
+        return self.min_agreement > 0 or self.max_agreement < 1
 
     def as_config(self) -> dict[str, Any]:
         """Without its defaults, so that a key that is added here changes no run's identity."""
@@ -53,6 +80,10 @@ class MixEntry(Settings):
 
     def checksums_of_without(self) -> list[str]:
         return [checksum(locate(other)) for other in self.without]
+
+    @property
+    def teacher_file(self) -> Path | None:
+        return None if self.teacher is None else split_model(self.teacher)[0]
 
 
 class Draw(Settings):

@@ -9,6 +9,7 @@ import numpy as np
 from aeae.corpora import locate
 from aeae.data.cache import FileCache
 from aeae.data.entries import Draw, MixEntry
+from aeae.data.folds import assign_folds
 from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed, shown
 from aeae.formats.labels import NO_LABEL, in_standard_order
@@ -91,7 +92,8 @@ def _joined(parts: list[tuple[str, Examples]]) -> Examples:
 
 
 def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples, dict[str, Any]]:
-    file, targets = cache.for_training(entry, draw), entry.targets or draw.targets
+    file = cache.for_training(entry, draw)
+    targets = "votes" if file.teacher else entry.targets or draw.targets
     examples, path = file.examples, locate(entry.corpus, draw.split)
     totals, labelled = examples.counts.sum(axis=1), examples.hard_labels != NO_LABEL
     # A tie has no label to be balanced by.
@@ -100,14 +102,17 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples
     if not usable.any():
         cause = "every item's votes are tied" if totals.any() else "every label is hidden"
         raise InputError(f"{path}: {cause}, so it cannot train or select a model.")
-    if totals.max() == 1 and (entry.min_agreement or entry.targets == "votes"):
-        raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
-    if totals.max() == 1 and targets == "votes":
-        logger.warning(f"{path} has one label an item, so its targets show no disagreement.")
-    eligible = examples.counts.max(axis=1) >= entry.min_agreement * totals - 1e-9
-    if entry.min_agreement:
-        eligible &= totals > 1  # one label is no evidence of agreement
     account = asdict(file.data) | {"unlabelled": int((~usable).sum()), "targets": targets}
+    if file.teacher:
+        account["teacher"] = file.teacher
+    elif totals.max() == 1 and (entry.asks_for_agreement or entry.targets == "votes"):
+        raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
+    elif totals.max() == 1 and targets == "votes":
+        logger.warning(f"{path} has one label an item, so its targets show no disagreement.")
+    eligible = _agreeing(entry, examples)
+    if entry.folds:
+        eligible &= np.isin(assign_folds(examples, entry.of) + 1, entry.folds)
+        account |= {"folds": entry.folds, "of": entry.of}
     if examples.answer_rows:
         account |= {"answers": examples.answer_rows, "merged": draw.merge_answers}
     if entry.without:
@@ -118,6 +123,15 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples
     if ties := int((tied & eligible).sum()):
         account |= {"ties": ties, "ties_kept": draw.keep_ties}
     return examples.take(_drawn_rows(entry, examples, usable & eligible, draw.seed)), account
+
+
+def _agreeing(entry: MixEntry, examples: Examples) -> np.ndarray:
+    """Which items have as much agreement as the entry asks for. One label shows none."""
+    if not entry.asks_for_agreement:
+        return np.ones(len(examples), bool)
+    top, totals = examples.counts.max(axis=1), examples.counts.sum(axis=1)
+    least, most = entry.min_agreement * totals - 1e-9, entry.max_agreement * totals + 1e-9
+    return (totals > 1) & (least <= top) & (top <= most)
 
 
 def _drawn_rows(entry: MixEntry, examples: Examples, eligible: np.ndarray, seed: int) -> np.ndarray:

@@ -39,3 +39,10 @@ class ItemKeys:
             np.array([uid in ids for uid in self.examples.uids], bool),
             np.array([text in texts for text in self.texts], bool),
         )
+
+    def kin(self, other: "ItemKeys") -> np.ndarray:
+        """Our items that overlap the other's or share a premise, and all in their groups."""
+        premises = {plain(texts[0]) for texts in other.examples.texts}
+        shares = np.array([plain(texts[0]) in premises for texts in self.examples.texts], bool)
+        groups = self.examples.groups
+        return np.isin(groups, groups[shares | self.overlap(other).either])

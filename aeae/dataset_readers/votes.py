@@ -74,7 +74,9 @@ class VotesReader(DatasetReader):
             _tell_of(account)
         if not self.draw.nli:
             votes = zip(mix.examples.labels, mix.examples.counts.sum(axis=0), strict=True)
-            logger.info(f"Votes by label: {listed((f'{label} {n:,}' for label, n in votes), 40)}.")
+            logger.info(
+                f"Votes by label: {listed((f'{label} {n:,.0f}' for label, n in votes), 40)}."
+            )
         return mix
 
     def _read(self, file_path: object) -> Iterator[Instance]:
@@ -119,6 +121,8 @@ def _tell_of(account: dict[str, Any]) -> None:
         "{name}: using {used:,} of {rows:,} rows; {unlabelled:,} skipped for having no "
         "label ({status})".format(**account)
     )
+    if teacher := account.get("teacher"):
+        logger.info(f"{name}: the targets are the predictions in {teacher['name']}.")
     if account.get("ties_kept"):
         logger.info(f"{name}: {account['ties']:,} rows have tied votes, and are not skipped.")
     elif "ties" in account:

@@ -25,17 +25,28 @@ def can_pack(config: Any) -> bool:
 
 def packed_logits(model: Any, token_ids: Tensor, type_ids: Tensor, lengths: list[int]) -> Tensor:
     """The logits `[pairs, labels]` that `model` gives for these right-padded inputs."""
-    packing = Packing(lengths, token_ids.shape[1], token_ids.device)
-    return _logits(model, packing.pack(token_ids), packing.pack(type_ids), packing)
+    return head_logits(model, packed_vectors(model, token_ids, type_ids, lengths))
 
 
 def strip_logits(model: Any, strip: Tensor, pairs: int) -> Tensor:
     """The same, for what `Encoded.strip` gives."""
     token_ids, type_ids, positions, owners = strip
-    return _logits(model, token_ids, type_ids, Strip(owners, positions, pairs))
+    return head_logits(model, _firsts(model, token_ids, type_ids, Strip(owners, positions, pairs)))
 
 
-def _logits(model: Any, token_ids: Tensor, type_ids: Tensor, packing: Packing | Strip) -> Tensor:
+def packed_vectors(model: Any, token_ids: Tensor, type_ids: Tensor, lengths: list[int]) -> Tensor:
+    """Each pair's first token's last vector `[pairs, width]`, which is all that the head reads."""
+    packing = Packing(lengths, token_ids.shape[1], token_ids.device)
+    return _firsts(model, packing.pack(token_ids), packing.pack(type_ids), packing)
+
+
+def head_logits(model: Any, vectors: Tensor) -> Tensor:
+    if model.config.model_type == "bert":
+        return model.classifier(model.dropout(model.base_model.pooler(vectors[:, None])))
+    return model.classifier(vectors[:, None])
+
+
+def _firsts(model: Any, token_ids: Tensor, type_ids: Tensor, packing: Packing | Strip) -> Tensor:
     body = model.base_model
     hidden = body.embeddings(
         input_ids=token_ids[None],
@@ -46,12 +57,7 @@ def _logits(model: Any, token_ids: Tensor, type_ids: Tensor, packing: Packing | 
     for layer in layers:
         hidden = _finish(layer, hidden, _attention(layer.attention.self, hidden, packing))
     firsts = hidden.index_select(0, packing.firsts)
-    firsts = _finish(
-        last, firsts, _attention_of_firsts(last.attention.self, firsts, hidden, packing)
-    )
-    if model.config.model_type == "bert":
-        return model.classifier(model.dropout(body.pooler(firsts[:, None])))
-    return model.classifier(firsts[:, None])
+    return _finish(last, firsts, _attention_of_firsts(last.attention.self, firsts, hidden, packing))
 
 
 def _finish(layer: Any, hidden: Tensor, attended: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """A Hugging Face sequence classifier, as an AllenNLP model."""
 
-from typing import Any, Optional, cast
+from typing import Any, Optional, Self, cast
 
 import torch
 from allennlp.data import TextFieldTensors, Vocabulary
@@ -14,7 +14,7 @@ from aeae.formats import InputError
 from aeae.models.dropout import replace_dropout
 from aeae.models.heads import pretrained, untrained
 from aeae.models.linear import use_onednn
-from aeae.models.packed import can_pack, packed_logits, strip_logits
+from aeae.models.packed import can_pack, head_logits, packed_logits, packed_vectors, strip_logits
 from aeae.models.padded import padded_logits
 from aeae.models.tally import Tally
 
@@ -30,6 +30,8 @@ class PairClassifier(Model):
         a new one. `"new"` always makes one. `"keep"` refuses an encoder that has none.
     labels : The order of a head whose labels are only numbered, as in `"e,n,c"`.
     packed : Do no work on padding, where the encoder is a BERT or a RoBERTa.
+    label_smoothing : The share of each training target that is spread evenly over the labels.
+    freeze_encoder : Train the head alone. The encoder then has no dropout either.
     """
 
     default_predictor = "nli"
@@ -43,10 +45,17 @@ class PairClassifier(Model):
         packed: bool = True,
         regularizer: Optional[RegularizerApplicator] = None,
         serialization_dir: Optional[str] = None,
+        label_smoothing: float = 0.0,
+        freeze_encoder: bool = False,
     ) -> None:
         super().__init__(vocab, regularizer, serialization_dir)
         if head not in ("auto", "new", "keep"):
             raise InputError(f'model.head is "auto", "new" or "keep", not "{head}".')
+        if not 0 <= label_smoothing < 1:
+            raise InputError("model.label_smoothing must be at least 0, and less than 1.")
+        if type(freeze_encoder) is not bool:
+            raise InputError("Set model.freeze_encoder to true or false.")
+        self.label_smoothing, self.freeze_encoder = label_smoothing, freeze_encoder
         self.labels = vocabulary_labels(vocab)
         if archived := archived_encoder(serialization_dir):
             self.transformer = untrained(archived)
@@ -60,7 +69,25 @@ class PairClassifier(Model):
         replace_dropout(self.transformer)
         if onednn_is_faster():
             use_onednn(self.transformer)
+        if freeze_encoder:
+            for name, weights in self.transformer.base_model.named_parameters():
+                weights.requires_grad = name.startswith("pooler.")  # BERT's head begins there
+            self.train()
         self._tally, self._kl_tally = Tally(), Tally()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.freeze_encoder:
+            self.transformer.base_model.eval()
+        return self
+
+    def vectors(self, tokens: TextFieldTensors, metadata: list[int]) -> Tensor:
+        """What a packed model's head reads. `forward` takes them back, as the tokens `vectors`."""
+        inputs = tokens["tokens"]
+        with attention_without_cudnn():
+            return packed_vectors(
+                self.transformer, inputs["token_ids"], inputs["type_ids"], metadata
+            )
 
     def forward(
         self,
@@ -77,7 +104,9 @@ class PairClassifier(Model):
             logits = self._logits(tokens["tokens"], metadata).float().index_select(1, self.outputs)
         output = {"logits": logits, "probs": logits.softmax(-1)}
         if label is not None:
-            output["loss"] = torch.nn.functional.cross_entropy(logits, label)
+            output["loss"] = torch.nn.functional.cross_entropy(
+                logits, label, label_smoothing=self.label_smoothing if self.training else 0.0
+            )
             self._tally.add(output["loss"], logits, label)
         if votes is not None:
             kl = torch.nn.functional.kl_div(logits.log_softmax(-1), votes, reduction="batchmean")
@@ -85,6 +114,8 @@ class PairClassifier(Model):
         return output
 
     def _logits(self, inputs: dict[str, Tensor], lengths: list[int]) -> Tensor:
+        if "vectors" in inputs:
+            return head_logits(self.transformer, inputs["vectors"])
         if "strip" in inputs:
             return strip_logits(self.transformer, inputs["strip"], len(lengths))
         token_ids, type_ids = inputs["token_ids"], inputs["type_ids"]

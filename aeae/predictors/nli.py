@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, Optional
 
 import numpy as np
@@ -24,6 +25,7 @@ from aeae.formats.filters import Where
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, items_to_predict, read_examples
 from aeae.models.pair_classifier import vocabulary_labels
+from aeae.predictors.dropout import mean_of_passes
 
 logger = logging.getLogger(__name__)
 
@@ -70,8 +72,13 @@ class NliPredictor(Predictor):
         where: Where = None,
         batch_size: Optional[int] = None,
         bf16: bool = False,
+        mc_dropout: Optional[int] = None,
+        seed: int = 0,
     ) -> Predictions:
-        """One prediction for each item of a path, a corpus, a DataFrame or a dataset."""
+        """One prediction for each item of a path, a corpus, a DataFrame or a dataset.
+
+        With `mc_dropout`, it is the mean of that many passes with dropout on, drawn from `seed`.
+        """
         source, names = as_source(data), Columns.of(columns)
         reading, files = Reading(columns=names, where=where), []
         if isinstance(source, InMemory):
@@ -80,13 +87,21 @@ class NliPredictor(Predictor):
             examples, file = read_corpus(source, Purpose.PREDICT, reading)
             files.append(asdict(file))
         names.check_all_seen()
-        predictions = self.predict_examples(examples, batch_size, bf16)
+        predictions = self.predict_examples(examples, batch_size, bf16, mc_dropout, seed)
         return replace(predictions, meta=predictions.meta | {"data": files})
 
     def predict_examples(
-        self, examples: Examples, batch_size: Optional[int] = None, bf16: bool = False
+        self,
+        examples: Examples,
+        batch_size: Optional[int] = None,
+        bf16: bool = False,
+        mc_dropout: Optional[int] = None,
+        seed: int = 0,
     ) -> Predictions:
-        return self._predict(examples.uids, examples.texts, batch_size, bf16)
+        one_pass = partial(self._predict, examples.uids, examples.texts, batch_size, bf16)
+        if mc_dropout is None:
+            return one_pass()
+        return mean_of_passes(self.model, one_pass, mc_dropout, seed)
 
     def _predict(
         self, uids: list[str], texts: Texts, batch_size: Optional[int], bf16: bool

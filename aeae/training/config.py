@@ -39,8 +39,9 @@ class Role:
         return Draw.of(config[self.reader_key], f"In {self.reader_key}")
 
     def files(self, config: Config) -> list[Path]:
-        """Downloaded if need be."""
-        return [locate(entry.corpus, self.split(config)) for entry in self.mix(config)]
+        """Its corpora, downloaded if need be, and their teachers."""
+        corpora = [locate(entry.corpus, self.split(config)) for entry in self.mix(config)]
+        return corpora + [entry.teacher_file for entry in self.mix(config) if entry.teacher_file]
 
 
 TRAIN = Role("train", "train_data_path", "dataset_reader")

@@ -18,6 +18,7 @@ from aeae.corpora import locate
 from aeae.data.entries import Draw, MixEntry
 from aeae.formats import InputError
 from aeae.formats.containers import checksum
+from aeae.formats.scoreboard import split_model
 from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES, Config, names_an_encoder
 
 FREE_TO_CHANGE = (
@@ -77,7 +78,15 @@ class Fingerprints:
         return {
             "corpus": self._checksum(locate(entry.corpus, split)),
             "without": [self._checksum(locate(other)) for other in entry.without],
-        }
+        } | _teacher(entry)
+
+
+def _teacher(entry: MixEntry) -> dict[str, Any]:
+    """A scoreboard's file may hold several models, so the one that is named counts too."""
+    if entry.teacher is None:
+        return {}
+    file, model = split_model(entry.teacher)
+    return {"teacher": [checksum(file), model]}
 
 
 def check_same_run(
@@ -86,7 +95,9 @@ def check_same_run(
     """Refuse to go on with other settings or other data. `record` is the run's `run.json`."""
 
     def blank(entry: MixEntry, split: str) -> dict[str, Any]:
-        return {"corpus": "...", "without": []}  # the files are compared below
+        """The files are compared below."""
+        teacher = {"teacher": split_model(entry.teacher)[1] or "..."} if entry.teacher else {}
+        return {"corpus": "...", "without": []} | teacher
 
     now, then = _identity(config, blank), _identity(began_with, blank)
     changes = [
@@ -103,6 +114,11 @@ def check_same_run(
                 raise InputError(
                     f"Cannot recover {folder}: the data has changed. The checksum of {path} is "
                     f"not that of the {account['name']} which the run began with."
+                )
+            if entry.teacher_file and checksum(entry.teacher_file) != account["teacher"]["sha256"]:
+                raise InputError(
+                    f"Cannot recover {folder}: the data has changed. {entry.teacher} is not the "
+                    "teacher that the run began with."
                 )
             if entry.checksums_of_without() != account.get("without", []):
                 raise InputError(

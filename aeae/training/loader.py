@@ -15,6 +15,7 @@ from aeae.dataset_readers.encoding import Encoded, plural
 from aeae.devices import to_device
 from aeae.formats import NLI_LABELS, InputError
 from aeae.models.pair_classifier import vocabulary_labels
+from aeae.training.vectors import Vectors
 
 logger = logging.getLogger(__name__)
 
@@ -67,6 +68,7 @@ class PairLoader(DataLoader):
         self._device = torch.device("cpu")
         self.gives_votes = False  # beside the targets, for a model that measures KL
         self.gives_strips = False  # in place of padded tokens, for a packed model on a GPU
+        self.vectors: Optional[Vectors] = None  # in place of any tokens, for a frozen encoder
 
     def __len__(self) -> int:
         return math.ceil(self.round_size / self.batch_size)
@@ -126,7 +128,10 @@ class PairLoader(DataLoader):
         if self.gives_votes:
             votes = examples.counts[chosen]
             arrays["votes"] = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
-        batch = Batch(encoded.inputs(rows, self._device, self.gives_strips))
+        if self.vectors:
+            batch = Batch(self.vectors.inputs(chosen))
+        else:
+            batch = Batch(encoded.inputs(rows, self._device, self.gives_strips))
         for name, array in arrays.items():
             batch[name] = to_device(torch.from_numpy(array), self._device)
         batch.size, batch.total = len(own), len(together)

@@ -26,7 +26,7 @@ _ITEMS_TO_SCORE = 32
 class Pace:
     """Seconds for an update, a checkpoint less the disk's part, a dev item and a predicted item.
 
-    `gpu_memory` is in bytes, and 0 on a CPU.
+    `gpu_memory` is in bytes, and 0 on a CPU. With `encodes_once`, an update is the head's alone.
     """
 
     update: float
@@ -36,6 +36,7 @@ class Pace:
     device: str
     precision: str
     gpu_memory: int
+    encodes_once: bool = False
 
 
 def pace(config: Config, train: Texts, dev: Texts, predicted: Texts) -> Pace:
@@ -113,4 +114,5 @@ def _timed(trainer: ResumableTrainer, dev: Texts, predicted: Texts) -> Pace:
         torch.cuda.get_device_name(device) if on_gpu else f"{torch.get_num_threads()} CPU threads",
         trainer.precision,
         torch.cuda.max_memory_reserved(device) if on_gpu else 0,
+        trainer.data_loader.vectors is not None,
     )

@@ -32,6 +32,7 @@ from aeae.training.progress import Progress
 from aeae.training.record import Record
 from aeae.training.updates import updates_per_round
 from aeae.training.upstream import UpstreamTrainer
+from aeae.training.vectors import Vectors
 
 READ_EVERY_ON_A_GPU = 50
 
@@ -83,7 +84,11 @@ class ResumableTrainer(Loop):
             self.dev_loader.gives_votes = True
         if self._can_use_sparse_gradient():
             self.model.transformer.get_input_embeddings().sparse = True
-        if not on_cpu and (capture or self.read_every > 1):  # else callbacks see padded batches
+        if self._can_keep_vectors():
+            for one in filter(None, (loader, self.dev_loader)):
+                texts = one.mix.examples.texts
+                one.vectors = Vectors(self.model, self.precision, one.reader.tokenizer, texts)
+        elif not on_cpu and (capture or self.read_every > 1):  # else callbacks see padded batches
             self.use_strips(capture)
         if self.is_primary:
             self._add_our_callbacks()
@@ -135,6 +140,15 @@ class ResumableTrainer(Loop):
                 f"trainer.optimizer.parameter_groups sets {listed(sorted(unknown))}, which the "
                 f"optimiser would ignore. It has {listed(known)}."
             )
+
+    def _can_keep_vectors(self) -> bool:
+        """Of a frozen encoder, where the run would otherwise read its items more than once."""
+        return (
+            type(self.model) is PairClassifier
+            and self.model.freeze_encoder
+            and self.model.packed
+            and self.rounds * self.data_loader.round_size > len(self.data_loader.mix.examples)
+        )
 
     def _can_use_sparse_gradient(self) -> bool:
         """Only where our optimiser is all that reads it, and on a CPU, where it saves time."""
