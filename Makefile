@@ -7,7 +7,7 @@ PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test test-slow test-long test-lowest lint
-.PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
+.PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results remedies
 
 install: $(INSTALLED)
 
@@ -78,6 +78,9 @@ public-models: $(INSTALLED)
 
 language-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.language_model_results
+
+remedies: $(INSTALLED)
+	$(BIN)/python -m benchmarks.remedies
 
 results: results-agreement results-soft-labels
 

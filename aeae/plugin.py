@@ -12,7 +12,7 @@ from allennlp.training.optimizers import Optimizer
 from aeae.compat.on_demand import register_on_demand
 
 # Jsonnet has no default for an external variable, and the configs read these.
-for _name in ("AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED"):
+for _name in ("AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED", "AEAE_TEACHER"):
     os.environ.setdefault(_name, "")
 
 # A program that only predicts never pays for these.

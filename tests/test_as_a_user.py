@@ -71,7 +71,7 @@ def test_the_main_job_runs_from_a_clean_install(source, encoder, data, tmp_path)
     gold = SHARED / "released/chaosNLI_v1.0/chaosNLI_snli.jsonl"
     gold = gold if gold.exists() else data / "chaos-snli/dev.jsonl"
     run(programs / "aeae", "init", ".")
-    assert len(list(Path("experiments").glob("*.jsonnet"))) == 5
+    assert len(list(Path("experiments").glob("*.jsonnet"))) == 6
     assert len(list(Path("analysis").glob("*.ipynb"))) == 3
     run(programs / "allennlp", "train", "training_config/adversarial.jsonnet", AEAE_EXAMPLES="16")
     archive = "runs/adversarial/model.tar.gz"

@@ -63,9 +63,9 @@ def run(args: Namespace) -> None:
         print(overlap_table(plan).to_text())
         return
     outcome = launch(design, args.output, place, args.drop_weights, args.include_package)
-    if outcome.page:
-        print(outcome.page)
+    for page in outcome.pages:
+        print(page)
     if outcome.failures:
-        effect = "The report lacks these runs" if outcome.page else "No report was written"
+        effect = "The report lacks these runs" if outcome.pages else "No report was written"
         logger.warning(f"{effect}. Failed: {'; '.join(outcome.failures)}.")
         sys.exit(1)

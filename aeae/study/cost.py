@@ -8,7 +8,7 @@ import aeae.training  # noqa: F401  # it makes allennlp importable
 from aeae.analysis.tables import Row, Table
 from aeae.console import without_messages
 from aeae.study.disk import gigabytes
-from aeae.study.plan import Run
+from aeae.study.planned import Run
 from aeae.training.pace import Pace, pace
 
 # isort: split
@@ -20,10 +20,12 @@ logger = logging.getLogger(__name__)
 def seconds(run: Run, speed: Pace) -> float:
     """If it does not stop early."""
     size, rounds = run.size, run.config["trainer"]["num_epochs"]
-    after_a_round = speed.checkpoint + size.selects * size.dev * speed.dev_item
-    training = 0 if run.folder.is_trained else size.updates * speed.update + rounds * after_a_round
+    dev = size.selects * size.dev
+    encoded = size.rows + dev if speed.encodes_once else rounds * dev
+    training = size.updates * speed.update + rounds * speed.checkpoint + encoded * speed.dev_item
     sets = [one for one in run.sets if not run.folder.has_predicted(one.file_name)]
-    return training + sum(len(one.examples) for one in sets) * speed.predicted_item
+    predicting = sum(len(one.examples) for one in sets) * speed.predicted_item
+    return predicting if run.folder.is_trained else training + predicting
 
 
 def estimate(runs: Sequence[Run]) -> str:

@@ -37,6 +37,8 @@ class Condition(Settings):
     x: Number | None = None
     series: str = ""
     task: str = ""
+    folds: Annotated[int, Field(ge=2)] | None = None
+    track: str = ""
 
     @property
     def title(self) -> str:
@@ -135,6 +137,19 @@ class Study(Settings):
         return self
 
     @model_validator(mode="after")
+    def _keeps_its_tracks_apart(self) -> Self:
+        track_of = {one.name: one.track for one in self.conditions}
+        if any(one.track != track_of[one.name] for one in self.conditions):
+            raise ValueError("a condition has the same track in every task")
+        if any(
+            len({track_of[one] for one in pair if one in track_of}) > 1 for pair in self.contrasts
+        ):
+            raise ValueError("a contrast names conditions of one track")
+        if self.findings and len({track_of[name] for name in MIXES}) > 1:
+            raise ValueError("findings needs its three conditions in one track")
+        return self
+
+    @model_validator(mode="after")
     def _has_points_for_its_curve(self) -> Self:
         placed = {(one.name, one.series, one.x) for one in self.conditions if one.x is not None}
         points = [(series, x) for _, series, x in placed]
@@ -156,6 +171,23 @@ class Design(Study):
         """The contrasts to report: by default, each condition less the first."""
         first, *others = self.names
         return self.contrasts or [[name, first] for name in others]
+
+    @property
+    def tracks(self) -> list[str]:
+        return list(dict.fromkeys(condition.track for condition in self.conditions))
+
+    def of_track(self, track: str) -> "Design":
+        """Its conditions alone, and what the study asks of them."""
+        conditions = [one for one in self.conditions if one.track == track]
+        names = {one.name for one in conditions}
+        own = {
+            "title": f"{self.title}: {track}" if track else self.title,
+            "conditions": conditions,
+            "contrasts": [pair for pair in self.contrasts if names & set(pair)],
+            "findings": self.findings and set(MIXES) <= names,
+            "curve": self.curve if len({one.x for one in conditions} - {None}) > 1 else None,
+        }
+        return self.model_copy(update=own)
 
 
 def read_design(path: Path, scale: str) -> Design:

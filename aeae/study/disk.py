@@ -12,7 +12,7 @@ from transformers import AutoModel
 
 from aeae.encoders import load_config, loading
 from aeae.formats import InputError
-from aeae.study.plan import Run
+from aeae.study.planned import Run
 
 logger = logging.getLogger(__name__)
 

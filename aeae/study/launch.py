@@ -14,8 +14,9 @@ from aeae.formats.output import write_json
 from aeae.study.design import Design
 from aeae.study.disk import Disk
 from aeae.study.local import Local
-from aeae.study.plan import SEED_KEYS, Plan, Run
-from aeae.study.report import write_study_report
+from aeae.study.plan import SEED_KEYS, Plan
+from aeae.study.planned import Run
+from aeae.study.report import TRACKS, write_reports
 from aeae.study.slurm import Slurm
 from aeae.training.rehearsal import rehearse_without_data
 
@@ -30,9 +31,9 @@ _MARK = "study.json"
 
 @dataclass(frozen=True)
 class Outcome:
-    """There is no `page` if too few runs finished. `failures` gives why each failed run did."""
+    """A page for each track in which enough runs finished, and why each failed run did."""
 
-    page: Path | None
+    pages: list[Path]
     failures: dict[str, str]
 
 
@@ -64,14 +65,13 @@ def launch(
         failures = {}
         if pending:
             Disk.of(pending, folder, drop_weights).check(place.at_once)
-            set_aside(folder, folder / "earlier-report")  # it is not about these runs
+            for report in (folder, *folder.glob(f"{TRACKS}/*/")):  # not about these runs
+                set_aside(report, report / "earlier-report")
             for run in pending:
                 sets = [one.write(plan.sets) for one in run.sets]
                 run.folder.assign(run.first_name, run.config, sets, packages)
             failures = _work(pending, place, drop_weights)
-        if not plan.finished_conditions():
-            return Outcome(None, failures)
-        return Outcome(write_study_report(plan, failures), failures)
+        return Outcome(write_reports(plan, failures), failures)
 
 
 def _work(runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from allennlp.common import Params
+from more_itertools import map_reduce
 
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
@@ -20,11 +21,12 @@ from aeae.formats.errors import listed
 from aeae.formats.names import slug
 from aeae.formats.texts import check_same_kind
 from aeae.study.design import Condition, Design
+from aeae.study.folds import Fold
+from aeae.study.planned import Run, size_of
 from aeae.study.runs import RunFolder
-from aeae.study.sets import DevSet, ItemSet, dev_set, evaluation_set
+from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
 from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, config_labels, is_ours, resolved
 from aeae.training.identity import Fingerprints
-from aeae.training.updates import updates_per_round
 
 logger = logging.getLogger(__name__)
 
@@ -41,42 +43,6 @@ class Shared:
     by_id: int
     by_text: int
     either: int
-
-
-@dataclass(frozen=True)
-class Size:
-    """`seen` and `updates` are upper limits if the run `selects` its best round."""
-
-    rows: int
-    seen: int
-    updates: int
-    dev: int
-    selects: bool
-
-
-@dataclass(frozen=True)
-class Run:
-    """`first_name` is what the condition was called when the run's folder was made.
-
-    `sample` holds the texts of some of its training rows.
-    """
-
-    condition: Condition
-    seed: int
-    config: Config
-    size: Size
-    dev: DevSet
-    sets: list[ItemSet]
-    folder: RunFolder
-    first_name: str
-    sample: list[tuple[str, ...]]
-
-    def __str__(self) -> str:
-        return f"{self.condition.title}, seed {self.seed}"
-
-    @property
-    def finished(self) -> bool:
-        return all(self.folder.has_predicted(one.file_name) for one in self.sets)
 
 
 class Plan:
@@ -116,13 +82,31 @@ class Plan:
     def pending(self) -> list[Run]:
         return [run for run in self.runs if not run.finished]
 
-    def finished_conditions(self) -> dict[str, dict[str, list[Run]]]:
-        """Finished runs by condition and task. A condition with none in some task is left out."""
-        runs: dict[str, dict[str, list[Run]]] = {name: {} for name in self.design.names}
-        for run in self.runs:
-            if run.finished:
-                runs[run.condition.name].setdefault(run.condition.task, []).append(run)
-        return {name: own for name, own in runs.items() if len(own) == len(self._labels)}
+    def finished_conditions(self) -> dict[str, dict[str, list[list[Run]]]]:
+        """The runs of each finished seed, by condition and task.
+
+        A seed needs all its folds, and a condition needs a seed in every task.
+        """
+        seeds: dict[str, dict[str, list[list[Run]]]] = {name: {} for name in self.design.names}
+        by_seed = map_reduce(self.runs, lambda run: (run.condition.title, run.seed))
+        for runs in by_seed.values():
+            if all(run.finished for run in runs):
+                condition = runs[0].condition
+                seeds[condition.name].setdefault(condition.task, []).append(runs)
+        return {name: own for name, own in seeds.items() if len(own) == len(self._labels)}
+
+    def joined_folder(self, run: Run) -> Path:
+        """For the predictions of all the folds of its seed. It is named after the first."""
+        first = next(
+            one for one in self.runs if one.condition is run.condition and one.seed == run.seed
+        )
+        return self.folder / "joined" / first.folder.path.name.replace("-fold-1-", "-")
+
+    def of_track(self, track: str) -> "Plan":
+        own = copy.copy(self)
+        own.design = self.design.of_track(track)
+        own.runs = [run for run in self.runs if run.condition.track == track]
+        return own
 
     def _note_labels(self, task: str, labels: tuple[str, ...]) -> None:
         if set(self._labels.setdefault(task, labels)) != set(labels):
@@ -149,34 +133,49 @@ class Plan:
         self.runs += runs
 
     def _runs_of(self, condition: Condition, config: Config) -> list[Run]:
-        config, labels = copy.deepcopy(config), config_labels(config)
         golds = [gold for gold in self.golds if gold.entry.task == condition.task]
+        if not (count := condition.folds):
+            return self._seeds_of(condition, config, golds, None)
+        folds = [Fold(number, count, golds) for number in range(1, count + 1)]
+        runs = [run for fold in folds for run in self._seeds_of(condition, config, golds, fold)]
+        if all(run.config == runs[0].config for run in runs if run.seed == runs[0].seed):
+            raise InputError(
+                "Its data holds none of the evaluation items, so there is nothing to cross-fit. "
+                "Leave out folds."
+            )
+        return sorted(runs, key=lambda run: self.design.seeds.index(run.seed))
+
+    def _seeds_of(
+        self, condition: Condition, config: Config, golds: list[EvaluationSet], fold: Fold | None
+    ) -> list[Run]:
+        config, labels = copy.deepcopy(config), config_labels(config)
         selects = condition.dev is None
         if config[DEV.reader_key].get("seed") is None:
             config[DEV.reader_key]["seed"] = 0  # one dev set for all the seeds
+        apart: list[ItemSet] = [] if fold else [*golds]
         dev_entries = DEV.mix(config) if selects else parse_mix(condition.dev)
-        dev_entries, dev_mix = self._read(DEV, dev_entries, config, golds)
+        dev_entries, dev_mix = self._read(DEV, dev_entries, config, apart, fold)
         dev = dev_set(dev_mix.over(labels))
-        sets: list[ItemSet] = [*golds, dev]
-        train_entries, train_mix = self._read(TRAIN, TRAIN.mix(config), config, sets)
+        train_entries, train_mix = self._read(TRAIN, TRAIN.mix(config), config, [*apart, dev], fold)
         train = train_mix.over(labels).examples
         check_same_kind(train, dev.examples, "dev")
         for gold in golds:
             gold.check_suits(labels, train)
         config[DEV.data_key] = [entry.as_config() for entry in dev_entries] if selects else None
         config[TRAIN.data_key] = [entry.as_config() for entry in train_entries]
-        size, runs = _size(config, len(train), len(dev.examples), selects), []
+        size, runs = size_of(config, len(train), len(dev.examples), selects), []
         rows = np.random.default_rng(0).permutation(len(train))[:1000]
         sample = [train.texts[row] for row in rows]
+        sets = [*(fold.part_of(gold) if fold else gold for gold in golds), dev]
         for seed in self.design.seeds:
-            own = config | dict.fromkeys(SEED_KEYS, seed)
-            folder = self._folder_of(condition.title, seed, own)
-            runs.append(Run(condition, seed, own, size, dev, sets, folder, condition.title, sample))
+            own, name = config | dict.fromkeys(SEED_KEYS, seed), condition.title
+            folder = self._folder_of(name, seed, own, fold)
+            runs.append(Run(condition, seed, own, size, dev, sets, folder, name, sample, fold))
         return runs
 
-    def _folder_of(self, name: str, seed: int, config: Config) -> RunFolder:
-        fingerprint = self._fingerprints.of(name, config)
-        return RunFolder(self.folder / "runs" / f"{slug(name)}-seed-{seed}-{fingerprint}")
+    def _folder_of(self, name: str, seed: int, config: Config, fold: Fold | None) -> RunFolder:
+        place = f"{slug(name)}-seed-{seed}{f'-fold-{fold.number}' if fold else ''}"
+        return RunFolder(self.folder / "runs" / f"{place}-{self._fingerprints.of(name, config)}")
 
     def _find_renamed(self) -> None:
         """A run with no folder takes one that was made for it under another name, if it is free."""
@@ -188,7 +187,10 @@ class Plan:
             if run.folder.path.exists():
                 continue
             taken = {one.folder for one in self.runs}
-            folders = {name: self._folder_of(name, run.seed, run.config) for name in sorted(names)}
+            folders = {
+                name: self._folder_of(name, run.seed, run.config, run.fold)
+                for name in sorted(names)
+            }
             found = [
                 replace(run, folder=folder, first_name=name)
                 for name, folder in folders.items()
@@ -197,9 +199,17 @@ class Plan:
             self.runs[at] = max(found, key=lambda one: one.finished, default=run)
 
     def _read(
-        self, role: Role, mix: list[MixEntry], config: Config, others: Sequence[ItemSet]
+        self,
+        role: Role,
+        mix: list[MixEntry],
+        config: Config,
+        others: Sequence[ItemSet],
+        fold: Fold | None,
     ) -> tuple[list[MixEntry], Mix]:
-        """The mix's entries, each without the sets that it overlaps, and what they give."""
+        """The mix's entries, each without the sets that it overlaps, and what they give.
+
+        What a `fold` holds out is left out whatever the study does with overlap.
+        """
         reader = config[role.reader_key]
         draw = role.draw(config)
         entries, is_read_in_training = [], role is TRAIN or bool(role.mix(config))
@@ -210,10 +220,11 @@ class Plan:
                 # A stored run without this key took each answer as an example, and is another run.
                 reader.setdefault("merge_answers", True)
             overlapping = [other for other in others if self._note_overlap(role, file, other)]
-            if self.design.overlap == "exclude":
-                paths = [str(other.write(self.sets)) for other in overlapping]
-                entry = entry.model_copy(update={"without": entry.without + paths})
-            entries.append(entry)
+            left_out = overlapping if self.design.overlap == "exclude" else []
+            if fold and (held_out := fold.held_out_in(file)):
+                left_out = [*left_out, held_out]
+            paths = [str(other.write(self.sets)) for other in left_out]
+            entries.append(entry.model_copy(update={"without": entry.without + paths}))
         drawn = read_mix(entries, draw, self._cache)
         if is_read_in_training and any("ties" in account for account in drawn.accounts):
             reader.setdefault("keep_ties", True)  # a stored run without this key is another run
@@ -250,19 +261,3 @@ def _checked(config: Config) -> dict[str, Any]:
     if not all(isinstance(config[role.reader_key].get("encoder"), str) for role in ROLES):
         raise InputError("A reader needs an encoder.")
     return config
-
-
-def _size(config: Config, rows: int, dev: int, selects: bool) -> Size:
-    loader, trainer = config["data_loader"], config["trainer"]
-    numbers: list[Any] = [
-        loader.get("examples_per_round") or rows,
-        loader.get("batch_size"),
-        trainer.get("num_gradient_accumulation_steps", 1),
-        trainer.get("num_epochs"),
-    ]
-    if not all(type(number) is int and number > 0 for number in numbers):
-        raise InputError("The batch size, and the size and number of rounds, must be at least 1.")
-    each, batch, accumulated, rounds = numbers
-    return Size(
-        rows, each * rounds, updates_per_round(each, batch, accumulated) * rounds, dev, selects
-    )

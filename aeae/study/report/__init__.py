@@ -4,12 +4,27 @@ from pathlib import Path
 
 from aeae.analysis.report import findings, write_report
 from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
+from aeae.formats.names import slugs
 from aeae.study.plan import Plan
 from aeae.study.report import contrasts, curve, ledger, temperatures
 from aeae.study.report.views import views_of
 
+TRACKS = "tracks"
 
-def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
+
+def write_reports(plan: Plan, failures: dict[str, str]) -> list[Path]:
+    """One for each track that has a finished condition. Returns their pages."""
+    pages, tracks = [], plan.design.tracks
+    for track, stem in zip(tracks, slugs(tracks), strict=True):
+        own = plan.of_track(track)
+        if own.finished_conditions():
+            failed = {str(run): failures[str(run)] for run in own.runs if str(run) in failures}
+            folder = plan.folder / TRACKS / stem if track else plan.folder
+            pages.append(_write_report(own, failed, folder))
+    return pages
+
+
+def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
     design, views = plan.design, views_of(plan)
     label = _scale(plan)
     sections = []
@@ -28,16 +43,23 @@ def write_study_report(plan: Plan, failures: dict[str, str]) -> Path:
         notes.append(f"Left out, since some task has no finished run of it: {', '.join(lacking)}.")
     if design.overlap == "keep" and plan.shared:
         notes.append("Training, dev and evaluation items overlap, and the overlap was kept.")
+    if crossed := dict.fromkeys(one.name for one in design.conditions if one.folds):
+        notes.append(
+            f"Cross-fitted on the evaluation sets' own votes: {', '.join(crossed)}. Each item is "
+            "predicted by a model that saw neither it nor its group. These scores do not compare "
+            "with those of models that saw none of the votes."
+        )
     notes += [*design.notes, f"{label}."]
     return write_report(
-        views.raw, plan.folder, title=design.title, notes=notes, stamp=label, sections=sections
+        views.raw, folder, title=design.title, notes=notes, stamp=label, sections=sections
     )
 
 
 def _scale(plan: Plan) -> str:
     """What a figure or a table must say if it travels alone."""
     runs = [run for run in plan.runs if run.finished]
-    seeds = [sum(run.condition is one for run in runs) for one in plan.design.conditions]
+    whole = [own for tasks in plan.finished_conditions().values() for own in tasks.values()]
+    seeds = [*map(len, whole), *[0] * (len(plan.design.conditions) - len(whole))]
 
     def span(numbers: list[int]) -> str:
         return " to ".join(f"{number:,}" for number in sorted({min(numbers), max(numbers)}))

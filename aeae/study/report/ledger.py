@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 from aeae.analysis.report.section import Section
 from aeae.analysis.tables import Row, Table
-from aeae.study.plan import Plan, Run
+from aeae.study.plan import Plan
+from aeae.study.planned import Run
 
 
 def runs_table(plan: Plan, failures: dict[str, str]) -> Table:
@@ -18,6 +19,8 @@ def runs_table(plan: Plan, failures: dict[str, str]) -> Table:
     if len({gold.entry.task for gold in plan.golds}) > 1:
         sets = f"its task's sets among {sets},"
     caption = f"{len(plan.runs)} runs of {', '.join(plan.encoders)}. Each predicts {sets} and dev"
+    if any(run.fold for run in plan.runs):
+        caption += ". A run with a fold predicts only that fold of each set, and never reads it"
     columns = ["Training rows", "Examples seen", "Updates", "Dev rows", "Weights", "State"]
     return Table("runs", caption, columns, list(map(row, plan.runs)))
 
@@ -34,7 +37,8 @@ def overlap_table(plan: Plan) -> Table:
         for one in plan.shared
     ]
     if not rows:
-        return Table("overlap", "Training, dev and evaluation share no item", [], [])
+        apart = ", apart from cross-fitting" if any(run.fold for run in plan.runs) else ""
+        return Table("overlap", f"Training, dev and evaluation share no item{apart}", [], [])
     return Table("overlap", caption, ["Other set", "By id", "By text", "Either"], rows)
 
 
@@ -45,6 +49,7 @@ def section(plan: Plan, failures: dict[str, str]) -> Section:
             "seed": run.seed,
             "folder": f"runs/{run.folder.path.name}",
         }
+        | _of_fold(plan, run)
         | asdict(run.size)
         | {"state": _state(run, failures), "error": failures.get(str(run))}
         for run in plan.runs
@@ -55,6 +60,12 @@ def section(plan: Plan, failures: dict[str, str]) -> Section:
     return Section(
         "study", "Runs", text, [runs_table(plan, failures), overlap_table(plan)], data=data
     )
+
+
+def _of_fold(plan: Plan, run: Run) -> dict[str, int | str]:
+    if not run.fold:
+        return {}
+    return {"fold": run.fold.number, "joined": f"joined/{plan.joined_folder(run).name}"}
 
 
 def _state(run: Run, failures: dict[str, str]) -> str:

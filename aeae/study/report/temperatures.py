@@ -8,13 +8,17 @@ from aeae.analysis.report.section import Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
 from aeae.study.plan import Plan
-from aeae.study.report.views import RAW, Views, dev_caveats
+from aeae.study.report.views import CROSS_FITTED, RAW, Views, dev_caveats
 
 _TEXT = (
     "The dev temperature is fitted to a run's own dev labels, or to dev's votes where those are "
-    "its targets, so a user could deploy it. The cross-fitted one is fitted to the scored votes, "
-    "in five folds, and is the best case. Every other section is raw unless it says otherwise."
+    "its targets, so a user could deploy it. {} Every other section is raw unless it says "
+    "otherwise."
 )
+_CROSS_FITTED = (
+    "The cross-fitted one is fitted to the scored votes, in five folds, and is the best case."
+)
+_NONE_CROSS_FITTED = "None is cross-fitted, since after cross-fitted training that would leak."
 
 
 def section(plan: Plan, views: Views) -> Section:
@@ -61,7 +65,8 @@ def section(plan: Plan, views: Views) -> Section:
     figures = {"temperatures": ("KL from the votes to each condition, with 95% intervals.", figure)}
     keys, caveats = plan.design.metrics, dev_caveats(plan)
     tables = [*(_table(stem, own, keys, caveats) for stem, own in views.by_stem.items()), fitted]
-    return Section("temperatures", "Temperatures", _TEXT, tables, figures, data)
+    text = _TEXT.format(_CROSS_FITTED if CROSS_FITTED in views.sets[0] else _NONE_CROSS_FITTED)
+    return Section("temperatures", "Temperatures", text, tables, figures, data)
 
 
 def _table(stem: str, views: dict[str, Scorecard], keys: list[str], caveats: str) -> Table:
@@ -76,7 +81,8 @@ def _table(stem: str, views: dict[str, Scorecard], keys: list[str], caveats: str
         for reference, scores in raw.references.items()
     ]
     name = raw.evaluation.name
-    caption = f"{name}: each condition raw and under two temperatures, with 95% intervals."
+    under = "two temperatures" if CROSS_FITTED in views else "its dev temperature"
+    caption = f"{name}: each condition raw and under {under}, with 95% intervals."
     return Table(
         f"temperatures-{stem}", caption + caveats, [METRICS[key].title for key in keys], rows
     )

@@ -1,8 +1,10 @@
 """Finished runs joined to each evaluation set: raw, and under two temperatures."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+from more_itertools import collapse
 from scipy.special import softmax
 
 from aeae.analysis.calibration.cross_fitting import CrossFit
@@ -10,9 +12,11 @@ from aeae.analysis.loading import join
 from aeae.analysis.loading.evaluation import Evaluation, load
 from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
 from aeae.analysis.scorecard import Scorecard
-from aeae.formats import read_predictions
+from aeae.formats import read_predictions, write_predictions
 from aeae.formats.names import slugs
-from aeae.study.plan import Plan, Run
+from aeae.study import folds
+from aeae.study.plan import Plan
+from aeae.study.planned import Run
 from aeae.study.sets import EvaluationSet
 
 RAW, DEV, CROSS_FITTED = "raw", "dev temperature", "cross-fitted temperature"
@@ -37,46 +41,67 @@ class Views:
 
 
 def views_of(plan: Plan) -> Views:
+    """A cross-fitted model's other folds carry an item's votes, so no temperature is cross-fitted
+    after it."""
     finished = plan.finished_conditions()
-    temperatures = {
-        own[0].condition.title: {run.seed: _dev_temperature(run) for run in own}
-        for tasks in finished.values()
-        for own in tasks.values()
-    }
-    runs = {
+    temperatures: dict[str, dict[int, float]] = {}
+    for run in collapse(seeds for tasks in finished.values() for seeds in tasks.values()):
+        temperatures.setdefault(_title(run), {})[run.seed] = _dev_temperature(run)
+    seeds = {
         gold.entry.corpus: {name: tasks[gold.entry.task] for name, tasks in finished.items()}
         for gold in plan.golds
     }
-    raw = {gold.entry.corpus: _joined(gold, runs[gold.entry.corpus]) for gold in plan.golds}
-    fits = {
-        gold.entry.corpus: _cross_fits(raw[gold.entry.corpus])
-        for gold in plan.golds
-        if gold.entry.temperature_from is None
-    }
+    raw = {one.entry.corpus: _joined(plan, one, seeds[one.entry.corpus]) for one in plan.golds}
+    crossed = {} if any(run.fold for run in plan.runs) else _cross_fitted(plan.golds, raw)
     sets = []
     for gold in plan.golds:
-        own = raw[gold.entry.corpus]
-        source = gold.entry.temperature_from or gold.entry.corpus
-        item_of = {text: item for item, text in enumerate(raw[source].votes.texts)}
-        items = np.array([item_of.get(text, -1) for text in own.votes.texts])
-        cooled, crossed = {}, {}
-        for name, seeds in own.recipes.items():
-            fitted = temperatures[runs[gold.entry.corpus][name][0].condition.title]
-            cooled[name] = np.stack(list(map(with_temperature, seeds, fitted.values())))
-            logits = [
-                fit.logits(q, items) for fit, q in zip(fits[source][name], seeds, strict=True)
-            ]
-            crossed[name] = softmax(logits, axis=-1)
-        views = {RAW: own.recipes, DEV: cooled, CROSS_FITTED: crossed}
-        sets.append({view: Scorecard(replace(own, recipes=one)) for view, one in views.items()})
+        corpus = gold.entry.corpus
+        cooled = {
+            name: _cooled(gold, probs, seeds[corpus][name], temperatures)
+            for name, probs in raw[corpus].recipes.items()
+        }
+        views = {RAW: raw[corpus].recipes, DEV: cooled}
+        views |= {CROSS_FITTED: crossed[corpus]} if crossed else {}
+        sets.append(
+            {view: Scorecard(replace(raw[corpus], recipes=one)) for view, one in views.items()}
+        )
     return Views(sets, temperatures)
 
 
-def _joined(gold: EvaluationSet, runs: dict[str, list[Run]]) -> Evaluation:
-    files = {
-        name: [run.folder.predictions(gold.file_name) for run in own] for name, own in runs.items()
-    }
+def _title(run: Run) -> str:
+    return f"{run.condition.title}, {run.fold}" if run.fold else run.condition.title
+
+
+def _joined(plan: Plan, gold: EvaluationSet, seeds: dict[str, list[list[Run]]]) -> Evaluation:
+    files = {name: [_file_of(plan, gold, runs) for runs in own] for name, own in seeds.items()}
     return replace(load(gold.examples, files, name=gold.title), data=gold.data)
+
+
+def _file_of(plan: Plan, gold: EvaluationSet, runs: list[Run]) -> Path:
+    """One seed's predictions. Those of its folds are joined here."""
+    first = runs[0]
+    if not first.fold:
+        return first.folder.predictions(gold.file_name)
+    files = [run.folder.predictions(run.fold.part_of(gold).file_name) for run in runs if run.fold]
+    file = plan.joined_folder(first) / gold.file_name
+    write_predictions(folds.joined(gold, list(map(read_predictions, files))), file)
+    return file
+
+
+def _cooled(
+    gold: EvaluationSet,
+    probs: np.ndarray,
+    seeds: list[list[Run]],
+    temperatures: dict[str, dict[int, float]],
+) -> np.ndarray:
+    """`probs` `[seeds, items, labels]`, each item at the dev temperature of the run behind it."""
+    cooled = np.empty_like(probs)
+    for at, runs in enumerate(seeds):
+        for run in runs:
+            items = run.fold.items_of(gold) if run.fold else slice(None)
+            temperature = temperatures[_title(run)][run.seed]
+            cooled[at, items] = with_temperature(probs[at, items], temperature)
+    return cooled
 
 
 def _dev_temperature(run: Run) -> float:
@@ -86,19 +111,37 @@ def _dev_temperature(run: Run) -> float:
     return fit_temperature(run.dev.targets, q[[row_of[uid] for uid in run.dev.examples.uids]])
 
 
-def _cross_fits(evaluation: Evaluation) -> dict[str, list[CrossFit]]:
-    """For each seed of each condition."""
-    return {
-        name: [CrossFit.of("temperature", evaluation.votes, q) for q in seeds]
-        for name, seeds in evaluation.recipes.items()
+def _cross_fitted(
+    golds: list[EvaluationSet], raw: dict[str, Evaluation]
+) -> dict[str, dict[str, np.ndarray]]:
+    """Each set's recipes under a temperature from its own votes, or from those of its lender."""
+    fits = {
+        corpus: {
+            name: [CrossFit.of("temperature", raw[corpus].votes, q) for q in seeds]
+            for name, seeds in raw[corpus].recipes.items()
+        }
+        for corpus in (gold.entry.corpus for gold in golds if gold.entry.temperature_from is None)
     }
+    crossed: dict[str, dict[str, np.ndarray]] = {}
+    for gold in golds:
+        own, source = raw[gold.entry.corpus], gold.entry.temperature_from or gold.entry.corpus
+        item_of = {text: item for item, text in enumerate(raw[source].votes.texts)}
+        items = np.array([item_of.get(text, -1) for text in own.votes.texts])
+        for name, seeds in own.recipes.items():
+            logits = [
+                fit.logits(q, items) for fit, q in zip(fits[source][name], seeds, strict=True)
+            ]
+            crossed.setdefault(gold.entry.corpus, {})[name] = softmax(logits, axis=-1)
+    return crossed
 
 
 def dev_caveats(plan: Plan) -> str:
     """What a reader must know beside any number under the dev temperature."""
     caveats = ""
-    devs = {(run.condition.task, run.dev.file_name, run.dev.targets.tobytes()) for run in plan.runs}
-    if len(devs) > len({run.condition.task for run in plan.runs}):
+    places = [(run.condition.task, str(run.fold)) for run in plan.runs]
+    devs = [(run.dev.file_name, run.dev.targets.tobytes()) for run in plan.runs]
+    is_mixed = len({one.folds for one in plan.design.conditions}) > 1 and len(set(devs)) > 1
+    if is_mixed or len(set(zip(places, devs, strict=True))) > len(set(places)):
         caveats += " The conditions have different dev sets, which their dev temperatures reflect."
     if plan.design.overlap == "exclude" and any(one.role == "dev" for one in plan.shared):
         caveats += (

@@ -1,0 +1,146 @@
+"""Conditions with `folds`, and tracks."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aeae.data.mix import read_mix
+from aeae.formats import read_votes
+from aeae.study import steps
+from aeae.training.config import ROLES
+from tests.commands import aeae, score
+from tests.files import ROOT, jsonl, load, named, probs, rows, write
+from tests.study.studies import dry_run, plan, study
+
+CROSSED = """
+local crossed(train, dev) = recipe.votes(train, dev) + {
+  trainer+: { num_epochs: 2, optimizer+: { lr: 5e-3 }, cuda_device: -1 },
+  model+: { freeze_encoder: %s },
+},
+conditions: [
+  {
+    name: 'crossed',
+    folds: 2,
+    config: crossed(['gold.jsonl', 'other.jsonl'], [{ corpus: 'gold.jsonl', count: 4 }]),
+  },
+],
+seeds: [0],
+evaluation: ['gold.jsonl'],
+"""
+PLAIN = "{ name: 'plain', config: config('snli') + { trainer+: { num_epochs: 1 } } %s }"
+
+
+@pytest.fixture(autouse=True)
+def gold(encoder):
+    """Three items to a premise. The other file has the same premises, under other ids."""
+    votes = np.random.default_rng(0).multinomial(20, [0.5, 0.3, 0.2], 36)
+
+    def items(stem, case):
+        return [
+            {"uid": f"{stem}{at}", "premise": case(f"A baker {at // 3}."), "votes": named(row)}
+            | {"hypothesis": f"A {stem} kettle {at}."}
+            for at, row in enumerate(votes)
+        ]
+
+    jsonl("other.jsonl", items("other", str.upper))
+    return jsonl("gold.jsonl", items("gold", str))
+
+
+def finish(changes, but=None):
+    """As workers would, without the seconds that starting one takes."""
+    file = study(changes)
+    write("out/study.json", '{"aeae_study": 1}')
+    for run in plan(file).runs:
+        run.folder.assign(run.first_name, run.config, [s.write(Path("sets")) for s in run.sets], [])
+        if str(run) != but:
+            steps.train_and_predict(run.folder)
+    return file
+
+
+def joined():
+    [folder] = {run["joined"] for run in load("out/metrics.json")["study"]["runs"]}
+    return next(Path("out", folder).glob("*.jsonl"))
+
+
+@pytest.mark.parametrize("overlap", ["exclude", "keep"])
+def test_no_run_reads_a_premise_that_it_predicts(overlap):
+    runs = plan(study(CROSSED % "false" + f"overlap: '{overlap}'")).runs
+    for run in runs:
+        predicted = {premise.lower() for premise, _ in run.sets[0].examples.texts}
+        for role in ROLES:
+            read = read_mix(role.mix(run.config), role.draw(run.config)).examples
+            assert predicted.isdisjoint(premise.lower() for premise, _ in read.texts)
+        assert run.size.rows == 36 - 4 * (overlap == "exclude")
+    assert sorted(uid for run in runs for uid in run.sets[0].examples.uids) == sorted(
+        read_votes("gold.jsonl").uids
+    )
+
+
+@pytest.mark.parametrize("frozen", ["false", "true"])
+def test_an_items_votes_do_not_reach_its_own_prediction(frozen, gold):
+    def predictions():
+        aeae("run", finish(CROSSED % frozen), "-o", "out").ok()
+        return probs(joined())
+
+    before, items = predictions(), rows(gold)
+    [own_fold] = [
+        [uid in run.sets[0].examples.uids for uid in read_votes(gold).uids]
+        for run in plan(study(CROSSED % frozen)).runs
+        if "gold4" in run.sets[0].examples.uids
+    ]
+    for item, is_own in zip(items, own_fold, strict=True):
+        item["votes"] = named([0, 0, 500]) if is_own else item["votes"]
+    jsonl(gold, items)
+    changed = (predictions() != before).any(axis=1)
+    assert changed.tolist() == [not is_own for is_own in own_fold]
+
+    metrics = load("out/metrics.json")
+    reported = metrics["gold"]["gold.jsonl"]["scores"]["crossed"]["metrics"]["kl"]["mean"]
+    assert reported == pytest.approx(score(gold, joined())["kl"])
+    assert list(metrics["temperatures"]["scores"]["gold.jsonl"]) == ["raw", "dev temperature"]
+    assert "Cross-fitted on the evaluation sets' own votes" in " ".join(metrics["notes"])
+
+
+def test_a_seed_with_a_fold_missing_is_left_out():
+    file = finish(CROSSED % "true" + "} + { seeds: [0, 1]", but="crossed, seed 1, fold 2 of 2")
+    [[runs]] = plan(file).finished_conditions()["crossed"].values()
+    assert list(map(str, runs)) == ["crossed, seed 0, fold 1 of 2", "crossed, seed 0, fold 2 of 2"]
+
+
+def test_each_track_has_a_report_of_its_own():
+    changes = CROSSED % "true" + "} + { conditions+: [%s]" % (PLAIN % ", track: 'No votes'")
+    pages = aeae("run", finish(changes), "-o", "out").ok().out.split()
+    assert [Path(page).relative_to(Path.cwd()).parent.as_posix() for page in pages] == [
+        "out",
+        "out/tracks/no-votes",
+    ]
+    recipes = [list(load(Path(page).with_name("metrics.json"))["recipes"]) for page in pages]
+    assert recipes == [["crossed"], ["plain"]]
+    dry_run(changes + ", contrasts: [['plain', 'crossed']]").refused("one track")
+
+
+def test_folds_with_nothing_to_hold_out_are_refused():
+    dry_run(f"conditions: [{PLAIN % ', folds: 2'}], evaluation: ['gold.jsonl']").refused(
+        "nothing to cross-fit"
+    )
+
+
+def test_a_teacher_that_has_seen_the_votes_is_refused(gold):
+    uniform = [{"uid": row["uid"], "label_probs": named([0.5, 0.3, 0.2])} for row in rows(gold)]
+    fit = ["--gold", gold, "--method", "dirichlet"]
+    aeae("calibrate", jsonl("raw.jsonl", uniform), "-o", "teacher.jsonl", *fit).ok()
+    changes = CROSSED.replace("'other.jsonl'", "{ corpus: 'gold.jsonl', teacher: 'teacher.jsonl' }")
+    dry_run(changes % "false").refused("would pass on")
+
+
+@pytest.mark.slow
+def test_our_first_track_reads_nothing_of_chaosnli(shared, monkeypatch):
+    monkeypatch.setenv("AEAE_DATA", str(shared / "small"))
+    runs = plan(ROOT / "experiments/remedies.jsonnet").runs
+    premises = {texts[0] for gold in runs[0].sets[:2] for texts in gold.examples.texts}
+    assert [run.fold is None for run in runs] == [True] * 8 + [False] * 20
+    for run in runs[:8:2]:
+        for role in ROLES:
+            read = read_mix(role.mix(run.config), role.draw(run.config)).examples
+            assert premises.isdisjoint(texts[0] for texts in read.texts)
