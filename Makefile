@@ -7,7 +7,8 @@ PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test test-slow test-long test-lowest lint
-.PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results remedies
+.PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
+.PHONY: remedies suspects anli-disagreement
 
 install: $(INSTALLED)
 
@@ -50,6 +51,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.full_corpora
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.audit
 
 gpu: $(INSTALLED)
 	CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES:-0} HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.gpu
@@ -81,6 +83,13 @@ language-models: $(INSTALLED)
 
 remedies: $(INSTALLED)
 	$(BIN)/python -m benchmarks.remedies
+
+suspects: $(INSTALLED)
+	$(BIN)/python -m benchmarks.suspects
+
+# VERIFIERS=FILE is ANLI's verifier_labels_R1-3.jsonl.
+anli-disagreement: $(INSTALLED)
+	$(BIN)/python -m benchmarks.anli_disagreement $(VERIFIERS)
 
 results: results-agreement results-soft-labels
 

@@ -66,6 +66,13 @@ def predictions(parser: ArgumentParser) -> None:
 
 def predictions_and_gold(parser: ArgumentParser) -> None:
     predictions(parser)
+    gold(parser)
+    parser.add_argument(
+        "--allow-missing", action="store_true", help="leave out gold items with no prediction"
+    )
+
+
+def gold(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--gold-labels",
         help="the same for the gold file (one that cannot be read without takes --labels)",
@@ -74,9 +81,6 @@ def predictions_and_gold(parser: ArgumentParser) -> None:
         "--gold-map", action=_Joined, metavar="FROM=TO,...", help="as --map, for the gold file"
     )
     where(parser)
-    parser.add_argument(
-        "--allow-missing", action="store_true", help="leave out gold items with no prediction"
-    )
 
 
 def by(parser: ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from aeae.formats.containers import keeping_pipes
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "plan", "calibrate", "ensemble",
-    "submission", "export", "run",
+    "audit", "submission", "export", "run",
 )  # fmt: skip
 
 

@@ -1,6 +1,7 @@
 """Splitting items into folds, with each group in one."""
 
 import hashlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,9 +16,14 @@ def assign_folds(votes: Examples, folds: int) -> np.ndarray:
     if not 2 <= folds <= groups:
         raise InputError(f"Folds must number from 2 to the {groups} groups, and not {folds}.")
     lowest_ticket = np.full(groups, np.iinfo(np.int64).max)
-    np.minimum.at(lowest_ticket, votes.groups, list(map(_ticket, votes.uids)))
+    np.minimum.at(lowest_ticket, votes.groups, tickets(votes.uids))
     rank = lowest_ticket.argsort().argsort()
     return rank[votes.groups] % folds
+
+
+def tickets(uids: Sequence[str]) -> np.ndarray:
+    """A number for each id, which orders them as if at random."""
+    return np.fromiter(map(_ticket, uids), np.int64, len(uids))
 
 
 def _ticket(uid: str) -> int:

@@ -22,12 +22,14 @@ logger = logging.getLogger(__name__)
 class Mix:
     """The `examples` in use, and an account of each entry's items, as `run.json` keeps it.
 
-    `soft` `[items]` marks those whose target is their votes, and not their one label.
+    `soft` `[items]` marks those whose target is their votes, and not their one label. `origins`
+    `[items]` numbers the entry that each came from.
     """
 
     examples: Examples
     soft: np.ndarray
     accounts: list[dict[str, Any]]
+    origins: np.ndarray
 
     @property
     def has_soft_targets(self) -> bool:
@@ -71,7 +73,7 @@ def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None
     for number, account in enumerate(accounts):
         account["used"] = int((origins == number).sum())
     soft = np.array([account["targets"] == "votes" for account in accounts])
-    return Mix(examples, soft[origins], accounts)
+    return Mix(examples, soft[origins], accounts, origins)
 
 
 def _joined(parts: list[tuple[str, Examples]]) -> Examples:

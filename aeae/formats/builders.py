@@ -10,6 +10,7 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.account import Contents
+from aeae.formats.annotators import BallotBox
 from aeae.formats.answers import Answers, check_further_answer, is_answer
 from aeae.formats.columns import Row
 from aeae.formats.errors import shown
@@ -128,6 +129,7 @@ class VoteBuilder(ItemBuilder):
         self._map = reading.map
         self.labels = labels
         self.finder = VoteFinder(labels, from_columns, reading.known_labels)
+        self._box = BallotBox(self.finder) if reading.ballots else None
         self._numbers: dict[str | None, int] = {None: 0}  # None: left to the votes
         self._votes = array("q")  # item, name, count; item, name, count; ...
         self._named = array("q")  # plurality, original, stated; plurality, original, stated; ...
@@ -141,8 +143,11 @@ class VoteBuilder(ItemBuilder):
         raise NotImplementedError
 
     def add_labels(self, row: Row, item: int, is_one_answer: bool) -> None:
-        for name, count in self.counts(row, item, is_one_answer).items():
+        counts = self.counts(row, item, is_one_answer)
+        for name, count in counts.items():
             self._votes.extend((item, self._number(name), count))
+        if self._box:
+            self._box.note(row, item, counts, is_one_answer)
         if len(self._named) > 3 * item:
             return  # a further answer
         fields = row.fields
@@ -193,6 +198,7 @@ class VoteBuilder(ItemBuilder):
             original=original,
             stated=stated,
             order=self.labels.order,
+            ballots=self._box.finished(index_of) if self._box else None,
         )
         return self.checked(as_read, mapped_votes(as_read, self._map, str(path)), path)
 

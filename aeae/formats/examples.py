@@ -13,6 +13,24 @@ UNSTATED = -2
 
 
 @dataclass(frozen=True)
+class Ballots:
+    """Who cast which vote, where a file says. The arrays are `[votes]`, and index an `Examples`'
+    items, its labels, and `names`."""
+
+    names: list[str]
+    annotators: np.ndarray
+    items: np.ndarray
+    labels: np.ndarray
+
+    def moved(self, items: np.ndarray | None = None, labels: np.ndarray | None = None) -> "Ballots":
+        """Each argument gives the old ones' new numbers. A vote whose number is -1 is dropped."""
+        new_items = self.items if items is None else items[self.items]
+        new_labels = self.labels if labels is None else labels[self.labels]
+        kept = (new_items >= 0) & (new_labels >= 0)
+        return Ballots(self.names, self.annotators[kept], new_items[kept], new_labels[kept])
+
+
+@dataclass(frozen=True)
 class Examples:
     """Items, and people's votes on them. A plain label is one vote.
 
@@ -39,6 +57,7 @@ class Examples:
     fields: dict[str, np.ndarray] = field(default_factory=dict)  # to slice by; `[items]` of text
     unnamed: bool = False  # the labels are an array's column numbers, and so no scale
     typed: dict[str, str] = field(default_factory=dict)  # labels' spellings, in the file's order
+    ballots: Ballots | None = None  # only if they were asked for
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -83,7 +102,8 @@ class Examples:
         return np.full(len(self), UNSTATED) if self.stated is None else self.stated
 
     def take(self, rows: np.ndarray) -> "Examples":
-        at = rows.tolist()
+        at, places = rows.tolist(), np.full(len(self), -1)
+        places[rows] = np.arange(len(rows))
         return replace(
             self,
             uids=[self.uids[row] for row in at],
@@ -94,6 +114,7 @@ class Examples:
             texts=[self.texts[row] for row in at],
             stated=self.stated_labels[rows],
             fields={name: column[rows] for name, column in self.fields.items()},
+            ballots=self.ballots and self.ballots.moved(items=places),
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":
@@ -109,6 +130,7 @@ class Examples:
             plurality=moved[self.plurality],
             original=moved[self.original],
             stated=moved[self.stated_labels],
+            ballots=self.ballots and self.ballots.moved(labels=moved),
         )
 
     @staticmethod

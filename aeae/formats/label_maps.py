@@ -75,6 +75,7 @@ def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
         plurality=np.where(_leads(counts, plurality), plurality, NO_LABEL),
         original=moved[examples.original],
         stated=np.where(led & ~_leads(counts, moved[stated]), UNSTATED, moved[stated]),
+        ballots=examples.ballots and examples.ballots.moved(labels=destinations),
     )
 
 

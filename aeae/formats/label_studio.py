@@ -8,6 +8,8 @@ class Questions(dict[str, list[Any]]):
 
 
 SKIPPED = "(skipped)"
+ANNOTATORS = "annotators"
+"""The field that lists who gave each of an item's answers, here as in LeWiDi's files."""
 
 
 def is_task(record: dict[str, Any]) -> bool:
@@ -28,7 +30,14 @@ def as_item(task: dict[str, Any]) -> dict[str, Any]:
     questions = Questions({name: [one.get(name, SKIPPED) for one in answered] for name in names})
     data = task["data"]  # its `id` is the user's own, and the task's is Label Studio's
     rest = {f"task.{key}" if key in data else key: task[key] for key in task if key != "data"}
-    return rest | data | {"annotations": questions}
+    people = [_person(one.get("completed_by")) for one in task["annotations"]]
+    known = {ANNOTATORS: people} if any(one is not None for one in people) else {}
+    return known | rest | data | {"annotations": questions}
+
+
+def _person(user: Any) -> Any:
+    """An export gives a user's number, or the whole user."""
+    return user.get("id") if isinstance(user, dict) else user
 
 
 def _answers(annotation: dict[str, Any]) -> dict[str, Any]:

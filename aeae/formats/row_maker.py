@@ -169,9 +169,7 @@ def _with_labels_beside(numbers: list[Any], path: str, record: dict[str, Any]) -
 
 def _joined(field: str, parts: dict[str, Any]) -> Any:
     """What `a+b` means for a field."""
-    if field == "answers":
-        return list(parts.values())
-    if field in ("votes", "label_probs", "logits"):
+    if field in ("answers", "votes", "label_probs", "logits"):
         return parts
     if field in ("uid", "group", "annotator"):
         return "-".join(map(values.uid, parts.values()))

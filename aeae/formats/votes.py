@@ -19,7 +19,7 @@ from aeae.formats.labels import CHAOS_ORDERS, is_nli, label_name
 
 logger = logging.getLogger(__name__)
 
-_DYNASENT = "label_distribution"
+DYNASENT = "label_distribution"
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+(,0)?")
 _SEPARATOR = re.compile("[,;|]")
 _JOINED_WORDS = re.compile(r"[^\W\d][\w -]*\w(?:[,;|][^\W\d][\w -]*\w)+")
@@ -89,8 +89,8 @@ class VoteFinder:
         elif not values.is_blank(fields.get("answers")):
             self.fields_used.add("answers")
             return self._counted(fields["answers"], scale_of(row))
-        elif _lists_annotators(listed_by_label := values.nested(row.other.get(_DYNASENT))):
-            self.columns_used[_DYNASENT] = None
+        elif _lists_annotators(listed_by_label := values.nested(row.other.get(DYNASENT))):
+            self.columns_used[DYNASENT] = None
             cells = values.by_label(listed_by_label, order, option)
         else:
             return None

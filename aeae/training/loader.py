@@ -24,11 +24,13 @@ class Batch(dict[str, Any]):
     """A model's arguments, for this rank's `size` pairs out of `total` over all ranks.
 
     `tokens` counts all ranks' tokens. A rank with no pair gets a stand-in, and `size` is 0.
+    `rows` are the pairs' places in the mix.
     """
 
     size: int
     total: int
     tokens: int
+    rows: np.ndarray
 
 
 @DataLoader.register("pairs")
@@ -134,7 +136,7 @@ class PairLoader(DataLoader):
             batch = Batch(encoded.inputs(rows, self._device, self.gives_strips))
         for name, array in arrays.items():
             batch[name] = to_device(torch.from_numpy(array), self._device)
-        batch.size, batch.total = len(own), len(together)
+        batch.size, batch.total, batch.rows = len(own), len(together), chosen
         batch.tokens = int(encoded.lengths[together].sum())
         return batch
 

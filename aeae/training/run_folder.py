@@ -12,14 +12,15 @@ from aeae.archives.names import (
     CURVES,
     RECORD,
 )
-from aeae.formats import InputError
+from aeae.formats import InputError, dynamics
 from aeae.formats.errors import listed
 from aeae.formats.locks import LOCK
 from aeae.formats.output import PARTIAL
 
 _RESULTS = {ARCHIVE, CHECKPOINT, BEST}
 _SET_UP = re.compile(
-    rf"{CONFIG}|{RECORD}|{CURVES}|meta.json|metrics.*json|out.*log|log|vocabulary|encoder|.*{PARTIAL}"
+    rf"{CONFIG}|{RECORD}|{CURVES}|{dynamics.FOLDER}|meta.json|metrics.*json|out.*log|log|"
+    rf"vocabulary|encoder|.*{PARTIAL}"
 )
 
 

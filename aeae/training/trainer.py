@@ -25,6 +25,7 @@ from aeae.models import PairClassifier
 from aeae.models.tally import Tally
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
 from aeae.training.curves import Curves
+from aeae.training.dynamics import DynamicsRecorder
 from aeae.training.loader import PairLoader
 from aeae.training.loop import Loop, check_loss
 from aeae.training.optimizer import FusedAdamW
@@ -47,6 +48,7 @@ class ResumableTrainer(Loop):
     capture : On a GPU, replay the forward and backward passes from CUDA graphs.
     read_every : Updates between readings of the loss, each of which waits for the device. By
         default it is 50 on a GPU, but 1 on a CPU or if the config has callbacks.
+    record_dynamics : Keep the probabilities that each training example gets, for `aeae audit`.
     """
 
     def __init__(
@@ -55,14 +57,16 @@ class ResumableTrainer(Loop):
         precision: str = "auto",
         capture: bool = False,
         read_every: Optional[int] = None,
+        record_dynamics: bool = False,
         **kwargs: Any,
     ) -> None:
         if unknown := kwargs.keys() - inspect.signature(UpstreamTrainer).parameters.keys():
             raise InputError(f"The trainer has no parameter {listed(sorted(unknown))}.")
         if precision not in PRECISIONS or kwargs.get("use_amp"):
             raise InputError('Set trainer.precision to "auto", "bf16" or "float32"; not use_amp.')
-        if type(capture) is not bool:
-            raise InputError("Set trainer.capture to true or false.")
+        for name, value in [("capture", capture), ("record_dynamics", record_dynamics)]:
+            if type(value) is not bool:
+                raise InputError(f"Set trainer.{name} to true or false.")
         if read_every is not None and (type(read_every) is not int or read_every < 1):
             raise InputError("trainer.read_every must be a whole number, and at least 1.")
         has_callbacks = bool(kwargs.get("callbacks"))
@@ -90,6 +94,8 @@ class ResumableTrainer(Loop):
                 one.vectors = Vectors(self.model, self.precision, one.reader.tokenizer, texts)
         elif not on_cpu and (capture or self.read_every > 1):  # else callbacks see padded batches
             self.use_strips(capture)
+        self._dynamics = DynamicsRecorder(self.serialization_dir) if record_dynamics else None
+        self.callbacks += filter(None, [self._dynamics])
         if self.is_primary:
             self._add_our_callbacks()
 
@@ -231,6 +237,8 @@ class ResumableTrainer(Loop):
             raise diverged("the model's outputs are")
 
     def get_checkpoint_state(self) -> Optional[TrainerCheckpoint]:
+        if self._dynamics:  # before the ranks meet, so that none is behind the checkpoint
+            self._dynamics.write(self)
         tallies = [self.tally.sums.tolist()] * self.ranks
         if self.is_distributed:
             dist.all_gather_object(tallies, self.tally.sums.tolist())

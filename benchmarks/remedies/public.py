@@ -48,12 +48,22 @@ def five_votes(kind: str) -> Path:
     return file
 
 
+def snapshot(model: str) -> str:
+    wanted = ["*.json", "*.model", "merges.txt", "model.safetensors"]
+    return snapshot_download(model, revision=COMMITS[model], allow_patterns=wanted)
+
+
 def predicted(model: str, kind: str = "chaos", passes: int | None = None) -> Path:
     """On ChaosNLI or on a kind of `five_votes`. With `passes`, by Monte Carlo dropout."""
     file = WORK / "public" / f"{Path(model).name}-{kind}{'-dropout' if passes else ''}.jsonl"
     if not file.exists():
-        wanted = ["*.json", "*.model", "merges.txt", "model.safetensors"]
-        folder = snapshot_download(model, revision=COMMITS[model], allow_patterns=wanted)
         data = CHAOS if kind == "chaos" else [five_votes(kind)]
-        aeae("predict", folder, *data, "-o", file, *["--mc-dropout", str(passes)] * bool(passes))
+        aeae(
+            "predict",
+            snapshot(model),
+            *data,
+            "-o",
+            file,
+            *["--mc-dropout", str(passes)] * bool(passes),
+        )
     return file

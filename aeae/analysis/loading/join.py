@@ -80,8 +80,12 @@ def traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
             f"floored at {FLOOR:g}. KL is unreliable. If the probabilities were rounded, write "
             "them in full."
         )
+    yield from label_order_traps(votes, q, source)
+
+
+def label_order_traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
     # Centred, so that a model which merely favours the wrong label does not look mislabelled.
-    p, q = p - p.mean(axis=0), q - q.mean(axis=0)
+    p, q = votes.shares - votes.shares.mean(axis=0), q - q.mean(axis=0)
     best = linear_sum_assignment(p.T @ q, maximize=True)[1]
     gain = (p * (q[:, best] - q)).sum(axis=1)
     far_better = gain.sum() > 0.2 * (p * q[:, best]).sum() > 0

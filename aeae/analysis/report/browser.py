@@ -1,6 +1,6 @@
 """The data behind the report's item browser."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,23 +20,35 @@ EXTREMES = 50
 _OF_VOTES = {"human_accuracy": AGREEMENT, "human_entropy": HUMAN_ENTROPY}
 
 
-def browser_data(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
+Columns = Mapping[str, tuple[str, Sequence[np.ndarray]]]
+"""By key: a title, and each gold set's values `[items]`."""
+
+
+def browser_data(evaluations: Sequence[Evaluation], own: Columns | None = None) -> dict[str, Any]:
+    """Items are sorted by the recipes' metrics, or by a page's `own` columns in their place."""
     metrics = metrics_for(any(evaluation.votes.scale for evaluation in evaluations))
-    keys = [key for key, metric in metrics.items() if metric.per_item]
+    keys = [] if own else [key for key, metric in metrics.items() if metric.per_item]
+    titles = {key: title for key, (title, _) in (own or {}).items()}
     return {
-        "ofVotes": {key: axis.name for key, axis in _OF_VOTES.items()},
+        "ofVotes": titles | {key: axis.name for key, axis in _OF_VOTES.items()},
         "metrics": {key: METRICS[key].title for key in keys},
         "extremes": EXTREMES,
-        "sets": [_gold_set(evaluation, keys) for evaluation in evaluations],
+        "sets": [
+            _gold_set(one, keys, {key: values[at] for key, (_, values) in (own or {}).items()})
+            for at, one in enumerate(evaluations)
+        ],
     }
 
 
-def _gold_set(evaluation: Evaluation, keys: list[str]) -> dict[str, Any]:
+def _gold_set(
+    evaluation: Evaluation, keys: list[str], own_columns: dict[str, np.ndarray]
+) -> dict[str, Any]:
     """Column by column. Metrics are those of the seeds' mean, which is what the page shows."""
     votes, labels = evaluation.votes, evaluation.votes.shown_labels
     means = [q.mean(axis=0) for q in evaluation.recipes.values()]
     scores = [_item_scores(Distributions.of(votes, q[None]), keys) for q in means]
-    of_votes = {key: axis.values(humans(votes)).round(6) for key, axis in _OF_VOTES.items()}
+    of_votes = own_columns | {key: axis.values(humans(votes)) for key, axis in _OF_VOTES.items()}
+    of_votes = {key: column.round(6) for key, column in of_votes.items()}
     orders = [column for own in (of_votes, *scores) for column in own.values()]
     rows = _sample(len(votes), orders)
     cells = np.ix_(rows, np.array([votes.labels.index(label) for label in labels]))

@@ -13,13 +13,20 @@ from aeae.formats.output import PARTIAL, check_output, write_together
 METRICS_FILE = "metrics.json"
 _PAGE = "index.html"
 _KINDS = ("figures", "tables")
+REPORT, AUDIT = "report", "audit"
 
 
-def write_files(folder: Path, files: dict[str, bytes], inputs: list[str | Path]) -> None:
+def write_files(
+    folder: Path, files: dict[str, bytes], inputs: list[str | Path], kind: str = REPORT
+) -> None:
     """Nothing is left of an earlier report that this one lacks."""
     earlier = _report_in(folder)
-    if not earlier and (taken := [name for name in files if (folder / name).exists()]):
-        raise InputError(f"{folder} is no report, and has its own {taken[0]}. Name another folder.")
+    if earlier and (found := read_json(folder / METRICS_FILE).get("kind", REPORT)) != kind:
+        raise InputError(f"{folder} holds an earlier {found}. Name another folder.")
+    new = [name for name in files if not earlier or ("/" not in name and name not in earlier)]
+    if taken := [name for name in new if (folder / name).exists()]:
+        what = "has" if earlier else f"is no {kind}, and has"
+        raise InputError(f"{folder} {what} its own {taken[0]}. Name another folder.")
     for name in [*files, *earlier]:
         check_output(folder / name, inputs)
     _replace(folder, files)
@@ -49,5 +56,6 @@ def _report_in(folder: Path) -> list[str]:
     if not isinstance(metrics, dict) or "aeae" not in metrics:
         return []
     kinds = [folder / kind for kind in _KINDS]  # whatever the list says, nothing lies outside
+    kinds += [folder] * (metrics.get("kind") == AUDIT)
     listed = [name for name in metrics["files"] if (folder / name).parent in kinds]
     return [_PAGE, *listed, METRICS_FILE]

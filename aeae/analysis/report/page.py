@@ -1,6 +1,6 @@
 """The report's HTML page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import aeae
 from aeae.analysis.figures import style
-from aeae.analysis.metrics.catalog import metrics_for
+from aeae.analysis.metrics.catalog import Metric, metrics_for
 from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.metrics.strata import AGREEMENT
 from aeae.analysis.report.answer import Answer
@@ -48,30 +48,36 @@ def render_page(
     sections: Sequence[tuple[Section, Group]],
     images: Sequence[Image],
 ) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     evaluations = [gold.card.evaluation for gold in golds]
-    metrics = metrics_for(any(one.votes.scale for one in evaluations))
-    environment.globals |= {
-        "printed": printed,
-        "side_of_zero": side_of_zero,
-        "metrics": metrics,
-        "meanings": MEANINGS,
-        "key_of_title": {metric.title: key for key, metric in metrics.items()},
-    }
-    return environment.get_template("index.html").render(
+    return render(
+        "index.html",
+        metrics_for(any(one.votes.scale for one in evaluations)),
         title=title,
         notes=notes,
         golds=golds,
         sections=sections,
         images=images,
         recipes=_recipes([gold.card for gold in golds]),
-        agreement=AGREEMENT.name,
         browser=browser_data(evaluations),
-        version=aeae.__version__,
     )
+
+
+def render(template: str, metrics: Mapping[str, Metric] | None = None, **values: Any) -> str:
+    """A page that extends `base.html`. A column with the title of one of `metrics` links to it."""
+    environment = Environment(
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals |= {
+        "printed": printed,
+        "side_of_zero": side_of_zero,
+        "metrics": metrics,
+        "meanings": MEANINGS,
+        "key_of_title": {metric.title: key for key, metric in (metrics or {}).items()},
+        "agreement": AGREEMENT.name,
+        "version": aeae.__version__,
+    }
+    return environment.get_template(template).render(**values)
 
 
 def _recipes(cards: Sequence[Scorecard]) -> list[dict[str, Any]]:

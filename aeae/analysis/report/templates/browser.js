@@ -72,8 +72,9 @@ form.addEventListener("input", ({ target }) =>
   go({ ...inControls(), page: 1 }, ["search", "number"].includes(target.type) ? target : null),
 );
 form.addEventListener("submit", (event) => event.preventDefault());
-byId("overconfident").addEventListener("click", () => highest("confidence_gap"));
-byId("ambiguous").addEventListener("click", () => highest("human_entropy"));
+for (const button of document.querySelectorAll("button[data-sort]")) {
+  button.addEventListener("click", () => highest(button.dataset.sort));
+}
 byId("previous").addEventListener("click", () => go({ ...view, page: view.page - 1 }));
 byId("next").addEventListener("click", () => go({ ...view, page: view.page + 1 }));
 byId("download").addEventListener("click", () => download(select(view)));

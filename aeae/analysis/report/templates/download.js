@@ -10,18 +10,20 @@ function csvOf({ set, items }) {
   const most = set.texts.reduce((count, texts) => Math.max(count, texts.length), 0);
   const texts = Array.from({ length: most }, (_, at) => (most === 1 ? "text" : `text_${at + 1}`));
   const [ofVotes, metrics] = [Object.keys(data.ofVotes), Object.keys(data.metrics)];
-  const header = [
-    ...["gold", "uid", ...texts, ...set.labels.map((label) => `votes_${label}`), ...ofVotes],
-    ...["recipe", "seeds_averaged", ...set.labels.map((label) => `prob_${label}`), ...metrics],
-  ];
-  const rows = items.flatMap((item) =>
-    set.recipes.map((recipe) => [
+  const ofItem = ["gold", "uid", ...texts, ...set.labels.map((label) => `votes_${label}`), ...ofVotes];
+  const ofRecipe = ["recipe", "seeds_averaged", ...set.labels.map((label) => `prob_${label}`), ...metrics];
+  const header = set.recipes.length ? [...ofItem, ...ofRecipe] : ofItem;
+  const rows = items.flatMap((item) => {
+    const own = [
       ...[set.name, set.uids[item], ...texts.map((_, at) => set.texts[item][at])],
       ...[...set.counts[item], ...ofVotes.map((key) => set.values[key][item])],
-      ...[recipe.name, recipe.seeds, ...recipe.probs[item]],
+    ];
+    const withRecipe = (recipe) => [
+      ...[...own, recipe.name, recipe.seeds, ...recipe.probs[item]],
       ...metrics.map((key) => recipe.values[key][item]),
-    ]),
-  );
+    ];
+    return set.recipes.length ? set.recipes.map(withRecipe) : [own];
+  });
   return [header, ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
 }
 

@@ -1,0 +1,51 @@
+"""Each annotator's agreement with the others who voted on the same items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aeae.analysis.audit.agreement import pair_agreement, share
+from aeae.analysis.intervals import Estimate
+from aeae.formats import Examples
+
+
+@dataclass(frozen=True)
+class Annotator:
+    """`agreement` is the chance that one of their votes is the same as another person's.
+
+    `others` is that chance between two of the other votes on their items, which may be hard ones.
+    """
+
+    name: str
+    items: int
+    agreement: Estimate
+    others: float | None
+
+
+def annotators(votes: Examples) -> list[Annotator]:
+    """Items that nobody else voted on do not count.
+
+    They come in the order of their intervals' upper ends, so that few votes put nobody first.
+    """
+    if (ballots := votes.ballots) is None:
+        return []
+    found, order = [], ballots.annotators.argsort(kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(ballots.annotators[order])) + 1):
+        if len(own):
+            name = ballots.names[ballots.annotators[own[0]]]
+            found.append(_annotator(name, votes, ballots.items[own], ballots.labels[own]))
+    return sorted(found, key=lambda one: ((one.agreement.ci or (2, 2))[1], one.name))
+
+
+def _annotator(name: str, votes: Examples, items: np.ndarray, labels: np.ndarray) -> Annotator:
+    items, row_of = np.unique(items, return_inverse=True)
+    own = np.zeros((len(items), len(votes.labels)))
+    np.add.at(own, (row_of, labels), 1)
+    rest = votes.counts[items] - own
+    shared, has_a_pair = rest.any(axis=1), rest.sum(axis=1) > 1
+    if not shared.any():
+        return Annotator(name, 0, Estimate(), None)
+    agree = (own * rest).sum(axis=1)[shared] / (own.sum(axis=1) * rest.sum(axis=1))[shared]
+    groups = np.unique(votes.groups[items[shared]], return_inverse=True)[1]
+    others = float(pair_agreement(rest[has_a_pair]).mean()) if has_a_pair.any() else None
+    return Annotator(name, int(shared.sum()), share(agree, groups), others)

@@ -1,0 +1,138 @@
+"""An audit's numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis.audit import agreement, spread, witnesses
+from aeae.analysis.audit.annotators import Annotator, annotators
+from aeae.analysis.audit.data_map import DataMap, data_map
+from aeae.analysis.audit.suspects import Suspicion, suspicion
+from aeae.analysis.audit.witnesses import VoteSet, Witness
+from aeae.analysis.intervals import Estimate
+from aeae.formats.slices import in_order
+
+Measures = dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class SetAudit(VoteSet):
+    """One set. `number` is how many votes an item it is compared at, in the bins `ranges`."""
+
+    witnesses: list[Witness]
+    number: int
+    ranges: list[tuple[int, int]]
+
+    @cached_property
+    def measures(self) -> Measures:
+        return agreement.measures(self.votes)
+
+    @cached_property
+    def at_equal_votes(self) -> Measures:
+        return agreement.measures(self.votes, self.number)
+
+    @cached_property
+    def spread(self) -> list[Estimate]:
+        return spread.spread(self.votes, self.number, self.ranges)
+
+    @cached_property
+    def slices(self) -> dict[str, dict[str, tuple[int, Measures]]]:
+        """By field and value: the items that have enough votes, and their measures at `number`."""
+        votes = agreement.pairable(self.votes, self.number)
+
+        def of(own: np.ndarray) -> tuple[int, Measures]:
+            return int(own.sum()), agreement.measures(votes.take(np.flatnonzero(own)), self.number)
+
+        return {
+            field: {value: of(column == value) for value in in_order(column)}
+            for field, column in votes.fields.items()
+        }
+
+    @cached_property
+    def suspicion(self) -> Suspicion:
+        return suspicion(self.votes, [witnesses.opinion(one, self) for one in self.witnesses])
+
+    @cached_property
+    def annotators(self) -> list[Annotator]:
+        return annotators(self.votes)
+
+    @cached_property
+    def data_map(self) -> DataMap | None:
+        seen = [witnesses.sightings(one, self) for one in self.witnesses if one.sightings]
+        return data_map(self.votes, *map(np.concatenate, zip(*seen, strict=True))) if seen else None
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return list(self._notes())
+
+    def _notes(self) -> Iterator[str]:
+        totals = self.votes.counts.sum(axis=1)
+        if single := int((totals < 2).sum()):
+            yield f"{single:,} of {len(totals):,} items have one vote, and so no agreement."
+        if few := int(((totals >= 2) & (totals < self.number)).sum()):
+            yield f"{few:,} items have under {self.number} votes, and are left out at that number."
+        if agreement.more_votes_less_agreement(self.votes):
+            yield (
+                "Items with more votes agree less, as when another person is asked only after a "
+                "split. If so, every measure here is biased: audit only each item's first votes."
+            )
+        if self.data_map and (once := int((self.data_map.sightings == 1).sum())):
+            yield f"Training saw {once:,} items only once, so they are not on the data map."
+
+    def to_json(self) -> dict[str, Any]:
+        totals = self.votes.counts.sum(axis=1)
+        bins = zip(self.ranges, self.spread, strict=True)
+        return {
+            "data": self.data and vars(self.data),
+            "items": len(totals),
+            "votes": int(totals.sum()),
+            **_as_json(self.measures),
+            "at_equal_votes": {"items": int((totals >= self.number).sum())}
+            | _as_json(self.at_equal_votes),
+            "spread": [{"low": low, "high": high} | one.to_json() for (low, high), one in bins],
+            "by": {
+                field: {value: {"items": n} | _as_json(own) for value, (n, own) in values.items()}
+                for field, values in self.slices.items()
+            },
+            "annotators": {
+                one.name: {"items": one.items, "agreement": one.agreement.to_json()}
+                | {"others": one.others}
+                for one in self.annotators
+            },
+            "notes": self.notes,
+        }
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`sets` by name. They are compared as if each item had `number` votes."""
+
+    sets: dict[str, SetAudit]
+    number: int
+
+    @cached_property
+    def differences(self) -> dict[str, Measures]:
+        """Each later set less the first, at equal votes. The sets are taken to be independent."""
+        first, *others = self.sets.values()
+        return {
+            one.name: {
+                key: agreement.independent_difference(value, first.at_equal_votes[key])
+                for key, value in one.at_equal_votes.items()
+                if key in first.at_equal_votes
+            }
+            for one in others
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "equal_votes": self.number,
+            "sets": {name: one.to_json() for name, one in self.sets.items()},
+            "differences": {name: _as_json(own) for name, own in self.differences.items()},
+        }
+
+
+def _as_json(measures: Measures) -> dict[str, Any]:
+    return {key: value.to_json() for key, value in measures.items()}

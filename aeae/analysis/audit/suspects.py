@@ -1,0 +1,85 @@
+"""Which votes may be mistakes, and which items are ambiguous.
+
+Each item has true shares: those that very many people would give. Before its votes are seen, they
+are a Dirichlet around what the models expect. The votes then update that.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import betainc, gammaln, softmax
+
+from aeae.analysis.calibration.methods import stack
+from aeae.analysis.metrics.temperature import floored_log
+from aeae.data.folds import tickets
+from aeae.formats import Examples
+
+RARE = 0.05
+"""A label is a mistake if its true share is under this."""
+SIZEABLE = 0.2
+"""An item is ambiguous if the true share of a second label is over this."""
+
+MOST_WEIGHT = 10.0
+"""In votes, of what is expected. A set that was chosen by its votes would give it any weight."""
+_LEAST_WEIGHT = 0.1
+_MOST_ITEMS_TO_FIT = 5_000
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """`expected` `[items, labels]` is what the models, or else the set's shares, lead us to expect.
+
+    `scores` `[items, labels]` is the chance that each label is a mistake, or NaN if it got no vote.
+    `ambiguity` `[items]` is the chance that the item's runner-up has a sizeable share.
+    """
+
+    expected: np.ndarray
+    scores: np.ndarray
+    ambiguity: np.ndarray
+
+
+def suspicion(votes: Examples, opinions: list[np.ndarray]) -> Suspicion:
+    """Each of `opinions` is a model's probabilities `[items, labels]`, with NaN if it has none."""
+    prior = np.empty(votes.counts.shape)
+    known = np.array([~np.isnan(q[:, 0]) for q in opinions], bool).reshape(-1, len(votes))
+    for models in np.unique(known.T, axis=0) if opinions else [np.zeros(0, bool)]:
+        own, fitted_on = (models == known.T).all(axis=1), known[models].all(axis=0)
+        chosen = [q for q, is_known in zip(opinions, models, strict=True) if is_known]
+        expected = _expected(votes, chosen, fitted_on)
+        prior[own] = expected[own] * _weight(votes.counts[fitted_on], expected[fitted_on])
+    after = prior + votes.counts
+    others = after.sum(axis=1, keepdims=True) - after
+    voted = votes.counts > 0
+    scores = np.full(after.shape, np.nan)
+    scores[voted] = betainc(after[voted], others[voted].clip(min=1e-12), RARE)
+    second = np.sort(np.where(voted, after, 0), axis=1)[:, -2]
+    ambiguity = betainc(after.sum(axis=1) - second, second.clip(min=1e-300), 1 - SIZEABLE)
+    return Suspicion(prior / prior.sum(axis=1, keepdims=True), scores, ambiguity * (second > 0))
+
+
+def _expected(votes: Examples, opinions: list[np.ndarray], usable: np.ndarray) -> np.ndarray:
+    """The models, stacked to fit the `usable` items' votes. With none, the set's own shares."""
+    if not opinions:
+        totals = votes.counts.sum(axis=0) + 1
+        return np.broadcast_to(totals / totals.sum(), votes.counts.shape)
+    rows, q = np.flatnonzero(usable), np.hstack(opinions)
+    rows = rows[tickets([votes.uids[row] for row in rows]).argsort()[:_MOST_ITEMS_TO_FIT]]
+    fitted = stack(votes.take(rows), q[rows])
+    return softmax(floored_log(q) @ fitted[:, :-1].T + fitted[:, -1], axis=1).clip(min=1e-12)
+
+
+def _weight(counts: np.ndarray, expected: np.ndarray) -> float:
+    """How many votes the expectation is worth, by maximum likelihood. Single votes cannot tell."""
+    totals = counts.sum(axis=1)
+    if totals.max() < 2:
+        return MOST_WEIGHT
+    shares, voted = expected[counts > 0], counts[counts > 0]
+
+    def loss(log_weight: float) -> float:
+        weight = np.exp(log_weight)
+        of_labels = gammaln(weight * shares + voted) - gammaln(weight * shares)
+        return (gammaln(weight + totals) - gammaln(weight)).sum() - of_labels.sum()
+
+    bounds = np.log([_LEAST_WEIGHT, MOST_WEIGHT])
+    return float(np.exp(minimize_scalar(loss, bounds=bounds, method="bounded").x))

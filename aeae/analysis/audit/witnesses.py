@@ -1,0 +1,100 @@
+"""What models say about an audit's items: prediction files, and a run's training dynamics."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from aeae.analysis.loading import join
+from aeae.corpora import DataFile
+from aeae.formats import Examples, InputError, Predictions
+from aeae.formats.dynamics import Dynamics, read_dynamics
+from aeae.formats.label_maps import LabelMap, mapped_predictions
+from aeae.formats.matching import check_row_numbers, rows_for
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class VoteSet:
+    name: str
+    votes: Examples
+    data: DataFile | None
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One model's `predictions`. Those of training are means, and it has each of the `sightings`.
+
+    A sighting's id is the number of its row in `predictions`.
+    """
+
+    predictions: Predictions
+    sightings: Predictions | None = None
+
+    def rows_for(self, own: VoteSet) -> np.ndarray:
+        """Each item's row in `predictions`, or -1."""
+        return rows_for(own.votes, own.name, self.predictions, allow_missing=True)
+
+
+def of_run(run: Path, label_map: LabelMap) -> list[Witness]:
+    return [_of_entry(one, run, label_map) for one in read_dynamics(run)]
+
+
+def _of_entry(dynamics: Dynamics, run: Path, label_map: LabelMap) -> Witness:
+    source = f"{run} on {dynamics.account['name']}"
+    numbers = list(map(str, dynamics.items))
+    sightings = Predictions(numbers, dynamics.labels, dynamics.probs, source=source)
+    sightings = mapped_predictions(sightings, label_map)
+    sums = np.stack([np.bincount(dynamics.items, column) for column in sightings.probs.T], axis=1)
+    means = sums / sums.sum(axis=1, keepdims=True)
+    meta = {"data": [{"sha256": dynamics.account["sha256"]}]}
+    return Witness(replace(sightings, uids=dynamics.uids, probs=means, meta=meta), sightings)
+
+
+def sets_of(witness: Witness, sets: Sequence[VoteSet]) -> list[VoteSet]:
+    """Those that it speaks of. Bare numbers are ids in any file, so they need more to go by.
+
+    A run's count only in the very file that it trained on.
+    """
+    file = witness.predictions
+    uids, made_from = set(file.uids), str(file.meta.get("data"))
+    found = [one for one in sets if file.positional or not uids.isdisjoint(one.votes.uids)]
+    numbered = [one for one in found if all(map(str.isdecimal, one.votes.uids))]
+    its_own = [one for one in numbered if one.data and one.data.sha256 in made_from]
+    if its_own or witness.sightings:
+        strangers = {one.name for one in numbered} - {one.name for one in its_own}
+        return [one for one in found if one.name not in strangers]
+    for first, second in combinations(found if file.positional else numbered, 2):
+        if file.positional or not set(first.votes.uids).isdisjoint(second.votes.uids):
+            raise InputError(
+                f"{file.source} may be for {first.name} or for {second.name}, whose items have "
+                "the same numbers. Audit each of them by itself."
+            )
+    return found
+
+
+def opinion(witness: Witness, own: VoteSet) -> np.ndarray:
+    """Its probabilities `[items, labels]`, with NaN for the items that it lacks."""
+    file = witness.predictions
+    check_row_numbers(own.votes, own.name, own.data.sha256 if own.data else None, file)
+    rows, probs = witness.rows_for(own), join.probs_in_order(file, own.votes.labels, own.name)
+    known = np.flatnonzero(rows >= 0)
+    if missing := len(rows) - len(known):
+        logger.warning(f"{file.source} lacks {missing:,} of the {len(rows):,} items of {own.name}.")
+    for warning in join.label_order_traps(own.votes.take(known), probs[rows[known]], file.source):
+        logger.warning(warning)
+    return np.where(rows[:, None] >= 0, probs[rows], np.nan)
+
+
+def sightings(witness: Witness, own: VoteSet) -> tuple[np.ndarray, np.ndarray]:
+    """The item of each sighting that is of this set, and its probabilities."""
+    assert witness.sightings
+    rows, item_of = witness.rows_for(own), np.full(len(witness.predictions), -1)
+    item_of[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+    items = item_of[np.array(witness.sightings.uids, dtype=int)]
+    probs = join.probs_in_order(witness.sightings, own.votes.labels, own.name)
+    return items[items >= 0], probs[items >= 0]

@@ -1,0 +1,56 @@
+"""Describe sets of votes: how much people disagree, where, and which votes may be mistakes."""
+
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aeae.cli import flags
+from aeae.corpora import locate
+
+logger = logging.getLogger(__name__)
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("gold", nargs="+", metavar="[NAME=]GOLD", help="a votes file or a corpus")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--pred",
+        action="append",
+        default=[],
+        metavar="P1,P2",
+        help="models' predictions, to help rank the votes; may be repeated",
+    )
+    parser.add_argument(
+        "--run", dest="folder", metavar="DIR", help="a run that recorded its training dynamics"
+    )
+    parser.add_argument(
+        "--equal-votes",
+        type=int,
+        metavar="N",
+        help="compare at N votes an item (default: the most that all sets allow)",
+    )
+    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    flags.by(parser)
+    flags.predictions(parser)
+    flags.gold(parser)
+
+
+def run(args: Namespace) -> None:
+    from aeae.analysis.audit import audit, tables, write_audit
+    from aeae.cli.scoring import print_json
+
+    golds = list(map(flags.parse_gold, args.gold))
+    files = [file for listed in args.pred for file in flags.comma_separated(listed)]
+    keys = ("equal_votes", "by", "labels", "gold_labels", "columns", "where", "map", "gold_map")
+    found = audit(golds, files or None, args.folder, **{key: vars(args)[key] for key in keys})
+    inputs = [*(locate(gold) for _, gold in golds), *flags.prediction_files(files)]
+    page = write_audit(found, args.output, inputs)
+    for one in found.sets.values():
+        for note in one.notes:
+            logger.info(f"{one.name}: {note}")
+    if args.json:
+        print_json(found.to_json())
+        logger.info(f"Wrote {page}")
+        return
+    slices = [table for one in found.sets.values() for table in tables.of_slices(one)]
+    print(*(table.to_text() for table in tables.of_agreement(found) + slices), page, sep="\n\n")

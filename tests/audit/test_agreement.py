@@ -1,0 +1,120 @@
+"""The audit's measures of agreement."""
+
+from itertools import combinations
+
+import krippendorff
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from aeae.analysis.audit import audit
+from tests.commands import aeae
+from tests.files import jsonl, named, votes_file, write
+
+SCALE = (-2, 0, 1, 5)
+ANSWERS = st.lists(
+    st.lists(st.sampled_from([*SCALE, None]), min_size=4, max_size=4).filter(
+        lambda item: set(item) != {None}
+    ),
+    min_size=2,
+    max_size=25,
+)
+
+
+def numbers(*arguments):
+    return aeae("audit", *arguments, "-o", "out", "--json").json()
+
+
+def one_set(counts, **options):
+    return audit({"own": np.array(counts)}, **options).sets["own"]
+
+
+@given(ANSWERS)
+def test_alpha_is_the_krippendorff_packages_with_missing_votes(answers):
+    pairable = [item for item in answers if item.count(None) < 3]
+    assume(len({vote for item in pairable for vote in item} - {None}) > 2)
+    lines = [",".join(["" if one is None else str(one) for one in item]) for item in answers]
+    write(
+        "votes.csv",
+        "".join(f"{at or 'id'},{line}\n" for at, line in enumerate(["a,b,c,d", *lines])),
+    )
+    ours = audit({"own": "votes.csv"}, columns="answers=a+b+c+d").sets["own"].measures
+    for key, level in [("alpha", "nominal"), ("interval_alpha", "interval")]:
+        theirs = krippendorff.alpha(np.array(answers, float).T, level_of_measurement=level)
+        assert ours[key].mean == pytest.approx(theirs, abs=1e-9)
+
+
+def test_the_command_gives_alpha_on_real_votes(shared):
+    file = shared / "released/snli_1.0/snli_1.0_dev.jsonl.gz"
+    counts = audit({"snli": file}).sets["snli"].votes.counts
+    alpha = numbers(f"snli={file}")["sets"]["snli"]["alpha"]
+    theirs = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
+    assert alpha["mean"] == pytest.approx(theirs, abs=1e-9)
+    assert alpha["ci"][0] < theirs < alpha["ci"][1]
+
+
+@pytest.mark.parametrize("number", [2, 3, 5])
+def test_equal_votes_are_the_mean_over_every_way_to_keep_them(number):
+    counts = [(5, 1, 1), (2, 2, 1), (0, 6, 0), (3, 0, 4), (4, 1, 0)]
+    every_way = [combinations(np.repeat([0, 1, 2], own), number) for own in counts]
+    kept = [np.array([np.bincount(way, minlength=3) for way in own]) for own in every_way]
+    own = one_set(counts, equal_votes=number)
+
+    def mean(of_a_way):
+        return np.mean([of_a_way(ways).mean() for ways in kept])
+
+    unanimous = mean(lambda ways: ways.max(axis=1) == number)
+    agreement = mean(lambda ways: (ways * (ways - 1)).sum(axis=1) / (number * (number - 1)))
+    assert own.at_equal_votes["unanimous"].mean == pytest.approx(unanimous)
+    assert own.at_equal_votes["agreement"].mean == pytest.approx(agreement)
+    for (low, high), share in zip(own.ranges, own.spread, strict=True):
+        tops = range(low, high + 1)
+        assert share.mean == pytest.approx(mean(lambda ways, tops=tops: np.isin(ways.max(1), tops)))
+
+
+def test_one_truth_looks_the_same_at_five_votes_and_at_a_hundred():
+    rng = np.random.default_rng(0)
+    few, many = (rng.multinomial(n, rng.dirichlet([0.5] * 3, 2000)) for n in (5, 100))
+    files = [f"few={votes_file(few, name='a.jsonl')}", f"many={votes_file(many, name='b.jsonl')}"]
+    found = numbers(*files)
+    assert found["equal_votes"] == 5
+    assert (
+        found["sets"]["few"]["unanimous"]["mean"] > 5 * found["sets"]["many"]["unanimous"]["mean"]
+    )
+    for gap in found["differences"]["many"].values():
+        assert gap["ci"][0] < 0 < gap["ci"][1] < 0.06
+
+
+@pytest.mark.parametrize("items", [30, 300])
+def test_alphas_interval_covers_the_truth(items):
+    """With shares from a Dirichlet whose parameters sum to s, alpha is 1 / (1 + s)."""
+    rng = np.random.default_rng(0)
+    sets = (rng.multinomial(4, rng.dirichlet([0.6, 0.3, 0.1], items)) for _ in range(300))
+    spans = [one_set(counts).measures["alpha"].ci for counts in sets]
+    assert 0.91 < np.mean([low < 0.5 < high for low, high in spans]) < 0.99
+
+
+def test_each_slice_is_what_its_items_give_alone():
+    counts = np.random.default_rng(0).multinomial(5, [0.6, 0.3, 0.1], 40)
+    items = [
+        {"uid": at, "votes": named(own), "kind": "ab"[at % 2]} for at, own in enumerate(counts)
+    ]
+    file, other = jsonl("votes.jsonl", items), votes_file(counts)
+    sliced = numbers(f"own={file}", other, "--by", "kind")["sets"]["own"]["by"]["kind"]["b"]
+    assert sliced == numbers(f"own={file}", "--where", "kind=b")["sets"]["own"]["at_equal_votes"]
+    aeae("audit", other, "-o", "out", "--by", "kind").refused("no field kind")
+
+
+def test_what_is_undefined_is_null_and_is_explained():
+    labels = jsonl("labels.jsonl", [{"uid": at, "label": "ab"[at % 2]} for at in range(12)])
+    [single] = numbers(labels)["sets"].values()
+    assert single["alpha"] == {"mean": None, "ci": None}
+    assert "12 of 12 items have one vote" in single["notes"][0]
+    assert one_set([(3, 0), (0, 3)] * 10).measures["alpha"].to_json() == {"mean": 1, "ci": None}
+    assert one_set([(3, 0)] * 20).measures["alpha"].mean is None
+
+
+def test_a_third_vote_that_follows_a_split_is_noticed():
+    assert "only after a split" in one_set([(2, 0)] * 30 + [(2, 1)] * 20).notes[0]
+    assert not one_set([(2, 0), (1, 1), (3, 0), (3, 0), (2, 1)] * 10).notes
