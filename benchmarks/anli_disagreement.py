@@ -1,33 +1,34 @@
 """Does ANLI hold less disagreement than SNLI? `python -m benchmarks.anli_disagreement VERIFIERS`.
 
 ANLI asked two verifiers, asked a third after a split, and released the items on which two agreed.
-SNLI's validators are put through the same steps, and only the first two votes are compared.
+SNLI's validators are put through the same steps in every order, and only the first two votes count.
 """
 
-import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle, islice, permutations
 from pathlib import Path
 from typing import Any
 
-from aeae.analysis.audit import audit, write_audit
-from aeae.analysis.audit.agreement import TITLES, independent_difference
+from aeae.analysis import Estimate
+from aeae.analysis.audit.agreement import TITLES, independent_difference, measures
+from aeae.analysis.loading.arrays import numbered_groups, votes_from_array
 from aeae.analysis.tables import Row, Table
 from aeae.corpora import locate
 from aeae.corpora.provenance import official_name
 from aeae.exits import without_tracebacks
 from aeae.formats import InputError, read_predictions
 from aeae.formats.containers import checksum, read_records
-from aeae.formats.names import slug
-from aeae.formats.output import replacing
 from benchmarks.remedies.public import SMALL, aeae, snapshot
 
 WORK, RESULTS = Path("runs/anli-disagreement"), Path("experiments/results/anli-disagreement.csv")
 VERIFIERS_SHA256 = "6d1c595d4a2860c158aac1e6b5b116355c13eeeb96de6af05675097a3aa2a9eb"
 SNLI = ("snli/dev", "snli/test")
 KEYS = ("agreement", "alpha")
-BASELINE, ANLI = "SNLI, selected as ANLI's dev and test were", "ANLI dev and test"
+HELD_OUT, TRAINING = "ANLI dev and test", "ANLI's verified training items"
+ORDERS = 24
+"""Of four validators."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,13 @@ def official_rows(split: str) -> Iterator[dict[str, Any]]:
 
 
 def snli() -> list[Item]:
-    """An item's first label is its writer's."""
+    """Each item once for each order of its validators. Its first label is its writer's."""
     return [
-        Item(row["pairID"], row["sentence1"], writer[0], [vote[0] for vote in votes])
+        Item(row["pairID"], row["sentence1"], writer, list(order))
         for split in SNLI
         for row in official_rows(split)
-        for writer, *votes in [row["annotator_labels"]]
+        for writer, *votes in [[label[0] for label in row["annotator_labels"]]]
+        for order in islice(cycle(permutations(votes)), ORDERS)
     ]
 
 
@@ -89,46 +91,44 @@ def fools_a_model() -> Callable[[Item], bool]:
     return lambda item: top[item.uid] != item.label
 
 
-def first_two(items: Iterable[Item]) -> list[Item]:
-    return [replace(item, votes=item.votes[:2]) for item in items]
-
-
-def written(name: str, items: list[Item]) -> Path:
-    with replacing(file := WORK / "sets" / f"{slug(name)}.jsonl") as out:
-        for item in items:
-            row = {"uid": item.uid, "group": item.premise, "annotator_labels": item.votes}
-            print(json.dumps(row), file=out)
-    return file
+def first_two(items: list[Item]) -> dict[str, Estimate]:
+    """An item's orders are in one group, so they narrow no interval."""
+    counts = [[item.votes[:2].count(label) for label in "enc"] for item in items]
+    groups = numbered_groups([item.premise for item in items], len(items))
+    return measures(replace(votes_from_array(counts), groups=groups))
 
 
 def main(verifiers: Path) -> None:
-    natural, (rounds, training) = snli(), anli(verifiers)
+    natural, (rounds, training), fools = snli(), anli(verifiers), fools_a_model()
     confirmed = [item for item in natural if item.verdict == item.label]
-    sets = {
-        BASELINE: first_two(confirmed),
-        ANLI: first_two(item for own in rounds.values() for item in own),
-        **{f"ANLI round {number}": first_two(own) for number, own in rounds.items()},
-        "ANLI's verified training items": first_two(one for one in training if one.verdict),
-        "SNLI, all items": first_two(natural),
-        "SNLI, where two verifiers agree on any label": first_two(
-            item for item in natural if item.verdict
-        ),
-        "SNLI, selected, and fooling a model too": first_two(filter(fools_a_model(), confirmed)),
+    agreed = [item for item in natural if item.verdict]
+    ours = {
+        HELD_OUT: [item for own in rounds.values() for item in own],
+        **{f"Round {number} of those": own for number, own in rounds.items()},
+        TRAINING: [item for item in training if item.verdict],
     }
-    found = audit({name: written(name, items) for name, items in sets.items()})
-    print(write_audit(found, WORK / "audit"), end="\n\n")
-    rows = []
-    for name, own in found.sets.items():
-        gap = independent_difference(
-            found.sets[ANLI].measures["agreement"], own.measures["agreement"]
-        )
-        cells = [f"{len(own.votes):,}", *(own.measures[key] for key in KEYS)]
-        rows.append(Row(name, [*cells, gap if name.startswith("SNLI") else ""]))
-    columns = ["Items", *(TITLES[key] for key in KEYS), f"{ANLI} less this, in agreement"]
-    table = Table("first-two", "The first two verifiers, with 95% intervals", columns, rows)
+    theirs = {  # each beside the part of ANLI that was chosen most like it
+        "SNLI, all items": (natural, HELD_OUT),
+        "SNLI, where verifiers confirm the writer": (confirmed, HELD_OUT),
+        "The same, where a model is fooled too": (list(filter(fools, confirmed)), HELD_OUT),
+        "SNLI, where two verifiers agree on any label": (agreed, TRAINING),
+        "The same, where a model is fooled as well": (list(filter(fools, agreed)), TRAINING),
+    }
+    found = {name: first_two(items) for name, items in ours.items()}
+    rows = [
+        Row(name, [f"{len(items):,}", *(found[name][key] for key in KEYS), "", ""])
+        for name, items in ours.items()
+    ]
+    for name, (items, match) in theirs.items():
+        own = first_two(items)
+        gap = independent_difference(found[match]["agreement"], own["agreement"])
+        gaps: list[Estimate | str] = [gap if match == one else "" for one in (HELD_OUT, TRAINING)]
+        rows.append(Row(name, [f"{len(items) / ORDERS:,.0f}", *(own[key] for key in KEYS), *gaps]))
+    columns = ["Items", *(TITLES[key] for key in KEYS), "Dev and test less this"]
+    caption = "The first two verifiers, with 95% intervals"
+    table = Table("first-two", caption, [*columns, "Training less this"], rows)
     print(table.to_markdown())
-    with replacing(RESULTS) as out:
-        out.write(table.to_csv())
+    RESULTS.write_text(table.to_csv())
 
 
 if __name__ == "__main__":

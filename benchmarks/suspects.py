@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aeae.analysis import Estimate
+from aeae.analysis import Estimate, load
 from aeae.analysis.tables import Row, Table
 from aeae.corpora import locate
 from aeae.exits import without_tracebacks
@@ -52,13 +52,22 @@ def precisions(corpus: str) -> tuple[dict[str, np.ndarray], str]:
     alone, helped = audited(gold), audited(gold, "--pred", predicted(SMALL))
     item_of = {uid: item for item, uid in enumerate(later.uids)}
     items = np.array([item_of[uid] for uid, _ in alone])
-    shares = later.shares[items, [later.labels.index(label) for _, label in alone]]
-    is_mistake = shares < MISTAKEN_UNDER
+    labels = [later.labels.index(label) for _, label in alone]
+    is_mistake = later.shares[items, labels] < MISTAKEN_UNDER
+    votes = np.array([int(row["votes"]) for row in alone.values()])
+    model = load(corpus, {"model": predicted(SMALL)}).recipes["model"][0, items, labels]
     rankings = {
-        BASELINE: [-int(row["votes"]) for row in alone.values()],
+        BASELINE: -votes,
+        "The model alone": -model,
+        "The count, with ties broken by the model": -(votes + model),
         "The audit, with no model": [float(row["score"]) for row in alone.values()],
-        f"The audit, with {Path(SMALL).name}": [float(row["score"]) for row in helped.values()],
+        "The audit, with the model": [float(row["score"]) for row in helped.values()],
     }
+    print(
+        f"{corpus}: with the model, the mean score is "
+        f"{np.mean(rankings['The audit, with the model']):.3f}, and {is_mistake.mean():.3f} of the "
+        "voted labels are mistakes."
+    )
     groups = later.groups.max() + 1
     resampled = np.random.default_rng(0).multinomial(groups, [1 / groups] * groups, RESAMPLES)
     weights = np.vstack([np.ones(groups), resampled])[:, later.groups[items]]

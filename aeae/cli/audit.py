@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aeae.cli import flags
 from aeae.corpora import locate
+from aeae.formats.errors import listed
 
 logger = logging.getLogger(__name__)
 
@@ -40,12 +41,14 @@ def run(args: Namespace) -> None:
     from aeae.cli.scoring import print_json
 
     golds = list(map(flags.parse_gold, args.gold))
-    files = [file for listed in args.pred for file in flags.comma_separated(listed)]
+    files = [file for given in args.pred for file in flags.comma_separated(given)]
     keys = ("equal_votes", "by", "labels", "gold_labels", "columns", "where", "map", "gold_map")
     found = audit(golds, files or None, args.folder, **{key: vars(args)[key] for key in keys})
     inputs = [*(locate(gold) for _, gold in golds), *flags.prediction_files(files)]
     page = write_audit(found, args.output, inputs)
     for one in found.sets.values():
+        votes = (f"{label} {count:,}" for label, count in one.votes_by_label.items())
+        logger.info(f"{one.name}: the votes are {listed(votes, 20)}.")
         for note in one.notes:
             logger.info(f"{one.name}: {note}")
     if args.json:

@@ -1,6 +1,7 @@
 """Finding who cast each of a row's votes, in each of the ways that files say it."""
 
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterable
@@ -25,7 +26,7 @@ class BallotBox:
 
     def __init__(self, finder: VoteFinder) -> None:
         self._finder = finder
-        self._names: dict[str, int] = {}
+        self._names: dict[str, tuple[int, str]] = {}
         self._labels: dict[str, int] = {}
         self._ballots = array("q")  # annotator, item, label; annotator, item, label; ...
 
@@ -42,15 +43,23 @@ class BallotBox:
                 return
         for name, label in cast:
             if not values.is_blank(name):
-                annotator = self._names.setdefault(values.as_key(name), len(self._names))
+                annotator = self._number_of(values.as_key(name).strip())
                 number = self._labels.setdefault(label, len(self._labels))
                 self._ballots.extend((annotator, item, number))
+
+    def _number_of(self, name: str) -> int:
+        """`Ann` and `ann` are one person."""
+        key = unicodedata.normalize("NFKC", name).casefold()
+        number, spelling = self._names.setdefault(key, (len(self._names), name))
+        if name < spelling:
+            self._names[key] = number, name
+        return number
 
     def finished(self, index_of: Indexer) -> Ballots | None:
         if not self._ballots:
             return None
         annotators, items, labels = np.frombuffer(self._ballots, np.int64).reshape(-1, 3).T
-        as_read = Ballots(list(self._names), annotators, items, labels)
+        as_read = Ballots([name for _, name in self._names.values()], annotators, items, labels)
         return as_read.moved(labels=np.array(list(map(index_of, self._labels))))
 
 

@@ -17,6 +17,7 @@ from aeae.formats.errors import shown
 from aeae.formats.examples import UNSTATED, Examples
 from aeae.formats.label_maps import mapped_votes
 from aeae.formats.label_sets import LabelSet
+from aeae.formats.label_studio import ANNOTATORS
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, label_name
 from aeae.formats.options import Reading
 from aeae.formats.texts import TextFinder, reads_as_a_pair
@@ -129,7 +130,7 @@ class VoteBuilder(ItemBuilder):
         self._map = reading.map
         self.labels = labels
         self.finder = VoteFinder(labels, from_columns, reading.known_labels)
-        self._box = BallotBox(self.finder) if reading.ballots else None
+        self._box = BallotBox(self.finder) if reading.for_audit else None
         self._numbers: dict[str | None, int] = {None: 0}  # None: left to the votes
         self._votes = array("q")  # item, name, count; item, name, count; ...
         self._named = array("q")  # plurality, original, stated; plurality, original, stated; ...
@@ -222,6 +223,8 @@ class VoteBuilder(ItemBuilder):
             "the majority label": sources.get("majority_label", ()),
             "the source corpus's label": sources.get("old_label", ()),
         }
+        if self._box:
+            roles["who gave the answers"] = contents.keys_named([ANNOTATORS])
         if "label" in used:
             roles["an answer" if self._answer_rows else "one vote"] = sources["label"]
         return roles

@@ -16,7 +16,7 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import Examples
 from aeae.formats.field_paths import bare
 from aeae.formats.label_maps import parse_map
-from aeae.formats.label_sets import FileLabels
+from aeae.formats.label_sets import AuditLabels, FileLabels
 from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name, label_order
 from aeae.formats.options import Reading
 from aeae.formats.slices import SliceField
@@ -31,7 +31,7 @@ _NAMES_OF_A_TOTAL = ("total", "totals", "grand total", "sum", "all")
 
 class GoldItems(VoteBuilder):
     def __init__(self, reading: Reading) -> None:
-        labels = FileLabels(
+        labels = (AuditLabels if reading.for_audit else FileLabels)(
             label_order(reading.labels), parse_map(reading.map), reading.known_labels
         )
         super().__init__(labels, reading, from_columns=True)

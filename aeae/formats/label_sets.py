@@ -134,6 +134,10 @@ class TrainingLabels(FileLabels):
         return True
 
 
+class AuditLabels(TrainingLabels):
+    option = FileLabels.option
+
+
 class NliLabels:
     """NLI's three. Any other name is refused in the line where it stands."""
 

@@ -82,10 +82,15 @@ def _check_texts(votes: Examples, gold: str, file: Predictions, rows: list[int])
         logger.warning(fault)
 
 
+def is_made_from(file: Predictions, sha256: str) -> bool:
+    """A user may write their own meta, in any shape."""
+    return sha256 in str(file.meta.get("data"))
+
+
 def check_row_numbers(votes: Examples, gold: str, sha256: str | None, file: Predictions) -> None:
     """Numbers match any file's, so they are trusted only if it was made from this gold."""
     made_from = file.meta.get("data")
-    if file.positional or (sha256 and sha256 in str(made_from)):
+    if file.positional or (sha256 and is_made_from(file, sha256)):
         return
     if not votes.numbered:
         if sha256 and made_from and all(map(_is_number, votes.uids)):

@@ -16,7 +16,7 @@ class Reading:
     Without `merge_answers`, a row that is one annotator's answer is an item by itself.
     `likely_labels` are those of the predictions, which settle what a column or an answer is.
     With `gives_account`, one line says what was read as what. The fields in `by` are kept.
-    With `ballots`, so is who cast each vote.
+    `for_audit` keeps who cast each vote too, and takes `NA` as a missing answer, as training does.
     """
 
     labels: LabelOrder = None
@@ -27,7 +27,7 @@ class Reading:
     likely_labels: Sequence[str] = ()
     gives_account: bool = True
     by: tuple[str, ...] = ()
-    ballots: bool = False
+    for_audit: bool = False
 
     @property
     def known_labels(self) -> set[str]:

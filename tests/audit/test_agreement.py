@@ -118,3 +118,30 @@ def test_what_is_undefined_is_null_and_is_explained():
 def test_a_third_vote_that_follows_a_split_is_noticed():
     assert "only after a split" in one_set([(2, 0)] * 30 + [(2, 1)] * 20).notes[0]
     assert not one_set([(2, 0), (1, 1), (3, 0), (3, 0), (2, 1)] * 10).notes
+
+
+def test_na_is_a_missing_answer_unless_it_is_listed():
+    lines = "id,rater1,rater2,rater3\n1,yes,yes,{0}\n2,no,{0},yes\n3,no,no,no\n"
+    blank, marked = (write(f"{name}.csv", lines.format(name.strip("-"))) for name in ("-", "NA"))
+    found = numbers(f"a={blank.absolute()}", f"b={marked}")["sets"]
+    assert found["a"]["alpha"] == found["b"]["alpha"]
+    assert numbers(f"b={marked}", "--gold-labels", "yes,no,NA")["sets"]["b"]["votes"] == 9
+
+
+def test_alpha_has_no_interval_where_few_items_have_the_rare_label():
+    assert one_set([(3, 0)] * 50 + [(1, 2), (2, 1)] * 4).measures["alpha"].ci is None
+
+
+def test_a_slice_with_too_few_votes_keeps_its_row():
+    items = [
+        {"uid": at, "votes": {"a": 1, "b": 1 if at == 0 else 4}, "kind": "x" if at else "rare"}
+        for at in range(200)
+    ]
+    [found] = numbers(jsonl("votes.jsonl", items), "--by", "kind")["sets"].values()
+    assert found["by"]["kind"]["rare"]["items"] == 0
+
+
+def test_several_votes_of_one_person_are_noticed():
+    items = [{"uid": at, "annotations": {"ann": ["a", "b"], "bo": ["a"]}} for at in range(3)]
+    [found] = numbers(jsonl("votes.jsonl", items))["sets"].values()
+    assert "3 times, one person has several votes" in found["notes"][0]

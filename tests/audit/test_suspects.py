@@ -71,6 +71,11 @@ def test_a_split_is_ambiguous_and_a_stray_vote_is_suspect():
     assert "A rare view is not thereby wrong" in Path("out/index.html").read_text()
 
 
+def test_one_dissenting_vote_never_makes_an_item_ambiguous():
+    votes_file([(4, 1, 0), (3, 2, 0), (3, 1, 1)] * 20)
+    assert {int(row["uid"]) % 3 for row in audited("gold.jsonl", name="ambiguous")} == {1}
+
+
 def test_predictions_serve_the_items_that_they_cover(truth):
     def items(stem):
         return [row | {"uid": f"{stem}{row['uid']}"} for row in rows("gold.jsonl")]
@@ -84,6 +89,9 @@ def test_predictions_serve_the_items_that_they_cover(truth):
     )
     changed = {uid for (uid, label), score in alone.items() if helped[uid, label] != score}
     assert changed == {f"a{at}" for at in range(400)}
+    assert load("out/metrics.json")["sets"]["a.jsonl"]["models"] == [
+        {"name": "some.jsonl", "items": 400}
+    ]
     aeae("audit", "b.jsonl", "-o", "out", "--pred", "some.jsonl").refused("no item in common")
     twice = ["gold.jsonl", "again=gold.jsonl", "--pred", "pred.jsonl"]
     aeae("audit", *twice, "-o", "out").refused("the same numbers")
@@ -135,11 +143,12 @@ def test_each_annotators_agreement_with_the_rest(layout):
 
 def test_annotators_follow_a_map_and_a_filter():
     extra = [{"uid": 9, "annotator": who, "label": "skip"} for who in ("ann", "di")]
+    extra += [{"uid": 8, "annotator": "cY", "label": "a"}]
     file = jsonl("own.jsonl", [*extra, *LAYOUTS["a row an answer"]])
     flags = ["--gold-map", "skip=,a=z", "--where", "annotator!=bo"]
     found = audited(file, *flags, name="annotators")
     assert {row["annotator"]: float(row["agreement"]) for row in found} == pytest.approx(
-        {"ann": 2 / 3, "cy": 2 / 3, "di": 0}
+        {"ann": 2 / 3, "cY": 2 / 3, "di": 0}
     )
 
 
@@ -164,3 +173,6 @@ def test_a_folder_holds_one_audit_and_loses_nothing_else():
     report = ["report", "--gold", "gold.jsonl", probs_file([(0.2, 0.3, 0.5)] * 3), "-o", "out"]
     aeae(*report).refused("an earlier audit")
     assert snapshot("out") == before
+    Path("out/annotators.csv").unlink()
+    write("out/suspects.csv", "my verdicts")
+    aeae("audit", "own.jsonl", "-o", "out").refused("suspects.csv has been edited")

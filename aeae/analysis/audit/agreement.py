@@ -11,7 +11,7 @@ from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate, Statistic
 from aeae.formats import Examples
 
-_ENOUGH_ITEMS = 0.99
+_ENOUGH_ITEMS, _FEWEST_GROUPS = 0.99, 10
 TITLES = {
     "alpha": "Krippendorff's alpha",
     "interval_alpha": "Alpha, by distance",
@@ -44,9 +44,9 @@ def measures(votes: Examples, number: int | None = None) -> dict[str, Estimate]:
     counts, groups = votes.counts.astype(float), votes.groups
     totals = counts.sum(axis=1)
     kept = totals if number is None else np.full(len(votes), float(number))
-    found = {"alpha": _alpha(_nominal(counts), kept, groups)}
+    found = {"alpha": _alpha(_nominal(counts), kept, votes)}
     if has_distances:
-        found["interval_alpha"] = _alpha(_by_distance(counts, _places(votes)), kept, groups)
+        found["interval_alpha"] = _alpha(_by_distance(counts, _places(votes)), kept, votes)
     unanimous = hypergeom.pmf(kept[:, None], totals[:, None], counts, kept[:, None])
     return found | {
         "agreement": share(pair_agreement(counts), groups),
@@ -95,7 +95,7 @@ def _places(votes: Examples) -> np.ndarray:
         return np.array([votes.scale.index(label) for label in votes.labels], dtype=float)
 
 
-def _alpha(distance: _Distance, votes_each: np.ndarray, groups: np.ndarray) -> Estimate:
+def _alpha(distance: _Distance, votes_each: np.ndarray, votes: Examples) -> Estimate:
     """One less the ratio of the distance within items to that between any two votes."""
 
     def combine(_: Any, n: Any, within: Any, squares: Any, *places: Any) -> np.ndarray:
@@ -103,12 +103,20 @@ def _alpha(distance: _Distance, votes_each: np.ndarray, groups: np.ndarray) -> E
         between = 2 * spread / (n * (n - 1))
         return np.where(spread > 1e-12 * n * squares, 1 - within / n / between, np.nan)
 
+    groups = votes.groups
     of_a_vote = [np.ones(len(groups)), distance.within, distance.squares, *distance.places.T]
     terms = [np.ones(len(groups)), *(votes_each * one for one in of_a_vote)]
-    alpha = intervals.estimate(Statistic(terms, combine, fewest_groups=10), groups)
-    if alpha.ci and math.isclose(*alpha.ci, abs_tol=1e-6):  # items that are all alike show no noise
+    alpha = intervals.estimate(Statistic(terms, combine), groups)
+    are_alike = alpha.ci and math.isclose(*alpha.ci, abs_tol=1e-6)  # and so show no noise
+    if are_alike or _telling_groups(votes) < _FEWEST_GROUPS:
         return Estimate(alpha.mean)
     return alpha.within(-1, 1)
+
+
+def _telling_groups(votes: Examples) -> int:
+    """Those with a vote for another label than the commonest. Alpha rests on them."""
+    others = votes.counts.sum(axis=1) - votes.counts[:, votes.counts.sum(axis=0).argmax()]
+    return len(np.unique(votes.groups[others > 0]))
 
 
 def independent_difference(own: Estimate, baseline: Estimate) -> Estimate:

@@ -37,6 +37,14 @@ def annotators(votes: Examples) -> list[Annotator]:
     return sorted(found, key=lambda one: ((one.agreement.ci or (2, 2))[1], one.name))
 
 
+def repeated_answers(votes: Examples) -> int:
+    """How many times a person has more than one vote on an item."""
+    if (ballots := votes.ballots) is None:
+        return 0
+    pairs = ballots.items * len(ballots.names) + ballots.annotators
+    return int((np.unique(pairs, return_counts=True)[1] > 1).sum())
+
+
 def _annotator(name: str, votes: Examples, items: np.ndarray, labels: np.ndarray) -> Annotator:
     items, row_of = np.unique(items, return_inverse=True)
     own = np.zeros((len(items), len(votes.labels)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aeae.analysis.audit import agreement, spread, witnesses
-from aeae.analysis.audit.annotators import Annotator, annotators
+from aeae.analysis.audit.annotators import Annotator, annotators, repeated_answers
 from aeae.analysis.audit.data_map import DataMap, data_map
 from aeae.analysis.audit.suspects import Suspicion, suspicion
 from aeae.analysis.audit.witnesses import VoteSet, Witness
@@ -41,10 +41,11 @@ class SetAudit(VoteSet):
     @cached_property
     def slices(self) -> dict[str, dict[str, tuple[int, Measures]]]:
         """By field and value: the items that have enough votes, and their measures at `number`."""
-        votes = agreement.pairable(self.votes, self.number)
+        votes, enough = self.votes, self.votes.counts.sum(axis=1) >= self.number
 
         def of(own: np.ndarray) -> tuple[int, Measures]:
-            return int(own.sum()), agreement.measures(votes.take(np.flatnonzero(own)), self.number)
+            rows = np.flatnonzero(own & enough)
+            return len(rows), agreement.measures(votes.take(rows), self.number)
 
         return {
             field: {value: of(column == value) for value in in_order(column)}
@@ -52,8 +53,23 @@ class SetAudit(VoteSet):
         }
 
     @cached_property
+    def _opinions(self) -> list[np.ndarray]:
+        return [witnesses.opinion(one, self) for one in self.witnesses]
+
+    @cached_property
     def suspicion(self) -> Suspicion:
-        return suspicion(self.votes, [witnesses.opinion(one, self) for one in self.witnesses])
+        return suspicion(self.votes, self._opinions)
+
+    @property
+    def models(self) -> list[tuple[str, int]]:
+        """Each one that helps to rank the votes, and how many of the items it covers."""
+        covered = (int((~np.isnan(q[:, 0])).sum()) for q in self._opinions)
+        return list(zip((one.name for one in self.witnesses), covered, strict=True))
+
+    @property
+    def votes_by_label(self) -> dict[str, int]:
+        totals = dict(zip(self.votes.labels, self.votes.counts.sum(axis=0).tolist(), strict=True))
+        return {shown: totals[label] for label, shown in self.votes.shown_labels.items()}
 
     @cached_property
     def annotators(self) -> list[Annotator]:
@@ -73,8 +89,20 @@ class SetAudit(VoteSet):
         if single := int((totals < 2).sum()):
             yield f"{single:,} of {len(totals):,} items have one vote, and so no agreement."
         if few := int(((totals >= 2) & (totals < self.number)).sum()):
-            yield f"{few:,} items have under {self.number} votes, and are left out at that number."
-        if agreement.more_votes_less_agreement(self.votes):
+            yield f"Comparisons at {self.number} votes leave out the {few:,} items that have fewer."
+        if "interval_alpha" in self.measures and (scale := self.votes.scale):
+            yield (
+                f"Alpha by distance takes the labels as a scale, from {scale[0]} to {scale[-1]}. "
+                "If they are only codes, ignore it."
+            )
+        if any(covered < len(totals) for _, covered in self.models):
+            yield "Some items lack a model's opinion. Their scores do not compare with the others'."
+        if repeated := repeated_answers(self.votes):
+            yield (
+                f"{repeated:,} times, one person has several votes on an item: several labels, or "
+                "several answers. Those count as different people's, which biases every measure."
+            )
+        elif agreement.more_votes_less_agreement(self.votes):
             yield (
                 "Items with more votes agree less, as when another person is asked only after a "
                 "split. If so, every measure here is biased: audit only each item's first votes."
@@ -89,6 +117,8 @@ class SetAudit(VoteSet):
             "data": self.data and vars(self.data),
             "items": len(totals),
             "votes": int(totals.sum()),
+            "votes_by_label": self.votes_by_label,
+            "models": [{"name": name, "items": items} for name, items in self.models],
             **_as_json(self.measures),
             "at_equal_votes": {"items": int((totals >= self.number).sum())}
             | _as_json(self.at_equal_votes),

@@ -54,7 +54,7 @@ def audit(
     files = [] if predictions is None else as_seeds(predictions, labels, columns)
     given = [Witness(mapped_predictions(one, map)) for one in files]
     of_run = [] if run is None else witnesses.of_run(Path(run), map)
-    reading = Reading(gold_labels, columns, where, gold_map, by=field_names(by), ballots=True)
+    reading = Reading(gold_labels, columns, where, gold_map, by=field_names(by), for_audit=True)
     if everyone := [*given, *of_run]:
         reading = replace(reading, likely_labels=everyone[0].predictions.labels)
     sets = _read_sets(named, reading, labels)

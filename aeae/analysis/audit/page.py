@@ -12,7 +12,7 @@ from aeae.analysis.audit.findings import Audit, SetAudit
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.exhibits import Exhibits
-from aeae.analysis.report.folder import AUDIT, METRICS_FILE, write_files
+from aeae.analysis.report.folder import AUDIT, METRICS_FILE, checksums, write_files
 from aeae.analysis.report.page import Group, render
 from aeae.analysis.tables import Table
 from aeae.corpora.provenance import SYNTHETIC
@@ -62,21 +62,22 @@ def write_audit(audit: Audit, folder: str | Path, inputs: Iterable[str | Path] =
     )
     files = exhibits.files | long_lists
     head = {"format": AUDIT_FORMAT, "kind": AUDIT, "aeae": aeae.__version__}
-    numbers = json.dumps(head | audit.to_json() | {"files": list(files)}, indent=1, allow_nan=False)
+    listed = {"files": list(files), "checksums": checksums(long_lists)}
+    numbers = json.dumps(head | audit.to_json() | listed, indent=1, allow_nan=False)
     files |= {"index.html": page.encode(errors="replace"), METRICS_FILE: f"{numbers}\n".encode()}
     write_files(Path(folder), files, list(inputs), AUDIT)
     return Path(folder) / "index.html"
 
 
 def _evaluation(own: SetAudit) -> Evaluation:
-    recipes = {"Models expect": own.suspicion.expected[None]} if own.witnesses else {}
+    recipes = {"Expected": own.suspicion.expected[None]} if own.witnesses else {}
     return Evaluation(own.name, own.votes, recipes)
 
 
 def _item_columns(sets: list[SetAudit]) -> dict[str, tuple[str, list[np.ndarray]]]:
     columns = {
         "suspect": (
-            "Most suspect label",
+            "Suspect score",
             [np.nanmax(one.suspicion.scores, axis=1) for one in sets],
         ),
         "ambiguity": ("Ambiguity", [one.suspicion.ambiguity for one in sets]),

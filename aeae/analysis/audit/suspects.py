@@ -31,7 +31,8 @@ class Suspicion:
     """`expected` `[items, labels]` is what the models, or else the set's shares, lead us to expect.
 
     `scores` `[items, labels]` is the chance that each label is a mistake, or NaN if it got no vote.
-    `ambiguity` `[items]` is the chance that the item's runner-up has a sizeable share.
+    `ambiguity` `[items]` is the chance that the item's runner-up has a sizeable share. It is 0
+    unless two labels have two votes each: one vote alone may be a slip.
     """
 
     expected: np.ndarray
@@ -53,7 +54,7 @@ def suspicion(votes: Examples, opinions: list[np.ndarray]) -> Suspicion:
     voted = votes.counts > 0
     scores = np.full(after.shape, np.nan)
     scores[voted] = betainc(after[voted], others[voted].clip(min=1e-12), RARE)
-    second = np.sort(np.where(voted, after, 0), axis=1)[:, -2]
+    second = np.sort(np.where(votes.counts > 1, after, 0), axis=1)[:, -2]
     ambiguity = betainc(after.sum(axis=1) - second, second.clip(min=1e-300), 1 - SIZEABLE)
     return Suspicion(prior / prior.sum(axis=1, keepdims=True), scores, ambiguity * (second > 0))
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from aeae.corpora import DataFile
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.dynamics import Dynamics, read_dynamics
 from aeae.formats.label_maps import LabelMap, mapped_predictions
-from aeae.formats.matching import check_row_numbers, rows_for
+from aeae.formats.matching import check_row_numbers, is_made_from, rows_for
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +34,18 @@ class Witness:
 
     predictions: Predictions
     sightings: Predictions | None = None
+    _rows: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """With no folder, for a page that is shared."""
+        return f"{'the run ' * bool(self.sightings)}{Path(self.predictions.source).name}"
 
     def rows_for(self, own: VoteSet) -> np.ndarray:
         """Each item's row in `predictions`, or -1."""
-        return rows_for(own.votes, own.name, self.predictions, allow_missing=True)
+        if own.name not in self._rows:
+            self._rows[own.name] = rows_for(own.votes, own.name, self.predictions, True)
+        return self._rows[own.name]
 
 
 def of_run(run: Path, label_map: LabelMap) -> list[Witness]:
@@ -45,7 +53,7 @@ def of_run(run: Path, label_map: LabelMap) -> list[Witness]:
 
 
 def _of_entry(dynamics: Dynamics, run: Path, label_map: LabelMap) -> Witness:
-    source = f"{run} on {dynamics.account['name']}"
+    source = f"{run} on {dynamics.account['name'].replace('/', ' ')}"
     numbers = list(map(str, dynamics.items))
     sightings = Predictions(numbers, dynamics.labels, dynamics.probs, source=source)
     sightings = mapped_predictions(sightings, label_map)
@@ -56,25 +64,28 @@ def _of_entry(dynamics: Dynamics, run: Path, label_map: LabelMap) -> Witness:
 
 
 def sets_of(witness: Witness, sets: Sequence[VoteSet]) -> list[VoteSet]:
-    """Those that it speaks of. Bare numbers are ids in any file, so they need more to go by.
-
-    A run's count only in the very file that it trained on.
-    """
-    file = witness.predictions
-    uids, made_from = set(file.uids), str(file.meta.get("data"))
+    """Those that it speaks of."""
+    file, uids = witness.predictions, set(witness.predictions.uids)
     found = [one for one in sets if file.positional or not uids.isdisjoint(one.votes.uids)]
-    numbered = [one for one in found if all(map(str.isdecimal, one.votes.uids))]
-    its_own = [one for one in numbered if one.data and one.data.sha256 in made_from]
+    numbered = [one for one in found if file.positional or all(map(str.isdecimal, one.votes.uids))]
+    meant = {one.name for one in _meant_among(numbered, witness)}
+    strangers = {one.name for one in numbered} - meant
+    return [one for one in found if one.name not in strangers]
+
+
+def _meant_among(numbered: list[VoteSet], witness: Witness) -> list[VoteSet]:
+    """Bare numbers are ids in any file, so its meta decides. A run's meta always does."""
+    file = witness.predictions
+    its_own = [one for one in numbered if one.data and is_made_from(file, one.data.sha256)]
     if its_own or witness.sightings:
-        strangers = {one.name for one in numbered} - {one.name for one in its_own}
-        return [one for one in found if one.name not in strangers]
-    for first, second in combinations(found if file.positional else numbered, 2):
+        return its_own
+    for first, second in combinations(numbered, 2):
         if file.positional or not set(first.votes.uids).isdisjoint(second.votes.uids):
             raise InputError(
                 f"{file.source} may be for {first.name} or for {second.name}, whose items have "
                 "the same numbers. Audit each of them by itself."
             )
-    return found
+    return numbered
 
 
 def opinion(witness: Witness, own: VoteSet) -> np.ndarray:

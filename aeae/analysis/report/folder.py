@@ -4,10 +4,11 @@ Whenever the work stops, the folder holds files of one report only, its `metrics
 and there is a page only if all are there.
 """
 
+import hashlib
 from pathlib import Path
 
 from aeae.formats import InputError
-from aeae.formats.containers import read_json
+from aeae.formats.containers import checksum, read_json
 from aeae.formats.output import PARTIAL, check_output, write_together
 
 METRICS_FILE = "metrics.json"
@@ -21,8 +22,8 @@ def write_files(
 ) -> None:
     """Nothing is left of an earlier report that this one lacks."""
     earlier = _report_in(folder)
-    if earlier and (found := read_json(folder / METRICS_FILE).get("kind", REPORT)) != kind:
-        raise InputError(f"{folder} holds an earlier {found}. Name another folder.")
+    if earlier:
+        _check_replaceable(folder, kind)
     new = [name for name in files if not earlier or ("/" not in name and name not in earlier)]
     if taken := [name for name in new if (folder / name).exists()]:
         what = "has" if earlier else f"is no {kind}, and has"
@@ -30,6 +31,20 @@ def write_files(
     for name in [*files, *earlier]:
         check_output(folder / name, inputs)
     _replace(folder, files)
+
+
+def checksums(files: dict[str, bytes]) -> dict[str, str]:
+    """For `metrics.json`, of the lists that people may write their own notes in."""
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def _check_replaceable(folder: Path, kind: str) -> None:
+    metrics = read_json(folder / METRICS_FILE)
+    if (found := metrics.get("kind", REPORT)) != kind:
+        raise InputError(f"{folder} holds an earlier {found}. Name another folder.")
+    for name, sha256 in metrics.get("checksums", {}).items():
+        if (folder / name).is_file() and checksum(folder / name) != sha256:
+            raise InputError(f"{folder / name} has been edited. Move it, or name another folder.")
 
 
 def set_aside(folder: Path, target: Path) -> None:
