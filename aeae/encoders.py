@@ -20,6 +20,7 @@ from aeae.formats.containers import checksum
 
 logger = logging.getLogger(__name__)
 
+CALIBRATORS_KEY = "aeae_calibrators"
 ENCODER_FOLDER = "encoder"
 """Where a run and its archive keep the tokenizer and the encoder's config."""
 
@@ -150,3 +151,8 @@ def longest_input(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) 
 def short_name(encoder: str) -> str:
     """A hub name as it is; a folder without its path, which means nothing to a report's reader."""
     return Path(encoder).name if Path(encoder).is_absolute() else encoder
+
+
+def calibrators_in(config: Any) -> list[dict[str, Any]]:
+    """Those that were folded into a model's head, as a prediction file's meta lists them."""
+    return getattr(config, CALIBRATORS_KEY, [])

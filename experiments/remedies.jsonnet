@@ -17,8 +17,8 @@ local training(passes, lr) = {
 local fine_tuned = training(2, 2e-5);
 local frozen = training(10, 1e-3) + { model+: { freeze_encoder: true } };
 
-// ChaosNLI's authors took the items on which three of five people agreed. These are chosen alike
-// from SNLI's test set, which the model has not seen. Dev's votes select the round.
+// ChaosNLI's authors took the items on which three of five people agreed. These are the items of
+// SNLI's test set on which at most three did. Dev's votes select the round.
 local contested = { corpus: 'snli/test', max_agreement: 0.6 };
 local on_five_votes(name, train, settings) = {
   track: 'No ChaosNLI votes',

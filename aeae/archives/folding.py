@@ -6,15 +6,13 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
+from aeae.encoders import CALIBRATORS_KEY, calibrators_in
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 
-CALIBRATORS_KEY = "aeae_calibrators"
-"""In a model's config: those in its head, as a prediction file's meta lists them."""
-
 
 class Calibrator(Protocol):
-    """`softmax(weights @ log q + bias)`, as `aeae.analysis.Calibrator` is."""
+    """`softmax(weights @ log q + bias)`, as `aeae.analysis.Calibrator` is, which lies above us."""
 
     @property
     def labels(self) -> tuple[str, ...]: ...
@@ -62,8 +60,7 @@ def fold(calibrator: Calibrator, model: PreTrainedModel) -> None:
         last.weight.copy_(weights @ last.weight.double())
         if last.bias is not None:
             last.bias.copy_(weights @ last.bias.double() + bias)
-    earlier = getattr(model.config, CALIBRATORS_KEY, [])
-    setattr(model.config, CALIBRATORS_KEY, [*earlier, calibrator.step])
+    setattr(model.config, CALIBRATORS_KEY, [*calibrators_in(model.config), calibrator.step])
 
 
 def _last_layer(model: PreTrainedModel) -> torch.nn.Linear:

@@ -37,4 +37,5 @@ def taught(items: Examples, data: DataFile, entry: MixEntry) -> tuple[Examples, 
         items, labels=teacher.labels, counts=counts, plurality=none, original=none, stated=None
     )
     account = {"name": entry.teacher_file.name, "sha256": checksum(entry.teacher_file)}
-    return examples, account | {"calibrators": teacher.meta.get("calibrators", [])}
+    has_seen = {key: teacher.meta.get(key, []) for key in ("calibrators", "training_data")}
+    return examples, account | has_seen

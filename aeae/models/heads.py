@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForSequenceClassification as Classifier
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from aeae.encoders import hub_revision, load_config, load_tokenizer, loading
+from aeae.encoders import CALIBRATORS_KEY, hub_revision, load_config, load_tokenizer, loading
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import LabelOrder, label_name, label_order, position, resolve
@@ -75,6 +75,7 @@ def pretrained(
         )
     logger.info(f"Putting a new head on {encoder}.")
     model.config.id2label = dict(enumerate(labels))
+    vars(model.config).pop(CALIBRATORS_KEY, None)  # they went with the old head
     fresh = Classifier.from_config(model.config, **_SAFELY)
     fresh.base_model.load_state_dict(model.base_model.state_dict())
     if model.config.model_type == "modernbert" and "head.dense.weight" not in missing:

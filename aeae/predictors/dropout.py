@@ -36,7 +36,8 @@ def _dropping(model: torch.nn.Module, seed: int) -> Iterator[None]:
     device, was_training = next(model.parameters()).device, model.training
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(seed)
-        model.train()
+        for module in model.modules():  # `train` would pass over an encoder that was frozen
+            module.training = True
         try:
             yield
         finally:

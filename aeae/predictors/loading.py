@@ -6,12 +6,11 @@ from typing import Any
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
-from aeae.archives.folding import CALIBRATORS_KEY
 from aeae.archives.loading import load_unpacked
 from aeae.archives.unpacking import is_archive, read_record, unpacked
 from aeae.dataset_readers import VotesReader
 from aeae.devices import choose_device
-from aeae.encoders import hub_revision, load_config, short_name
+from aeae.encoders import calibrators_in, hub_revision, load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.models import PairClassifier
@@ -69,7 +68,7 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
     predictor.meta = {"model": short_name(name)} | _revision(hub_revision(name))
-    if calibrators := getattr(config, CALIBRATORS_KEY, None):
+    if calibrators := calibrators_in(config):
         predictor.meta["calibrators"] = calibrators
     return predictor
 

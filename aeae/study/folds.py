@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from aeae.analysis.calibration.fitting import described_set
 from aeae.analysis.loading.join import probs_in_order
-from aeae.analysis.loading.seen import calibrated_on, cross_fitted_on
+from aeae.analysis.loading.seen import has_seen
 from aeae.data.cache import CachedFile
 from aeae.data.folds import assign_folds
 from aeae.formats import InputError, Predictions
@@ -36,20 +37,20 @@ class Fold:
 
     def held_out_in(self, file: CachedFile) -> ItemSet | None:
         """The file's rows that are this fold's items, or share a premise or a group with one."""
-        for gold in self.golds:
-            _check_teacher(file, gold)
+        if file.teacher:
+            check_unseen(file.teacher, f"The teacher {file.teacher['name']}", self.golds)
         kin = np.any([file.keys.kin(self.part_of(gold).keys) for gold in self.golds], axis=0)
         return ItemSet("held out", file.examples.take(np.flatnonzero(kin))) if kin.any() else None
 
 
-def _check_teacher(file: CachedFile, gold: EvaluationSet) -> None:
-    if file.teacher and any(
-        seen(file.teacher, gold.data) for seen in (calibrated_on, cross_fitted_on)
-    ):
-        raise InputError(
-            f"The teacher {file.teacher['name']} was fitted to the votes of {gold.title}, and "
-            "would pass on those that are held out."
-        )
+def check_unseen(meta: dict[str, Any], who: str, golds: Sequence[EvaluationSet]) -> None:
+    """Of a model that a cross-fitted run learns from."""
+    for gold in golds:
+        if has_seen(meta, gold.data):
+            raise InputError(
+                f"{who} was fitted to the votes of {gold.title}, and would pass on those that "
+                "are held out."
+            )
 
 
 def joined(gold: EvaluationSet, parts: Sequence[Predictions]) -> Predictions:

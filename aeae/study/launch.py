@@ -5,7 +5,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from aeae.analysis.report.folder import set_aside
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
 from aeae.formats.errors import listed
@@ -16,7 +15,7 @@ from aeae.study.disk import Disk
 from aeae.study.local import Local
 from aeae.study.plan import SEED_KEYS, Plan
 from aeae.study.planned import Run
-from aeae.study.report import TRACKS, write_reports
+from aeae.study.report import set_aside_reports, write_reports
 from aeae.study.slurm import Slurm
 from aeae.training.rehearsal import rehearse_without_data
 
@@ -65,8 +64,7 @@ def launch(
         failures = {}
         if pending:
             Disk.of(pending, folder, drop_weights).check(place.at_once)
-            for report in (folder, *folder.glob(f"{TRACKS}/*/")):  # not about these runs
-                set_aside(report, report / "earlier-report")
+            set_aside_reports(folder)  # they are not about these runs
             for run in pending:
                 sets = [one.write(plan.sets) for one in run.sets]
                 run.folder.assign(run.first_name, run.config, sets, packages)

@@ -15,13 +15,13 @@ from more_itertools import map_reduce
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
 from aeae.data.mix import Mix, read_mix
-from aeae.encoders import short_name
+from aeae.encoders import calibrators_in, load_config, short_name
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
 from aeae.formats.texts import check_same_kind
 from aeae.study.design import Condition, Design
-from aeae.study.folds import Fold
+from aeae.study.folds import Fold, check_unseen
 from aeae.study.planned import Run, size_of
 from aeae.study.runs import RunFolder
 from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
@@ -136,6 +136,8 @@ class Plan:
         golds = [gold for gold in self.golds if gold.entry.task == condition.task]
         if not (count := condition.folds):
             return self._seeds_of(condition, config, golds, None)
+        encoder = config[TRAIN.reader_key]["encoder"]
+        check_unseen({"calibrators": calibrators_in(load_config(encoder))}, encoder, golds)
         folds = [Fold(number, count, golds) for number in range(1, count + 1)]
         runs = [run for fold in folds for run in self._seeds_of(condition, config, golds, fold)]
         if all(run.config == runs[0].config for run in runs if run.seed == runs[0].seed):

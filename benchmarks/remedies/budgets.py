@@ -31,7 +31,7 @@ def curves(gold: str, method: str) -> dict[int, dict[int, Estimate]]:
     votes, q = evaluation.votes, members_q(evaluation)
 
     def kl(items: int, each: int) -> Estimate:
-        probs = np.stack([_predicted(method, votes, q, items, each, one) for one in range(DRAWS)])
+        probs = np.stack([cross_fitted(method, votes, q, items, each, one) for one in range(DRAWS)])
         statistic = METRICS["kl"].statistic(Distributions.of(votes, probs))
         return intervals.estimate(statistic, votes.groups)
 
@@ -45,9 +45,10 @@ def curves(gold: str, method: str) -> dict[int, dict[int, Estimate]]:
     }
 
 
-def _predicted(
+def cross_fitted(
     method: str, votes: Examples, q: np.ndarray, items: int, each: int, draw: int
 ) -> np.ndarray:
+    """Each fold's probabilities, from `each` votes on as many `items` of the other folds."""
     fold_of, probs = assign_folds(votes, FOLDS), np.empty(votes.counts.shape)
     for fold in range(FOLDS):
         rng = np.random.default_rng([draw, fold])

@@ -56,6 +56,11 @@ def without_chaos_votes() -> Iterator[Remedy]:
     file = _deployed(_mean("contested"), mean, "temperature", "contested")
     yield Remedy.of(SIX, "mean, temperature, contested votes", file, mean)
     yield Remedy.of(SIX, f"{STACK}, contested votes", deployed_stack(), mean)
+    ordinary = fit_calibrator(five_votes("ordinary"), members("ordinary"), STACK)
+    write_predictions(ordinary.apply(members("chaos")), file := WORK / "deployed" / "other.jsonl")
+    yield Remedy.of(
+        SIX, f"{STACK}, ordinary votes (added after the others were scored)", file, mean
+    )
 
 
 def cross_fitted() -> Iterator[Remedy]:
@@ -73,7 +78,7 @@ def cross_fitted() -> Iterator[Remedy]:
 
 
 def run_study() -> None:
-    os.environ["AEAE_TEACHER"] = str(teacher())
+    os.environ.update(AEAE_TEACHER=str(teacher()), AEAE_ENCODER="", AEAE_EXAMPLES="")
     aeae("run", "experiments/remedies.jsonnet", "-o", _STUDY, "--jobs", "2", "--drop-weights")
 
 

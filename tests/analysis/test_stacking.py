@@ -5,6 +5,8 @@ import pytest
 from scipy.special import softmax
 
 from aeae import analysis
+from aeae.analysis.loading.arrays import votes_from_array
+from benchmarks.remedies.budgets import cross_fitted
 from tests.commands import aeae, score
 from tests.files import NLI, jsonl, load, named, overconfident, probs, probs_file, rows, votes_file
 
@@ -89,8 +91,10 @@ def test_a_saved_stack_finds_its_members_by_name(counts):
         np.testing.assert_allclose(stacked("--load", "stack.json", members=members), expected)
     assert "optimistic" in aeae("score", "gold.jsonl", "out.jsonl").ok().err
 
-    name_models(b="other")
     flags = ["-o", "out.jsonl", "--load", "stack.json"]
+    jsonl("b.jsonl.meta.json", [{"model": "small", "training_data": [{"name": "more"}]}])
+    aeae("ensemble", *MEMBERS, *flags).refused("b.jsonl is from small, data")
+    name_models(b="other")
     aeae("ensemble", *MEMBERS, *flags).refused("b.jsonl is from other", "small")
     aeae("ensemble", "a.jsonl", *flags).refused("takes 2 models")
     aeae("calibrate", "a.jsonl", *flags).refused("takes 2 models")
@@ -110,6 +114,19 @@ def test_a_second_cross_fit_on_the_same_votes_is_warned_of(counts):
     second = aeae("ensemble", "c.jsonl", "b.jsonl", *flags, "out.jsonl").ok()
     assert "second fit leaks" in second.err
     assert "second fit" not in first.err
+    assert "cross-fitted twice" in aeae("score", "gold.jsonl", "out.jsonl").ok().err
+
+
+@pytest.mark.parametrize("method", ["temperature", "dirichlet", "stack"])
+def test_an_item_buys_no_vote_for_itself_in_the_curve_of_budgets(method, counts):
+    def own_prediction():
+        return cross_fitted(method, votes_from_array(counts), probs("a.jsonl"), 70, 5, 0)[4]
+
+    before = own_prediction()
+    counts[4] = [0, 0, 500]
+    assert np.array_equal(own_prediction(), before)
+    counts[5:] = counts[5:, ::-1]
+    assert not np.array_equal(own_prediction(), before)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests import tiny
-from tests.commands import aeae
+from tests.commands import aeae, train
 from tests.files import jsonl, load, probs, rows
 from tests.models import families
 
@@ -41,11 +41,14 @@ def test_any_head_takes_a_calibrator(kind, method, data):
     assert_exported_gives_the_same("model", data, IN_OUR_ORDER)
 
 
-def test_an_archive_takes_one_and_its_predictions_say_so(trained, data):
+def test_an_archive_takes_one_and_its_predictions_say_so(trained, data, monkeypatch):
     fit(trained, "matrix")
     assert_exported_gives_the_same(trained, data, [0, 1, 2])
     aeae("predict", "shipped", "chaos-snli", "-o", "shipped.jsonl").ok()
     assert "optimistic" in aeae("score", "chaos-snli", "shipped.jsonl").ok().err
+    monkeypatch.setenv("AEAE_ENCODER", "shipped")
+    train("anew", {"model.head": "new"}).ok()
+    assert "aeae_calibrators" not in load("anew/encoder/config.json")
 
 
 def test_what_no_head_can_give_is_refused():

@@ -9,7 +9,7 @@ from aeae.data.mix import read_mix
 from aeae.formats import read_votes
 from aeae.study import steps
 from aeae.training.config import ROLES
-from tests.commands import aeae, score
+from tests.commands import aeae, score, train
 from tests.files import ROOT, jsonl, load, named, probs, rows, write
 from tests.study.studies import dry_run, plan, study
 
@@ -97,6 +97,7 @@ def test_an_items_votes_do_not_reach_its_own_prediction(frozen, gold):
 
     metrics = load("out/metrics.json")
     reported = metrics["gold"]["gold.jsonl"]["scores"]["crossed"]["metrics"]["kl"]["mean"]
+    assert "optimistic" not in aeae("score", gold, joined()).ok().err
     assert reported == pytest.approx(score(gold, joined())["kl"])
     assert list(metrics["temperatures"]["scores"]["gold.jsonl"]) == ["raw", "dev temperature"]
     assert "Cross-fitted on the evaluation sets' own votes" in " ".join(metrics["notes"])
@@ -117,6 +118,8 @@ def test_each_track_has_a_report_of_its_own():
     ]
     recipes = [list(load(Path(page).with_name("metrics.json"))["recipes"]) for page in pages]
     assert recipes == [["crossed"], ["plain"]]
+    aeae("run", study(changes.replace("No votes", "Renamed")), "-o", "out").ok()
+    assert not Path("out/tracks/no-votes/index.html").exists()
     dry_run(changes + ", contrasts: [['plain', 'crossed']]").refused("one track")
 
 
@@ -132,6 +135,20 @@ def test_a_teacher_that_has_seen_the_votes_is_refused(gold):
     aeae("calibrate", jsonl("raw.jsonl", uniform), "-o", "teacher.jsonl", *fit).ok()
     changes = CROSSED.replace("'other.jsonl'", "{ corpus: 'gold.jsonl', teacher: 'teacher.jsonl' }")
     dry_run(changes % "false").refused("would pass on")
+
+
+def test_what_a_teacher_was_trained_on_is_not_forgotten(gold):
+    paths = {"train_data_path": [str(gold)], "validation_data_path": None}
+    train("teacher", paths).ok()
+    aeae("predict", "teacher", gold, "-o", "one.jsonl").ok()
+    aeae("ensemble", "one.jsonl", "one.jsonl", "-o", "teacher.jsonl").ok()
+    changes = CROSSED.replace("'other.jsonl'", "{ corpus: 'gold.jsonl', teacher: 'teacher.jsonl' }")
+    dry_run(changes % "false").refused("would pass on")
+
+    taught = [{"corpus": str(gold), "teacher": "teacher.jsonl"}]
+    train("student", paths | {"train_data_path": taught}).ok()
+    aeae("predict", "student", gold, "-o", "student.jsonl").ok()
+    assert "a teacher that saw" in aeae("score", gold, "student.jsonl").ok().err
 
 
 @pytest.mark.slow

@@ -63,6 +63,14 @@ def test_a_frozen_encoder_reads_each_item_once_and_to_the_same_effect(monkeypatc
     assert_close("once", "each-time")
 
 
+def test_monte_carlo_dropout_reaches_an_encoder_that_was_frozen():
+    train_on_votes("run", FROZEN).ok()
+    aeae("export", "run", "exported").ok()
+    for model in ("run", "exported"):
+        aeae("predict", model, "test.jsonl", "-o", f"{model}.jsonl", "--mc-dropout", "2").ok()
+    assert rows("run.jsonl") == rows("exported.jsonl")
+
+
 def teacher_of(items, name="teacher.jsonl"):
     def shares(item):
         return named(np.array(VOTES[item["thing"]][::-1]) / 6, LABELS[::-1])
@@ -112,6 +120,7 @@ def test_scoring_a_model_on_the_file_that_it_trained_on_is_warned_of():
         "train_data_path": [{"corpus": "train.jsonl", "folds": [1, 2, 3, 4]}],
         "validation_data_path": [{"corpus": "train.jsonl", "folds": [5]}],
     }
+    folds["train_data_path"][0]["without"] = [str(jsonl("one.jsonl", rows("train.jsonl")[:1]))]
     train_on_votes("run", folds).ok()
     for gold, is_warned in [("train.jsonl", True), ("test.jsonl", False)]:
         aeae("predict", "run", gold, "-o", "out.jsonl").ok()

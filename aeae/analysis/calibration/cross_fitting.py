@@ -110,7 +110,7 @@ def cross_fit_each(
         raw = replace(raw, uids=first.votes.uids)
     q = side_by_side(members, first.votes.labels, first.name)
     logits, covered = np.empty_like(raw.probs), np.zeros(len(raw), bool)
-    wholes = []
+    wholes, is_second_fit = [], False
     for evaluation in evaluations:
         item_of = {uid: item for item, uid in enumerate(evaluation.votes.uids)}
         items = np.array([item_of.get(uid, -1) for uid in raw.uids])
@@ -118,7 +118,7 @@ def cross_fit_each(
             raise InputError(
                 f"{evaluation.name} shares items with another gold set. Give just one."
             )
-        _warn_of_a_second_fit(members, evaluation)
+        is_second_fit |= _warned_of_a_second_fit(members, evaluation)
         fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
         wholes.append(with_origin(fitted.whole, evaluation, members))
         _tell_of(fitted, f"{raw.source} on {evaluation.name}")
@@ -130,16 +130,18 @@ def cross_fit_each(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
     step = {"method": method, "on": list(map(described, evaluations)), "folds": folds}
+    step |= {"second_fit": True} if is_second_fit else {}
     return calibrated([raw, *members[1:]], first.votes.labels, logits, step), wholes[0]
 
 
-def _warn_of_a_second_fit(members: list[Predictions], evaluation: Evaluation) -> None:
-    for member in members:
-        if cross_fitted_on(member.meta, evaluation.data):
-            logger.warning(
-                f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
-                "carry each item's votes, so a second fit leaks a little of them."
-            )
+def _warned_of_a_second_fit(members: list[Predictions], evaluation: Evaluation) -> bool:
+    fitted = [one for one in members if cross_fitted_on(one.meta, evaluation.data)]
+    for member in fitted:
+        logger.warning(
+            f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
+            "carry each item's votes, so a second fit leaks a little of them."
+        )
+    return bool(fitted)
 
 
 def _tell_of(fitted: CrossFit, source: str) -> None:

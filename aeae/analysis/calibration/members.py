@@ -1,8 +1,11 @@
 """The models that a calibrator or an ensemble is given, with their rows lined up."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -63,9 +66,10 @@ def combined_meta(members: Sequence[Predictions], how: str) -> dict[str, Any]:
     }
     if all(one.meta.get("data") == members[0].meta.get("data") for one in members):
         meta |= {key: members[0].meta[key] for key in members[0].meta.keys() & {"data"}}
-    steps = (step for one in members for step in one.meta.get("calibrators", []))
-    if calibrators := list(unique_everseen(steps, key=repr)):
-        meta["calibrators"] = calibrators
+    for key in ("calibrators", "training_data"):
+        lists = [one.meta[key] for one in members if isinstance(one.meta.get(key), list)]
+        if seen := list(unique_everseen(chain(*lists), key=repr)):
+            meta[key] = seen
     return meta
 
 
@@ -75,6 +79,9 @@ def name_of(member: Predictions) -> str | None:
     if "model" not in meta:
         return None
     parts = [meta["model"], *(f"{key} {meta[key]}" for key in ("seed", "method") if key in meta)]
+    if "training_data" in meta:
+        data = json.dumps(meta["training_data"], sort_keys=True).encode()
+        parts.append(f"data {hashlib.sha256(data).hexdigest()[:8]}")
     parts += ["Monte Carlo dropout"] * ("mc_dropout" in meta)
     parts += [step["method"] for step in meta.get("calibrators", [])]
     return ", ".join(map(str, parts))

@@ -12,7 +12,13 @@ from numpy.typing import ArrayLike
 from aeae.analysis.loading import join
 from aeae.analysis.loading.arrays import numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
-from aeae.analysis.loading.seen import calibrated_on, trained_on
+from aeae.analysis.loading.seen import (
+    calibrated_on,
+    cross_fitted_on,
+    cross_fitted_twice,
+    taught_from,
+    trained_on,
+)
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.per_item import item_columns
 from aeae.corpora import DataFile
@@ -162,7 +168,7 @@ def _warned(
     for number, (file, q) in enumerate(zip(files, probs, strict=True), 1):
         name = recipe if len(files) == 1 else f"{recipe} (file {number} of {len(files)})"
         traps = join.traps(votes, q, file.source)
-        for warning in (*traps, *_of_fitting(file, data), *_of_replies(file)):
+        for warning in (*traps, *_of_fitting(file, data, len(votes)), *_of_replies(file)):
             logger.warning(warning)
             yield name + warning.removeprefix(file.source)
     if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
@@ -171,7 +177,7 @@ def _warned(
         yield warning
 
 
-def _of_fitting(file: Predictions, data: DataFile | None) -> Iterator[str]:
+def _of_fitting(file: Predictions, data: DataFile | None, items: int) -> Iterator[str]:
     for step in file.meta.get("calibrators", []):
         if zeros := step.get("zeros"):
             yield f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}"
@@ -180,8 +186,13 @@ def _of_fitting(file: Predictions, data: DataFile | None) -> Iterator[str]:
             f"{file.source} was calibrated on these very items, without cross-fitting, "
             "so its scores are optimistic."
         )
-    if trained_on(file.meta, data):
+    if cross_fitted_twice(file.meta, data):
+        yield f"{file.source} was cross-fitted twice on these votes, which leaks a little of them."
+    # Each run behind a cross-fitted file left out only its own fold.
+    if trained_on(file.meta, data, 1 if cross_fitted_on(file.meta, data) else items):
         yield f"{file.source} was trained on items of this very file, so its scores are optimistic."
+    if taught_from(file.meta, data):
+        yield f"{file.source} had a teacher that saw these votes, so its scores are optimistic."
 
 
 def _of_replies(file: Predictions) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Whether the model behind a prediction file has seen a gold set's votes, as its meta tells."""
 
+import math
 from typing import Any
 
 from aeae.corpora import DataFile
@@ -17,14 +18,36 @@ def cross_fitted_on(meta: Meta, data: DataFile | None) -> bool:
     return any(step["folds"] for step in _steps_on(meta, data))
 
 
-def trained_on(meta: Meta, data: DataFile | None) -> bool:
-    """Not if rows were left out, as a study leaves out those that it scores, or had a teacher."""
-    sources = meta.get("training_data")  # a user may write their own, in any shape
-    return isinstance(sources, list) and any(
+def cross_fitted_twice(meta: Meta, data: DataFile | None) -> bool:
+    return any(step.get("second_fit") for step in _steps_on(meta, data))
+
+
+def trained_on(meta: Meta, data: DataFile | None, items: float) -> bool:
+    """Not if training left out as many rows as the `items` that are scored, as a study does."""
+    return any(
         _is_the_same(one.get("sha256"), part_of(str(one.get("status"))), data)
-        for one in sources
-        if isinstance(one, dict) and not one.get("left_out") and "teacher" not in one
+        for one in _sources(meta)
+        if "teacher" not in one and not (type(out := one.get("left_out")) is int and out >= items)
     )
+
+
+def taught_from(meta: Meta, data: DataFile | None) -> bool:
+    """By a teacher that had seen the votes."""
+    teachers = (one.get("teacher") for one in _sources(meta))
+    return any(has_seen(one, data) for one in teachers if isinstance(one, dict))
+
+
+def has_seen(meta: Meta, data: DataFile | None) -> bool:
+    """Any of the votes, in any way."""
+    return (
+        bool(_steps_on(meta, data)) or trained_on(meta, data, math.inf) or taught_from(meta, data)
+    )
+
+
+def _sources(meta: Meta) -> list[dict[str, Any]]:
+    """A user may write their own, in any shape."""
+    sources = meta.get("training_data")
+    return [one for one in sources if isinstance(one, dict)] if isinstance(sources, list) else []
 
 
 def _steps_on(meta: Meta, data: DataFile | None) -> list[dict[str, Any]]:

@@ -1,15 +1,17 @@
 """A study's report: the usual one, below a section for each question that the study asks."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from aeae.analysis.report import findings, write_report
+from aeae.analysis.report.folder import set_aside
 from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
 from aeae.formats.names import slugs
 from aeae.study.plan import Plan
 from aeae.study.report import contrasts, curve, ledger, temperatures
 from aeae.study.report.views import views_of
 
-TRACKS = "tracks"
+_TRACKS = "tracks"
 
 
 def write_reports(plan: Plan, failures: dict[str, str]) -> list[Path]:
@@ -19,9 +21,16 @@ def write_reports(plan: Plan, failures: dict[str, str]) -> list[Path]:
         own = plan.of_track(track)
         if own.finished_conditions():
             failed = {str(run): failures[str(run)] for run in own.runs if str(run) in failures}
-            folder = plan.folder / TRACKS / stem if track else plan.folder
+            folder = plan.folder / _TRACKS / stem if track else plan.folder
             pages.append(_write_report(own, failed, folder))
+    set_aside_reports(plan.folder, but=[page.parent for page in pages])
     return pages
+
+
+def set_aside_reports(study: Path, but: Container[Path] = ()) -> None:
+    for folder in (study, *study.glob(f"{_TRACKS}/*/")):
+        if folder not in but:
+            set_aside(folder, folder / "earlier-report")
 
 
 def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
