@@ -153,6 +153,15 @@ def short_name(encoder: str) -> str:
     return Path(encoder).name if Path(encoder).is_absolute() else encoder
 
 
-def calibrators_in(config: Any) -> list[dict[str, Any]]:
+def calibrators_in(config: PreTrainedConfig) -> list[dict[str, Any]]:
     """Those that were folded into a model's head, as a prediction file's meta lists them."""
     return getattr(config, CALIBRATORS_KEY, [])
+
+
+def is_language_model(config: PreTrainedConfig) -> bool:
+    """XLNet has such a head, and yet predicts no next token from plain text."""
+    kinds = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+    return (
+        any(name.endswith(kinds) for name in config.architectures or [])
+        and config.model_type != "xlnet"
+    )

@@ -40,8 +40,7 @@ def run(args: Namespace) -> None:
 def _is_language_model(model: str) -> bool:
     import aeae.predictors  # noqa: F401  # first, since it imports torch the quickest way
     from aeae.archives.unpacking import is_archive
-    from aeae.encoders import load_config
-    from aeae.language_models.local import is_language_model
+    from aeae.encoders import is_language_model, load_config
 
     show_messages()  # now that transformers is there to quieten
     return not is_archive(model) and is_language_model(load_config(model))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from more_itertools import always_iterable, chunked, map_reduce
-from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedConfig
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from aeae.devices import attention_without_cudnn, choose_device, onednn_is_faster
 from aeae.encoders import contents, hub_revision, load_config, loading, short_name
@@ -26,15 +26,6 @@ from aeae.prompting.questions import Chat, Decoding, Keep, Question, Reply
 
 BATCH_SIZE = 32
 _LIMITS = ("max_position_embeddings", "max_seq_len", "max_encoder_position_embeddings")
-
-
-def is_language_model(config: PreTrainedConfig) -> bool:
-    """XLNet has such a head, and yet predicts no next token from plain text."""
-    kinds = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
-    return (
-        any(name.endswith(kinds) for name in config.architectures or [])
-        and config.model_type != "xlnet"
-    )
 
 
 class LocalModel:
