@@ -59,5 +59,6 @@ local cross_fitted(name, settings) = {
     cross_fitted('100 votes', fine_tuned),
   ],
   evaluation: chaos,
+  cross_fit_temperature: false,  // it would put ChaosNLI's votes into the first track's tables
   metrics: ['kl', 'jsd', 'plurality_accuracy'],
 }

@@ -85,6 +85,7 @@ class Study(Settings):
     notes: list[str] = Field(default=[])
     overlap: Literal["exclude", "keep"] = "exclude"
     findings: bool = False
+    cross_fit_temperature: bool = True
     contrasts: list[list[str]] = Field(default=[])
     curve: Curve | None = None
     metrics: list[str] = Field(default=list(SHOWN), min_length=1)

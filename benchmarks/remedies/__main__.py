@@ -1,5 +1,6 @@
 """Writes the tables, the figure and the scoreboard's files. Predictions and runs are kept."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -82,6 +83,8 @@ def write_scoreboard_files() -> None:
 def main() -> None:
     tracks.run_study()
     write_scoreboard_files()
+    for file in tracks.STUDY.glob("tracks/*/tables/temperatures-*.csv"):
+        shutil.copy(file, RESULTS / f"{file.parent.parent.name}-{file.name}")
     with without_messages():
         by_budget, figure = budget_table()
         tables = [

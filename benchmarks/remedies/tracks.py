@@ -16,7 +16,7 @@ STACK = "stack"
 SIX = "six models"
 PASSES = 10
 METHODS = ("temperature", "dirichlet", "matrix")
-_STUDY = WORK / "study"
+STUDY = WORK / "study"
 _GOLDS = [word for gold in CHAOS for word in ("--gold", gold)]
 
 
@@ -79,7 +79,7 @@ def cross_fitted() -> Iterator[Remedy]:
 
 def run_study() -> None:
     os.environ.update(AEAE_TEACHER=str(teacher()), AEAE_ENCODER="", AEAE_EXAMPLES="")
-    aeae("run", "experiments/remedies.jsonnet", "-o", _STUDY, "--jobs", "2", "--drop-weights")
+    aeae("run", "experiments/remedies.jsonnet", "-o", STUDY, "--jobs", "2", "--drop-weights")
 
 
 def teacher() -> Path:
@@ -127,10 +127,10 @@ def _cross_fitted(raw: Path, method: str) -> Path:
 
 def _trained(track: str, untreated: Path) -> Iterator[Remedy]:
     """The study's conditions."""
-    report = json.loads((_STUDY / "tracks" / slug(track) / "metrics.json").read_text())
+    report = json.loads((STUDY / "tracks" / slug(track) / "metrics.json").read_text())
     folders: dict[str, list[Path]] = {}
     for run in report["study"]["runs"]:
-        folder = _STUDY / run.get("joined", f"{run['folder']}/predictions")
+        folder = STUDY / run.get("joined", f"{run['folder']}/predictions")
         if folder not in folders.setdefault(run["condition"], []):
             folders[run["condition"]].append(folder)
     for condition, own in folders.items():

@@ -118,7 +118,10 @@ def test_each_track_has_a_report_of_its_own():
     ]
     recipes = [list(load(Path(page).with_name("metrics.json"))["recipes"]) for page in pages]
     assert recipes == [["crossed"], ["plain"]]
-    aeae("run", study(changes.replace("No votes", "Renamed")), "-o", "out").ok()
+    assert "cross-fitted temperature" in Path(pages[1]).read_text()
+    renamed = changes.replace("No votes", "Renamed") + ", cross_fit_temperature: false"
+    aeae("run", study(renamed), "-o", "out").ok()
+    assert "cross-fitted temperature" not in Path("out/tracks/renamed/index.html").read_text()
     assert not Path("out/tracks/no-votes/index.html").exists()
     dry_run(changes + ", contrasts: [['plain', 'crossed']]").refused("one track")
 

@@ -18,7 +18,7 @@ _TEXT = (
 _CROSS_FITTED = (
     "The cross-fitted one is fitted to the scored votes, in five folds, and is the best case."
 )
-_NONE_CROSS_FITTED = "None is cross-fitted, since after cross-fitted training that would leak."
+_NONE_CROSS_FITTED = "No temperature is fitted to the scored votes."
 
 
 def section(plan: Plan, views: Views) -> Section:

@@ -52,7 +52,8 @@ def views_of(plan: Plan) -> Views:
         for gold in plan.golds
     }
     raw = {one.entry.corpus: _joined(plan, one, seeds[one.entry.corpus]) for one in plan.golds}
-    crossed = {} if any(run.fold for run in plan.runs) else _cross_fitted(plan.golds, raw)
+    may_cross = plan.design.cross_fit_temperature and not any(run.fold for run in plan.runs)
+    crossed = _cross_fitted(plan.golds, raw) if may_cross else {}
     sets = []
     for gold in plan.golds:
         corpus = gold.entry.corpus
