@@ -66,7 +66,8 @@ def budget_table() -> tuple[Table, bytes]:
     }
     figure = charts.curves(panels, "Votes bought", "KL (nats)")
     for ax in figure.axes:
-        ax.set(xscale="log", xlim=(70, 140_000), ylim=(0.1, 0.35))
+        ax.set(xscale="log", xlim=(70, 140_000), ylim=(0.1, 0.36))
+        ax.set_xticks(ticks := budgets.BUDGETS[::2], [f"{tick:,}" for tick in ticks])
     caption = "Cross-fitted KL against the votes bought, with 95% intervals"
     return Table("votes-bought", caption, columns, rows), style.rendered(figure, "png")
 
