@@ -1,7 +1,5 @@
 """The table of public models on ChaosNLI, and its figure. Predictions are kept."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 from aeae.analysis import load
@@ -9,6 +7,7 @@ from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.report import write_report
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
+from benchmarks.remedies.public import aeae
 
 FOLDER = Path("runs/public-models")
 GOLD = ("chaos-snli", "chaos-mnli")
@@ -20,16 +19,12 @@ MODELS = (
 COLUMNS = {"plurality_accuracy": "accuracy", "jsd": "JSD", "kl": "KL"}
 
 
-def aeae(arguments: list[str]) -> None:
-    subprocess.run([Path(sys.executable).with_name("aeae"), *arguments], check=True)
-
-
 def predictions() -> dict[str, str]:
     raw = {Path(model).name: str(FOLDER / f"{Path(model).name}.jsonl") for model in MODELS}
     for model, file in zip(MODELS, raw.values(), strict=True):
         if not Path(file).exists():
-            aeae(["predict", model, *GOLD, "-o", file])
-    aeae(["ensemble", *raw.values(), "-o", str(FOLDER / "ensemble.jsonl")])
+            aeae("predict", model, *GOLD, "-o", file)
+    aeae("ensemble", *raw.values(), "-o", FOLDER / "ensemble.jsonl")
     raw["ensemble"] = str(FOLDER / "ensemble.jsonl")
     files = {}
     for name, file in raw.items():
@@ -37,7 +32,7 @@ def predictions() -> dict[str, str]:
         for method in ("temperature", "dirichlet"):
             output = files[f"{name}, {method.title()}"] = str(FOLDER / f"{name}-{method}.jsonl")
             golds = [word for gold in GOLD for word in ("--gold", gold)]
-            aeae(["calibrate", file, "-o", output, *golds, "--method", method])
+            aeae("calibrate", file, "-o", output, *golds, "--method", method)
     return files
 
 

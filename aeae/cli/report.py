@@ -1,6 +1,5 @@
 """Write an HTML report with tables, the six figures and an item browser."""
 
-import logging
 from argparse import ArgumentParser, Namespace
 from itertools import chain
 from pathlib import Path
@@ -9,12 +8,10 @@ from typing import TYPE_CHECKING
 from aeae.cli import flags
 from aeae.corpora import locate
 from aeae.formats import InputError, Predictions, read_predictions
-from aeae.formats.slices import NoSuchField
+from aeae.formats.slices import NoSuchField, check_found
 
 if TYPE_CHECKING:
     from aeae.analysis import Evaluation
-
-logger = logging.getLogger(__name__)
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -56,18 +53,8 @@ def run(args: Namespace) -> None:
     }
     golds = list(map(flags.parse_gold, args.gold))
     evaluations = [_loaded(gold, name, recipes, args.by, args) for name, gold in golds]
-    for field in args.by:
-        lacking = [
-            gold
-            for (_, gold), one in zip(golds, evaluations, strict=True)
-            if field not in one.votes.fields
-        ]
-        if len(lacking) == len(evaluations):
-            raise NoSuchField(", ".join(lacking), field)
-        if lacking:
-            logger.warning(
-                f"There is no field {field} in {', '.join(lacking)}, so no slices there."
-            )
+    pairs = zip(golds, evaluations, strict=True)
+    check_found(args.by, [(gold, one.votes.fields) for (_, gold), one in pairs])
     inputs = [*(locate(gold) for _, gold in golds), *flags.prediction_files(chain(*files.values()))]
     cards = list(named_apart(list(map(Scorecard, evaluations))).values())
     sections = [findings.section(cards, files)] if args.findings else []

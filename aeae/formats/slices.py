@@ -1,7 +1,8 @@
 """Keeping fields of the gold to score it by: `--by`."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.field_paths import ABSENT, bare, lookup
 from aeae.formats.labels import as_scale, label_name
 from aeae.formats.values import is_number
+
+logger = logging.getLogger(__name__)
 
 By = str | Sequence[str] | None
 """A field's name, or several."""
@@ -31,6 +34,18 @@ def field_names(by: By) -> tuple[str, ...]:
     if not isinstance(names, Sequence) or not all(isinstance(one, str) and one for one in names):
         raise InputError(f"Expected the name of a field to score by, or several; found {by!r}.")
     return tuple(dict.fromkeys(names))
+
+
+def check_found(fields: Iterable[str], sets: Sequence[tuple[str, Container[str]]]) -> None:
+    """Each field must be in some set. `sets` gives each one's name, and the fields that it has."""
+    for field in fields:
+        lacking = [name for name, own in sets if field not in own]
+        if len(lacking) == len(sets):
+            raise NoSuchField(", ".join(lacking), field)
+        if lacking:
+            logger.warning(
+                f"There is no field {field} in {', '.join(lacking)}, so no slices there."
+            )
 
 
 class SliceField:

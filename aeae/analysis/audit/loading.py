@@ -1,6 +1,5 @@
 """From the files that a user names to an audit."""
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,9 +19,7 @@ from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.names import apart
 from aeae.formats.options import Reading
-from aeae.formats.slices import By, NoSuchField, field_names
-
-logger = logging.getLogger(__name__)
+from aeae.formats.slices import By, NoSuchField, check_found, field_names
 
 
 @keeping_pipes()
@@ -87,12 +84,7 @@ def _read_sets(
         votes, data = _with_its_fields(gold, reading, labels)
         name = name or (data.title if data else "Gold")
         sets.append(VoteSet(apart(name, [one.name for one in sets], place, "{} ({})"), votes, data))
-    for field in reading.by:
-        lacking = [one.name for one in sets if field not in one.votes.fields]
-        if len(lacking) == len(sets):
-            raise NoSuchField(", ".join(lacking), field)
-        if lacking:
-            logger.warning(f"There is no field {field} in {', '.join(lacking)}, so no slices.")
+    check_found(reading.by, [(one.name, one.votes.fields) for one in sets])
     return sets
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import betainc, gammaln, softmax
 
-from aeae.analysis.calibration.methods import stack
-from aeae.analysis.metrics.temperature import floored_log
+from aeae.analysis.calibration.fitting import fit
+from aeae.analysis.calibration.methods import STACK
 from aeae.data.folds import tickets
 from aeae.formats import Examples
 
@@ -66,8 +66,7 @@ def _expected(votes: Examples, opinions: list[np.ndarray], usable: np.ndarray) -
         return np.broadcast_to(totals / totals.sum(), votes.counts.shape)
     rows, q = np.flatnonzero(usable), np.hstack(opinions)
     rows = rows[tickets([votes.uids[row] for row in rows]).argsort()[:_MOST_ITEMS_TO_FIT]]
-    fitted = stack(votes.take(rows), q[rows])
-    return softmax(floored_log(q) @ fitted[:, :-1].T + fitted[:, -1], axis=1).clip(min=1e-12)
+    return softmax(fit(STACK, votes.take(rows), q[rows]).logits(q), axis=1).clip(min=1e-12)
 
 
 def _weight(counts: np.ndarray, expected: np.ndarray) -> float:
