@@ -1,7 +1,6 @@
 """A model as a folder that plain transformers loads."""
 
 import aeae.compat  # noqa: F401  # isort: skip
-import copy
 import tempfile
 from pathlib import Path
 
@@ -18,7 +17,7 @@ def export(
 ) -> None:
     """`folder` must be new or empty, and appears only once it is complete.
 
-    A `calibrator` is folded into the head of a copy.
+    A `calibrator` is folded into the model's own head.
     """
     if not isinstance(model, PairClassifier):
         raise InputError(
@@ -27,13 +26,12 @@ def export(
         )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not empty. Name a new folder.")
-    transformer = model.transformer
     if calibrator is not None:
-        fold(calibrator, transformer := copy.deepcopy(transformer))
+        fold(calibrator, model.transformer)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
         staged = Path(scratch) / "model"
-        transformer.save_pretrained(staged)
+        model.transformer.save_pretrained(staged)
         tokenizer.tokenizer.model_max_length = tokenizer.max_length
         tokenizer.tokenizer.save_pretrained(staged)
         staged.replace(folder)

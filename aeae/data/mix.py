@@ -22,12 +22,10 @@ logger = logging.getLogger(__name__)
 class Mix:
     """The `examples` in use, and an account of each entry's items, as `run.json` keeps it.
 
-    `soft` `[items]` marks those whose target is their votes, and not their one label. `origins`
-    `[items]` numbers the entry that each came from.
+    `origins` `[items]` numbers the entry that each came from.
     """
 
     examples: Examples
-    soft: np.ndarray
     accounts: list[dict[str, Any]]
     origins: np.ndarray
 
@@ -51,7 +49,8 @@ class Mix:
         """The distributions `[rows, labels]` that a model is trained towards."""
         votes, labels = self.examples.counts[rows], self.examples.hard_labels[rows]
         one_vote = np.arange(votes.shape[1]) == labels[:, None]
-        counts = np.where(self.soft[rows, None], votes, one_vote)
+        is_soft = np.array([account["targets"] == "votes" for account in self.accounts])
+        counts = np.where(is_soft[self.origins[rows], None], votes, one_vote)
         return counts / counts.sum(axis=1, keepdims=True)
 
 
@@ -72,8 +71,7 @@ def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None
         examples, origins = examples.take(drawn), origins[drawn]
     for number, account in enumerate(accounts):
         account["used"] = int((origins == number).sum())
-    soft = np.array([account["targets"] == "votes" for account in accounts])
-    return Mix(examples, soft[origins], accounts, origins)
+    return Mix(examples, accounts, origins)
 
 
 def _joined(parts: list[tuple[str, Examples]]) -> Examples:

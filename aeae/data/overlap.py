@@ -31,6 +31,10 @@ class ItemKeys:
     def texts(self) -> list[str]:
         return [plain(*texts) for texts in self.examples.texts]
 
+    @cached_property
+    def premises(self) -> list[str]:
+        return [plain(texts[0]) for texts in self.examples.texts]
+
     def overlap(self, other: "ItemKeys") -> Overlap:
         """An id that is a bare number is not compared: unrelated files count from 1 alike."""
         ids = {uid for uid in other.examples.uids if not uid.isdecimal()}
@@ -42,7 +46,7 @@ class ItemKeys:
 
     def kin(self, other: "ItemKeys") -> np.ndarray:
         """Our items that overlap the other's or share a premise, and all in their groups."""
-        premises = {plain(texts[0]) for texts in other.examples.texts}
-        shares = np.array([plain(texts[0]) in premises for texts in self.examples.texts], bool)
+        premises = set(other.premises)
+        shares = np.array([premise in premises for premise in self.premises], bool)
         groups = self.examples.groups
         return np.isin(groups, groups[shares | self.overlap(other).either])

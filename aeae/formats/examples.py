@@ -78,7 +78,7 @@ class Examples:
         """The labels from one end to the other, if they are numbers or the user ordered them."""
         return None if self.unnamed else as_scale(self.labels, self.order)
 
-    @property
+    @cached_property
     def shown_labels(self) -> dict[str, str]:
         """Each label as it was typed: along the scale if there is one, or in the file's order."""
         own = () if self.labels == NLI_LABELS else self.typed
@@ -102,8 +102,11 @@ class Examples:
         return np.full(len(self), UNSTATED) if self.stated is None else self.stated
 
     def take(self, rows: np.ndarray) -> "Examples":
-        at, places = rows.tolist(), np.full(len(self), -1)
-        places[rows] = np.arange(len(rows))
+        at, ballots = rows.tolist(), self.ballots
+        if ballots:
+            places = np.full(len(self), -1)
+            places[rows] = np.arange(len(rows))
+            ballots = ballots.moved(items=places)
         return replace(
             self,
             uids=[self.uids[row] for row in at],
@@ -114,7 +117,7 @@ class Examples:
             texts=[self.texts[row] for row in at],
             stated=self.stated_labels[rows],
             fields={name: column[rows] for name, column in self.fields.items()},
-            ballots=self.ballots and self.ballots.moved(items=places),
+            ballots=ballots,
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":

@@ -78,15 +78,14 @@ class Fingerprints:
         return {
             "corpus": self._checksum(locate(entry.corpus, split)),
             "without": [self._checksum(locate(other)) for other in entry.without],
-        } | _teacher(entry)
+        } | self._teacher(entry)
 
-
-def _teacher(entry: MixEntry) -> dict[str, Any]:
-    """A scoreboard's file may hold several models, so the one that is named counts too."""
-    if entry.teacher is None:
-        return {}
-    file, model = split_model(entry.teacher)
-    return {"teacher": [checksum(file), model]}
+    def _teacher(self, entry: MixEntry) -> dict[str, Any]:
+        """A scoreboard's file may hold several models, so the one that is named counts too."""
+        if entry.teacher is None:
+            return {}
+        file, model = split_model(entry.teacher)
+        return {"teacher": [self._checksum(file), model]}
 
 
 def check_same_run(

@@ -64,8 +64,9 @@ def combined_meta(members: Sequence[Predictions], how: str) -> dict[str, Any]:
         "model": f"{how} of {len(members)} models",
         "members": [one.meta for one in members],
     }
-    if all(one.meta.get("data") == members[0].meta.get("data") for one in members):
-        meta |= {key: members[0].meta[key] for key in members[0].meta.keys() & {"data"}}
+    data = members[0].meta.get("data")
+    if data is not None and all(one.meta.get("data") == data for one in members):
+        meta["data"] = data
     for key in ("calibrators", "training_data"):
         lists = [one.meta[key] for one in members if isinstance(one.meta.get(key), list)]
         if seen := list(unique_everseen(chain(*lists), key=repr)):
