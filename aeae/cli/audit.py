@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aeae.cli import flags
 from aeae.corpora import locate
-from aeae.formats.errors import listed
+from aeae.formats.errors import InputError, listed
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,11 @@ def declare(parser: ArgumentParser) -> None:
         help="models' predictions, to help rank the votes; may be repeated",
     )
     parser.add_argument(
-        "--run", dest="folder", metavar="DIR", help="a run that recorded its training dynamics"
+        "--run",
+        action="append",
+        dest="folders",
+        metavar="DIR",
+        help="a run that recorded its training dynamics",
     )
     parser.add_argument(
         "--equal-votes",
@@ -40,20 +44,24 @@ def run(args: Namespace) -> None:
     from aeae.analysis.audit import audit, tables, write_audit
     from aeae.cli.scoring import print_json
 
+    folder, *more = args.folders or [None]
+    if more:
+        raise InputError("An audit takes one --run. Give other runs' predictions with --pred.")
     golds = list(map(flags.parse_gold, args.gold))
     files = [file for given in args.pred for file in flags.comma_separated(given)]
     keys = ("equal_votes", "by", "labels", "gold_labels", "columns", "where", "map", "gold_map")
-    found = audit(golds, files or None, args.folder, **{key: vars(args)[key] for key in keys})
+    found = audit(golds, files or None, folder, **{key: vars(args)[key] for key in keys})
     inputs = [*(locate(gold) for _, gold in golds), *flags.prediction_files(files)]
     page = write_audit(found, args.output, inputs)
     for one in found.sets.values():
         votes = (f"{label} {count:,}" for label, count in one.votes_by_label.items())
         logger.info(f"{one.name}: the votes are {listed(votes, 20)}.")
-        for note in one.notes:
+        for note in one.own_notes():
             logger.info(f"{one.name}: {note}")
     if args.json:
         print_json(found.to_json())
         logger.info(f"Wrote {page}")
         return
     slices = [table for one in found.sets.values() for table in tables.of_slices(one)]
-    print(*(table.to_text() for table in tables.of_agreement(found) + slices), page, sep="\n\n")
+    texts = [table.to_text() for table in tables.of_agreement(found) + slices]
+    print(*texts, *filter(None, [found.stamp]), page, sep="\n\n")

@@ -17,7 +17,9 @@ from aeae.formats.label_studio import ANNOTATORS, Questions
 from aeae.formats.labels import label_name
 from aeae.formats.votes import DYNASENT, Counts, VoteFinder, scale_of
 
-_SLOT = re.compile(r"(?:label|answer|vote)[._ ]?[0-9]+", re.IGNORECASE)
+_SLOT = re.compile(
+    r"(?:label|answer|vote|annotation|rating|response|judge?ment|score)[._ ]?[0-9]+", re.IGNORECASE
+)
 """Such a column holds each item's nth answer, whoever gave it."""
 
 
@@ -64,7 +66,8 @@ class BallotBox:
 
 
 def _answers_by_annotator(row: Row) -> Iterable[tuple[Any, Any]]:
-    if isinstance(by_label := values.nested(row.other.get(DYNASENT)), dict):
+    by_label = values.nested(row.fields.get("votes", row.other.get(DYNASENT)))
+    if isinstance(by_label, dict):
         lists = {label: names for label, names in by_label.items() if isinstance(names, list)}
         return [(name, label_name(label)) for label, names in lists.items() for name in names]
     answers = values.nested(row.fields.get("answers"))
@@ -72,9 +75,13 @@ def _answers_by_annotator(row: Row) -> Iterable[tuple[Any, Any]]:
         answers = next(iter(answers.values()), [])
     if isinstance(answers, dict):
         return [] if any(_SLOT.fullmatch(str(key)) for key in answers) else answers.items()
-    answers, names = _as_list(answers), _as_list(values.nested(row.other.get(ANNOTATORS)))
+    names = _as_list(values.nested(row.other.get(ANNOTATORS)), ";|,")
+    answers = _as_list(answers, ",;|" if len(names) > 1 else ",")
     return zip(names, answers, strict=True) if len(names) == len(answers) else []
 
 
-def _as_list(value: Any) -> list[Any]:
-    return value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
+def _as_list(value: Any, separators: str) -> list[Any]:
+    """Text is split at the first of the separators that it has."""
+    if isinstance(value, str):
+        return value.split(next((one for one in separators if one in value), ","))
+    return value if isinstance(value, list) else []

@@ -1,8 +1,9 @@
 """Building `Examples` row by row. `gold` and `pairs` add what each purpose asks of a file."""
 
 import logging
+import shlex
 from array import array
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +14,11 @@ from aeae.formats.account import Contents
 from aeae.formats.annotators import BallotBox
 from aeae.formats.answers import Answers, check_further_answer, is_answer
 from aeae.formats.columns import Row
-from aeae.formats.errors import shown
+from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import UNSTATED, Examples
+from aeae.formats.label_columns import look_like_ratings
 from aeae.formats.label_maps import mapped_votes
-from aeae.formats.label_sets import LabelSet
+from aeae.formats.label_sets import Indexer, LabelSet
 from aeae.formats.label_studio import ANNOTATORS
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, label_name
 from aeae.formats.options import Reading
@@ -127,7 +129,7 @@ class VoteBuilder(ItemBuilder):
 
     def __init__(self, labels: LabelSet, reading: Reading, from_columns: bool) -> None:
         super().__init__(reading.merge_answers)
-        self._map = reading.map
+        self._reading = reading
         self.labels = labels
         self.finder = VoteFinder(labels, from_columns, reading.known_labels)
         self._box = BallotBox(self.finder) if reading.for_audit else None
@@ -184,13 +186,11 @@ class VoteBuilder(ItemBuilder):
         with_blanks = np.zeros((len(self.uids), len(labels) + 1), np.int64)
         np.add.at(with_blanks, (items, index[names]), votes)  # NO_LABEL is the last column
         counts, blanks = with_blanks[:, :-1], with_blanks[:, -1]
-        for guess in dict.fromkeys(self.finder.guesses):
-            logger.warning(f"{path}: {guess}.")
-        if skipped := blanks[counts.any(axis=1)].sum():
-            logger.warning(f"{path}: skipped {skipped:,} answers that give no label.")
+        self._doubt_columns(labels, counts, path)
+        caveats = tuple(self._caveats(blanks[counts.any(axis=1)].sum(), index_of, path))
+        for caveat in caveats:
+            logger.warning(f"{path}: {caveat}.")
         plurality, original, stated = index[np.frombuffer(self._named, np.int64)].reshape(-1, 3).T
-        if blank_counts := self.finder.blank_counts(path):
-            logger.warning(f"{path}: read {blank_counts:,} blank counts as 0.")
         as_read = replace(
             super().finished(path),
             labels=labels,
@@ -200,8 +200,35 @@ class VoteBuilder(ItemBuilder):
             stated=stated,
             order=self.labels.order,
             ballots=self._box.finished(index_of) if self._box else None,
+            caveats=caveats,
         )
-        return self.checked(as_read, mapped_votes(as_read, self._map, str(path)), path)
+        return self.checked(as_read, mapped_votes(as_read, self._reading.map, str(path)), path)
+
+    def _caveats(self, skipped: int, index_of: Indexer, path: Path) -> Iterator[str]:
+        yield from dict.fromkeys(self.finder.guesses)
+        if skipped:
+            marks = sorted(one for one in self.answer_names if one and index_of(one) == NO_LABEL)
+            such = f", such as {shown(marks[0])}" if marks else ""
+            yield f"skipped {skipped:,} answers that give no label{such}"
+        if blank_counts := self.finder.blank_counts(path):
+            yield f"read {blank_counts:,} blank counts as 0"
+
+    def _doubt_columns(self, labels: tuple[str, ...], counts: np.ndarray, path: Path) -> None:
+        """If only their being numbers made them labels. An audit would give a plausible alpha."""
+        columns = self.finder.columns_used
+        are_known = set(labels) <= {*NLI_LABELS, *(self.labels.order or ())}
+        are_known |= set(labels) <= self._reading.known_labels
+        if are_known or not columns.keys() >= set(labels) or not look_like_ratings(counts):
+            return
+        answers = shlex.quote("answers=" + "+".join(columns))
+        doubt = (
+            f"{path}: the columns {listed(columns)} look more like ratings than counts of votes. "
+            f"If each is one person's, give --columns {answers}. "
+            f"If they are counts, name them with {self.labels.option}."
+        )
+        if self._reading.for_audit:
+            raise InputError(doubt)
+        logger.warning(doubt)
 
     def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
         """`mapped`, as the purpose needs it."""

@@ -58,6 +58,7 @@ class Examples:
     unnamed: bool = False  # the labels are an array's column numbers, and so no scale
     typed: dict[str, str] = field(default_factory=dict)  # labels' spellings, in the file's order
     ballots: Ballots | None = None  # only if they were asked for
+    caveats: tuple[str, ...] = ()  # what the reader skipped or guessed, and has warned of
 
     def __len__(self) -> int:
         return len(self.uids)

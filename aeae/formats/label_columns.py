@@ -18,6 +18,7 @@ _NO_LABEL_COLUMN = re.compile(
     r"unnamed.*|index|level_0|row|#|total|sum|n_?votes|num_votes|entropy|fold|seed|conf(idence)?"
     r"|pred(iction|icted_label)?|__index_level_0__"
 )
+_ENOUGH_ROWS, _LEAST_ALPHA = 10, 0.05
 
 
 class LabelColumns:
@@ -97,7 +98,7 @@ class LabelColumns:
 def check_all_are_counts(examples: Examples, path: Path) -> None:
     """Of a table whose numeric columns were all taken for labels."""
     totals = examples.counts.sum(axis=1)
-    if len(examples.labels) < 3 or len(examples) < 10:
+    if len(examples.labels) < 3 or len(examples) < _ENOUGH_ROWS:
         return
     for label, own in zip(examples.labels, examples.counts.T, strict=True):
         others = totals - own
@@ -112,6 +113,17 @@ def check_all_are_counts(examples: Examples, path: Path) -> None:
                 f"{path}: the column {shown(label)} {sign}, so it may be no count of votes. Name "
                 f'the columns that are, as in {{"corpus": "FILE", "labels": "{rest}"}}.'
             )
+
+
+def look_like_ratings(counts: np.ndarray) -> bool:
+    """Ratings, taken for counts, have uneven sums and show hardly more agreement than chance."""
+    counts = counts[counts.sum(axis=1) > 1].astype(float)
+    totals = counts.sum(axis=1)
+    if len(counts) < _ENOUGH_ROWS or np.ptp(totals) == 0:
+        return False
+    agreement = ((counts * (counts - 1)).sum(axis=1) / (totals - 1)).sum() / totals.sum()
+    chance = ((counts.sum(axis=0) / totals.sum()) ** 2).sum()
+    return bool(agreement - chance < _LEAST_ALPHA * (1 - chance))
 
 
 def _labels_in(value: Any, labels: Collection[str]) -> int:

@@ -80,9 +80,10 @@ def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
 
 
 def mapped_order(order: tuple[str, ...] | None, given: LabelMap) -> tuple[str, ...] | None:
-    """A merged label stands where the first of its parts did."""
+    """A merged label stands where the first of its parts did. A dropped one leaves a blank."""
     renamed = parse_map(given)
-    return order and tuple(dict.fromkeys(renamed.get(label, label) for label in order))
+    names = [renamed.get(label, label) for label in order or ()]
+    return order and tuple(one for at, one in enumerate(names) if not one or one not in names[:at])
 
 
 def _leads(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The audit's measures of agreement."""
 
 from itertools import combinations
+from pathlib import Path
 
 import krippendorff
 import numpy as np
@@ -125,7 +126,59 @@ def test_na_is_a_missing_answer_unless_it_is_listed():
     blank, marked = (write(f"{name}.csv", lines.format(name.strip("-"))) for name in ("-", "NA"))
     found = numbers(f"a={blank.absolute()}", f"b={marked}")["sets"]
     assert found["a"]["alpha"] == found["b"]["alpha"]
+    assert "skipped 2 answers that give no label, such as 'na'" in found["b"]["notes"][0]
     assert numbers(f"b={marked}", "--gold-labels", "yes,no,NA")["sets"]["b"]["votes"] == 9
+
+
+@pytest.mark.parametrize("mark", "-.")
+def test_a_mark_that_counts_as_a_label_is_noticed(mark):
+    file = write("own.csv", f"id,rater1,rater2,rater3\n1,yes,yes,{mark}\n2,no,{mark},yes\n")
+    assert f"--gold-map={mark}=" in numbers(file)["sets"]["own.csv"]["notes"][0]
+    assert numbers(file, f"--gold-map={mark}=")["sets"]["own.csv"]["votes"] == 4
+
+
+def ratings(words="12345"):
+    rng = np.random.default_rng(0)
+    places = (rng.integers(5, size=(40, 1)) + rng.integers(-1, 2, size=(40, 3))).clip(0, 4)
+    lines = [",".join([f"i{at}", *(words[one] for one in own)]) for at, own in enumerate(places)]
+    return write("own.csv", "\n".join(["id,ann,bo,cy", *lines])), places.astype(float)
+
+
+def test_ratings_do_not_pass_for_counts():
+    file, places = ratings()
+    aeae("audit", file, "-o", "out").refused("--columns answers=ann+bo+cy", "--gold-labels")
+    found = numbers(file, "--columns", "answers=ann+bo+cy")["sets"]["own.csv"]
+    assert found["interval_alpha"]["mean"] == pytest.approx(krippendorff.alpha(places.T))
+    assert numbers(file, "--gold-labels", "ann,bo,cy")["sets"]["own.csv"]["items"] == 40
+
+
+def test_counts_with_uneven_sums_are_no_ratings():
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(rng.integers(3, 200, 40), rng.dirichlet([1, 1], 40))
+    lines = [f"i{at},{cat},{dog}" for at, (cat, dog) in enumerate(counts)]
+    found = numbers(write("own.csv", "\n".join(["id,cat,dog", *lines])))
+    assert found["sets"]["own.csv"]["votes"] == counts.sum()
+
+
+def test_dropped_words_keep_their_places_on_the_scale():
+    words = ["awful", "bad", "ok", "good", "great"]
+    file, places = ratings(words)
+    places[np.isin(places, (1, 2))] = np.nan
+    flags = ["--gold-labels", ",".join(words), "--gold-map", "bad=,ok="]
+    found = numbers(file, "--columns", "answers=ann+bo+cy", *flags)["sets"]["own.csv"]
+    assert found["interval_alpha"]["mean"] == pytest.approx(krippendorff.alpha(places.T))
+
+
+def test_tables_say_which_rows_and_labels_they_are_of():
+    flags = ["--columns", "answers=ann+bo+cy", "--where", "id!=i0", "--gold-map", "5=4"]
+    printed = aeae("audit", ratings()[0], "-o", "out", *flags).ok().out
+    for text in (printed, *(one.read_text() for one in Path("out/tables").glob("agree*"))):
+        assert "only where id" in text
+        assert "mapped 5=4" in text
+
+
+def test_more_equal_votes_than_any_item_has_are_refused():
+    aeae("audit", votes_file([(2, 1, 0)]), "-o", "out", "--equal-votes", 10**11).refused("is 3")
 
 
 def test_alpha_has_no_interval_where_few_items_have_the_rare_label():

@@ -57,6 +57,7 @@ def test_the_map_is_of_what_training_saw_and_finds_a_wrong_label():
     assert Path("out/figures/train-jsonl-data-map.png").is_file()
 
     aeae("audit", "dev.jsonl", "--run", "run", "-o", "out").refused("no item in common")
+    aeae("audit", "train.jsonl", "--run", "a", "--run", "run", "-o", "out").refused("one --run")
     aeae("audit", "train.jsonl", "--run", "unrecorded", "-o", "out").refused("record_dynamics")
     write("run/dynamics/update-000000001-rank-0.jsonl", "{")
     aeae("audit", "train.jsonl", "--run", "run", "-o", "out").refused("damaged")

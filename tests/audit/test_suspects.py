@@ -110,6 +110,18 @@ LAYOUTS = {
         {"uid": at, "annotations": ",".join(own.values()), "annotators": ",".join(own)}
         for at, own in enumerate(BY_ITEM)
     ],
+    "two lists with semicolons": [
+        {
+            "uid": at,
+            "annotations": ";".join(own.values()).replace("a", "yes").replace("b", "no"),
+            "annotators": ";".join(own),
+        }
+        for at, own in enumerate(BY_ITEM)
+    ],
+    "names as votes": [
+        {"uid": at, "votes": {k: [w for w in own if own[w] == k] for k in "ab"}}
+        for at, own in enumerate(BY_ITEM)
+    ],
     "names by label": [
         {"uid": at, "label_distribution": {k: [w for w in own if own[w] == k] for k in "ab"}}
         for at, own in enumerate(BY_ITEM)
@@ -136,9 +148,16 @@ def test_each_annotators_agreement_with_the_rest(layout):
     assert {row["annotator"]: float(row["agreement"]) for row in found} == pytest.approx(
         {"ann": 11 / 18, "bo": 4 / 9, "cy": 11 / 18, "di": 0}
     )
-    assert [(row["items"], row["others"]) for row in found if row["annotator"] == "di"] == [
-        ("2", "1.0")
-    ]
+    [di] = (row for row in found if row["annotator"] == "di")
+    assert (di["items"], di["gap"]) == ("2", "-1.0")
+
+
+def test_the_gap_takes_both_agreements_on_the_same_items():
+    easy, hard = {"ann": "a", "bo": "a"}, {"ann": "a", "bo": "b", "cy": "c"}
+    items = [{"uid": at, "annotations": own} for at, own in enumerate([easy, hard])]
+    found = audited(jsonl("own.jsonl", items), name="annotators")
+    [ann] = (row for row in found if row["annotator"] == "ann")
+    assert (ann["agreement"], ann["gap"]) == ("0.5", "0.0")
 
 
 def test_annotators_follow_a_map_and_a_filter():
@@ -152,8 +171,10 @@ def test_annotators_follow_a_map_and_a_filter():
     )
 
 
-def test_numbered_answers_are_nobodys():
-    aeae("audit", write("own.csv", "id,label1,label2\n1,a,b\n2,a,a\n"), "-o", "out").ok()
+@pytest.mark.parametrize("name", ["label", "Rating_", "judgment"])
+def test_numbered_answers_are_nobodys(name):
+    file = write("own.csv", f"id,{name}1,{name}2\n1,a,b\n2,a,a\n")
+    aeae("audit", file, "-o", "out", "--columns", f"answers={name}1+{name}2").ok()
     assert not Path("out/annotators.csv").exists()
 
 

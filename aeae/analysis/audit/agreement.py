@@ -87,12 +87,12 @@ def _by_distance(counts: np.ndarray, places: np.ndarray) -> _Distance:
 
 
 def _places(votes: Examples) -> np.ndarray:
-    """Numbers stand at their values, and ordered words one step apart."""
-    assert votes.scale
+    """Numbers stand at their values, and ordered words one step apart, dropped ones too."""
     try:
         return np.array([float(label.replace(",", ".")) for label in votes.labels])
     except ValueError:
-        return np.array([votes.scale.index(label) for label in votes.labels], dtype=float)
+        assert votes.order
+        return np.array([votes.order.index(label) for label in votes.labels], dtype=float)
 
 
 def _alpha(distance: _Distance, votes_each: np.ndarray, votes: Examples) -> Estimate:

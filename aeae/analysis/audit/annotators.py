@@ -13,13 +13,14 @@ from aeae.formats import Examples
 class Annotator:
     """`agreement` is the chance that one of their votes is the same as another person's.
 
-    `others` is that chance between two of the other votes on their items, which may be hard ones.
+    Some people get harder items, so `gap` is that chance less the one between two of the others.
+    It takes both on the same items: those with two other votes or more.
     """
 
     name: str
     items: int
     agreement: Estimate
-    others: float | None
+    gap: float | None
 
 
 def annotators(votes: Examples) -> list[Annotator]:
@@ -55,5 +56,6 @@ def _annotator(name: str, votes: Examples, items: np.ndarray, labels: np.ndarray
         return Annotator(name, 0, Estimate(), None)
     agree = (own * rest).sum(axis=1)[shared] / (own.sum(axis=1) * rest.sum(axis=1))[shared]
     groups = np.unique(votes.groups[items[shared]], return_inverse=True)[1]
-    others = float(pair_agreement(rest[has_a_pair]).mean()) if has_a_pair.any() else None
-    return Annotator(name, int(shared.sum()), share(agree, groups), others)
+    gaps = agree[has_a_pair[shared]] - pair_agreement(rest[has_a_pair])
+    gap = float(gaps.mean()) if len(gaps) else None
+    return Annotator(name, int(shared.sum()), share(agree, groups), gap)

@@ -1,5 +1,6 @@
 """An audit's numbers."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +14,12 @@ from aeae.analysis.audit.data_map import DataMap, data_map
 from aeae.analysis.audit.suspects import Suspicion, suspicion
 from aeae.analysis.audit.witnesses import VoteSet, Witness
 from aeae.analysis.intervals import Estimate
+from aeae.corpora.provenance import SYNTHETIC
+from aeae.formats.errors import shown
 from aeae.formats.slices import in_order
 
 Measures = dict[str, Estimate]
+_NO_ANSWER = re.compile(r"[-–—._?]+")
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class SetAudit(VoteSet):
     @property
     def votes_by_label(self) -> dict[str, int]:
         totals = dict(zip(self.votes.labels, self.votes.counts.sum(axis=0).tolist(), strict=True))
-        return {shown: totals[label] for label, shown in self.votes.shown_labels.items()}
+        return {typed: totals[label] for label, typed in self.votes.shown_labels.items()}
 
     @cached_property
     def annotators(self) -> list[Annotator]:
@@ -82,14 +86,20 @@ class SetAudit(VoteSet):
 
     @cached_property
     def notes(self) -> list[str]:
-        return list(self._notes())
+        return [*(f"On reading the file: {one}." for one in self.votes.caveats), *self.own_notes()]
 
-    def _notes(self) -> Iterator[str]:
+    def own_notes(self) -> Iterator[str]:
+        """Those that the reader has not warned of."""
         totals = self.votes.counts.sum(axis=1)
+        for mark in filter(_NO_ANSWER.fullmatch, self.votes.labels):
+            yield (
+                f"{shown(mark)} counts as a label. If it marks a missing answer, drop it with "
+                f"'--gold-map={mark}='."
+            )
         if single := int((totals < 2).sum()):
             yield f"{single:,} of {len(totals):,} items have one vote, and so no agreement."
         if few := int(((totals >= 2) & (totals < self.number)).sum()):
-            yield f"Comparisons at {self.number} votes leave out the {few:,} items that have fewer."
+            yield f"Comparisons at {self.number} votes leave out items with fewer: {few:,} of them."
         if "interval_alpha" in self.measures and (scale := self.votes.scale):
             yield (
                 f"Alpha by distance takes the labels as a scale, from {scale[0]} to {scale[-1]}. "
@@ -128,8 +138,7 @@ class SetAudit(VoteSet):
                 for field, values in self.slices.items()
             },
             "annotators": {
-                one.name: {"items": one.items, "agreement": one.agreement.to_json()}
-                | {"others": one.others}
+                one.name: {"items": one.items, "agreement": one.agreement.to_json(), "gap": one.gap}
                 for one in self.annotators
             },
             "notes": self.notes,
@@ -142,6 +151,14 @@ class Audit:
 
     sets: dict[str, SetAudit]
     number: int
+
+    @property
+    def stamp(self) -> str:
+        """What a table or figure must say when it travels alone."""
+        files = [(one.name, one.data) for one in self.sets.values() if one.data]
+        parts = [f"The data is {SYNTHETIC}"] * any(data.is_synthetic for _, data in files)
+        parts += [f"{name}: {data.choices}" for name, data in files if data.choices]
+        return ". ".join(parts)
 
     @cached_property
     def differences(self) -> dict[str, Measures]:

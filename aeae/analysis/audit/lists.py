@@ -46,7 +46,7 @@ def files(audit: Audit) -> dict[str, bytes]:
         "suspects": ("uid label votes score item_votes set", list(by_score)),
         "ambiguous": ("uid votes score set", [row for one in sets for row in _ambiguous(one)]),
         "annotators": (
-            "annotator items agreement ci_low ci_high others set",
+            "annotator items agreement ci_low ci_high gap set",
             [row for one in sets for row in _annotators(one)],
         ),
         "data-map": (
@@ -72,7 +72,7 @@ def _ambiguous(own: SetAudit) -> Iterator[Sequence[object]]:
 def _annotators(own: SetAudit) -> Iterator[Sequence[object]]:
     for one in own.annotators:
         span = one.agreement.ci or (None, None)
-        yield one.name, one.items, one.agreement.mean, *span, one.others, own.name
+        yield one.name, one.items, one.agreement.mean, *span, one.gap, own.name
 
 
 def _data_map(own: SetAudit) -> Iterator[Sequence[object]]:

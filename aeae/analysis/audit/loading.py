@@ -21,6 +21,11 @@ from aeae.formats.names import apart
 from aeae.formats.options import Reading
 from aeae.formats.slices import By, NoSuchField, check_found, field_names
 
+_ON_RUNS = (
+    " Audit a file that it trained on. Ids that are bare numbers count only if that file has not "
+    "changed since."
+)
+
 
 @keeping_pipes()
 def audit(
@@ -61,10 +66,13 @@ def audit(
     for source, own in [*((one.predictions.source, [one]) for one in given), (run, of_run)]:
         pairs = [(found, one) for one in own for found in witnesses.sets_of(one, sets)]
         if own and not pairs:
-            advice = " Audit a file that it trained on, as it was then." * (own is of_run)
+            advice = _ON_RUNS if own is of_run else ""
             raise InputError(f"{source} has no item in common with {' or '.join(heard)}.{advice}")
         for found, one in pairs:
             heard[found.name].append(one)
+    most = max(int(one.votes.counts.sum(axis=1).max()) for one in sets)
+    if equal_votes and equal_votes > most:
+        raise InputError(f"No item has {equal_votes:,} votes to compare at. The most is {most:,}.")
     usual = filter(None, (agreement.usual_number(one.votes) for one in sets))
     number = equal_votes or min(usual, default=2)
     widened = [_widened(one, heard[one.name]) for one in sets]

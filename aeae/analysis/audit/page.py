@@ -25,7 +25,7 @@ def write_audit(audit: Audit, folder: str | Path, inputs: Iterable[str | Path] =
     """Returns the page's path. None of the files in `inputs` will be overwritten."""
     sets = list(audit.sets.values())
     is_synthetic = any(one.data and one.data.is_synthetic for one in sets)
-    exhibits = Exhibits(f"The data is {SYNTHETIC}" if is_synthetic else "")
+    exhibits = Exhibits(audit.stamp)
     stems = dict(zip(audit.sets, slugs(audit.sets), strict=True))
 
     def of_each(found: Iterable[tuple[SetAudit, Table]]) -> list[Table]:

@@ -102,10 +102,10 @@ def _item_row(own: SetAudit, item: int, *more: Estimate | str) -> Row:
 
 def of_annotators(own: SetAudit) -> Table:
     rows = [
-        Row(one.name, [f"{one.items:,}", one.agreement, Estimate(one.others)])
+        Row(one.name, [f"{one.items:,}", one.agreement, Estimate(one.gap)])
         for one in own.annotators[:SHOWN]
     ]
     caption = f"{own.name}: {len(own.annotators):,} annotators, with 95% intervals"
     caption += f". These {SHOWN} most surely agree little" if len(own.annotators) > SHOWN else ""
-    columns = ["Shared items", "Agrees with another", "Two others agree"]
+    columns = ["Shared items", "Agrees with another", "Gap to the others"]
     return Table("annotators", caption, columns, rows)
