@@ -175,6 +175,14 @@ def test_a_temperature_at_its_bound_draws_a_warning(votes, bound):
     assert f"at its bound of {bound}" in outcome.err
 
 
+@pytest.mark.parametrize("method", ["dirichlet", "matrix"])
+def test_a_fit_that_lands_on_its_least_loss_stays_a_number(method):
+    """One item is fitted in a step or two, and its gradient is then rounding error alone."""
+    for seed in range(25):
+        counts, q = overconfident(1, 2, seed, sharpness=6)
+        assert np.isfinite(fit_calibrator(counts, q, method).weights).all()
+
+
 @pytest.mark.parametrize(("items", "labels"), [(1, 2), (7, 3), (200, 60)])
 def test_a_dirichlet_calibrator_is_at_the_least_of_its_loss(items, labels):
     """torch differentiates the loss as docs/calibration.md states it."""

@@ -75,7 +75,8 @@ def _newton_step(
             dtype=np.float32,
         )
 
-    target = -gradient.ravel().astype(np.float32)
+    # Its mean over labels is rounding error, which no step removes: `cg` would divide 0 by 0.
+    target = (gradient.mean(axis=0) - gradient).ravel().astype(np.float32)
     inverse = flat(_rough_inverse(features, probs, ridge))
     step, _ = cg(flat(curvature), target, rtol=0.2, maxiter=300, M=inverse)
     return step.reshape(gradient.shape).astype(float)
