@@ -20,7 +20,7 @@ from aeae.formats.containers import checksum
 
 logger = logging.getLogger(__name__)
 
-CALIBRATORS_KEY = "aeae_calibrators"
+CALIBRATORS_KEY, TRAINING_KEY = "aeae_calibrators", "aeae_training_data"
 ENCODER_FOLDER = "encoder"
 """Where a run and its archive keep the tokenizer and the encoder's config."""
 
@@ -156,6 +156,15 @@ def short_name(encoder: str) -> str:
 def calibrators_in(config: PreTrainedConfig) -> list[dict[str, Any]]:
     """Those that were folded into a model's head, as a prediction file's meta lists them."""
     return getattr(config, CALIBRATORS_KEY, [])
+
+
+def history_in(config: PreTrainedConfig) -> dict[str, list[dict[str, Any]]]:
+    """What an exported model was trained and calibrated on, by a prediction file's keys."""
+    found = {
+        "training_data": getattr(config, TRAINING_KEY, []),
+        "calibrators": calibrators_in(config),
+    }
+    return {key: entries for key, entries in found.items() if entries}
 
 
 def is_language_model(config: PreTrainedConfig) -> bool:

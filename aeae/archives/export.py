@@ -2,22 +2,30 @@
 
 import aeae.compat  # noqa: F401  # isort: skip
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from allennlp.models import Model
 
 from aeae.archives.folding import Calibrator, fold
 from aeae.dataset_readers.encoding import PairTokenizer
+from aeae.encoders import TRAINING_KEY
 from aeae.formats import InputError
 from aeae.models import PairClassifier
 
 
 def export(
-    model: Model, tokenizer: PairTokenizer, folder: Path, calibrator: Calibrator | None = None
+    model: Model,
+    tokenizer: PairTokenizer,
+    folder: Path,
+    calibrator: Calibrator | None = None,
+    training_data: Sequence[dict[str, Any]] = (),
 ) -> None:
     """`folder` must be new or empty, and appears only once it is complete.
 
-    A `calibrator` is folded into the model's own head.
+    A `calibrator` is folded into the model's own head. `training_data`, as a prediction file's meta
+    lists it, is kept in the model's config.
     """
     if not isinstance(model, PairClassifier):
         raise InputError(
@@ -28,6 +36,8 @@ def export(
         raise InputError(f"{folder} exists and is not empty. Name a new folder.")
     if calibrator is not None:
         fold(calibrator, model.transformer)
+    if training_data:
+        setattr(model.transformer.config, TRAINING_KEY, list(training_data))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
         staged = Path(scratch) / "model"

@@ -23,5 +23,6 @@ def run(args: Namespace) -> None:
     if calibrator := None if args.calibrator is None else Calibrator.load(args.calibrator):
         check_foldable(calibrator)  # before the model, which is slow to load
     predictor = load_predictor(args.model, args.labels, cuda_device=-1)
-    export(predictor.model, predictor.tokenizer, args.folder, calibrator)
+    training_data = predictor.meta.get("training_data", [])
+    export(predictor.model, predictor.tokenizer, args.folder, calibrator, training_data)
     print(args.folder)

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ Where = str | Sequence[str] | Mapping[str, object] | None
 """As in `"split=dev"`, `["split=dev", "status!=rejected"]` or `{"split": "dev"}`."""
 
 _MOST_VALUES = 13
+_BEFORE_A_CONDITION = re.compile(r" and (?=(?:(?! and )[^=])+=)")
 
 
 @dataclass
@@ -32,6 +34,13 @@ class _Condition:
         """The key of the list whose elements this is about, as `votes.status` is."""
         inside = (key for key in record if bare(self.name).startswith(f"{bare(key)}."))
         return next((key for key in inside if isinstance(nested(record[key]), list)), None)
+
+    def excludes(self, other: "_Condition") -> bool:
+        if bare(self.name) != bare(other.name):
+            return False
+        if self.value == other.value:
+            return self.is_wanted != other.is_wanted
+        return self.is_wanted and other.is_wanted
 
     def holds(self, record: dict[str, Any]) -> bool:
         """A row that lacks the field has it blank."""
@@ -91,6 +100,17 @@ class RowFilter:
             raise InputError(f"{path}: no row meets every condition on {listed(self.names)}.")
         if self._conditions:
             logger.info(f"{path}: kept {self._kept:,} of {self._rows:,} rows.")
+
+
+def exclude_each_other(first: str, second: str) -> bool:
+    """Whether no row can meet both. Each is some conditions, joined by `and`."""
+    try:
+        ours, theirs = (
+            list(map(_parse, _BEFORE_A_CONDITION.split(one))) for one in (first, second)
+        )
+    except InputError:  # a user may write their own meta
+        return False
+    return any(one.excludes(other) for one, other in product(ours, theirs))
 
 
 def _parse(text: object) -> _Condition:

@@ -1,6 +1,7 @@
 """Finding each item's row in a prediction file, and refusing a file that is for other items."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,6 +20,7 @@ def rows_for(
     if predictions.positional:
         if len(predictions) != len(votes):
             raise InputError(f"The array has {len(predictions)} rows, for {len(votes)} gold items.")
+        _check_texts(votes, gold, predictions, range(len(votes)))
         return np.arange(len(votes))
     item_of = {uid: item for item, uid in enumerate(votes.uids)}
     found = [-1] * len(votes)
@@ -63,7 +65,7 @@ def _is_number(uid: str) -> bool:
     return uid.isdecimal() and len(uid) < 19
 
 
-def _check_texts(votes: Examples, gold: str, file: Predictions, rows: list[int]) -> None:
+def _check_texts(votes: Examples, gold: str, file: Predictions, rows: Sequence[int]) -> None:
     """Where both files give an item's pair, it should be the same pair."""
     if not file.texts:
         return

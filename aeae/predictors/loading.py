@@ -10,7 +10,7 @@ from aeae.archives.loading import load_unpacked
 from aeae.archives.unpacking import is_archive, read_record, unpacked
 from aeae.dataset_readers import VotesReader
 from aeae.devices import choose_device
-from aeae.encoders import calibrators_in, hub_revision, load_config, short_name
+from aeae.encoders import history_in, hub_revision, load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.models import PairClassifier
@@ -39,10 +39,12 @@ def from_archive(
         raise InputError("This archive uses neither of our readers. Try `allennlp predict`.")
     predictor = NliPredictor(loaded.model, chosen)
     if record:
+        earlier = history_in(chosen.tokenizer.config)
         predictor.meta = {
             "model": f"{short_name(record['encoder'])}, fine-tuned",
             "seed": record["seed"],
-            "training_data": record["train"],
+            **earlier,
+            "training_data": [*earlier.get("training_data", []), *record["train"]],
         } | _revision(record.get("encoder_revision"))
     return predictor
 
@@ -68,8 +70,7 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
     predictor.meta = {"model": short_name(name)} | _revision(hub_revision(name))
-    if calibrators := calibrators_in(config):
-        predictor.meta["calibrators"] = calibrators
+    predictor.meta |= history_in(config)
     return predictor
 
 

@@ -59,10 +59,15 @@ def joined(gold: EvaluationSet, parts: Sequence[Predictions]) -> Predictions:
     row_of = {uid: row for row, uid in enumerate(uid for one in parts for uid in one.uids)}
     probs = np.concatenate([probs_in_order(one, first.labels, first.source) for one in parts])
     on = described_set(gold.title, len(gold.examples), gold.data)
+    step = {"method": METHOD, "on": [on], "folds": len(parts)}
     meta = {key: value for key, value in first.meta.items() if key != "data"} | {
-        "training_data": [source for one in parts for source in one.meta.get("training_data", [])],
+        "training_data": [
+            source | {"fold": number}
+            for number, one in enumerate(parts, 1)
+            for source in one.meta.get("training_data", [])
+        ],
         "truncated": sum(one.meta.get("truncated", 0) for one in parts),
-        "calibrators": [{"method": METHOD, "on": [on], "folds": len(parts)}],
+        "calibrators": [*first.meta.get("calibrators", []), step],
     }
     uids = gold.examples.uids
     probs = probs[[row_of[uid] for uid in uids]]

@@ -15,7 +15,7 @@ from more_itertools import map_reduce
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
 from aeae.data.mix import Mix, read_mix
-from aeae.encoders import calibrators_in, load_config, short_name
+from aeae.encoders import history_in, load_config, short_name
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
@@ -137,7 +137,7 @@ class Plan:
         if not (count := condition.folds):
             return self._seeds_of(condition, config, golds, None)
         encoder = config[TRAIN.reader_key]["encoder"]
-        check_unseen({"calibrators": calibrators_in(load_config(encoder))}, encoder, golds)
+        check_unseen(history_in(load_config(encoder)), encoder, golds)
         folds = [Fold(number, count, golds) for number in range(1, count + 1)]
         runs = [run for fold in folds for run in self._seeds_of(condition, config, golds, fold)]
         if all(run.config == runs[0].config for run in runs if run.seed == runs[0].seed):

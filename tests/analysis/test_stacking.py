@@ -1,11 +1,14 @@
 """`aeae ensemble --gold`, and its saved stacks."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 
 from aeae import analysis
 from aeae.analysis.loading.arrays import votes_from_array
+from aeae.formats.containers import checksum
 from benchmarks.remedies.budgets import cross_fitted
 from tests.commands import aeae, score
 from tests.files import NLI, jsonl, load, named, overconfident, probs, probs_file, rows, votes_file
@@ -100,6 +103,20 @@ def test_a_saved_stack_finds_its_members_by_name(counts):
     aeae("calibrate", "a.jsonl", *flags).refused("takes 2 models")
     jsonl("stack.json", [saved | {"members": ["large"]}])
     aeae("ensemble", "a.jsonl", *flags).refused("do not fit")
+
+
+def test_a_named_member_finds_its_place_beside_one_with_no_name(counts):
+    name_models(a="large")
+    stacked("--gold", "gold.jsonl", "--save", "stack.json")
+    expected = stacked("--load", "stack.json")
+    np.testing.assert_allclose(stacked("--load", "stack.json", members=MEMBERS[::-1]), expected)
+
+
+def test_calibrating_does_not_hide_what_a_model_was_trained_on(counts):
+    source = {"sha256": checksum(Path("gold.jsonl")), "left_out": 1}
+    jsonl("a.jsonl.meta.json", [{"training_data": [source]}])
+    stacked("--gold", "gold.jsonl")
+    assert "trained on items of this very file" in aeae("score", "gold.jsonl", "out.jsonl").ok().err
 
 
 def test_members_with_no_names_are_taken_in_order_with_a_warning(counts):

@@ -46,7 +46,17 @@ def test_an_archive_takes_one_and_its_predictions_say_so(trained, data, monkeypa
     assert_exported_gives_the_same(trained, data, [0, 1, 2])
     aeae("predict", "shipped", "chaos-snli", "-o", "shipped.jsonl").ok()
     assert "optimistic" in aeae("score", "chaos-snli", "shipped.jsonl").ok().err
+    assert "twice" in aeae("export", "shipped", "again", "--calibrator", "c.json").ok().err
+    assert (
+        "twice" in aeae("calibrate", "crossed.jsonl", "-o", "2.jsonl", "--load", "c.json").ok().err
+    )
+    for name, warned in [("raw", False), ("crossed", True), ("shipped", True)]:
+        said = aeae("submission", f"{name}.jsonl", "-o", "entry.json").ok().err
+        assert ("fitted to the votes" in said) == warned
     monkeypatch.setenv("AEAE_ENCODER", "shipped")
+    train("tuned").ok()
+    aeae("predict", "tuned", "chaos-snli", "-o", "tuned.jsonl").ok()
+    assert "optimistic" in aeae("score", "chaos-snli", "tuned.jsonl").ok().err
     train("anew", {"model.head": "new"}).ok()
     assert "aeae_calibrators" not in load("anew/encoder/config.json")
 

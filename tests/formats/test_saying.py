@@ -414,5 +414,8 @@ def test_a_calibrator_from_one_part_of_a_file_is_fair_to_another():
     fit = ["--gold", gold, "--method", "temperature", "--where", "split=a", "--save", "saved"]
     aeae("calibrate", raw, "-o", "out", *fit).ok()
     aeae("calibrate", raw, "-o", "out", "--load", "saved").ok()
-    for flags, warned in [(["--where=split=b"], False), (["--where=split=a"], True), ([], True)]:
-        assert ("optimistic" in aeae("score", gold, "out", *flags).ok().err) == warned
+    apart = ["split=b", "Split!=A", "id!=1 split=b"]
+    for conditions in [*apart, "split=a", "split!=b", "id!=1", ""]:
+        flags = [f"--where={one}" for one in conditions.split()]
+        is_fair = "optimistic" not in aeae("score", gold, "out", *flags).ok().err
+        assert is_fair == (conditions in apart)

@@ -154,6 +154,17 @@ def test_what_a_teacher_was_trained_on_is_not_forgotten(gold):
     assert "a teacher that saw" in aeae("score", gold, "student.jsonl").ok().err
 
 
+def test_export_and_more_training_forget_nothing_either(gold, monkeypatch):
+    train("first", {"train_data_path": [str(gold)], "validation_data_path": None}).ok()
+    aeae("export", "first", "exported").ok()
+    monkeypatch.setenv("AEAE_ENCODER", str(Path("exported").absolute()))
+    dry_run(CROSSED % "false").refused("would pass on")
+    train("second").ok()
+    for model in ("exported", "second"):
+        aeae("predict", model, gold, "-o", f"{model}.jsonl").ok()
+        assert "trained on items of" in aeae("score", gold, f"{model}.jsonl").ok().err
+
+
 @pytest.mark.slow
 def test_our_first_track_reads_nothing_of_chaosnli(shared, monkeypatch):
     monkeypatch.setenv("AEAE_DATA", str(shared / "small"))

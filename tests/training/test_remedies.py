@@ -106,6 +106,17 @@ def test_a_teacher_that_does_not_fit_is_refused():
     train_on_votes("run", taught("train.jsonl", teacher="no.jsonl")).refused("no.jsonl")
 
 
+def test_a_teacher_of_other_sentences_is_refused_even_with_the_same_ids_in_order():
+    def pairs(word):
+        return [
+            {"uid": f"q{at}", "premise": "A.", "hypothesis": f"{word} {at}."} for at in range(4)
+        ]
+
+    jsonl("texts.jsonl", pairs("Cat"))
+    jsonl("teacher.jsonl", [one | {"label_probs": {"a": 0.4, "b": 0.6}} for one in pairs("Dog")])
+    train_on_votes("run", taught() | {"validation_data_path": None}).refused("different sentences")
+
+
 def test_a_run_does_not_recover_under_another_teacher():
     teacher_of(list(items(96, 0)))
     train_on_votes("run", taught("train.jsonl")).ok()

@@ -58,6 +58,10 @@ class Calibrator:
         check_number(members, self.method)
         if self.method == STACK:
             members = in_order_of(self.members, members)
+        elif _fit_of(self.step) in map(_fit_of, members[0].meta.get("calibrators", [])):
+            logger.warning(
+                f"{members[0].source} already has such a calibrator, and so is calibrated twice."
+            )
         logits = self.logits(side_by_side(members, self.labels, "the calibrator"))
         return calibrated(members, self.labels, logits, self.step)
 
@@ -84,6 +88,10 @@ class Calibrator:
         saved = stored.read(Path(path))
         weights, bias = saved.weights_and_bias()
         return cls(saved.method, saved.labels, weights, bias, saved.fitted_on, saved.members)
+
+
+def _fit_of(step: dict[str, Any]) -> tuple[Any, Any]:
+    return step["method"], step["on"]
 
 
 def calibrated(

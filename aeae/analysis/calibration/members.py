@@ -96,18 +96,19 @@ def in_order_of(names: Sequence[str | None], members: list[Predictions]) -> list
             f"and was given {len(members)}."
         )
     given = list(map(name_of, members))
-    are_distinct = None not in names and len(set(names)) == len(names)
-    if are_distinct and set(given) == set(names):
-        return [members[given.index(name)] for name in names]
-    for name, own, member in zip(names, given, members, strict=True):
-        if None not in (name, own) and name != own:
+    known = {name for name in names if name and names.count(name) == given.count(name) == 1}
+    others = [one for one, name in zip(members, given, strict=True) if name not in known]
+    in_turn = iter(others)
+    placed = [members[given.index(name)] if name in known else next(in_turn) for name in names]
+    for name, member in zip(names, placed, strict=True):
+        if None not in (name, own := name_of(member)) and name != own:
             raise InputError(
                 f"{member.source} is from {own}, where the stack has {name}. If those are one "
                 "model, change its name among `members` in the stack's file."
             )
-    if len(members) > 1:
+    if len(others) > 1:
         logger.warning(
             "The files do not tell their models apart, so they are taken in the order in which "
-            f"the stack was fitted: {listed(one.source for one in members)}."
+            f"the stack was fitted: {listed(one.source for one in others)}."
         )
-    return members
+    return placed

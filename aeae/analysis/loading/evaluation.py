@@ -14,7 +14,6 @@ from aeae.analysis.loading.arrays import numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
 from aeae.analysis.loading.seen import (
     calibrated_on,
-    cross_fitted_on,
     cross_fitted_twice,
     taught_from,
     trained_on,
@@ -188,8 +187,7 @@ def _of_fitting(file: Predictions, data: DataFile | None, items: int) -> Iterato
         )
     if cross_fitted_twice(file.meta, data):
         yield f"{file.source} was cross-fitted twice on these votes, which leaks a little of them."
-    # Each run behind a cross-fitted file left out only its own fold.
-    if trained_on(file.meta, data, 1 if cross_fitted_on(file.meta, data) else items):
+    if trained_on(file.meta, data, items):
         yield f"{file.source} was trained on items of this very file, so its scores are optimistic."
     if taught_from(file.meta, data):
         yield f"{file.source} had a teacher that saw these votes, so its scores are optimistic."

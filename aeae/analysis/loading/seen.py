@@ -1,10 +1,11 @@
 """Whether the model behind a prediction file has seen a gold set's votes, as its meta tells."""
 
-import math
+from collections.abc import Iterator
 from typing import Any
 
 from aeae.corpora import DataFile
-from aeae.corpora.provenance import part_of
+from aeae.corpora.provenance import ONLY_WHERE, part_of
+from aeae.formats.filters import exclude_each_other
 
 Meta = dict[str, Any]
 
@@ -22,26 +23,43 @@ def cross_fitted_twice(meta: Meta, data: DataFile | None) -> bool:
     return any(step.get("second_fit") for step in _steps_on(meta, data))
 
 
-def trained_on(meta: Meta, data: DataFile | None, items: float) -> bool:
-    """Not if training left out as many rows as the `items` that are scored, as a study does."""
+def trained_on(meta: Meta, data: DataFile | None, items: int) -> bool:
+    """Not if training left out as many rows as the `items` that are scored, as a study does.
+
+    Each run behind a cross-fitted file had to leave out only its own `fold`.
+    """
     return any(
-        _is_the_same(one.get("sha256"), part_of(str(one.get("status"))), data)
+        not (type(out := one.get("left_out")) is int and out >= (1 if "fold" in one else items))
         for one in _sources(meta)
-        if "teacher" not in one and not (type(out := one.get("left_out")) is int and out >= items)
+        if "teacher" not in one and _is_the_same(*_set_of(one), data)
     )
 
 
 def taught_from(meta: Meta, data: DataFile | None) -> bool:
     """By a teacher that had seen the votes."""
-    teachers = (one.get("teacher") for one in _sources(meta))
-    return any(has_seen(one, data) for one in teachers if isinstance(one, dict))
+    return any(has_seen(teacher, data) for teacher in _teachers(meta))
 
 
 def has_seen(meta: Meta, data: DataFile | None) -> bool:
     """Any of the votes, in any way."""
-    return (
-        bool(_steps_on(meta, data)) or trained_on(meta, data, math.inf) or taught_from(meta, data)
-    )
+    return any(_is_the_same(sha256, part, data) for sha256, part in sets_seen(meta))
+
+
+def sets_seen(meta: Meta) -> Iterator[tuple[object, str | None]]:
+    """The checksum of each file whose votes reached the model in any way, and the part that did."""
+    for step in meta.get("calibrators", []):
+        yield from ((one.get("sha256"), one.get("part")) for one in step["on"])
+    yield from (_set_of(one) for one in _sources(meta) if "teacher" not in one)
+    for teacher in _teachers(meta):
+        yield from sets_seen(teacher)
+
+
+def _set_of(source: dict[str, Any]) -> tuple[object, str | None]:
+    return source.get("sha256"), part_of(str(source.get("status")))
+
+
+def _teachers(meta: Meta) -> list[Meta]:
+    return [one["teacher"] for one in _sources(meta) if isinstance(one.get("teacher"), dict)]
 
 
 def _sources(meta: Meta) -> list[dict[str, Any]]:
@@ -59,5 +77,8 @@ def _steps_on(meta: Meta, data: DataFile | None) -> list[dict[str, Any]]:
 
 
 def _is_the_same(sha256: object, part: str | None, data: DataFile | None) -> bool:
-    """Two parts of a file that were chosen by different conditions are taken to be apart."""
-    return data is not None and sha256 == data.sha256 and len({part, data.part} - {None}) < 2
+    """Two parts of a file are apart only if their conditions exclude each other."""
+    if data is None or sha256 != data.sha256:
+        return False
+    conditions = [str(one).removeprefix(ONLY_WHERE) for one in (part, data.part) if one]
+    return len(conditions) < 2 or not exclude_each_other(*conditions)

@@ -55,8 +55,9 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
     if crossed := dict.fromkeys(one.name for one in design.conditions if one.folds):
         notes.append(
             f"Cross-fitted on the evaluation sets' own votes: {', '.join(crossed)}. Each item is "
-            "predicted by a model that saw neither it nor its group. These scores do not compare "
-            "with those of models that saw none of the votes."
+            "predicted by a model that saw neither it, nor its group in that set, nor any row with "
+            "its premise. These scores do not compare with those of models that saw none of the "
+            "votes."
         )
     notes += [*design.notes, f"{label}."]
     return write_report(
