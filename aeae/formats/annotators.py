@@ -41,7 +41,7 @@ class BallotBox:
                 for name, answer in _answers_by_annotator(row)
                 for label in self._finder.labels_in(answer, scale_of(row))
             ]
-            if Counter(label for _, label in cast) != Counter(counts):
+            if not cast or Counter(label for _, label in cast) != Counter(counts):
                 return
         for name, label in cast:
             if not values.is_blank(name):
@@ -70,7 +70,8 @@ def _answers_by_annotator(row: Row) -> Iterable[tuple[Any, Any]]:
     if isinstance(by_label, dict):
         lists = {label: names for label, names in by_label.items() if isinstance(names, list)}
         return [(name, label_name(label)) for label, names in lists.items() for name in names]
-    answers = values.nested(row.fields.get("answers"))
+    if (answers := values.nested(row.fields.get("answers"))) is None:
+        return []
     if isinstance(answers, Questions):
         answers = next(iter(answers.values()), [])
     if isinstance(answers, dict):
