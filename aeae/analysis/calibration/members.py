@@ -97,11 +97,12 @@ def in_order_of(names: Sequence[str | None], members: list[Predictions]) -> list
         )
     given = list(map(name_of, members))
     known = {name for name in names if name and names.count(name) == given.count(name) == 1}
-    others = [one for one, name in zip(members, given, strict=True) if name not in known]
+    others = [at for at, name in enumerate(given) if name not in known]
     in_turn = iter(others)
-    placed = [members[given.index(name)] if name in known else next(in_turn) for name in names]
-    for name, member in zip(names, placed, strict=True):
-        if None not in (name, own := name_of(member)) and name != own:
+    order = [given.index(name) if name in known else next(in_turn) for name in names]
+    for name, at in zip(names, order, strict=True):
+        member, own = members[at], given[at]
+        if None not in (name, own) and name != own:
             raise InputError(
                 f"{member.source} is from {own}, where the stack has {name}. If those are one "
                 "model, change its name among `members` in the stack's file."
@@ -109,6 +110,6 @@ def in_order_of(names: Sequence[str | None], members: list[Predictions]) -> list
     if len(others) > 1:
         logger.warning(
             "The files do not tell their models apart, so they are taken in the order in which "
-            f"the stack was fitted: {listed(one.source for one in others)}."
+            f"the stack was fitted: {listed(members[at].source for at in others)}."
         )
-    return placed
+    return [members[at] for at in order]

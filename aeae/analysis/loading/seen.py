@@ -8,6 +8,7 @@ from aeae.corpora.provenance import ONLY_WHERE, part_of
 from aeae.formats.filters import exclude_each_other
 
 Meta = dict[str, Any]
+_SeenSet = tuple[object, str | None]
 
 
 def calibrated_on(meta: Meta, data: DataFile | None) -> bool:
@@ -45,16 +46,20 @@ def has_seen(meta: Meta, data: DataFile | None) -> bool:
     return any(_is_the_same(sha256, part, data) for sha256, part in sets_seen(meta))
 
 
-def sets_seen(meta: Meta) -> Iterator[tuple[object, str | None]]:
+def sets_seen(meta: Meta) -> Iterator[_SeenSet]:
     """The checksum of each file whose votes reached the model in any way, and the part that did."""
     for step in meta.get("calibrators", []):
-        yield from ((one.get("sha256"), one.get("part")) for one in step["on"])
+        yield from _sets_of(step)
     yield from (_set_of(one) for one in _sources(meta) if "teacher" not in one)
     for teacher in _teachers(meta):
         yield from sets_seen(teacher)
 
 
-def _set_of(source: dict[str, Any]) -> tuple[object, str | None]:
+def _sets_of(step: dict[str, Any]) -> Iterator[_SeenSet]:
+    return ((one.get("sha256"), one.get("part")) for one in step["on"])
+
+
+def _set_of(source: dict[str, Any]) -> _SeenSet:
     return source.get("sha256"), part_of(str(source.get("status")))
 
 
@@ -72,7 +77,7 @@ def _steps_on(meta: Meta, data: DataFile | None) -> list[dict[str, Any]]:
     return [
         step
         for step in meta.get("calibrators", [])
-        if any(_is_the_same(one.get("sha256"), one.get("part"), data) for one in step["on"])
+        if any(_is_the_same(sha256, part, data) for sha256, part in _sets_of(step))
     ]
 
 
