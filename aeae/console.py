@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
+from aeae.formats.warnings import apart_from_results
+
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -49,6 +51,7 @@ def without_messages(up_to: int = logging.WARNING) -> Iterator[None]:
     before = logging.root.manager.disable
     logging.disable(max(up_to, before))
     try:
-        yield
+        with apart_from_results():
+            yield
     finally:
         logging.disable(before)

@@ -1,6 +1,5 @@
 """Finding a Hugging Face encoder's config and tokenizer. Remote code is never run."""
 
-import logging
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,8 +16,7 @@ from transformers.utils import cached_file
 
 from aeae.formats import InputError
 from aeae.formats.containers import checksum
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 CALIBRATORS_KEY, TRAINING_KEY = "aeae_calibrators", "aeae_training_data"
 ENCODER_FOLDER = "encoder"
@@ -75,7 +73,7 @@ def _hub_answers(name: str) -> bool:
         with suppress(HfHubHTTPError):  # a refusal is an answer, and transformers explains it
             get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
     except httpx.TransportError:
-        logger.warning(
+        warn(
             f"The hub does not answer, so {name} is read from the cache. "
             "To skip this wait, set HF_HUB_OFFLINE=1."
         )

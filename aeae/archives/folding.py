@@ -1,6 +1,5 @@
 """Folding a calibrator into a classifier's last layer."""
 
-import logging
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,8 +9,7 @@ from transformers import PreTrainedModel
 from aeae.encoders import CALIBRATORS_KEY, calibrators_in
 from aeae.formats import InputError
 from aeae.formats.errors import listed
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 class Calibrator(Protocol):
@@ -60,7 +58,7 @@ def fold(calibrator: Calibrator, model: PreTrainedModel) -> None:
     if last.bias is None and bias.any():
         raise InputError("This model's last layer has no bias, so it takes only a temperature.")
     if calibrator.step in calibrators_in(model.config):
-        logger.warning("This head already holds such a calibrator, and so is calibrated twice.")
+        warn("This head already holds such a calibrator, and so is calibrated twice.")
     with torch.no_grad():
         last.weight.copy_(weights @ last.weight.double())
         if last.bias is not None:

@@ -10,6 +10,7 @@ from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import in_standard_order, label_order, position
 from aeae.formats.output import check_output
+from aeae.formats.warnings import warn
 from aeae.prompting.methods import METHODS, SAMPLES
 from aeae.prompting.questions import LanguageModel
 
@@ -55,7 +56,7 @@ def run(args: Namespace) -> None:
     labels = in_standard_order(label_order(args.labels) or inputs.labels)
     logger.info(f"The options are {listed(labels)}.")
     if not args.prompt and all(position(label.lstrip("-")) is not None for label in labels):
-        logger.warning("The default prompt does not say what those numbers mean. Give --prompt.")
+        warn("The default prompt does not say what those numbers mean. Give --prompt.")
     shots, examples = (
         read_shots(args.examples, args.columns, inputs.examples, labels, method)
         if args.examples

@@ -1,13 +1,11 @@
 """Copy the training configs, the studies and the notebooks into a folder."""
 
-import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import aeae
 from aeae.formats.output import replacing
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 STARTER_FILES = ("training_config/*sonnet", "experiments/*sonnet", "analysis/*.ipynb")
 
@@ -27,4 +25,4 @@ def run(args: Namespace) -> None:
                 file.write(source.read_bytes())
             print(target)
         elif target.read_bytes() != source.read_bytes():
-            logger.warning(f"Kept your {target}, which differs from ours.")
+            warn(f"Kept your {target}, which differs from ours.")

@@ -12,6 +12,7 @@ from aeae.exits import without_tracebacks
 from aeae.extensions import include_packages
 from aeae.formats.columns import Columns
 from aeae.formats.containers import keeping_pipes
+from aeae.formats.warnings import gathering
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "plan", "calibrate", "ensemble",
@@ -42,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):  # a name in any script prints in any locale
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    with without_tracebacks(), keeping_pipes():
+    with without_tracebacks(), keeping_pipes(), gathering():
         include_packages(args.include_package)
         if "columns" in args:
             args.columns = Columns(args.columns)

@@ -1,14 +1,12 @@
 """Train, predict and report on a whole study. Run it again to go on where it stopped."""
 
-import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from aeae.console import show_messages
 from aeae.formats import InputError
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -67,5 +65,5 @@ def run(args: Namespace) -> None:
         print(page)
     if outcome.failures:
         effect = "The report lacks these runs" if outcome.pages else "No report was written"
-        logger.warning(f"{effect}. Failed: {'; '.join(outcome.failures)}.")
+        warn(f"{effect}. Failed: {'; '.join(outcome.failures)}.")
         sys.exit(1)

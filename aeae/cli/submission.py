@@ -10,6 +10,7 @@ from aeae.formats.matching import is_made_from
 from aeae.formats.names import named_after
 from aeae.formats.output import check_output
 from aeae.formats.predictions import write_scoreboard
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def _warn_if_fitted(predictions: Predictions) -> None:
 
     seen = [sha256 for sha256, _ in sets_seen(predictions.meta) if isinstance(sha256, str)]
     if any(is_made_from(predictions, one) or "chaos" in (official_name(one) or "") for one in seen):
-        logger.warning(
+        warn(
             f"{predictions.source} was fitted to the votes of ChaosNLI or of the file that it "
             "predicts, so it does not compare with the scoreboard's models."
         )

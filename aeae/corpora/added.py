@@ -1,7 +1,6 @@
 """Corpora from users' own modules. docs/extending.md has an example."""
 
 import hashlib
-import logging
 import os
 import re
 from collections.abc import Mapping
@@ -17,8 +16,7 @@ from aeae.formats.columns import Columns
 from aeae.formats.errors import listed
 from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.names import slug
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ def register_corpus(
         Columns(columns).as_mapping(),
     )
     if ADDED.get(name, corpus) != corpus:
-        logger.warning(f"The corpus {name} was registered before, and is replaced.")
+        warn(f"The corpus {name} was registered before, and is replaced.")
     ADDED[name] = corpus
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from aeae.console import progress_bar
 from aeae.formats.errors import InputError
+from aeae.formats.warnings import warn
 
 if TYPE_CHECKING:  # requests and cached_path are slow to import, and seldom needed
     from requests import Response
@@ -65,7 +66,7 @@ def _current_copy(url: str, cache: Path) -> Path:
     except _Interrupted as error:
         if not (earlier := find_latest_cached(url, cache)):
             raise
-        logger.warning(f"{url}: {error}. Using the copy fetched before, which may be out of date.")
+        warn(f"{url}: {error}. Using the copy fetched before, which may be out of date.")
         return earlier
     path = cache / resource_to_filename(url, version)
     if not (version and path.is_file()):

@@ -1,7 +1,6 @@
 """Fetching a download, checking it, and taking the splits out of it."""
 
 import hashlib
-import logging
 import os
 import shutil
 import zipfile
@@ -14,8 +13,7 @@ from aeae.corpora.splits import Download
 from aeae.formats.containers import checksum
 from aeae.formats.errors import InputError
 from aeae.formats.output import replacing
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def receipt(path: Path) -> Path:
@@ -64,7 +62,7 @@ def _unpack(download: Download, path: Path, targets: dict[Path, str | None]) -> 
             raise InputError(f"{download.name} came as an HTML page, so the link is probably dead")
         found = hashlib.file_digest(file, "sha256").hexdigest()
     if download.sha256 is None:
-        logger.warning(f"{download.name} has no published checksum. This copy's is {found}.")
+        warn(f"{download.name} has no published checksum. This copy's is {found}.")
     elif found != download.sha256:
         raise InputError(f"{download.name} has the checksum {found}, not {download.sha256}")
     try:

@@ -1,6 +1,5 @@
 """A mix: which items of which corpora a run uses."""
 
-import logging
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,8 +13,7 @@ from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed, shown
 from aeae.formats.labels import NO_LABEL, in_standard_order
 from aeae.formats.texts import check_same_kind
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def _joined(parts: list[tuple[str, Examples]]) -> Examples:
             )
             if set(part.labels).isdisjoint(first.labels):
                 raise InputError(fault)
-            logger.warning(fault)
+            warn(fault)
     labels = in_standard_order({label for _, part in parts for label in part.labels})
     return Examples.concatenate([part.with_labels(labels) for _, part in parts])
 
@@ -108,7 +106,7 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples
     elif totals.max() == 1 and (entry.asks_for_agreement or entry.targets == "votes"):
         raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
     elif totals.max() == 1 and targets == "votes":
-        logger.warning(f"{path} has one label an item, so its targets show no disagreement.")
+        warn(f"{path} has one label an item, so its targets show no disagreement.")
     eligible = _agreeing(entry, examples)
     if entry.folds:
         eligible &= np.isin(assign_folds(examples, entry.of) + 1, entry.folds)

@@ -1,6 +1,5 @@
 """Distillation: a prediction file's probabilities stand in the place of a corpus's votes."""
 
-import logging
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +10,7 @@ from aeae.data.entries import MixEntry
 from aeae.formats import Examples, read_predictions
 from aeae.formats.containers import checksum
 from aeae.formats.matching import check_row_numbers, rows_for
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def taught(items: Examples, data: DataFile, entry: MixEntry) -> tuple[Examples, dict[str, Any]]:
@@ -26,7 +24,7 @@ def taught(items: Examples, data: DataFile, entry: MixEntry) -> tuple[Examples, 
     teacher = replace(teacher, positional=teacher.uids == items.uids)  # a corpus may repeat an id
     rows = rows_for(items, data.name, teacher, allow_missing=True)
     if missing := int((rows < 0).sum()):
-        logger.warning(
+        warn(
             f"{entry.teacher} has no prediction for {missing:,} of the {len(items):,} items of "
             f"{data.name}, which are skipped."
         )

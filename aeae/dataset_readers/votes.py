@@ -17,6 +17,7 @@ from aeae.encoders import archived_encoder
 from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import NO_LABEL
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ def _tell_of(account: dict[str, Any]) -> None:
             f"{name}: {account['answers']:,} answers make {account['rows']:,} rows of votes."
         )
     elif "answers" in account:
-        logger.warning(
+        warn(
             f"{name} has a row for each annotator's answer, and this run takes each as an example "
             "of its own. Scoring, and a new run with merge_answers true, take them as votes."
         )
@@ -126,7 +127,7 @@ def _tell_of(account: dict[str, Any]) -> None:
     if account.get("ties_kept"):
         logger.info(f"{name}: {account['ties']:,} rows have tied votes, and are not skipped.")
     elif "ties" in account:
-        logger.warning(
+        warn(
             f"{name}: this run skips the {account['ties']:,} rows whose votes are tied. "
             "A new run with keep_ties true uses them."
         )

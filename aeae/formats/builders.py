@@ -1,6 +1,5 @@
 """Building `Examples` row by row. `gold` and `pairs` add what each purpose asks of a file."""
 
-import logging
 import shlex
 from array import array
 from collections.abc import Collection, Iterator, Mapping
@@ -24,8 +23,7 @@ from aeae.formats.labels import NLI_LABELS, NO_LABEL, label_name
 from aeae.formats.options import Reading
 from aeae.formats.texts import TextFinder, reads_as_a_pair
 from aeae.formats.votes import Counts, VoteFinder
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 Sources = Mapping[str, Collection[str]]
 
@@ -102,7 +100,7 @@ class ItemBuilder:
 
     def finished(self, path: Path) -> Examples:
         if self._reworded:
-            logger.warning(
+            warn(
                 f"{path}: the rows of {len(self._reworded):,} ids, such as "
                 f"{shown(next(iter(self._reworded)))}, differ in their sentences. Each id is read "
                 "as one item, with its first sentences. Give other items other ids."
@@ -189,7 +187,7 @@ class VoteBuilder(ItemBuilder):
         self._doubt_columns(labels, counts, path)
         caveats = tuple(self._caveats(blanks[counts.any(axis=1)].sum(), index_of, path))
         for caveat in caveats:
-            logger.warning(f"{path}: {caveat}.")
+            warn(f"{path}: {caveat}.")
         plurality, original, stated = index[np.frombuffer(self._named, np.int64)].reshape(-1, 3).T
         as_read = replace(
             super().finished(path),
@@ -228,7 +226,7 @@ class VoteBuilder(ItemBuilder):
         )
         if self._reading.for_audit:
             raise InputError(doubt)
-        logger.warning(doubt)
+        warn(doubt)
 
     def checked(self, as_read: Examples, mapped: Examples, path: Path) -> Examples:
         """`mapped`, as the purpose needs it."""

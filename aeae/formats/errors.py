@@ -23,6 +23,11 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
 
 
+def counted(number: int, noun: str) -> str:
+    """As in `1 item` and `2,386 items`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 class EarlierFault(InputError):
     """A fault that lies at `place`, and that shows only in a later row."""
 

@@ -12,6 +12,7 @@ from aeae.formats.errors import InputError, listed
 from aeae.formats.field_paths import ABSENT, bare, lookup
 from aeae.formats.labels import label_name
 from aeae.formats.values import nested
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +96,7 @@ class RowFilter:
                 )
                 if one.is_wanted:
                     raise InputError(fault)
-                logger.warning(fault)
+                warn(fault)
         if self._conditions and not self._kept:
             raise InputError(f"{path}: no row meets every condition on {listed(self.names)}.")
         if self._conditions:

@@ -1,6 +1,5 @@
 """What scoring asks of a file, beyond what it takes to read it."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +22,7 @@ from aeae.formats.slices import SliceField
 from aeae.formats.soft_labels import SoftLabels
 from aeae.formats.spellings import as_typed
 from aeae.formats.votes import Counts
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 _NAMES_OF_A_TOTAL = ("total", "totals", "grand total", "sum", "all")
 
@@ -114,7 +112,7 @@ class GoldItems(VoteBuilder):
             examples = examples.take(
                 np.flatnonzero([uid not in self._shared_uids for uid in self.uids])
             )
-            logger.warning(
+            warn(
                 f"{path}: skipped {len(mapped) - len(examples):,} items that share their pairID "
                 "with another, since no prediction could be matched to them."
             )
@@ -142,7 +140,7 @@ def with_votes(examples: Examples, path: str) -> Examples:
     """The items that can be scored."""
     groups, counts = examples.groups.max() + 1, examples.counts
     if 5 * groups <= len(examples) and groups < 20:
-        logger.warning(
+        warn(
             f"{path}: its items fall into only {groups} groups of dependent items, by `group` or "
             "by premise, so intervals are wide."
         )
@@ -154,5 +152,5 @@ def with_votes(examples: Examples, path: str) -> Examples:
         raise InputError(f"{path}: every label is hidden, so there is nothing to score against.")
     if len(voted) == len(examples):
         return examples
-    logger.warning(f"{path}: skipped {len(examples) - len(voted):,} items with no gold label.")
+    warn(f"{path}: skipped {len(examples) - len(voted):,} items with no gold label.")
     return examples.take(voted)

@@ -10,6 +10,7 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import UNSTATED, Examples
 from aeae.formats.labels import NLI_SPELLINGS, NO_LABEL, in_standard_order, is_nli, label_name
 from aeae.formats.predictions import Predictions
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def _destinations(
     if len(set(labels) & set(NLI_SPELLINGS.values())) > 1:  # then `n` means `neutral` on both sides
         renamed = {NLI_SPELLINGS.get(a, a): NLI_SPELLINGS.get(b, b) for a, b in renamed.items()}
     if absent := [name for name in renamed if name not in labels]:
-        logger.warning(f"{source} has no label {listed(absent)} to map, only {listed(labels)}.")
+        warn(f"{source} has no label {listed(absent)} to map, only {listed(labels)}.")
     names = [renamed.get(label, label) for label in labels]
     if is_nli(set(names) - {""}):
         names = [NLI_SPELLINGS.get(name, "") for name in names]

@@ -9,6 +9,7 @@ from aeae.formats.errors import InputError, shown
 from aeae.formats.examples import Examples
 from aeae.formats.predictions import Predictions
 from aeae.formats.values import plain
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ def _check_texts(votes: Examples, gold: str, file: Predictions, rows: Sequence[i
         )
         if 2 * len(others) > len(both):
             raise InputError(f"{fault} It is probably for another data set.")
-        logger.warning(fault)
+        warn(fault)
 
 
 def is_made_from(file: Predictions, sha256: str) -> bool:
@@ -96,7 +97,7 @@ def check_row_numbers(votes: Examples, gold: str, sha256: str | None, file: Pred
         return
     if not votes.numbered:
         if sha256 and made_from and all(map(_is_number, votes.uids)):
-            logger.warning(
+            warn(
                 f"{file.source} was predicted from another file than {gold}, and the ids are "
                 "bare numbers. Check that they mean the same items."
             )
@@ -106,4 +107,4 @@ def check_row_numbers(votes: Examples, gold: str, sha256: str | None, file: Pred
         raise InputError(
             f"{gold} has no ids, so its rows count from 1; but {file.source} has a 0. {advice}"
         )
-    logger.warning(f"{gold} has no ids, so it is joined by row number, from 1. {advice}")
+    warn(f"{gold} has no ids, so it is joined by row number, from 1. {advice}")

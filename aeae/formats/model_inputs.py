@@ -1,6 +1,5 @@
 """What predicting and training ask of a file: one text an item or two, and for training labels."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -20,8 +19,7 @@ from aeae.formats.options import Reading
 from aeae.formats.soft_labels import SoftLabels
 from aeae.formats.texts import KINDS, check_for_a_model
 from aeae.formats.votes import Counts
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 class ColumnsAreNoVotes(Exception):
@@ -51,7 +49,7 @@ class ItemsToPredict(ItemBuilder):
                     f"pairs, such as {shown(empty[0])}, have an empty sentence. The model still "
                     "reads them as pairs. For a task on one text, give --columns text=NAME."
                 )
-            logger.warning(f"{path}: {len(empty):,} {fault}")
+            warn(f"{path}: {len(empty):,} {fault}")
         return examples
 
 
@@ -139,7 +137,7 @@ class ItemsToTrainOn(_ToTrainOn):
         names = np.array(self._stated, object)
         unvoted = (as_read.stated_labels == NO_LABEL) & ~np.isin(names, list(NO_NLI_LABEL))
         if unvoted.any():
-            logger.warning(
+            warn(
                 f"{path}: nobody voted for {listed(sorted(set(names[unvoted])))}, which "
                 f"{unvoted.sum():,} items give as their label. Their votes decide it."
             )

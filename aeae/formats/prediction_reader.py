@@ -20,6 +20,7 @@ from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
 from aeae.formats.scoreboard import split_model
 from aeae.formats.top_labels import check_top_labels
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -56,12 +57,12 @@ def read_predictions(
     except NoOwnOrders:
         rows, maker, contents = read(with_own_orders=False)
     if rows.logits_sum_to_one:
-        logger.warning(
+        warn(
             f"{path}: in every row the `logits` are not negative and sum to 1. "
             "If they are probabilities, these scores are wrong: name the field `label_probs`."
         )
     if rows.overrules_the_order:
-        logger.warning(f"{path}: each row's own list of labels gives its order, and not --labels.")
+        warn(f"{path}: each row's own list of labels gives its order, and not --labels.")
     probs = np.array(rows.numbers).reshape(len(rows.uids), -1)
     probs /= probs.sum(axis=1, keepdims=True)
     texts = rows.texts if any(rows.texts) else ()

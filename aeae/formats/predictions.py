@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -16,11 +15,11 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.frames import data_frame
 from aeae.formats.labels import CHAOS_ORDERS
 from aeae.formats.output import replacing, write_json
+from aeae.formats.warnings import warn
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-logger = logging.getLogger(__name__)
 
 META_FORMAT = 1
 
@@ -98,7 +97,7 @@ def read_meta(path: Path) -> dict[str, Any]:
             f"{meta_path(path)}: expected an object, whose `calibrators` are as aeae writes them."
         ) from None
     if "sha256" in meta and meta.pop("sha256") != checksum(path):
-        logger.warning(f"{meta_path(path)} is ignored: {path.name} has changed since.")
+        warn(f"{meta_path(path)} is ignored: {path.name} has changed since.")
         return {}
     meta.pop("format", None)
     return meta

@@ -25,6 +25,7 @@ from aeae.formats.options import Reading
 from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
 from aeae.formats.values import is_blank, is_number
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ def read_examples(path: Path | InMemory, purpose: Purpose, reading: Reading) -> 
     except ColumnsAreNoVotes as cause:
         # A fault that has nothing to do with such columns is met again, and raised.
         examples = _read(path, builder(reading, from_columns=False), reading)
-        logger.warning(f"{path}: only its labels are read, and no column of votes. See {cause}.")
+        warn(f"{path}: only its labels are read, and no column of votes. See {cause}.")
         return examples
 
 
@@ -75,7 +76,7 @@ def _read(source: Path | InMemory, builder: ItemBuilder, reading: Reading) -> Ex
         logger.info(f"{path}: {account(roles, unused)}.")
         if isinstance(builder, VoteBuilder):
             for suspicion in suspicions(builder.answer_names, roles, unused):
-                logger.warning(f"{path}: {suspicion}.")
+                warn(f"{path}: {suspicion}.")
     return examples
 
 

@@ -1,6 +1,5 @@
 """Keeping fields of the gold to score it by: `--by`."""
 
-import logging
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,8 +12,7 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.field_paths import ABSENT, bare, lookup
 from aeae.formats.labels import as_scale, label_name
 from aeae.formats.values import is_number
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 By = str | Sequence[str] | None
 """A field's name, or several."""
@@ -43,9 +41,7 @@ def check_found(fields: Iterable[str], sets: Sequence[tuple[str, Container[str]]
         if len(lacking) == len(sets):
             raise NoSuchField(", ".join(lacking), field)
         if lacking:
-            logger.warning(
-                f"There is no field {field} in {', '.join(lacking)}, so no slices there."
-            )
+            warn(f"There is no field {field} in {', '.join(lacking)}, so no slices there.")
 
 
 class SliceField:

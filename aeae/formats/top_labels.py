@@ -1,6 +1,5 @@
 """Checking the label that a prediction names against its top probability."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from aeae.formats.errors import InputError, listed
 from aeae.formats.labels import index_by_name
 from aeae.formats.predictions import Predictions
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 _ROUNDING = 0.0101
 _ENOUGH_ROWS = 5
@@ -47,4 +45,4 @@ def check_top_labels(
         advice = f"With --labels {fitting} every row agrees." if is_settled else "Check --labels."
         raise InputError(f"{conflict} That is with the order {listed(order)}. {advice}")
     if field != "label" or (order and another_order_fits):
-        logger.warning(f"{conflict} The probabilities are what is read.")
+        warn(f"{conflict} The probabilities are what is read.")

@@ -1,6 +1,5 @@
 """Finding a row's votes, in each of the ways that files record them."""
 
-import logging
 import re
 import shlex
 from collections import Counter
@@ -16,8 +15,7 @@ from aeae.formats.label_columns import LabelColumns
 from aeae.formats.label_sets import LabelSet
 from aeae.formats.label_studio import SKIPPED, Questions
 from aeae.formats.labels import CHAOS_ORDERS, is_nli, label_name
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 DYNASENT = "label_distribution"
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+(,0)?")
@@ -172,7 +170,7 @@ class VoteFinder:
 
     def warn_of_unused(self, path: Path) -> None:
         for unused in dict.fromkeys(self.unused):
-            logger.warning(f"{path}: {unused}.")
+            warn(f"{path}: {unused}.")
 
     def _label_cells(self, row: Row, label: str | None) -> dict[str, Any] | None:
         """The row's counts, if this file has a column for each label. All its rows must agree."""

@@ -21,6 +21,7 @@ from aeae.formats.filters import Where
 from aeae.formats.options import Reading
 from aeae.formats.output import check_output
 from aeae.formats.reader import Purpose
+from aeae.formats.warnings import warn
 from aeae.inference.model import Model
 
 logger = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ def read_inputs(
     if len({part.texts_each for part in parts}) > 1:
         raise InputError("Some inputs hold pairs, and some one text an item. Predict each alone.")
     if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
-        logger.warning(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
+        warn(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
     return Inputs(Examples.concatenate(parts), [asdict(file) for _, file in read], labels)
 
 

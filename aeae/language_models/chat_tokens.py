@@ -1,6 +1,5 @@
 """From a chat to token ids, in the model's own format."""
 
-import logging
 import re
 from collections.abc import Collection
 from functools import cached_property
@@ -11,9 +10,8 @@ from jinja2 import TemplateError
 
 from aeae.encoders import load_tokenizer
 from aeae.formats import InputError
+from aeae.formats.warnings import warn
 from aeae.prompting.questions import Chat, Message
-
-logger = logging.getLogger(__name__)
 
 _BREAK = "\U0010fffd"
 """A private character. It marks where to cut a special token that stands in the user's text."""
@@ -66,9 +64,7 @@ class ChatTokenizer:
         unknown = self.tokenizer.unk_token_id
         count = sum(unknown in ids for ids in prompts)
         if count and unknown not in (self.tokenizer.eos_token_id, self.tokenizer.bos_token_id):
-            logger.warning(
-                f"{count:,} of {len(prompts):,} prompts hold characters that the tokenizer lacks."
-            )
+            warn(f"{count:,} of {len(prompts):,} prompts hold characters that the tokenizer lacks.")
 
 
 def _broken(token: re.Match[str]) -> str:

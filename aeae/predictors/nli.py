@@ -1,6 +1,5 @@
 """The predictor."""
 
-import logging
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, Optional
@@ -24,10 +23,9 @@ from aeae.formats.containers import Data, InMemory, as_source
 from aeae.formats.filters import Where
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, items_to_predict, read_examples
+from aeae.formats.warnings import warn
 from aeae.models.pair_classifier import vocabulary_labels
 from aeae.predictors.dropout import mean_of_passes
-
-logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 32
 
@@ -112,9 +110,7 @@ class NliPredictor(Predictor):
             raise InputError("The batch size must be at least 1.")
         encoded = self.tokenizer.encode(texts)
         if truncated := int(encoded.truncated.sum()):
-            logger.warning(
-                f"Truncated {truncated:,} {plural(texts)} to {self.tokenizer.max_length} tokens."
-            )
+            warn(f"Truncated {truncated:,} {plural(texts)} to {self.tokenizer.max_length} tokens.")
         device = next(self.model.parameters()).device
         precision = "bf16" if bf16 else "float32"
         batches, outputs = encoded.by_length(batch_size or BATCH_SIZE), []

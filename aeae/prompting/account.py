@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from aeae.formats.errors import shown
+from aeae.formats.warnings import warn
 from aeae.prompting.methods import Method
 from aeae.prompting.options import Options
 from aeae.prompting.questions import Reply
@@ -81,7 +82,7 @@ class Account:
     def tell(self) -> None:
         counts, of_all = self.to_json(), f"of {self.asked:,}"
         if self.outside:
-            (logger.warning if counts["mostly_outside"] else logger.info)(
+            (warn if counts["mostly_outside"] else logger.info)(
                 f"On average {counts['mass_outside']:.1%} of the probability fell outside the "
                 f"options, and over half of it in {counts['mostly_outside']:,} {of_all} replies."
             )
@@ -100,4 +101,4 @@ class Account:
             (len(self.unanswered), "items have no usable answer, and are left out"),
         ]:
             if count:
-                logger.warning(f"{count:,} {warning}.")
+                warn(f"{count:,} {warning}.")

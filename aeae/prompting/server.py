@@ -16,6 +16,7 @@ import openai
 
 from aeae.corpora.download import is_offline
 from aeae.formats import InputError
+from aeae.formats.warnings import warn
 from aeae.prompting.questions import Chat, Decoding, Keep, Message, Question, Reply
 
 logger = logging.getLogger(__name__)
@@ -91,7 +92,7 @@ class Server:
                     raise
                 self._completion(client, _HARMLESS, decoding)
                 if not self._has_refused:
-                    logger.warning(f"The server refused a prompt: {self._without_key(str(error))}")
+                    warn(f"The server refused a prompt: {self._without_key(str(error))}")
                 self._has_refused = True
                 return None
         except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
@@ -155,7 +156,7 @@ def _warn_of_special_tokens(prompts: set[str]) -> None:
     if found := [
         match[0] for one in sorted(prompts) if (match := _LIKE_A_SPECIAL_TOKEN.search(one))
     ]:
-        logger.warning(
+        warn(
             f"{len(found):,} prompts hold text such as {found[0]}. It is sent as text, but some "
             "servers take it for a special token."
         )

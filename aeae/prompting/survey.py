@@ -12,6 +12,7 @@ import numpy as np
 from aeae.console import progress_bar
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.errors import shown
+from aeae.formats.warnings import warn
 from aeae.prompting.account import Account
 from aeae.prompting.journal import Journal
 from aeae.prompting.methods import METHODS, SAMPLES
@@ -95,7 +96,7 @@ class Survey:
                 found.append((uid, probs))
         account.tell()
         if len(served) > 1:
-            logger.warning(f"The replies came from several models: {', '.join(sorted(served))}.")
+            warn(f"The replies came from several models: {', '.join(sorted(served))}.")
         if not found:
             raise InputError(
                 "No item has a usable answer, so nothing was written. Look at the prompt with "

@@ -1,6 +1,5 @@
 """How much disk a study's unfinished runs need."""
 
-import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +11,8 @@ from transformers import AutoModel
 
 from aeae.encoders import load_config, loading
 from aeae.formats import InputError
+from aeae.formats.warnings import warn
 from aeae.study.planned import Run
-
-logger = logging.getLogger(__name__)
 
 _COPIES_IN_TRAINING = 7
 """Of the weights: the best, and two checkpoints of three, as one replaces the other."""
@@ -59,7 +57,7 @@ class Disk:
         if self.peak(least) > self.free:
             raise InputError(f"{self.describe(least)} {advice}")
         if self.peak(most) > self.free:
-            logger.warning(f"{self.describe(most)} {advice}")
+            warn(f"{self.describe(most)} {advice}")
 
 
 def gigabytes(size: float) -> str:

@@ -10,6 +10,7 @@ from aeae.formats.containers import read_json
 from aeae.formats.errors import listed
 from aeae.formats.locks import claimed
 from aeae.formats.output import write_json
+from aeae.formats.warnings import warn
 from aeae.study.design import Design
 from aeae.study.disk import Disk
 from aeae.study.local import Local
@@ -82,7 +83,7 @@ def _work(runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str
             logger.info(f"Finished {run} ({count} of {len(runs)}).")
         else:
             failures[str(run)] = folder.failure()
-            logger.warning(f"Failed: {run}. {folder.failure()} See {folder.log}")
+            warn(f"Failed: {run}. {folder.failure()} See {folder.log}")
     return failures
 
 
@@ -92,9 +93,9 @@ def _tell_of(plan: Plan) -> None:
         if plan.design.overlap == "exclude":
             logger.info(f"{line}, which are left out.")
         else:
-            logger.warning(f"{line}, which are kept.")
+            warn(f"{line}, which are kept.")
         if by_id_alone := one.either - one.by_text:
-            logger.warning(
+            warn(
                 f"{by_id_alone:,} of those share only their id. If they are other items, "
                 "give the two files different ids."
             )

@@ -1,7 +1,6 @@
 """From a design to its runs: their configs, their sizes, and the folders that they belong in."""
 
 import copy
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
 from aeae.formats.texts import check_same_kind
+from aeae.formats.warnings import warn
 from aeae.study.design import Condition, Design
 from aeae.study.folds import Fold, check_unseen
 from aeae.study.planned import Run, size_of
@@ -27,8 +27,6 @@ from aeae.study.runs import RunFolder
 from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
 from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, config_labels, is_ours, resolved
 from aeae.training.identity import Fingerprints
-
-logger = logging.getLogger(__name__)
 
 SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
@@ -125,7 +123,7 @@ class Plan:
             without_ties = config | {key: config[key] | {"keep_ties": False} for key in undecided}
             stored = self._runs_of(condition, without_ties)
             if any(run.folder.path.exists() for run in stored):  # its seeds must be alike
-                logger.warning(
+                warn(
                     f"The runs of {condition.title} began without the items whose votes are tied, "
                     "and go on that way. To use those, set both readers' keep_ties to true."
                 )

@@ -1,6 +1,5 @@
 """The loader. Its batches are a function of the seed, the round and the rank, and nothing else."""
 
-import logging
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,10 +13,9 @@ from aeae.dataset_readers import VotesReader
 from aeae.dataset_readers.encoding import Encoded, plural
 from aeae.devices import to_device
 from aeae.formats import NLI_LABELS, InputError
+from aeae.formats.warnings import warn
 from aeae.models.pair_classifier import vocabulary_labels
 from aeae.training.vectors import Vectors
-
-logger = logging.getLogger(__name__)
 
 
 class Batch(dict[str, Any]):
@@ -112,7 +110,7 @@ class PairLoader(DataLoader):
         if truncated := encoded.truncated.sum():
             length = self.reader.tokenizer.max_length
             items = plural(self.mix.examples.texts)
-            logger.warning(f"Truncated {truncated:,} evaluation {items} to {length} tokens.")
+            warn(f"Truncated {truncated:,} evaluation {items} to {length} tokens.")
         return encoded
 
     def _encode(self, items: np.ndarray) -> Encoded:

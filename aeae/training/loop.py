@@ -1,6 +1,5 @@
 """The updates of a round. AllenNLP's own loop waits for the device twice in each batch."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -11,6 +10,7 @@ from allennlp.common.util import lazy_groups_of, peak_cpu_memory, peak_gpu_memor
 from allennlp.training.callbacks import TrainerCallback
 
 from aeae.devices import autocast
+from aeae.formats.warnings import warn
 from aeae.models import PairClassifier
 from aeae.models.tally import Tally
 from aeae.training.checkpointer import diverged
@@ -18,8 +18,6 @@ from aeae.training.graphs import Graphs, Outputs
 from aeae.training.loader import Batch
 from aeae.training.updates import seed_dropout
 from aeae.training.upstream import UpstreamTrainer
-
-logger = logging.getLogger(__name__)
 
 
 class Loop(UpstreamTrainer):
@@ -42,7 +40,7 @@ class Loop(UpstreamTrainer):
         """For a GPU, where launching kernels costs more than running them."""
         self.data_loader.gives_strips = type(self.model) is PairClassifier and self.model.packed
         if capture and (obstacle := self._obstacle_to_capture()):
-            logger.warning(f"Updates are not captured, because {obstacle}.")
+            warn(f"Updates are not captured, because {obstacle}.")
         elif capture:
             self.graphs = Graphs(self.passes, self.model)
 

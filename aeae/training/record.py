@@ -1,6 +1,5 @@
 """What a run's folder says about the run: `run.json`, and the encoder's files."""
 
-import logging
 import os
 import platform
 from importlib.metadata import version
@@ -21,12 +20,12 @@ from aeae.dataset_readers.encoding import TEXTS_KEY
 from aeae.encoders import ENCODER_FOLDER, hub_revision, load_tokenizer
 from aeae.formats import InputError
 from aeae.formats.output import write_json
+from aeae.formats.warnings import warn
 from aeae.models import PairClassifier
 
 if TYPE_CHECKING:
     from aeae.training.trainer import ResumableTrainer
 
-logger = logging.getLogger(__name__)
 
 CPU_ADVICE = (
     "There is no GPU in use, and this run is {updates:,} updates of {parameters:,.0f} million "
@@ -69,7 +68,7 @@ class Record(TrainerCallback):
         updates = trainer.planned_updates
         parameters = sum(weights.numel() for weights in model.parameters()) / 1e6
         if trainer.cuda_device.type == "cpu" and (parameters > 150 or updates > 10_000):
-            logger.warning(CPU_ADVICE.format(updates=updates, parameters=parameters))
+            warn(CPU_ADVICE.format(updates=updates, parameters=parameters))
 
 
 def _environment(trainer: "ResumableTrainer") -> dict[str, Any]:

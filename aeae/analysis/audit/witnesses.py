@@ -1,6 +1,5 @@
 """What models say about an audit's items: prediction files, and a run's training dynamics."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -14,8 +13,7 @@ from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.dynamics import Dynamics, read_dynamics
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.matching import check_row_numbers, is_made_from, rows_for
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,9 @@ def opinion(witness: Witness, own: VoteSet) -> np.ndarray:
     rows, probs = witness.rows_for(own), join.probs_in_order(file, own.votes.labels, own.name)
     known = np.flatnonzero(rows >= 0)
     if missing := len(rows) - len(known):
-        logger.warning(f"{file.source} lacks {missing:,} of the {len(rows):,} items of {own.name}.")
+        warn(f"{file.source} lacks {missing:,} of the {len(rows):,} items of {own.name}.")
     for warning in join.label_order_traps(own.votes.take(known), probs[rows[known]], file.source):
-        logger.warning(warning)
+        warn(warning)
     return np.where(rows[:, None] >= 0, probs[rows], np.nan)
 
 

@@ -1,6 +1,5 @@
 """A fitted calibrator, and what it does to predictions."""
 
-import logging
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,8 +21,7 @@ from aeae.analysis.metrics.temperature import FLOOR, floored_log
 from aeae.formats import Predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.output import write_json
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -59,9 +57,7 @@ class Calibrator:
         if self.method == STACK:
             members = in_order_of(self.members, members)
         elif _fit_of(self.step) in map(_fit_of, members[0].meta.get("calibrators", [])):
-            logger.warning(
-                f"{members[0].source} already has such a calibrator, and so is calibrated twice."
-            )
+            warn(f"{members[0].source} already has such a calibrator, and so is calibrated twice.")
         logits = self.logits(side_by_side(members, self.labels, "the calibrator"))
         return calibrated(members, self.labels, logits, self.step)
 
@@ -101,7 +97,7 @@ def calibrated(
     floored = np.array([(one.probs < FLOOR).any(axis=1) for one in members])
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
-            logger.warning(f"{member.source}: {zeros:,} rows have a probability of 0. {ROUNDED}")
+            warn(f"{member.source}: {zeros:,} rows have a probability of 0. {ROUNDED}")
     if floored.any():  # they are no longer 0, so the score could not tell
         step = step | {"zeros": int(floored.any(axis=0).sum())}
     meta = combined_meta(members, STACK) if step["method"] == STACK else members[0].meta

@@ -27,6 +27,7 @@ from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
+from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -137,7 +138,7 @@ def cross_fit_each(
 def _warned_of_a_second_fit(members: list[Predictions], evaluation: Evaluation) -> bool:
     fitted = [one for one in members if cross_fitted_on(one.meta, evaluation.data)]
     for member in fitted:
-        logger.warning(
+        warn(
             f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
             "carry each item's votes, so a second fit leaks a little of them."
         )

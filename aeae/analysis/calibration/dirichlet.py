@@ -4,14 +4,13 @@ With hundreds of labels it has more parameters than there are items, and a gener
 takes thousands of steps. This is Newton's method, with each step found by conjugate gradients.
 """
 
-import logging
 from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax
 
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 RIDGE = 1.0
 """The pull towards the best temperature, against the summed loss."""
@@ -52,7 +51,7 @@ def fit_dirichlet(
             if new_loss <= loss - 1e-4 * length * gain:
                 break
         change, loss = change + length * step, new_loss
-    logger.warning(f"A Dirichlet calibrator had not converged after {MOST_STEPS} steps.")
+    warn(f"A Dirichlet calibrator had not converged after {MOST_STEPS} steps.")
     return start + change @ axes.T
 
 

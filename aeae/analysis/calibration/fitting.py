@@ -1,6 +1,5 @@
 """Fitting a calibrator to votes, or to plain labels."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -20,8 +19,7 @@ from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def fit_calibrator(
@@ -101,12 +99,12 @@ def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
 def warn_at_bound(calibrators: Iterable[Calibrator], source: str) -> None:
     temperatures = [one.temperature for one in calibrators if one.method == "temperature"]
     if any(np.isclose(temperature, HIGHEST) for temperature in temperatures):
-        logger.warning(
+        warn(
             f"{source}: the temperature is at its bound of {HIGHEST:,g}, which makes predictions "
             "uniform. The model does no better than that here: check the order of its labels."
         )
     if any(np.isclose(temperature, 1 / HIGHEST) for temperature in temperatures):
-        logger.warning(
+        warn(
             f"{source}: the temperature is at its bound of {1 / HIGHEST:g}, which makes "
             "predictions certain. The model has no error here to learn doubt from: fit on "
             "more items."

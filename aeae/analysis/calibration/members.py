@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -19,8 +18,7 @@ from aeae.formats.columns import ColumnNames
 from aeae.formats.errors import listed, shown
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def read_members(
@@ -108,7 +106,7 @@ def in_order_of(names: Sequence[str | None], members: list[Predictions]) -> list
                 "model, change its name among `members` in the stack's file."
             )
     if len(others) > 1:
-        logger.warning(
+        warn(
             "The files do not tell their models apart, so they are taken in the order in which "
             f"the stack was fitted: {listed(members[at].source for at in others)}."
         )

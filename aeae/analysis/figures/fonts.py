@@ -1,6 +1,5 @@
 """Fonts for names in any script, from among those that the machine has."""
 
-import logging
 from contextlib import suppress
 from functools import cache
 
@@ -8,7 +7,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def cover(figure: Figure) -> None:
@@ -28,7 +27,7 @@ def _families(characters: str) -> list[str]:
     while lacking:
         counts = {file: len(lacking & _characters(file)) for file in _installed()}
         if not any(counts.values()):
-            logger.warning(
+            warn(
                 f"No font on this machine has {''.join(sorted(lacking))}, so figures show boxes "
                 "there. Install one that does, such as a Noto font, and run this again."
             )

@@ -1,6 +1,5 @@
 """Plain arrays in place of files. They are checked here, as files are in `aeae.formats`."""
 
-import logging
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -12,8 +11,7 @@ from aeae.formats.errors import listed
 from aeae.formats.labels import LabelOrder, in_standard_order, label_order
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.values import as_key
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def _numbers(values: object, what: str, dimensions: tuple[int, ...]) -> np.ndarray:
@@ -40,9 +38,7 @@ def _own_names(values: object, labels: LabelOrder) -> list[str | int]:
     if labels is None and set(own) == set(range(len(own))):
         return list(map(int, own))
     if labels is None and list(map(str, own)) != list(in_standard_order(list(map(str, own)))):
-        logger.warning(
-            f"The columns {listed(own)} are read by their place, and not by their names."
-        )
+        warn(f"The columns {listed(own)} are read by their place, and not by their names.")
     return []
 
 

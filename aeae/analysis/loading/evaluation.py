@@ -1,6 +1,5 @@
 """Recipes joined to one gold set: the input of every score, table and figure."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -32,11 +31,11 @@ from aeae.formats.matching import check_row_numbers, rows_for
 from aeae.formats.options import Reading
 from aeae.formats.slices import By, field_names, in_order
 from aeae.formats.spellings import as_typed
+from aeae.formats.warnings import warn
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-logger = logging.getLogger(__name__)
 
 ROUNDED = "If they were rounded, the calibrated ones are unreliable: write them in full."
 
@@ -132,7 +131,7 @@ def load(
     if missing := len(votes) - len(kept):
         if not len(kept):
             raise InputError(f"No item of {source} has a prediction in every file.")
-        logger.warning(f"Left out {missing:,} items of {source} that lack a prediction.")
+        warn(f"Left out {missing:,} items of {source} that lack a prediction.")
         votes = votes.take(kept)
     votes = join.widened(votes, source, first)
     if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
@@ -168,11 +167,11 @@ def _warned(
         name = recipe if len(files) == 1 else f"{recipe} (file {number} of {len(files)})"
         traps = join.traps(votes, q, file.source)
         for warning in (*traps, *_of_fitting(file, data, len(votes)), *_of_replies(file)):
-            logger.warning(warning)
+            warn(warning)
             yield name + warning.removeprefix(file.source)
     if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
         warning = f"Two seeds of {recipe} are identical, so its intervals are too narrow."
-        logger.warning(warning)
+        warn(warning)
         yield warning
 
 

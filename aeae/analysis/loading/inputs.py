@@ -25,6 +25,7 @@ from aeae.formats.label_maps import mapped_votes
 from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
+from aeae.formats.warnings import apart_from_results, warn
 
 logger = logging.getLogger(__name__)
 
@@ -53,13 +54,15 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
         return _as_given(gold, reading, labels), None
     if reading.labels is not None or labels is None:
         return read(reading)
-    with suppress(InputError), _holding_messages() as release:
-        votes, data = read(reading)
+    with suppress(InputError):
+        with _holding_messages() as held:
+            votes, data = read(reading)
         if set(votes.labels) <= set(reading.likely_labels):
-            release()
+            for record in held:
+                (warn if record.levelno == logging.WARNING else logger.info)(record.getMessage())
             return votes, data
     votes, data = read(replace(reading, labels=labels))
-    logger.warning(
+    warn(
         f"{gold if is_path(gold) else 'The gold'} is read with --labels too, as "
         f"{listed(label_order(labels) or ())}. If its order is another, give --gold-labels."
     )
@@ -101,18 +104,14 @@ def _has_records(value: Any, columns: ColumnNames) -> bool:
 
 
 @contextmanager
-def _holding_messages() -> Iterator[Callable[[], None]]:
-    """What the reader says in this block is shown only if the function that it gives is called."""
+def _holding_messages() -> Iterator[list[logging.LogRecord]]:
+    """What the reader says in this block is gathered, and not shown."""
     reader, held = logging.getLogger("aeae.formats"), BufferingHandler(sys.maxsize)
-
-    def release() -> None:
-        for record in held.buffer:
-            logging.getLogger("aeae").handle(record)
-
     reader.addHandler(held)
     reader.propagate = False
     try:
-        yield release
+        with apart_from_results():
+            yield held.buffer
     finally:
         reader.removeHandler(held)
         reader.propagate = True

@@ -1,6 +1,5 @@
 """Joining predictions to votes, by id and by label name."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,8 +10,7 @@ from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.errors import listed
 from aeae.formats.labels import in_standard_order, position
-
-logger = logging.getLogger(__name__)
+from aeae.formats.warnings import warn
 
 
 def by_index(votes: Examples, predictions: Predictions) -> Predictions:
@@ -26,7 +24,7 @@ def by_index(votes: Examples, predictions: Predictions) -> Predictions:
     needed = 1 if predictions.frame_index == "ids" else len(votes)
     if common >= needed and not votes.numbered:
         return replace(predictions, positional=False, source="the DataFrame")
-    logger.warning(
+    warn(
         "The index of the predictions' DataFrame does not hold the gold's ids, so its rows are "
         "matched by position. If that is meant, give it with reset_index(drop=True)."
     )
@@ -38,7 +36,7 @@ def widened(votes: Examples, gold: str, predictions: Predictions) -> Examples:
     if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
     unvoted = [label for label in predictions.labels if label not in votes.labels]
-    logger.warning(
+    warn(
         f"{gold} never mentions {listed(unvoted)}, which is taken to have no votes. "
         "To merge or drop it in the predictions too, give --map."
     )
