@@ -1,4 +1,4 @@
-"""What release 9ca052d stored and computed. scripts/freeze_release.py made it."""
+"""What the releases stored and computed. scripts/freeze_*.py made it."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import pytest
 
 FROZEN = Path(__file__).parent / "9ca052d"
 EXPECTED = FROZEN / "expected"
+SECOND = FROZEN.with_name("7cdf0e5")
 
 ROUNDING = 1e-4
 """How far weights may differ on another CPU. One update moves them by about 0.01."""

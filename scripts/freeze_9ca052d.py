@@ -1,10 +1,10 @@
-"""Make one of everything that users store, for the tests in tests/release.
+"""Make one of everything that users stored with release 9ca052d, for tests/release.
 
 Run it with the Python of an environment that has the release installed, and not this checkout:
 
     python3 -m venv /tmp/old
     /tmp/old/bin/pip install --constraint constraints.txt "git+file://$PWD@9ca052d"
-    /tmp/old/bin/python -P scripts/freeze_release.py tests/release/9ca052d
+    /tmp/old/bin/python scripts/freeze_9ca052d.py tests/release/9ca052d
 
 `stored/` is a user's working folder. `expected/` is what the release makes of it when it goes on.
 All the data is synthetic and model-labelled.
