@@ -2,13 +2,14 @@
 
 import os
 
-import aeae.compat  # noqa: F401
+import aeae.compat
 
 # isort: split
 from allennlp.data import DataLoader
 from allennlp.training import Checkpointer, Trainer
 from allennlp.training.optimizers import Optimizer
 
+import aeae.archives.checks  # noqa: F401
 from aeae.compat.on_demand import register_on_demand
 
 # Jsonnet has no default for an external variable, and the configs read these.

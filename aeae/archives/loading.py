@@ -1,11 +1,9 @@
 """Loading an unpacked archive, strictly."""
 
 import aeae.compat  # noqa: F401  # isort: skip
-import pickle
 from pathlib import Path
 from typing import Any
 
-import torch
 from allennlp.common import Params
 from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.models import BasicClassifier
@@ -13,15 +11,12 @@ from allennlp.models.archival import Archive, load_archive
 
 from aeae.archives.names import (
     CONFIG,
-    WEIGHTS,
 )
-from aeae.archives.tensor_files import is_damaged
 from aeae.archives.unpacking import read_record
 from aeae.dataset_readers import VotesReader
 from aeae.encoders import ENCODER_FOLDER
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
-from aeae.formats.errors import listed
 
 
 def load_unpacked(
@@ -35,28 +30,7 @@ def load_unpacked(
             f"Cannot apply the overrides {overrides}: {str(error).splitlines()[0]}. "
             "Here -o means --overrides; an output is named with --output-file."
         ) from None
-    weights = weights_file or str(folder / WEIGHTS)
-    try:
-        if is_damaged(Path(weights)):
-            raise InputError(
-                f"{weights_file or 'The file of weights in the archive'} is damaged: "
-                "it does not match its own checksums. Use another copy."
-            )
-        stored = torch.load(weights, "meta", weights_only=True).keys()
-    except pickle.UnpicklingError:
-        raise InputError("The weights are not plain tensors. Pickled code is never run.") from None
-    except (RuntimeError, EOFError, OSError, AttributeError) as error:
-        raise InputError(f"The weights cannot be read: {error}") from None
-    try:
-        archive = load_archive(folder, cuda_device, changes, weights)
-    except RuntimeError as error:
-        if "state" not in str(error):
-            raise
-        raise InputError(f"The weights do not fit the archive's model. {error}") from None
-    # AllenNLP overlooks missing weights in any model that holds its transformer embedder.
-    if missing := sorted(archive.model.state_dict().keys() - stored):
-        raise InputError(f"The archive lacks some of its model's weights: {listed(missing, 3)}.")
-    return archive
+    return load_archive(folder, cuda_device, changes, weights_file)
 
 
 def add_tokens_to_vocabulary(archive: Archive) -> None:

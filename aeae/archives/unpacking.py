@@ -2,9 +2,6 @@
 
 import aeae.compat  # noqa: F401  # isort: skip
 import sys
-import tarfile
-import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +9,7 @@ from typing import Any
 
 from allennlp.common import FromParams
 
-from aeae.archives.extraction import extract
+from aeae.archives.checks import extracted_archive
 from aeae.archives.names import (
     ARCHIVE,
     CONFIG,
@@ -49,13 +46,7 @@ def archive_path(source: str | Path) -> Path:
 @contextmanager
 def unpacked(source: str | Path) -> Iterator[Path]:
     path = archive_path(source)
-    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
-        try:
-            extract(path, Path(scratch))
-        except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
-            raise InputError(
-                f"{path} is not a sound model archive: {error}. Copy or download it again."
-            ) from None
+    with extracted_archive(path) as scratch:
         folder = Path(scratch)
         if missing := [name for name in (CONFIG, WEIGHTS) if not (folder / name).is_file()]:
             raise InputError(f"{path} is not a model archive: it has no {listed(missing)}.")
