@@ -6,7 +6,7 @@ LOWEST := .venv/lowest
 PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow test-long test-lowest lint
+.PHONY: install demo test test-slow test-bare test-long test-lowest lint
 .PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
 .PHONY: remedies suspects anli-disagreement
 
@@ -26,6 +26,9 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(PYTEST) -m 'slow and not long'
+
+test-bare: $(INSTALLED)
+	HF_HUB_OFFLINE=1 $(PYTEST) -n 0 -m 'programs and not long' --without-programs
 
 test-long: $(INSTALLED)
 	$(PYTEST) -m long

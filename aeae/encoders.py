@@ -16,11 +16,15 @@ from transformers.utils import cached_file
 
 from aeae.formats import InputError
 from aeae.formats.containers import checksum
+from aeae.formats.seen import SeenItems
 from aeae.formats.warnings import warn
 
 CALIBRATORS_KEY, TRAINING_KEY = "aeae_calibrators", "aeae_training_data"
+_HISTORY = {"training_data": TRAINING_KEY, "calibrators": CALIBRATORS_KEY}
 ENCODER_FOLDER = "encoder"
 """Where a run and its archive keep the tokenizer and the encoder's config."""
+SEEN_FILE = "aeae_seen.json"
+"""Beside a config that has one of those keys: the items that the model has seen."""
 
 _POSITIONS_FROM_PADDING = (
     "camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "roberta",
@@ -156,13 +160,19 @@ def calibrators_in(config: PreTrainedConfig) -> list[dict[str, Any]]:
     return getattr(config, CALIBRATORS_KEY, [])
 
 
+def seen_by(config: PreTrainedConfig) -> SeenItems:
+    """Nothing, for a model that was not trained here or that has lost its record."""
+    name = str(config.name_or_path)
+    path = Path(name, SEEN_FILE)
+    if not Path(name).exists() and any(hasattr(config, key) for key in _HISTORY.values()):
+        with loading(name), suppress(OSError):
+            path = Path(cached_file(name, SEEN_FILE, revision=hub_revision(name)) or path)
+    return SeenItems.load(path) if path.is_file() else SeenItems()
+
+
 def history_in(config: PreTrainedConfig) -> dict[str, list[dict[str, Any]]]:
     """What an exported model was trained and calibrated on, by a prediction file's keys."""
-    found = {
-        "training_data": getattr(config, TRAINING_KEY, []),
-        "calibrators": calibrators_in(config),
-    }
-    return {key: entries for key, entries in found.items() if entries}
+    return {name: own for name, key in _HISTORY.items() if (own := getattr(config, key, []))}
 
 
 def is_language_model(config: PreTrainedConfig) -> bool:

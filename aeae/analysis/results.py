@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from aeae.analysis.intervals import Estimate
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.frames import data_frame
+from aeae.formats.seen import SeenCount
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,7 +52,8 @@ class Scores:
     """By the keys of docs/metrics.md. `references` holds the same for the reference rows.
 
     `by` holds a slice for each value of each field that was asked for. A reference row has
-    the `intercepts` of its slopes' lines, for the figures.
+    the `intercepts` of its slopes' lines, for the figures. `warnings` and `seen` are as in an
+    `Evaluation`.
     """
 
     items: int
@@ -62,6 +64,8 @@ class Scores:
     references: dict[str, "Scores"] = field(default_factory=dict)
     by: dict[str, dict[str, Slice]] = field(default_factory=dict)
     intercepts: dict[str, Estimate] = field(default_factory=dict)
+    seen: SeenCount | None = None
+    warnings: tuple[str, ...] | None = None
 
     def to_frame(self, part: str = "metrics") -> "DataFrame":
         """`mean`, `ci_low` and `ci_high` by metric, and then the reference rows' means.
@@ -108,7 +112,9 @@ class Scores:
             name: {value: one.to_json() for value, one in slices.items()}
             for name, slices in self.by.items()
         }
-        return own | ({"references": references} if references else {}) | ({"by": by} if by else {})
+        parts = {"references": references, "by": by, "seen": self.seen and asdict(self.seen)}
+        warnings = {} if self.warnings is None else {"warnings": list(self.warnings)}
+        return own | {key: part for key, part in parts.items() if part} | warnings
 
 
 def _row(estimate: Estimate) -> dict[str, float]:
@@ -128,6 +134,8 @@ class Comparison:
     baseline: str
     seeds: dict[str, int]
     differences: dict[str, Scores]
+    seen: dict[str, SeenCount] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
     @property
     def scope(self) -> str:
@@ -159,6 +167,8 @@ class Comparison:
             "differences": {name: scores["metrics"] for name, scores in each.items()},
             "strata": {name: scores["strata"] for name, scores in each.items()},
             "slopes": {name: scores["slopes"] for name, scores in each.items()},
+            "seen": {name: asdict(count) for name, count in self.seen.items()},
+            "warnings": list(self.warnings),
         } | ({"by": by} if by else {})
 
 

@@ -13,6 +13,7 @@ from aeae.analysis.metrics.references import REFERENCES, humans, if_right
 from aeae.analysis.results import Comparison, Scores, scope
 from aeae.analysis.scores import compare_recipes, reference_scores, score_sides
 from aeae.formats.columns import ColumnNames
+from aeae.formats.errors import counted
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
@@ -42,7 +43,11 @@ class Scorecard:
 
     @cached_property
     def scores(self) -> dict[str, Scores]:
-        return {name: score_sides(self.evaluation, name) for name in self.evaluation.recipes}
+        gold = self.evaluation
+        return {
+            name: replace(score_sides(gold, name), seen=gold.seen.get(name))
+            for name in gold.recipes
+        }
 
     @cached_property
     def references(self) -> dict[str, Scores]:
@@ -67,13 +72,15 @@ class Scorecard:
 
     @cached_property
     def comparison(self) -> Comparison:
-        return compare_recipes(self.evaluation)
+        gold = self.evaluation
+        return replace(compare_recipes(gold), seen=gold.seen, warnings=gold.warnings)
 
     @property
     def only_recipe(self) -> Scores:
         """The scores of an evaluation's single recipe, with the reference rows."""
         [(name, scores)] = self.scores.items()
-        return replace(scores, references=self.references | {"if_right": self.if_right[name]})
+        references = self.references | {"if_right": self.if_right[name]}
+        return replace(scores, references=references, warnings=self.evaluation.warnings)
 
     @property
     def scope(self) -> str:
@@ -85,7 +92,11 @@ class Scorecard:
         gold = self.evaluation
         parts = [gold.data.status] if gold.data and gold.data.needs_saying else []
         if gold.missing:
-            parts.append(f"{gold.missing:,} items left out")
+            parts.append(f"{counted(gold.missing, 'item')} left out")
+        if learnt := max((count.learnt for count in gold.seen.values()), default=0):
+            parts.append(
+                f"a model has learnt from {learnt:,} of {counted(len(gold.votes), 'item')}"
+            )
         return f"{gold.name} ({'; '.join(parts)})" if parts else gold.name
 
     @property
@@ -100,7 +111,7 @@ class Scorecard:
         fewest, most = totals.min(), totals.max()
         votes = f"{most}" if fewest == most else f"{fewest} to {most}"
         parts = [
-            f"{len(gold.votes):,} items in {gold.votes.groups.max() + 1:,} groups",
+            f"{counted(len(totals), 'item')} in {counted(gold.votes.groups.max() + 1, 'group')}",
             "1 vote an item" if most == 1 else f"{votes} votes an item",
         ]
         if gold.missing:
@@ -122,7 +133,9 @@ class Scorecard:
             return [_ONE_VOTE]
         notes = [_FEW_VOTES] if np.median(totals) < FEW_VOTES else []
         if self.single_votes:
-            notes.append(f"Squared error leaves out the {self.single_votes:,} items with one vote.")
+            notes.append(
+                f"Squared error leaves out the {counted(self.single_votes, 'item')} with one vote."
+            )
         return notes
 
     def gold_to_json(self) -> dict[str, Any]:
@@ -161,6 +174,7 @@ def score(
     gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
+    allow_seen: bool = False,
     name: str | None = None,
     by: By = None,
 ) -> Scores:
@@ -176,6 +190,7 @@ def score(
         gold_map=gold_map,
         groups=groups,
         allow_missing=allow_missing,
+        allow_seen=allow_seen,
         name=name,
         by=by,
     )
@@ -194,6 +209,7 @@ def compare(
     gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
+    allow_seen: bool = False,
     name: str | None = None,
     by: By = None,
 ) -> Comparison:
@@ -209,7 +225,8 @@ def compare(
         gold_map=gold_map,
         groups=groups,
         allow_missing=allow_missing,
+        allow_seen=allow_seen,
         name=name,
         by=by,
     )
-    return compare_recipes(evaluation)
+    return Scorecard(evaluation).comparison

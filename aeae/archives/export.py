@@ -10,8 +10,9 @@ from allennlp.models import Model
 
 from aeae.archives.folding import Calibrator, fold
 from aeae.dataset_readers.encoding import PairTokenizer
-from aeae.encoders import TRAINING_KEY
+from aeae.encoders import SEEN_FILE, TRAINING_KEY
 from aeae.formats import InputError
+from aeae.formats.seen import SeenItems
 from aeae.models import PairClassifier
 
 
@@ -19,13 +20,14 @@ def export(
     model: Model,
     tokenizer: PairTokenizer,
     folder: Path,
-    calibrator: Calibrator | None = None,
-    training_data: Sequence[dict[str, Any]] = (),
+    calibrator: Calibrator | None,
+    training_data: Sequence[dict[str, Any]],
+    seen: SeenItems,
 ) -> None:
     """`folder` must be new or empty, and appears only once it is complete.
 
     A `calibrator` is folded into the model's own head. `training_data`, as a prediction file's meta
-    lists it, is kept in the model's config.
+    lists it, is kept in the model's config, and the items that it has `seen` beside that.
     """
     if not isinstance(model, PairClassifier):
         raise InputError(
@@ -44,4 +46,6 @@ def export(
         model.transformer.save_pretrained(staged)
         tokenizer.tokenizer.model_max_length = tokenizer.max_length
         tokenizer.tokenizer.save_pretrained(staged)
+        if seen.hashes:
+            seen.save(staged / SEEN_FILE)
         staged.replace(folder)

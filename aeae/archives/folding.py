@@ -9,7 +9,6 @@ from transformers import PreTrainedModel
 from aeae.encoders import CALIBRATORS_KEY, calibrators_in
 from aeae.formats import InputError
 from aeae.formats.errors import listed
-from aeae.formats.warnings import warn
 
 
 class Calibrator(Protocol):
@@ -57,8 +56,6 @@ def fold(calibrator: Calibrator, model: PreTrainedModel) -> None:
     last = _last_layer(model)
     if last.bias is None and bias.any():
         raise InputError("This model's last layer has no bias, so it takes only a temperature.")
-    if calibrator.step in calibrators_in(model.config):
-        warn("This head already holds such a calibrator, and so is calibrated twice.")
     with torch.no_grad():
         last.weight.copy_(weights @ last.weight.double())
         if last.bias is not None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from aeae.cli import flags
 from aeae.corpora import locate
 from aeae.formats.errors import InputError, listed
+from aeae.formats.folders import AUDIT, check_kind
 
 logger = logging.getLogger(__name__)
 
@@ -38,25 +39,33 @@ def declare(parser: ArgumentParser) -> None:
     flags.by(parser)
     flags.predictions(parser)
     flags.gold(parser)
+    flags.allow_seen(parser)
 
 
 def run(args: Namespace) -> None:
     from aeae.analysis.audit import audit, tables, write_audit
     from aeae.cli.scoring import print_json
 
+    check_kind(args.output, AUDIT)
     folder, *more = args.folders or [None]
     if more:
         raise InputError("An audit takes one --run. Give other runs' predictions with --pred.")
     golds = list(map(flags.parse_gold, args.gold))
     files = [file for given in args.pred for file in flags.comma_separated(given)]
     keys = ("equal_votes", "by", "labels", "gold_labels", "columns", "where", "map", "gold_map")
-    found = audit(golds, files or None, folder, **{key: vars(args)[key] for key in keys})
+    found = audit(
+        golds,
+        files or None,
+        folder,
+        allow_seen=args.allow_seen,
+        **{key: vars(args)[key] for key in keys},
+    )
     inputs = [*(locate(gold) for _, gold in golds), *flags.prediction_files(files)]
     page = write_audit(found, args.output, inputs)
     for one in found.sets.values():
         votes = (f"{label} {count:,}" for label, count in one.votes_by_label.items())
         logger.info(f"{one.name}: the votes are {listed(votes, 20)}.")
-        for note in one.own_notes():
+        for note in one.notes:
             logger.info(f"{one.name}: {note}")
     if args.json:
         print_json(found.to_json())

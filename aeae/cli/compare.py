@@ -10,6 +10,7 @@ def declare(parser: ArgumentParser) -> None:
     flags.recipes(parser)
     flags.results(parser)
     flags.predictions_and_gold(parser)
+    flags.allow_seen(parser)
 
 
 def run(args: Namespace) -> None:

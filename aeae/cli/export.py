@@ -5,6 +5,8 @@ from pathlib import Path
 
 from aeae.cli import flags
 from aeae.console import show_messages
+from aeae.formats.folders import MODEL, check_kind
+from aeae.formats.seen import Use
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -20,9 +22,13 @@ def run(args: Namespace) -> None:
     from aeae.predictors import load_predictor
 
     show_messages()
+    check_kind(args.folder, MODEL)
     if calibrator := None if args.calibrator is None else Calibrator.load(args.calibrator):
         check_foldable(calibrator)  # before the model, which is slow to load
     predictor = load_predictor(args.model, args.labels, cuda_device=-1)
-    training_data = predictor.meta.get("training_data", [])
-    export(predictor.model, predictor.tokenizer, args.folder, calibrator, training_data)
+    training_data, seen = predictor.meta.get("training_data", []), predictor.seen
+    if calibrator:
+        calibrator.check_belongs_to(predictor.meta, args.model)
+        seen = seen.adding(Use.CALIBRATION, calibrator.own_items.texts)
+    export(predictor.model, predictor.tokenizer, args.folder, calibrator, training_data, seen)
     print(args.folder)

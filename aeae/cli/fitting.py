@@ -23,6 +23,7 @@ def declare(parser: ArgumentParser, loaded: str, required: bool) -> None:
     parser.add_argument("--folds", type=int, help=f"for cross-fitting (default: {FOLDS})")
     parser.add_argument("--save", metavar="FILE", help="save the fit to all the gold")
     flags.predictions_and_gold(parser)
+    parser.set_defaults(allow_seen=True)  # nothing is scored yet
 
 
 def check(args: Namespace) -> None:

@@ -9,6 +9,7 @@ from aeae.formats import InputError
 from aeae.formats.names import exists, named_after
 from aeae.formats.predictions import meta_path
 from aeae.formats.scoreboard import split_model
+from aeae.formats.seen import MOST_SEEN
 
 
 class _Joined(Action):
@@ -69,6 +70,14 @@ def predictions_and_gold(parser: ArgumentParser) -> None:
     gold(parser)
     parser.add_argument(
         "--allow-missing", action="store_true", help="leave out gold items with no prediction"
+    )
+
+
+def allow_seen(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-seen",
+        action="store_true",
+        help=f"go on though a model has learnt from over {MOST_SEEN:.0%}% of the items",
     )
 
 
@@ -154,9 +163,9 @@ def parse_gold(argument: str) -> tuple[str | None, str]:
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    """What `predictions_and_gold` declared, as `aeae.analysis.load` takes it."""
+    """What `predictions_and_gold` and `allow_seen` declared, as `aeae.analysis.load` takes it."""
     keys = ("labels", "gold_labels", "columns", "where", "map", "gold_map", "allow_missing")
-    return {key: getattr(args, key) for key in keys}
+    return {key: getattr(args, key) for key in (*keys, "allow_seen")}
 
 
 def model_files(model: str) -> list[Path]:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import aeae
+from aeae.formats.folders import check_kind
 from aeae.formats.output import replacing
 from aeae.formats.warnings import warn
 
@@ -15,6 +16,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    check_kind(args.folder, None)
     package = Path(aeae.__file__).parent
     # A built package carries copies; an editable one lies in the checkout, beside the originals.
     root = package / "_starter" if (package / "_starter").is_dir() else package.parent

@@ -30,6 +30,7 @@ def declare(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print every number, as JSON")
     flags.predictions_and_gold(parser)
+    flags.allow_seen(parser)
 
 
 def _numbers(text: str) -> list[int]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from aeae.cli import flags
 from aeae.corpora import locate
 from aeae.formats import InputError, Predictions, read_predictions
+from aeae.formats.folders import REPORT, check_kind
 from aeae.formats.slices import NoSuchField, check_found
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def declare(parser: ArgumentParser) -> None:
     )
     flags.by(parser)
     flags.predictions_and_gold(parser)
+    flags.allow_seen(parser)
 
 
 def run(args: Namespace) -> None:
@@ -41,6 +43,7 @@ def run(args: Namespace) -> None:
     from aeae.analysis.tables import tables
     from aeae.cli.scoring import print_tables, slice_tables, tell_notes
 
+    check_kind(args.output, REPORT)
     files = flags.parse_recipes(args.recipes)
     if args.findings and not {"classical", "adversarial"} <= files.keys():
         raise InputError(

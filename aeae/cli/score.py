@@ -10,6 +10,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 with one a seed")
     flags.results(parser)
     flags.predictions_and_gold(parser)
+    flags.allow_seen(parser)
 
 
 def run(args: Namespace) -> None:

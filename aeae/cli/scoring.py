@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from aeae.analysis import load
 from aeae.analysis.scorecard import Scorecard
@@ -15,6 +16,7 @@ from aeae.cli import flags
 from aeae.corpora import locate
 from aeae.formats import InputError
 from aeae.formats.output import check_output, replacing
+from aeae.formats.warnings import warnings_so_far
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +25,10 @@ def score_and_show(args: Namespace, recipes: dict[str, list[str]], differences: 
     _check_outputs(args, recipes)
     card = Scorecard(load(args.gold, recipes, by=args.by, **flags.reading_options(args)))
     tell_notes(card)
+    if args.items:
+        write_items(card.evaluation, args.items)
+    if args.plot:
+        _write_plot(card, differences, args.plot)
     if not args.json:
         shown = tables(card, differences=differences, strata=args.strata)
         print_tables(card, shown + slice_tables(card, differences))
@@ -30,10 +36,6 @@ def score_and_show(args: Namespace, recipes: dict[str, list[str]], differences: 
         print_json(card.comparison.to_json())
     else:
         print_json(card.only_recipe.to_json() | {"scope": card.scope} | card.gold_to_json())
-    if args.items:
-        write_items(card.evaluation, args.items)
-    if args.plot:
-        _write_plot(card, differences, args.plot)
 
 
 def _check_outputs(args: Namespace, recipes: dict[str, list[str]]) -> None:
@@ -57,8 +59,9 @@ def _write_plot(card: Scorecard, differences: bool, path: Path) -> None:
         file.write(style.rendered(figure, path.suffix.lower()[1:]))
 
 
-def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+def print_json(result: dict[str, Any]) -> None:
+    """With every warning that the command has printed."""
+    print(json.dumps(result | {"warnings": warnings_so_far()}, indent=2, allow_nan=False))
 
 
 def tell_notes(card: Scorecard) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from aeae.corpora.added import ADDED
 from aeae.corpora.catalog import CORPORA
@@ -56,6 +57,17 @@ class DataFile:
             return ADDED[corpus].title_of(split)
         official = CORPORA.get(corpus, {}).get(split)
         return (official and official.title) or _TITLES.get(self.name, self.name)
+
+
+def is_made_from(meta: dict[str, Any], data: DataFile | None) -> bool | None:
+    """Whether a prediction file was made from these very rows. None if its meta does not say.
+
+    A user may write their own, in any shape.
+    """
+    if data is None or not (sources := str(meta.get("data") or "")):
+        return None
+    is_this_part = data.part is not None and data.part in sources
+    return data.sha256 in sources and (is_this_part or ONLY_WHERE not in sources)
 
 
 def part_of(status: str) -> str | None:

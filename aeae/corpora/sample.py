@@ -48,18 +48,28 @@ RECIPES = {"classical": 1.5, "adversarial": 3.0, "all": 1.6}
 
 def write_sample(folder: Path) -> None:
     """Write a data folder with each of the paper's NLI corpora in it."""
+    files = {}
     for number, (corpus, splits) in enumerate(PAPERS_CORPORA.items()):
         if corpus == "chaos-alpha":
             continue
         rng = np.random.default_rng(number)
         voted = corpus.startswith("chaos")
         for split in splits:
-            with replacing(folder / corpus / f"{split}.jsonl") as file:
-                for row in range(VOTED_ROWS if voted else ROWS[split]):
-                    item = {"uid": f"{corpus}-{split}-{row}", **_item(rng, voted)}
-                    file.write(json.dumps(item) + "\n")
+            rows = VOTED_ROWS if voted else ROWS[split]
+            files[corpus, split] = [_item(rng, voted) for _ in range(rows)]
+    trained_on = {_pair(item) for key, own in files.items() if key[1] == "train" for item in own}
+    for (corpus, split), items in files.items():
+        with replacing(folder / corpus / f"{split}.jsonl") as file:
+            for row, item in enumerate(items):
+                while split != "train" and _pair(item) in trained_on:  # there are so few words
+                    item = _item(rng, voted=False)
+                file.write(json.dumps({"uid": f"{corpus}-{split}-{row}", **item}) + "\n")
     with replacing(folder / SYNTHETIC_MARK) as file:
         file.write(f"The data in this folder is {SYNTHETIC}.\n")
+
+
+def _pair(item: dict[str, Any]) -> tuple[str, str]:
+    return item["premise"], item["hypothesis"]
 
 
 def _item(rng: np.random.Generator, voted: bool) -> dict[str, Any]:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from aeae.corpora import DataFile, read_corpus
 from aeae.data.entries import Draw, MixEntry
 from aeae.data.overlap import ItemKeys
-from aeae.data.teachers import taught
+from aeae.data.teachers import Teacher, taught
 from aeae.formats import Examples
 from aeae.formats.columns import Columns
 from aeae.formats.options import Reading
@@ -20,7 +19,7 @@ class CachedFile:
 
     examples: Examples
     data: DataFile
-    teacher: dict[str, Any] | None = None
+    teacher: Teacher | None = None
 
     @cached_property
     def keys(self) -> ItemKeys:

@@ -1,7 +1,8 @@
 """A mix: which items of which corpora a run uses."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from aeae.corpora import locate
 from aeae.data.cache import FileCache
 from aeae.data.entries import Draw, MixEntry
 from aeae.data.folds import assign_folds
+from aeae.data.teachers import Teacher
 from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed, shown
 from aeae.formats.labels import NO_LABEL, in_standard_order
@@ -20,12 +22,20 @@ from aeae.formats.warnings import warn
 class Mix:
     """The `examples` in use, and an account of each entry's items, as `run.json` keeps it.
 
-    `origins` `[items]` numbers the entry that each came from.
+    `origins` `[items]` numbers the entry that each came from. `teachers` are the entries'.
     """
 
     examples: Examples
     accounts: list[dict[str, Any]]
     origins: np.ndarray
+    teachers: list[Teacher]
+
+    @cached_property
+    def labelled_items(self) -> np.ndarray:
+        """The hashes of the items whose own labels reach a model, directly or through a teacher."""
+        has_own_labels = np.array(["teacher" not in account for account in self.accounts])
+        own = self.examples.text_hashes[has_own_labels[self.origins]]
+        return np.concatenate([own, *(teacher.has_seen for teacher in self.teachers)])
 
     @property
     def has_soft_targets(self) -> bool:
@@ -52,24 +62,30 @@ class Mix:
         return counts / counts.sum(axis=1, keepdims=True)
 
 
+class _Part(NamedTuple):
+    examples: Examples
+    account: dict[str, Any]
+    teacher: Teacher | None
+
+
 def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None) -> Mix:
     """Smaller draws with one seed lie inside larger ones."""
     # With no cache given, each whole file is let go as soon as its part is drawn.
     parts = [_read_entry(entry, draw, cache or FileCache()) for entry in entries]
-    origins = np.repeat(np.arange(len(parts)), [len(part) for part, _ in parts])
-    accounts = [account for _, account in parts]
+    origins = np.repeat(np.arange(len(parts)), [len(part.examples) for part in parts])
+    accounts = [part.account for part in parts]
     if not len(origins):
         overlapping = any(account.get("left_out") for account in accounts)
         why = ", once the rows that other data has too are left out" if overlapping else ""
         raise InputError(f"No row of {listed(one.corpus for one in entries)} is left to use{why}.")
-    examples = _joined([(account["name"], part) for part, account in parts if len(part)])
+    examples = _joined([(one.account["name"], one.examples) for one in parts if len(one.examples)])
     if draw.cap is not None and draw.cap < len(examples):
         order = np.random.default_rng(draw.seed).permutation(len(examples))
         drawn = np.sort(order[: draw.cap])
         examples, origins = examples.take(drawn), origins[drawn]
     for number, account in enumerate(accounts):
         account["used"] = int((origins == number).sum())
-    return Mix(examples, accounts, origins)
+    return Mix(examples, accounts, origins, [part.teacher for part in parts if part.teacher])
 
 
 def _joined(parts: list[tuple[str, Examples]]) -> Examples:
@@ -89,7 +105,7 @@ def _joined(parts: list[tuple[str, Examples]]) -> Examples:
     return Examples.concatenate([part.with_labels(labels) for _, part in parts])
 
 
-def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples, dict[str, Any]]:
+def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> _Part:
     file = cache.for_training(entry, draw)
     targets = "votes" if file.teacher else entry.targets or draw.targets
     examples, path = file.examples, locate(entry.corpus, draw.split)
@@ -102,7 +118,7 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples
         raise InputError(f"{path}: {cause}, so it cannot train or select a model.")
     account = asdict(file.data) | {"unlabelled": int((~usable).sum()), "targets": targets}
     if file.teacher:
-        account["teacher"] = file.teacher
+        account["teacher"] = file.teacher.account
     elif totals.max() == 1 and (entry.asks_for_agreement or entry.targets == "votes"):
         raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
     elif totals.max() == 1 and targets == "votes":
@@ -120,7 +136,8 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> tuple[Examples
         account |= {"left_out": int(shared.sum()), "without": entry.checksums_of_without()}
     if ties := int((tied & eligible).sum()):
         account |= {"ties": ties, "ties_kept": draw.keep_ties}
-    return examples.take(_drawn_rows(entry, examples, usable & eligible, draw.seed)), account
+    drawn = _drawn_rows(entry, examples, usable & eligible, draw.seed)
+    return _Part(examples.take(drawn), account, file.teacher)
 
 
 def _agreeing(entry: MixEntry, examples: Examples) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from aeae.formats import Examples
-from aeae.formats.values import plain
+from aeae.formats.text_hashes import plain
 
 
 @dataclass(frozen=True)

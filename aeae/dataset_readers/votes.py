@@ -13,7 +13,7 @@ from aeae.data.entries import Draw, parse_mix
 from aeae.data.mix import Mix, read_mix
 from aeae.dataset_readers.encoding import Encoded, PairTokenizer
 from aeae.dataset_readers.pair_field import PairField
-from aeae.encoders import archived_encoder
+from aeae.encoders import archived_encoder, seen_by
 from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import NO_LABEL
@@ -67,6 +67,7 @@ class VotesReader(DatasetReader):
         self.draw = Draw.of(keys, "In the dataset reader")
         super().__init__(max_instances=max_instances, serialization_dir=serialization_dir)
         self.tokenizer = PairTokenizer(archived_encoder(serialization_dir) or encoder, max_length)
+        self.seen = seen_by(self.tokenizer.config)  # now, as an archive's folder will not last
 
     def read_mix(self, data_path: object) -> Mix:
         """The mix as plain text: what our own loader takes in place of instances."""

@@ -185,8 +185,7 @@ class VoteBuilder(ItemBuilder):
         np.add.at(with_blanks, (items, index[names]), votes)  # NO_LABEL is the last column
         counts, blanks = with_blanks[:, :-1], with_blanks[:, -1]
         self._doubt_columns(labels, counts, path)
-        caveats = tuple(self._caveats(blanks[counts.any(axis=1)].sum(), index_of, path))
-        for caveat in caveats:
+        for caveat in self._caveats(blanks[counts.any(axis=1)].sum(), index_of, path):
             warn(f"{path}: {caveat}.")
         plurality, original, stated = index[np.frombuffer(self._named, np.int64)].reshape(-1, 3).T
         as_read = replace(
@@ -198,7 +197,6 @@ class VoteBuilder(ItemBuilder):
             stated=stated,
             order=self.labels.order,
             ballots=self._box.finished(index_of) if self._box else None,
-            caveats=caveats,
         )
         return self.checked(as_read, mapped_votes(as_read, self._reading.map, str(path)), path)
 

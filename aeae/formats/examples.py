@@ -8,6 +8,7 @@ from itertools import chain, compress
 import numpy as np
 
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, as_scale
+from aeae.formats.text_hashes import text_hashes
 
 UNSTATED = -2
 
@@ -58,7 +59,7 @@ class Examples:
     unnamed: bool = False  # the labels are an array's column numbers, and so no scale
     typed: dict[str, str] = field(default_factory=dict)  # labels' spellings, in the file's order
     ballots: Ballots | None = None  # only if they were asked for
-    caveats: tuple[str, ...] = ()  # what the reader skipped or guessed, and has warned of
+    warnings: tuple[str, ...] = ()  # those of reading it
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -85,6 +86,10 @@ class Examples:
         own = () if self.labels == NLI_LABELS else self.typed
         order = self.scale or [label for label in (*own, *self.labels) if label in self.labels]
         return {label: self.typed.get(label, label) for label in order}
+
+    @cached_property
+    def text_hashes(self) -> np.ndarray:
+        return text_hashes(self.texts)
 
     @property
     def texts_each(self) -> int:

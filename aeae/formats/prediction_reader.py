@@ -1,12 +1,14 @@
 """Reading a prediction file, whoever wrote it."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
 from aeae.formats.account import Contents, account
 from aeae.formats.columns import ColumnNames
 from aeae.formats.containers import Data, InMemory, as_source, keeping_pipes
+from aeae.formats.errors import InputError
 from aeae.formats.filters import RowFilter
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
@@ -15,16 +17,16 @@ from aeae.formats.labels import (
     label_order,
 )
 from aeae.formats.prediction_rows import NoOwnOrders, PredictionRows
-from aeae.formats.predictions import Predictions, read_meta
+from aeae.formats.predictions import HASH_KEY, USES_KEY, Predictions, read_meta
 from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
 from aeae.formats.scoreboard import split_model
 from aeae.formats.top_labels import check_top_labels
-from aeae.formats.warnings import warn
+from aeae.formats.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
-_OUR_KEYS = {"uid", "label", "label_probs", "logits"}
+_OUR_KEYS = {"uid", "label", "label_probs", "logits", HASH_KEY, USES_KEY}
 _ROLES = {"label_probs": "probabilities", "logits": "logits"}
 
 
@@ -40,6 +42,12 @@ def read_predictions(
 
     `map` renames labels, as in `"neutral=other,contradiction=other"`. Merged probabilities add up.
     """
+    with gathering() as warnings:
+        predictions = mapped_predictions(_read(path, labels, columns), map)
+    return replace(predictions, warnings=tuple(warnings))
+
+
+def _read(path: Data, labels: LabelOrder, columns: ColumnNames) -> Predictions:
     file, model = as_source(path), None
     if isinstance(file, InMemory):
         path = file
@@ -57,15 +65,14 @@ def read_predictions(
     except NoOwnOrders:
         rows, maker, contents = read(with_own_orders=False)
     if rows.logits_sum_to_one:
-        warn(
-            f"{path}: in every row the `logits` are not negative and sum to 1. "
-            "If they are probabilities, these scores are wrong: name the field `label_probs`."
+        raise InputError(
+            f"{path}: in every row the `logits` are not negative and sum to 1, as probabilities "
+            "do. Name the field `label_probs`, or give --columns label_probs=NAME."
         )
     if rows.overrules_the_order:
         warn(f"{path}: each row's own list of labels gives its order, and not --labels.")
     probs = np.array(rows.numbers).reshape(len(rows.uids), -1)
     probs /= probs.sum(axis=1, keepdims=True)
-    texts = rows.texts if any(rows.texts) else ()
     meta = {} if isinstance(file, InMemory) else read_meta(file)
     predictions = Predictions(
         rows.uids,
@@ -75,19 +82,21 @@ def read_predictions(
         meta,
         str(path),
         rows.places,
-        texts=texts,
         typed=rows.typed,
+        text_hashes=np.array(rows.text_hashes),
+        uses=np.array(rows.uses),
     )
     if rows.top_field:
         order = rows.order if rows.took_the_order else None
         check_top_labels(predictions, rows.top_field, rows.top_labels, order)
     _give_account(str(path), rows, maker, contents)
-    return mapped_predictions(predictions, map)
+    return predictions
 
 
 def _give_account(source: str, rows: PredictionRows, maker: RowMaker, contents: Contents) -> None:
     """Of any file but one in our own format."""
     fields = {"the id": "uid", "the premise": "premise", "the hypothesis": "hypothesis"}
+    fields |= {} if "premise" in maker.sources else {"the text": "text"}
     fields |= {_ROLES[field]: field for field in rows.fields_used}
     roles = {role: list(maker.sources.get(field, ())) for role, field in fields.items()}
     roles.setdefault(_ROLES["label_probs"], []).extend(contents.keys_named(rows.columns_used))

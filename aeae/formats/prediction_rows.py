@@ -19,8 +19,10 @@ from aeae.formats.labels import (
     position,
     resolve,
 )
-from aeae.formats.predictions import sum_tolerance
+from aeae.formats.predictions import HASH_KEY, USES_KEY, sum_tolerance
+from aeae.formats.seen import USES
 from aeae.formats.spellings import as_typed
+from aeae.formats.text_hashes import NO_TEXT, parsed, text_hash
 
 _FLAG = "--labels"
 _TEXT_FIELDS = ("premise", "hypothesis", "text", "group")
@@ -43,7 +45,7 @@ class PredictionRows:
         self.order, self.model = order, model
         self.uids: list[str] = []
         self.places: list[str] = []
-        self.texts: list[str] = []
+        self.text_hashes, self.uses = array("q"), array("q")
         self.numbers = array("d")
         self.labels: tuple[str, ...] = ()
         self.top_field = ""
@@ -85,9 +87,8 @@ class PredictionRows:
             self.typed = as_typed(self.labels, *sources)
         self.uids.append(values.uid(row.require("uid")))
         self.places.append(row.place)
-        pair = fields.get("premise"), fields.get("hypothesis")
-        has_pair = isinstance(pair[0], str) and isinstance(pair[1], str)
-        self.texts.append(values.plain(*map(str, pair)) if has_pair else "")
+        self.text_hashes.append(_text_hash(row))
+        self.uses.append(_uses(row.other.get(USES_KEY)))
         self._note_top_label(row)
 
     def _by_label(self, row: Row) -> tuple[str, dict[str, Any]]:
@@ -187,6 +188,20 @@ class PredictionRows:
         elif from_columns:
             advice += f". If not all of {listed(self.labels)} are labels, give {_FLAG}"
         raise InputError(f"the distribution {shown(numbers)} {fault}. {advice}")
+
+
+def _text_hash(row: Row) -> int:
+    """The one that we wrote, or else that of the row's own pair or text."""
+    if own := parsed(row.other.get(HASH_KEY)):
+        return own
+    fields = ("premise", "hypothesis") if "premise" in row.fields else ("text",)
+    texts = [text for field in fields if isinstance(text := row.fields.get(field), str)]
+    return text_hash(texts) if len(texts) == len(fields) else NO_TEXT
+
+
+def _uses(names: object) -> int:
+    """A table may hold the list as text."""
+    return 0 if names is None else sum(use for name, use in USES.items() if name in str(names))
 
 
 def _is_share(value: Any) -> bool:

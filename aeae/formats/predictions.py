@@ -4,7 +4,7 @@ import gzip
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,6 +15,8 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.frames import data_frame
 from aeae.formats.labels import CHAOS_ORDERS
 from aeae.formats.output import replacing, write_json
+from aeae.formats.seen import USES
+from aeae.formats.text_hashes import unpacked, written
 from aeae.formats.warnings import warn
 
 if TYPE_CHECKING:
@@ -22,13 +24,16 @@ if TYPE_CHECKING:
 
 
 META_FORMAT = 1
+HASH_KEY, USES_KEY = "text_hash", "seen_in"
 
 
 @dataclass(frozen=True)
 class Predictions:
     """One model's distributions. `probs` is `[rows, labels]`, and so is `logits` if it is known.
 
-    `meta` says where they came from, and `places` where each row stood in `source`.
+    `meta` says where they came from, and `places` where each row stood in `source`. `text_hashes`
+    `[rows]` stands for each item's texts, and `uses` `[rows]` flags what the model used its labels
+    for. Both are 0 where nothing is known.
     """
 
     uids: list[str]
@@ -39,9 +44,16 @@ class Predictions:
     source: str = "the predictions"
     places: Sequence[str] = ()
     positional: bool = False  # from an array: rows are matched by position, and not by id
-    texts: Sequence[str] = ()  # each row's pair, made plain, if the file has any
     frame_index: Literal["ids", "numbers"] | None = None  # what `uids` are, if a frame gave them
     typed: dict[str, str] = field(default_factory=dict)  # the labels as the file spells them
+    text_hashes: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    uses: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    warnings: tuple[str, ...] = ()  # those of reading it
+
+    def __post_init__(self) -> None:
+        for name in ("text_hashes", "uses"):
+            if not getattr(self, name).any():
+                object.__setattr__(self, name, np.zeros(len(self), np.int64))
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -49,14 +61,30 @@ class Predictions:
     def rows(self) -> Iterator[dict[str, Any]]:
         """The rows of a prediction file."""
         for at, uid in enumerate(self.uids):
-            row = {
+            row: dict[str, Any] = {
                 "uid": uid,
                 "label": self.labels[self.probs[at].argmax()],
                 "label_probs": dict(zip(self.labels, self.probs[at].tolist(), strict=True)),
             }
             if self.logits is not None:
                 row["logits"] = dict(zip(self.labels, self.logits[at].tolist(), strict=True))
+            if self.text_hashes[at]:
+                row[HASH_KEY] = written(self.text_hashes[at])
+            if flags := self.uses[at]:
+                row[USES_KEY] = [name for name, use in USES.items() if flags & use]
             yield row
+
+    def take(self, rows: Sequence[int]) -> "Predictions":
+        at = np.array(rows)
+        return replace(
+            self,
+            uids=[self.uids[row] for row in rows],
+            probs=self.probs[at],
+            logits=None if self.logits is None else self.logits[at],
+            places=(),
+            text_hashes=self.text_hashes[at],
+            uses=self.uses[at],
+        )
 
     def to_frame(self) -> "DataFrame":
         """A row for each item, indexed by `uid`, and a column of probabilities for each label."""
@@ -92,7 +120,8 @@ def read_meta(path: Path) -> dict[str, Any]:
     try:
         for step in meta.get("calibrators", []):
             _ = step["method"], step["folds"], [gold.get("name") for gold in step["on"]]
-    except (AttributeError, KeyError, TypeError):
+            unpacked(step.get("texts", ""))
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(
             f"{meta_path(path)}: expected an object, whose `calibrators` are as aeae writes them."
         ) from None
@@ -112,13 +141,17 @@ def write_predictions(predictions: Predictions, path: str | Path) -> None:
         write_json(meta_path(path), meta)
 
 
-def write_scoreboard(predictions: Predictions, path: Path, model: str) -> None:
-    """Write the ChaosNLI scoreboard's format."""
+def check_scoreboard_labels(predictions: Predictions) -> None:
     if predictions.labels not in CHAOS_ORDERS.values():
         raise InputError(
             f"{predictions.source}: the scoreboard takes NLI's labels, or 1 and 2 for αNLI; "
             f"found {listed(predictions.labels)}."
         )
+
+
+def write_scoreboard(predictions: Predictions, path: Path, model: str) -> None:
+    """Write the ChaosNLI scoreboard's format."""
+    check_scoreboard_labels(predictions)
     rows = {}
     for uid, row in predictions.index().items():
         label = predictions.labels[predictions.probs[row].argmax()]

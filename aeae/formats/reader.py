@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ from aeae.formats.options import Reading
 from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
 from aeae.formats.values import is_blank, is_number
-from aeae.formats.warnings import warn
+from aeae.formats.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,12 @@ class Purpose(Enum):
 @keeping_pipes()
 def read_examples(path: Path | InMemory, purpose: Purpose, reading: Reading) -> Examples:
     """The file's items, in order."""
+    with gathering() as warnings:
+        examples = _read_for(path, purpose, reading)
+    return replace(examples, warnings=tuple(warnings))
+
+
+def _read_for(path: Path | InMemory, purpose: Purpose, reading: Reading) -> Examples:
     if purpose is Purpose.SCORE:
         return _read(path, GoldItems(reading), reading)
     if purpose is Purpose.PREDICT:

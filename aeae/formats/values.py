@@ -14,7 +14,6 @@ from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.labels import MAX_LABELS, label_name
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
-_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def is_blank(value: Any) -> bool:
@@ -142,8 +141,3 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float, Decimal) or (
         isinstance(value, str) and bool(_NUMBER.fullmatch(value.strip()))
     )
-
-
-def plain(*sentences: str) -> str:
-    """For comparing: without case, spacing and punctuation, in which releases of a corpus vary."""
-    return "\t".join(_NOT_LETTERS.sub("", one.casefold()) or one for one in sentences)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import takewhile
+from itertools import product, takewhile
 
 logger = logging.getLogger(__name__)
 
@@ -17,23 +17,22 @@ _lists: ContextVar[tuple[list[str], ...]] = ContextVar("lists", default=())
 def warn(message: str) -> None:
     if message not in warnings_so_far():
         logger.warning(message)
-    _keep(message)
+    keep([message])
 
 
-def _keep(message: str) -> None:
-    for gathered in _lists.get():
+def keep(messages: Iterable[str]) -> None:
+    """Warnings that were logged earlier, as when a file was read, bear on this result too."""
+    for gathered, message in product(_lists.get(), messages):
         if message not in gathered:
             gathered.append(message)
 
 
 @contextmanager
-def gathering(earlier: Iterable[str] = ()) -> Iterator[list[str]]:
-    """The block's warnings, after the `earlier` ones, which have been logged already."""
+def gathering() -> Iterator[list[str]]:
+    """The block's warnings, each once and in order."""
     gathered: list[str] = []
     token = _lists.set((*_lists.get(), gathered))
     try:
-        for message in earlier:
-            _keep(message)
         yield gathered
     finally:
         _lists.reset(token)

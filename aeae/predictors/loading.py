@@ -1,8 +1,10 @@
 """A predictor from an archive, a run's folder, or a Hugging Face name or folder."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
+import torch
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
@@ -13,6 +15,7 @@ from aeae.devices import choose_device
 from aeae.encoders import history_in, hub_revision, load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
+from aeae.formats.seen import BY_ITEM
 from aeae.models import PairClassifier
 from aeae.models.heads import head_labels
 from aeae.predictors.nli import NliPredictor
@@ -46,6 +49,7 @@ def from_archive(
             **earlier,
             "training_data": [*earlier.get("training_data", []), *record["train"]],
         } | _revision(record.get("encoder_revision"))
+    predictor.meta["weights"] = _fingerprint(loaded.model)
     return predictor
 
 
@@ -70,9 +74,25 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
     predictor.meta = {"model": short_name(name)} | _revision(hub_revision(name))
-    predictor.meta |= history_in(config)
+    history = history_in(config)
+    predictor.meta |= history if predictor.seen.hashes else _by_file(history)
+    predictor.meta["weights"] = _fingerprint(model)
     return predictor
 
 
 def _revision(commit: str | None) -> dict[str, str]:
     return {"encoder_revision": commit} if commit else {}
+
+
+def _by_file(history: Any) -> Any:
+    """For a model that was saved again without its record of items."""
+    if isinstance(history, dict):
+        return {key: _by_file(part) for key, part in history.items() if key != BY_ITEM}
+    return list(map(_by_file, history)) if isinstance(history, list) else history
+
+
+def _fingerprint(model: torch.nn.Module) -> str:
+    """Of every weight's bits. It is the same on any device, and for a model and its export."""
+    bits = (one.detach().float().flatten().view(torch.int32) for one in model.parameters())
+    sums = sorted(int(one.sum(dtype=torch.int64)) for one in bits)
+    return hashlib.sha256(str(sums).encode()).hexdigest()[:16]

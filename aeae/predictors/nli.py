@@ -23,6 +23,7 @@ from aeae.formats.containers import Data, InMemory, as_source
 from aeae.formats.filters import Where
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, items_to_predict, read_examples
+from aeae.formats.text_hashes import text_hashes
 from aeae.formats.warnings import warn
 from aeae.models.pair_classifier import vocabulary_labels
 from aeae.predictors.dropout import mean_of_passes
@@ -39,6 +40,7 @@ class NliPredictor(Predictor):
         self.model, self.tokenizer = model, dataset_reader.tokenizer
         self.labels = vocabulary_labels(model.vocab)
         self.meta: dict[str, Any] = {}
+        self.seen = dataset_reader.seen
 
     def predict(self, premise: str, hypothesis: Optional[str] = None) -> JsonDict:
         """For a pair, or for one text."""
@@ -127,4 +129,7 @@ class NliPredictor(Predictor):
         if not np.isfinite(logits).all():
             raise InputError("The model gives NaN or infinite logits: its weights are damaged.")
         meta = self.meta | {"truncated": truncated, "precision": precision}
-        return Predictions(uids, self.labels, softmax(logits, axis=1), logits, meta)
+        probs, hashes = softmax(logits, axis=1), text_hashes(texts)
+        return Predictions(
+            uids, self.labels, probs, logits, meta, text_hashes=hashes, uses=self.seen.uses(hashes)
+        )

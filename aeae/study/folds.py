@@ -1,7 +1,7 @@
 """Cross-fitted training: each run leaves out one fold of the evaluation items, and predicts it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from aeae.analysis.loading.seen import has_seen
 from aeae.data.cache import CachedFile
 from aeae.data.folds import assign_folds
 from aeae.formats import InputError, Predictions
+from aeae.formats.seen import MOST_SEEN, Use
 from aeae.study.sets import EvaluationSet, ItemSet
 
 METHOD = "training"
@@ -37,16 +38,20 @@ class Fold:
 
     def held_out_in(self, file: CachedFile) -> ItemSet | None:
         """The file's rows that are this fold's items, or share a premise or a group with one."""
-        if file.teacher:
-            check_unseen(file.teacher, f"The teacher {file.teacher['name']}", self.golds)
+        if teacher := file.teacher:
+            who = f"The teacher {teacher.account['name']}"
+            check_unseen(teacher.account, teacher.has_seen, who, self.golds)
         kin = np.any([file.keys.kin(self.part_of(gold).keys) for gold in self.golds], axis=0)
         return ItemSet("held out", file.examples.take(np.flatnonzero(kin))) if kin.any() else None
 
 
-def check_unseen(meta: dict[str, Any], who: str, golds: Sequence[EvaluationSet]) -> None:
-    """Of a model that a cross-fitted run learns from."""
+def check_unseen(
+    meta: dict[str, Any], hashes: np.ndarray, who: str, golds: Sequence[EvaluationSet]
+) -> None:
+    """Of a model that a cross-fitted run learns from, and the items that it has learnt from."""
     for gold in golds:
-        if has_seen(meta, gold.data):
+        share = np.isin(gold.examples.text_hashes, hashes).mean()
+        if share > MOST_SEEN or has_seen(meta, gold.data):
             raise InputError(
                 f"{who} was fitted to the votes of {gold.title}, and would pass on those that "
                 "are held out."
@@ -56,8 +61,6 @@ def check_unseen(meta: dict[str, Any], who: str, golds: Sequence[EvaluationSet])
 def joined(gold: EvaluationSet, parts: Sequence[Predictions]) -> Predictions:
     """One seed's predictions of each fold, in the order of the gold's items."""
     first = parts[0]
-    row_of = {uid: row for row, uid in enumerate(uid for one in parts for uid in one.uids)}
-    probs = np.concatenate([probs_in_order(one, first.labels, first.source) for one in parts])
     on = described_set(gold.title, len(gold.examples), gold.data)
     step = {"method": METHOD, "on": [on], "folds": len(parts)}
     meta = {key: value for key, value in first.meta.items() if key != "data"} | {
@@ -69,6 +72,13 @@ def joined(gold: EvaluationSet, parts: Sequence[Predictions]) -> Predictions:
         "truncated": sum(one.meta.get("truncated", 0) for one in parts),
         "calibrators": [*first.meta.get("calibrators", []), step],
     }
-    uids = gold.examples.uids
-    probs = probs[[row_of[uid] for uid in uids]]
-    return replace(first, uids=uids, probs=probs, logits=None, meta=meta, places=())
+    whole = Predictions(
+        [uid for one in parts for uid in one.uids],
+        first.labels,
+        np.concatenate([probs_in_order(one, first.labels, first.source) for one in parts]),
+        meta=meta,
+        text_hashes=np.concatenate([one.text_hashes for one in parts]),
+        uses=np.concatenate([one.uses for one in parts]) | Use.CROSS_FITTING,
+    )
+    row_of = whole.index()
+    return whole.take([row_of[uid] for uid in gold.examples.uids])

@@ -8,6 +8,7 @@ from pathlib import Path
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
 from aeae.formats.errors import listed
+from aeae.formats.folders import STUDY, STUDY_MARK, check_kind
 from aeae.formats.locks import claimed
 from aeae.formats.output import write_json
 from aeae.formats.warnings import warn
@@ -26,7 +27,6 @@ from allennlp.common.plugins import import_plugins
 logger = logging.getLogger(__name__)
 
 STUDY_FORMAT = 1
-_MARK = "study.json"
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def launch(
     """Each worker imports `packages`, as this process has."""
     _check_folder(folder)
     with claimed(folder, f"Another `aeae run` is at work in {folder}."):
-        write_json(folder / _MARK, {"aeae_study": STUDY_FORMAT})
+        write_json(folder / STUDY_MARK, {"aeae_study": STUDY_FORMAT})
         plan = Plan(design, folder.absolute(), folder.absolute() / "sets")
         _tell_of(plan)
         pending = plan.pending
@@ -110,12 +110,11 @@ def _tell_of(plan: Plan) -> None:
 
 
 def _check_folder(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder with -o.")
-    if (folder / _MARK).is_file():
-        mark = read_json(folder / _MARK)
+    check_kind(folder, STUDY)
+    if (folder / STUDY_MARK).is_file():
+        mark = read_json(folder / STUDY_MARK)
         if not isinstance(mark, dict) or type(mark.get("aeae_study")) is not int:
-            raise InputError(f"{folder} is not a study's folder, and has its own {_MARK}.")
+            raise InputError(f"{folder} is not a study's folder, and has its own {STUDY_MARK}.")
         if mark["aeae_study"] > STUDY_FORMAT:
             raise InputError(f"{folder} was written by a newer aeae. Upgrade to go on with it.")
     elif names := sorted(path.name for path in folder.glob("[!.]*")):

@@ -14,10 +14,11 @@ from more_itertools import map_reduce
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
 from aeae.data.mix import Mix, read_mix
-from aeae.encoders import history_in, load_config, short_name
+from aeae.encoders import history_in, load_config, seen_by, short_name
 from aeae.formats import InputError
 from aeae.formats.errors import listed
 from aeae.formats.names import slug
+from aeae.formats.seen import SeenCount, Use
 from aeae.formats.texts import check_same_kind
 from aeae.formats.warnings import warn
 from aeae.study.design import Condition, Design
@@ -132,10 +133,12 @@ class Plan:
 
     def _runs_of(self, condition: Condition, config: Config) -> list[Run]:
         golds = [gold for gold in self.golds if gold.entry.task == condition.task]
-        if not (count := condition.folds):
-            return self._seeds_of(condition, config, golds, None)
         encoder = config[TRAIN.reader_key]["encoder"]
-        check_unseen(history_in(load_config(encoder)), encoder, golds)
+        if not (count := condition.folds):
+            self._check_what_is_inherited(config, golds)
+            return self._seeds_of(condition, config, golds, None)
+        earlier = load_config(encoder)
+        check_unseen(history_in(earlier), seen_by(earlier).learnt, encoder, golds)
         folds = [Fold(number, count, golds) for number in range(1, count + 1)]
         runs = [run for fold in folds for run in self._seeds_of(condition, config, golds, fold)]
         if all(run.config == runs[0].config for run in runs if run.seed == runs[0].seed):
@@ -144,6 +147,20 @@ class Plan:
                 "Leave out folds."
             )
         return sorted(runs, key=lambda run: self.design.seeds.index(run.seed))
+
+    def _check_what_is_inherited(self, config: Config, golds: list[EvaluationSet]) -> None:
+        """No `without` can leave out what the encoder or a teacher has learnt from already."""
+        seen = seen_by(load_config(config[TRAIN.reader_key]["encoder"]))
+        for entry in TRAIN.mix(config):
+            if teacher := self._cache.for_training(entry, TRAIN.draw(config)).teacher:
+                seen = seen.adding(Use.TRAINING, teacher.has_seen)
+        for gold in golds:
+            SeenCount.of(seen.uses(gold.examples.text_hashes)).check(
+                "The encoder or a teacher",
+                gold.title,
+                self.design.overlap == "keep",
+                "set overlap: 'keep'",
+            )
 
     def _seeds_of(
         self, condition: Condition, config: Config, golds: list[EvaluationSet], fold: Fold | None

@@ -15,7 +15,8 @@ from aeae.inference.files import predict_to_file, read_inputs
 from aeae.study.runs import RunFolder
 from aeae.training.config import read_config
 from aeae.training.identity import Fingerprints
-from aeae.training.run import train
+from aeae.training.run import train_in_place
+from aeae.training.run_folder import place_to_train
 from aeae.training.workers import Job
 
 
@@ -37,6 +38,9 @@ def _train(run: RunFolder) -> None:
     if not run.path.name.endswith(Fingerprints().of(run.condition, read_json(run.config))):
         raise InputError("The data or the encoder has changed since the launch. Launch again.")
     try:
-        train(Job(read_config(run.config), run.model), recover=True, known_to_match=True)
+        params = read_config(run.config)
+        params["trainer"]["allow_seen"] = True  # the study has left out any overlap, or keeps it
+        with place_to_train(run.model, recover=True, is_staged=False) as place:
+            train_in_place(Job(params, place))
     except ConfigurationError as error:
         raise InputError(str(error)) from None

@@ -23,6 +23,7 @@ from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES, Config, names_a
 
 FREE_TO_CHANGE = (
     "trainer.cuda_device",
+    "trainer.allow_seen",
     "trainer.capture",
     "trainer.read_every",
     "trainer.checkpointer.",

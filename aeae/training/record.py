@@ -1,4 +1,4 @@
-"""What a run's folder says about the run: `run.json`, and the encoder's files."""
+"""What a run's folder says about the run: `run.json`, the encoder's files and the items seen."""
 
 import os
 import platform
@@ -17,9 +17,10 @@ from aeae.archives.names import (
 )
 from aeae.archives.unpacking import read_record
 from aeae.dataset_readers.encoding import TEXTS_KEY
-from aeae.encoders import ENCODER_FOLDER, hub_revision, load_tokenizer
+from aeae.encoders import ENCODER_FOLDER, SEEN_FILE, hub_revision, load_tokenizer
 from aeae.formats import InputError
 from aeae.formats.output import write_json
+from aeae.formats.seen import BY_ITEM, Use
 from aeae.formats.warnings import warn
 from aeae.models import PairClassifier
 
@@ -54,14 +55,17 @@ class Record(TrainerCallback):
             config.save_pretrained(folder / ENCODER_FOLDER)
             tokenizer.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
             revision = hub_revision(tokenizer.config.name_or_path)
+        seen = trainer.seen.adding(Use.SELECTION, dev.mix.labelled_items) if dev else trainer.seen
+        seen.save(folder / ENCODER_FOLDER / SEEN_FILE)
         record = {
             "format": RECORD_FORMAT,
             "encoder": tokenizer.config.name_or_path,
             "encoder_revision": revision,
             "seed": trainer.seed,
-            "train": train.mix.accounts,
+            "train": [account | {BY_ITEM: True} for account in train.mix.accounts],
             "dev": dev.mix.accounts if dev else [],
             "dev_truncated": int(dev.encoded.truncated.sum()) if dev else 0,
+            "dev_learnt_from": trainer.dev_seen.learnt if dev else 0,
             "attempts": [*earlier.get("attempts", []), _environment(trainer)],
         }
         write_json(folder / RECORD, record)

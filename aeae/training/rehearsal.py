@@ -69,7 +69,7 @@ def rehearse_without_data(configs: dict[str, Config]) -> None:
             rows = [{"premise": "a", "hypothesis": "b", "votes": {one: 2}} for one in labels]
             pairs.write_text("".join(json.dumps(row) + "\n" for row in rows))
             config = given | {role.data_key: str(pairs) for role in ROLES if role.mix(given)}
-            config["trainer"] = given["trainer"] | {"cuda_device": -1}
+            config["trainer"] = given["trainer"] | {"cuda_device": -1, "allow_seen": True}
             if config not in built:
                 built.append(config)
                 try:

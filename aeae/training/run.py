@@ -1,6 +1,7 @@
 """A run, from its config to its archive."""
 
 import logging
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from aeae.archives.writing import write_archive
 from aeae.console import without_messages
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
-from aeae.formats.locks import claimed
+from aeae.formats.folders import REPLACEMENT
 from aeae.formats.output import PARTIAL, write_json
 from aeae.training import run_folder
 from aeae.training.checkpointer import check_whole
@@ -33,52 +34,55 @@ from aeae.training.workers import Job
 logger = logging.getLogger(__name__)
 
 
-def train(
-    job: Job, recover: bool = False, force: bool = False, known_to_match: bool = False
-) -> None:
-    """Start or recover a run. Only one that finishes gets an archive.
-
-    With `known_to_match`, the caller has checked by its fingerprint that the folder is this run's.
-    """
-    folder, config = job.folder, job.params.duplicate().as_dict(quiet=True)
-    job.params.pop("evaluation", None)
-    extras = job.params.pop("include_in_archive", [])
-    verify_include_in_archive(extras)
+def train(job: Job, recover: bool = False, force: bool = False) -> None:
+    """Start, recover or replace a run. Only one that finishes gets an archive."""
+    folder = job.folder
     if job.dry_run:
         rehearse(job)
         return
     run_folder.check_usable(folder, recover, force)
+    config = job.params.as_dict(quiet=True)
+    encoder = Path(config["dataset_reader"].get("encoder", "/"))
     files = [file for role in ROLES for file in role.files(config)]
-    record = read_record(folder) if recover else {}  # it has none before its first step
-    if recover:
-        if record and not known_to_match:
-            check_same_run(folder, config, read_json(folder / CONFIG), record)
-        if (folder / ARCHIVE).is_file():
-            logger.info(f"{folder} is already finished.")
-            return
-    with claimed(folder, f"Another process is training in {folder}."):
-        for leftover in folder.glob(f".*{PARTIAL}"):
-            leftover.unlink()
-        if recover and (folder / CHECKPOINT).is_file():
-            _read_as_it_began(job.params, record)
-            job.run()
-        elif recover and (folder / BEST).is_file():  # finished, and its archive was taken away
-            if not (folder / METRICS).is_file():
-                raise InputError(f"{folder} has lost its {CHECKPOINT}. Start again with --force.")
-        else:
-            if run_folder.has_results(folder):
-                logger.info(f"Checking the config before replacing {folder}.")
-                with without_messages(logging.INFO):
-                    rehearse(job)
-            encoder = Path(config["dataset_reader"].get("encoder", "/"))
-            run_folder.clear(folder, [encoder, *files], force)
-            write_json(folder / CONFIG, config)
-            Meta.new().to_file(folder / META_NAME)
-            job.run()
-        _note_how_it_read(folder)
-        check_whole(folder / BEST)  # an archive's own checksum would vouch for damaged weights
-        write_archive(folder, extras)
-        (folder / CHECKPOINT).unlink(missing_ok=True)
+    if not (recover and run_folder.has_weights(folder)):
+        run_folder.check_inputs(folder, [encoder, *files])
+    replaces = force and any(map(run_folder.has_weights, (folder, folder / REPLACEMENT)))
+    if replaces:
+        logger.info(f"Checking the config before replacing {folder}.")
+        with without_messages(logging.INFO):
+            rehearse(job)
+    with run_folder.place_to_train(folder, recover, replaces) as place:
+        if recover and (record := read_record(place)):  # it has none before its first step
+            check_same_run(place, config, read_json(place / CONFIG), record)
+        train_in_place(replace(job, folder=place))
+
+
+def train_in_place(job: Job) -> None:
+    """From wherever the job's folder has got to. The caller holds it, and has checked it."""
+    folder, config = job.folder, job.params.duplicate().as_dict(quiet=True)
+    job.params.pop("evaluation", None)
+    extras = job.params.pop("include_in_archive", [])
+    verify_include_in_archive(extras)
+    if (folder / ARCHIVE).is_file():
+        logger.info(f"{folder} is already finished.")
+        return
+    for leftover in folder.glob(f".*{PARTIAL}"):
+        leftover.unlink()
+    if (folder / CHECKPOINT).is_file():
+        _read_as_it_began(job.params, read_record(folder))
+        job.run()
+    elif (folder / BEST).is_file():  # finished, and its archive was taken away
+        if not (folder / METRICS).is_file():
+            raise InputError(f"{folder} has lost its {CHECKPOINT}. Start again with --force.")
+    else:
+        run_folder.clear(folder)
+        write_json(folder / CONFIG, config)
+        Meta.new().to_file(folder / META_NAME)
+        job.run()
+    _note_how_it_read(folder)
+    check_whole(folder / BEST)  # an archive's own checksum would vouch for damaged weights
+    write_archive(folder, extras)
+    (folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 def _read_as_it_began(params: Params, record: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import inspect
 import json
 import math
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Optional
@@ -20,6 +21,7 @@ from aeae.devices import PRECISIONS, autocast, choose_precision
 from aeae.exits import on_request_to_stop
 from aeae.formats import InputError
 from aeae.formats.errors import listed
+from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
 from aeae.formats.texts import check_same_kind
 from aeae.models import PairClassifier
 from aeae.models.tally import Tally
@@ -49,6 +51,7 @@ class ResumableTrainer(Loop):
     read_every : Updates between readings of the loss, each of which waits for the device. By
         default it is 50 on a GPU, but 1 on a CPU or if the config has callbacks.
     record_dynamics : Keep the probabilities that each training example gets, for `aeae audit`.
+    allow_seen : Train although over 5% of dev is among the items that the model learns from.
     """
 
     def __init__(
@@ -58,13 +61,19 @@ class ResumableTrainer(Loop):
         capture: bool = False,
         read_every: Optional[int] = None,
         record_dynamics: bool = False,
+        allow_seen: bool = False,
         **kwargs: Any,
     ) -> None:
         if unknown := kwargs.keys() - inspect.signature(UpstreamTrainer).parameters.keys():
             raise InputError(f"The trainer has no parameter {listed(sorted(unknown))}.")
         if precision not in PRECISIONS or kwargs.get("use_amp"):
             raise InputError('Set trainer.precision to "auto", "bf16" or "float32"; not use_amp.')
-        for name, value in [("capture", capture), ("record_dynamics", record_dynamics)]:
+        switches = {
+            "capture": capture,
+            "record_dynamics": record_dynamics,
+            "allow_seen": allow_seen,
+        }
+        for name, value in switches.items():
             if type(value) is not bool:
                 raise InputError(f"Set trainer.{name} to true or false.")
         if read_every is not None and (type(read_every) is not int or read_every < 1):
@@ -72,6 +81,8 @@ class ResumableTrainer(Loop):
         has_callbacks = bool(kwargs.get("callbacks"))
         super().__init__(*args, **kwargs)
         self._check_parts()
+        if self.dev_loader is not None:  # a run that has begun goes on as it began
+            self.dev_seen.check("The model", "dev", allow_seen or self.checkpointer.path.exists())
         self.folder = Path(self.serialization_dir)
         self.precision = self._precision(precision)
         on_cpu = self.cuda_device.type == "cpu"
@@ -105,6 +116,16 @@ class ResumableTrainer(Loop):
             return record["attempts"][0]["precision"]
         config = self.data_loader.reader.tokenizer.config
         return choose_precision(asked, self.cuda_device, config)
+
+    @cached_property
+    def seen(self) -> SeenItems:
+        """What the model had learnt from before this run, and what it learns from in it."""
+        train = self.data_loader
+        return train.reader.seen.adding(Use.TRAINING, train.mix.labelled_items)
+
+    @property
+    def dev_seen(self) -> SeenCount:
+        return SeenCount.of(self.seen.uses(self.dev_loader.mix.examples.text_hashes) & LEARNT)
 
     @property
     def recovered_updates(self) -> int:

@@ -24,9 +24,13 @@ _NO_ANSWER = re.compile(r"[-–—._?]+")
 
 @dataclass(frozen=True)
 class SetAudit(VoteSet):
-    """One set. `number` is how many votes an item it is compared at, in the bins `ranges`."""
+    """One set, with each witness's opinion of its items.
+
+    `number` is how many votes an item it is compared at, in the bins `ranges`.
+    """
 
     witnesses: list[Witness]
+    opinions: list[np.ndarray]
     number: int
     ranges: list[tuple[int, int]]
 
@@ -57,17 +61,13 @@ class SetAudit(VoteSet):
         }
 
     @cached_property
-    def _opinions(self) -> list[np.ndarray]:
-        return [witnesses.opinion(one, self) for one in self.witnesses]
-
-    @cached_property
     def suspicion(self) -> Suspicion:
-        return suspicion(self.votes, self._opinions)
+        return suspicion(self.votes, self.opinions)
 
     @property
     def models(self) -> list[tuple[str, int]]:
         """Each one that helps to rank the votes, and how many of the items it covers."""
-        covered = (int((~np.isnan(q[:, 0])).sum()) for q in self._opinions)
+        covered = (int((~np.isnan(q[:, 0])).sum()) for q in self.opinions)
         return list(zip((one.name for one in self.witnesses), covered, strict=True))
 
     @property
@@ -86,10 +86,9 @@ class SetAudit(VoteSet):
 
     @cached_property
     def notes(self) -> list[str]:
-        return [*(f"On reading the file: {one}." for one in self.votes.caveats), *self.own_notes()]
+        return list(self._notes())
 
-    def own_notes(self) -> Iterator[str]:
-        """Those that the reader has not warned of."""
+    def _notes(self) -> Iterator[str]:
         totals = self.votes.counts.sum(axis=1)
         for mark in filter(_NO_ANSWER.fullmatch, self.votes.labels):
             yield (
@@ -151,6 +150,7 @@ class Audit:
 
     sets: dict[str, SetAudit]
     number: int
+    warnings: tuple[str, ...] = ()
 
     @property
     def stamp(self) -> str:
@@ -178,6 +178,7 @@ class Audit:
             "equal_votes": self.number,
             "sets": {name: one.to_json() for name, one in self.sets.items()},
             "differences": {name: _as_json(own) for name, own in self.differences.items()},
+            "warnings": list(self.warnings),
         }
 
 

@@ -20,6 +20,7 @@ from aeae.formats.labels import LabelOrder
 from aeae.formats.names import apart
 from aeae.formats.options import Reading
 from aeae.formats.slices import By, NoSuchField, check_found, field_names
+from aeae.formats.warnings import gathering
 
 _ON_RUNS = (
     " Audit a file that it trained on. Ids that are bare numbers count only if that file has not "
@@ -41,6 +42,7 @@ def audit(
     where: Where = None,
     map: LabelMap = None,
     gold_map: LabelMap = None,
+    allow_seen: bool = False,
 ) -> Audit:
     """Audit sets of votes, by name. `load` explains what they may be, and the other arguments.
 
@@ -52,16 +54,24 @@ def audit(
         raise InputError("Expected sets of votes by name, as in {'mine': 'votes.csv'}.")
     if equal_votes is not None and equal_votes < 2:
         raise InputError("Agreement needs at least 2 votes an item.")
-    columns = Columns.of(columns)
-    files = [] if predictions is None else as_seeds(predictions, labels, columns)
-    given = [Witness(mapped_predictions(one, map)) for one in files]
-    of_run = [] if run is None else witnesses.of_run(Path(run), map)
-    reading = Reading(gold_labels, columns, where, gold_map, by=field_names(by), for_audit=True)
-    if everyone := [*given, *of_run]:
-        reading = replace(reading, likely_labels=everyone[0].predictions.labels)
-    sets = _read_sets(named, reading, labels)
-    columns.check_all_seen()
+    with gathering() as warnings:
+        columns = Columns.of(columns)
+        files = [] if predictions is None else as_seeds(predictions, labels, columns)
+        given = [Witness(mapped_predictions(one, map)) for one in files]
+        of_run = [] if run is None else witnesses.of_run(Path(run), map)
+        reading = Reading(gold_labels, columns, where, gold_map, by=field_names(by), for_audit=True)
+        if everyone := [*given, *of_run]:
+            reading = replace(reading, likely_labels=everyone[0].predictions.labels)
+        sets = _read_sets(named, reading, labels)
+        columns.check_all_seen()
+        found = _audit_of(sets, _heard(sets, given, of_run, run), equal_votes, allow_seen)
+    return replace(found, warnings=tuple(warnings))
 
+
+def _heard(
+    sets: list[VoteSet], given: list[Witness], of_run: list[Witness], run: object
+) -> dict[str, list[Witness]]:
+    """Those that speak of each set."""
     heard: dict[str, list[Witness]] = {one.name: [] for one in sets}
     for source, own in [*((one.predictions.source, [one]) for one in given), (run, of_run)]:
         pairs = [(found, one) for one in own for found in witnesses.sets_of(one, sets)]
@@ -70,18 +80,26 @@ def audit(
             raise InputError(f"{source} has no item in common with {' or '.join(heard)}.{advice}")
         for found, one in pairs:
             heard[found.name].append(one)
+    return heard
+
+
+def _audit_of(
+    sets: list[VoteSet], heard: dict[str, list[Witness]], equal_votes: int | None, allow_seen: bool
+) -> Audit:
     most = max(int(one.votes.counts.sum(axis=1).max()) for one in sets)
     if equal_votes and equal_votes > most:
         raise InputError(f"No item has {equal_votes:,} votes to compare at. The most is {most:,}.")
     usual = filter(None, (agreement.usual_number(one.votes) for one in sets))
     number = equal_votes or min(usual, default=2)
-    widened = [_widened(one, heard[one.name]) for one in sets]
-    ranges = spread.bins(number, max(len(votes.labels) for votes in widened))
-    audits = [
-        SetAudit(one.name, votes, one.data, heard[one.name], number, ranges)
-        for one, votes in zip(sets, widened, strict=True)
-    ]
-    return Audit({one.name: one for one in audits}, number)
+    sets = [replace(one, votes=_widened(one, heard[one.name])) for one in sets]
+    ranges, audits = spread.bins(number, max(len(one.votes.labels) for one in sets)), {}
+    for one in sets:
+        own = heard[one.name]
+        for witness in own:
+            witnesses.check_unseen(witness, one, allow_seen)
+        opinions = [witnesses.opinion(witness, one) for witness in own]
+        audits[one.name] = SetAudit(one.name, one.votes, one.data, own, opinions, number, ranges)
+    return Audit(audits, number)
 
 
 def _read_sets(

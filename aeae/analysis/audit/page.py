@@ -12,10 +12,11 @@ from aeae.analysis.audit.findings import Audit, SetAudit
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.exhibits import Exhibits
-from aeae.analysis.report.folder import AUDIT, METRICS_FILE, checksums, write_files
+from aeae.analysis.report.folder import METRICS_FILE, checksums, write_files
 from aeae.analysis.report.page import Group, render
 from aeae.analysis.tables import Table
 from aeae.corpora.provenance import SYNTHETIC
+from aeae.formats.folders import AUDIT
 from aeae.formats.names import slugs
 
 AUDIT_FORMAT = 1

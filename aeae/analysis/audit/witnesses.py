@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from aeae.analysis.loading import join
+from aeae.analysis.loading.seen import count_seen
 from aeae.corpora import DataFile
+from aeae.corpora.provenance import is_made_from
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.dynamics import Dynamics, read_dynamics
 from aeae.formats.label_maps import LabelMap, mapped_predictions
-from aeae.formats.matching import check_row_numbers, is_made_from, rows_for
+from aeae.formats.matching import rows_for
 from aeae.formats.warnings import warn
 
 
@@ -42,7 +44,8 @@ class Witness:
     def rows_for(self, own: VoteSet) -> np.ndarray:
         """Each item's row in `predictions`, or -1."""
         if own.name not in self._rows:
-            self._rows[own.name] = rows_for(own.votes, own.name, self.predictions, True)
+            file, is_its_source = self.predictions, is_made_from(self.predictions.meta, own.data)
+            self._rows[own.name] = rows_for(own.votes, own.name, file, True, is_its_source)
         return self._rows[own.name]
 
 
@@ -74,7 +77,7 @@ def sets_of(witness: Witness, sets: Sequence[VoteSet]) -> list[VoteSet]:
 def _meant_among(numbered: list[VoteSet], witness: Witness) -> list[VoteSet]:
     """Bare numbers are ids in any file, so its meta decides. A run's meta always does."""
     file = witness.predictions
-    its_own = [one for one in numbered if one.data and is_made_from(file, one.data.sha256)]
+    its_own = [one for one in numbered if is_made_from(file.meta, one.data)]
     if its_own or witness.sightings:
         return its_own
     for first, second in combinations(numbered, 2):
@@ -86,10 +89,18 @@ def _meant_among(numbered: list[VoteSet], witness: Witness) -> list[VoteSet]:
     return numbered
 
 
+def check_unseen(witness: Witness, own: VoteSet, allow_seen: bool) -> None:
+    """A model that has learnt the votes would vouch for their mistakes."""
+    rows = witness.rows_for(own)
+    known = np.flatnonzero(rows >= 0)
+    votes = own.votes if len(known) == len(rows) else own.votes.take(known)
+    count = count_seen(witness.predictions, rows[known], votes, own.data)
+    count.check(witness.predictions.source, own.name, allow_seen)
+
+
 def opinion(witness: Witness, own: VoteSet) -> np.ndarray:
     """Its probabilities `[items, labels]`, with NaN for the items that it lacks."""
     file = witness.predictions
-    check_row_numbers(own.votes, own.name, own.data.sha256 if own.data else None, file)
     rows, probs = witness.rows_for(own), join.probs_in_order(file, own.votes.labels, own.name)
     known = np.flatnonzero(rows >= 0)
     if missing := len(rows) - len(known):

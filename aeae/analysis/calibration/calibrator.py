@@ -1,26 +1,31 @@
 """A fitted calibrator, and what it does to predictions."""
 
 from dataclasses import dataclass, field, replace
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
+from aeae.analysis.calibration.identities import Identity, in_order_of
 from aeae.analysis.calibration.members import (
     check_number,
+    combined,
     combined_meta,
-    in_order_of,
     read_members,
     side_by_side,
 )
 from aeae.analysis.calibration.methods import STACK
+from aeae.analysis.calibration.own_items import OwnItems
 from aeae.analysis.loading.evaluation import ROUNDED
 from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.metrics.temperature import FLOOR, floored_log
-from aeae.formats import Predictions
+from aeae.formats import InputError, Predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.output import write_json
+from aeae.formats.seen import Use
+from aeae.formats.text_hashes import packed, unpacked
 from aeae.formats.warnings import warn
 
 
@@ -28,7 +33,7 @@ from aeae.formats.warnings import warn
 class Calibrator:
     """`softmax(weights @ log q + bias)`. A temperature T is the weights `I / T` and no bias.
 
-    For a stack, `q` holds the models of `members` side by side. A model with no name is None.
+    It belongs to its `models`, which for a stack stand side by side in `q`.
     """
 
     method: str
@@ -36,7 +41,8 @@ class Calibrator:
     weights: np.ndarray
     bias: np.ndarray
     fitted_on: dict[str, Any] = field(default_factory=dict)
-    members: tuple[str | None, ...] = ()
+    models: tuple[Identity, ...] = (Identity(),)
+    own_items: OwnItems = field(default_factory=OwnItems)
 
     @property
     def temperature(self) -> float:
@@ -54,12 +60,27 @@ class Calibrator:
         """
         members = read_members(predictions, labels)
         check_number(members, self.method)
-        if self.method == STACK:
-            members = in_order_of(self.members, members)
-        elif _fit_of(self.step) in map(_fit_of, members[0].meta.get("calibrators", [])):
-            warn(f"{members[0].source} already has such a calibrator, and so is calibrated twice.")
-        logits = self.logits(side_by_side(members, self.labels, "the calibrator"))
-        return calibrated(members, self.labels, logits, self.step)
+        members = in_order_of(self.models, members)
+        if self.method != STACK:
+            self._check_new_to(members[0].meta, members[0].source)
+        q, rows = side_by_side(members, self.labels, "the calibrator"), combined(members)
+        uses = Use.CALIBRATION * self.own_items.among(rows, q)
+        step = self.step
+        if len(self.own_items.texts) and not rows.text_hashes.all():
+            step["texts"] = packed(self.own_items.texts)  # for the gold's texts to be matched to
+        return calibrated(members, self.labels, self.logits(q), step, uses)
+
+    def check_belongs_to(self, meta: dict[str, Any], source: str) -> None:
+        """That it may go on the one model that `meta` describes."""
+        self.models[0].check(Identity.of(meta), source)
+        self._check_new_to(meta, source)
+
+    def _check_new_to(self, meta: dict[str, Any], source: str) -> None:
+        is_named = self.models[0].name is not None  # then it was fitted after the earlier one
+        if not is_named and _fit_of(self.step) in map(_fit_of, meta.get("calibrators", [])):
+            raise InputError(
+                f"{source} already has such a calibrator, and would be calibrated twice."
+            )
 
     @property
     def step(self) -> dict[str, Any]:
@@ -73,9 +94,13 @@ class Calibrator:
         body: dict[str, Any] = {"weights": self.weights.tolist(), "bias": self.bias.tolist()}
         if self.method == "temperature":
             body = {"temperature": self.temperature}
-        if self.method == STACK:
-            body["members"] = self.members
-        write_json(Path(path), head | body | {"fitted_on": self.fitted_on})
+        origin = {
+            "members": [model.name for model in self.models],
+            "fingerprints": [model.fingerprint for model in self.models],
+            "fitted_on": self.fitted_on,
+            "own_items": {key: packed(own) for key, own in vars(self.own_items).items()},
+        }
+        write_json(Path(path), head | body | origin)
 
     @classmethod
     def load(cls, path: str | Path) -> "Calibrator":
@@ -83,7 +108,9 @@ class Calibrator:
 
         saved = stored.read(Path(path))
         weights, bias = saved.weights_and_bias()
-        return cls(saved.method, saved.labels, weights, bias, saved.fitted_on, saved.members)
+        models = tuple(starmap(Identity, zip_longest(saved.members or [None], saved.fingerprints)))
+        own_items = OwnItems(**{key: unpacked(own) for key, own in saved.own_items.items()})
+        return cls(saved.method, saved.labels, weights, bias, saved.fitted_on, models, own_items)
 
 
 def _fit_of(step: dict[str, Any]) -> tuple[Any, Any]:
@@ -91,9 +118,13 @@ def _fit_of(step: dict[str, Any]) -> tuple[Any, Any]:
 
 
 def calibrated(
-    members: list[Predictions], labels: tuple[str, ...], logits: np.ndarray, step: dict[str, Any]
+    members: list[Predictions],
+    labels: tuple[str, ...],
+    logits: np.ndarray,
+    step: dict[str, Any],
+    uses: np.ndarray,
 ) -> Predictions:
-    """The members' rows with new logits, and `step` added to the calibrators in their meta."""
+    """The members' rows with new logits and further `uses`, and `step` added to their meta."""
     floored = np.array([(one.probs < FLOOR).any(axis=1) for one in members])
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
@@ -102,5 +133,7 @@ def calibrated(
         step = step | {"zeros": int(floored.any(axis=0).sum())}
     meta = combined_meta(members, STACK) if step["method"] == STACK else members[0].meta
     meta = meta | {"calibrators": [*meta.get("calibrators", []), step]}
-    probs = softmax(logits, axis=1)
-    return replace(members[0], labels=labels, probs=probs, logits=logits, meta=meta)
+    rows, probs = combined(members), softmax(logits, axis=1)
+    return replace(
+        rows, labels=labels, probs=probs, logits=logits, meta=meta, uses=rows.uses | uses
+    )

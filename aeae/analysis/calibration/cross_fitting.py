@@ -27,6 +27,7 @@ from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
+from aeae.formats.seen import Use
 from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
@@ -95,6 +96,7 @@ def cross_fit(
         gold_map=gold_map,
         groups=groups,
         allow_missing=allow_missing,
+        allow_seen=True,  # nothing is scored yet
         name=name,
     )
     return cross_fit_each(members, [evaluation], method, folds)[0]
@@ -111,7 +113,7 @@ def cross_fit_each(
         raw = replace(raw, uids=first.votes.uids)
     q = side_by_side(members, first.votes.labels, first.name)
     logits, covered = np.empty_like(raw.probs), np.zeros(len(raw), bool)
-    wholes, is_second_fit = [], False
+    wholes, uses = [], np.full(len(raw), Use.CROSS_FITTING)
     for evaluation in evaluations:
         item_of = {uid: item for item, uid in enumerate(evaluation.votes.uids)}
         items = np.array([item_of.get(uid, -1) for uid in raw.uids])
@@ -119,7 +121,7 @@ def cross_fit_each(
             raise InputError(
                 f"{evaluation.name} shares items with another gold set. Give just one."
             )
-        is_second_fit |= _warned_of_a_second_fit(members, evaluation)
+        uses[(items >= 0) & _cross_fitted_before(members, evaluation, items)] = Use.CALIBRATION
         fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
         wholes.append(with_origin(fitted.whole, evaluation, members))
         _tell_of(fitted, f"{raw.source} on {evaluation.name}")
@@ -131,18 +133,25 @@ def cross_fit_each(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
     step = {"method": method, "on": list(map(described, evaluations)), "folds": folds}
-    step |= {"second_fit": True} if is_second_fit else {}
-    return calibrated([raw, *members[1:]], first.votes.labels, logits, step), wholes[0]
+    uses[~covered] = Use.CALIBRATION * wholes[0].own_items.among(raw, q)[~covered]
+    return calibrated([raw, *members[1:]], first.votes.labels, logits, step, uses), wholes[0]
 
 
-def _warned_of_a_second_fit(members: list[Predictions], evaluation: Evaluation) -> bool:
-    fitted = [one for one in members if cross_fitted_on(one.meta, evaluation.data)]
-    for member in fitted:
-        warn(
-            f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
-            "carry each item's votes, so a second fit leaks a little of them."
-        )
-    return bool(fitted)
+def _cross_fitted_before(
+    members: list[Predictions], evaluation: Evaluation, items: np.ndarray
+) -> np.ndarray:
+    """Which rows were. The other folds' rows carry their votes, which a second fit would learn."""
+    found = np.zeros(len(items), bool)
+    for member in members:
+        own = member.uses & Use.CROSS_FITTING > 0
+        own |= not own.any() and cross_fitted_on(member.meta, evaluation.data)
+        if own[items >= 0].any():
+            warn(
+                f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
+                "carry each item's votes, so this second fit learns from them."
+            )
+        found |= own
+    return found
 
 
 def _tell_of(fitted: CrossFit, source: str) -> None:

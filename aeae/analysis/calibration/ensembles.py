@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aeae.analysis.calibration.members import combined_meta, read_members
+from aeae.analysis.calibration.members import combined, combined_meta, read_members
 from aeae.analysis.loading.inputs import Recipe
 from aeae.formats import Predictions
 from aeae.formats.columns import ColumnNames, Columns
@@ -20,4 +20,4 @@ def ensemble(
     read = read_members(members, labels, columns, map)
     columns.check_all_seen()
     probs = np.mean([one.probs for one in read], axis=0)
-    return replace(read[0], probs=probs, logits=None, meta=combined_meta(read, "mean"))
+    return replace(combined(read), probs=probs, logits=None, meta=combined_meta(read, "mean"))

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.analysis.calibration.calibrator import Calibrator
-from aeae.analysis.calibration.members import check_number, name_of, read_members
-from aeae.analysis.calibration.methods import METHODS, STACK
+from aeae.analysis.calibration.identities import Identity
+from aeae.analysis.calibration.members import check_number, combined, read_members
+from aeae.analysis.calibration.methods import METHODS
+from aeae.analysis.calibration.own_items import OwnItems
 from aeae.analysis.loading import Evaluation, Gold, load
 from aeae.analysis.loading.inputs import Recipe
+from aeae.analysis.loading.join import by_index
 from aeae.analysis.metrics.temperature import HIGHEST
 from aeae.corpora import DataFile
 from aeae.formats import Examples, InputError, Predictions
@@ -19,6 +22,7 @@ from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
+from aeae.formats.seen import BY_ITEM
 from aeae.formats.warnings import warn
 
 
@@ -54,6 +58,7 @@ def fit_calibrator(
         gold_map=gold_map,
         groups=groups,
         allow_missing=allow_missing,
+        allow_seen=True,  # nothing is scored yet
         name=name,
     )
     calibrator = fit(method, evaluation.votes, members_q(evaluation))
@@ -74,8 +79,13 @@ def members_q(evaluation: Evaluation) -> np.ndarray:
 def with_origin(
     calibrator: Calibrator, evaluation: Evaluation, members: list[Predictions]
 ) -> Calibrator:
-    names = tuple(map(name_of, members)) if calibrator.method == STACK else ()
-    return replace(calibrator, fitted_on=described(evaluation), members=names)
+    votes = evaluation.votes
+    return replace(
+        calibrator,
+        fitted_on=described(evaluation) | {BY_ITEM: True},
+        models=tuple(Identity.of(member.meta) for member in members),
+        own_items=OwnItems.of(votes, by_index(votes, combined(members)), members_q(evaluation)),
+    )
 
 
 def described(evaluation: Evaluation) -> dict[str, Any]:

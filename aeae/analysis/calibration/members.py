@@ -1,7 +1,5 @@
 """The models that a calibrator or an ensemble is given, with their rows lined up."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -15,10 +13,10 @@ from aeae.analysis.loading.inputs import Recipe, as_seeds
 from aeae.analysis.loading.join import probs_in_order
 from aeae.formats import InputError, Predictions
 from aeae.formats.columns import ColumnNames
-from aeae.formats.errors import listed, shown
+from aeae.formats.errors import counted, shown
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
-from aeae.formats.warnings import warn
+from aeae.formats.text_hashes import NO_TEXT, comparable
 
 
 def read_members(
@@ -31,6 +29,7 @@ def read_members(
 
 def _lined_up(other: Predictions, first: Predictions) -> Predictions:
     probs = probs_in_order(other, first.labels, first.source)
+    other = replace(other, labels=first.labels, probs=probs, logits=None)
     if other.positional != first.positional:
         raise InputError("Arrays have no ids, so they cannot be averaged with files.")
     if other.uids != first.uids:
@@ -40,10 +39,34 @@ def _lined_up(other: Predictions, first: Predictions) -> Predictions:
                 f"{first.source} and {other.source} cover different items: {len(odd):,} ids, "
                 f"such as {shown(min(odd))}, are in only one."
             )
-        order = [rows[uid] for uid in first.uids]
-        probs, texts = probs[order], other.texts and [other.texts[row] for row in order]
-        other = replace(other, uids=first.uids, texts=texts, places=())
-    return replace(other, labels=first.labels, probs=probs, logits=None)
+        other = other.take([rows[uid] for uid in first.uids])
+    _check_texts(first, other)
+    return other
+
+
+def _check_texts(first: Predictions, other: Predictions) -> None:
+    """Two models may have been given different columns of one file."""
+    ours, theirs = first.text_hashes, other.text_hashes
+    differing = np.flatnonzero(comparable(ours, theirs) & (ours != theirs))
+    have_one_source = first.meta.get("data") and first.meta["data"] == other.meta.get("data")
+    if len(differing) and not have_one_source:
+        raise InputError(
+            f"{first.source} and {other.source} give different sentences for "
+            f"{counted(len(differing), 'id')}, such as {shown(first.uids[differing[0]])}. "
+            "They are probably for different data sets or splits."
+        )
+
+
+def combined(members: Sequence[Predictions]) -> Predictions:
+    """The first member's rows, with all that any member knows of their items."""
+    hashes = np.stack([one.text_hashes for one in members])
+    first_known = (hashes != NO_TEXT).argmax(axis=0)
+    return replace(
+        members[0],
+        text_hashes=hashes[first_known, np.arange(hashes.shape[1])],
+        uses=np.bitwise_or.reduce([one.uses for one in members]),
+        warnings=tuple(chain.from_iterable(one.warnings for one in members)),
+    )
 
 
 def check_number(members: Sequence[Predictions], method: str) -> None:
@@ -70,44 +93,3 @@ def combined_meta(members: Sequence[Predictions], how: str) -> dict[str, Any]:
         if seen := list(unique_everseen(chain(*lists), key=repr)):
             meta[key] = seen
     return meta
-
-
-def name_of(member: Predictions) -> str | None:
-    """What a model's predictions have in common, whichever items they are for."""
-    meta = member.meta
-    if "model" not in meta:
-        return None
-    parts = [meta["model"], *(f"{key} {meta[key]}" for key in ("seed", "method") if key in meta)]
-    if "training_data" in meta:
-        data = json.dumps(meta["training_data"], sort_keys=True).encode()
-        parts.append(f"data {hashlib.sha256(data).hexdigest()[:8]}")
-    parts += ["Monte Carlo dropout"] * ("mc_dropout" in meta)
-    parts += [step["method"] for step in meta.get("calibrators", [])]
-    return ", ".join(map(str, parts))
-
-
-def in_order_of(names: Sequence[str | None], members: list[Predictions]) -> list[Predictions]:
-    """The members that a stack with these `names` takes. Where names cannot tell, by position."""
-    if len(members) != len(names):
-        raise InputError(
-            f"The stack takes {len(names)} models, as in `aeae ensemble PRED... --load FILE`, "
-            f"and was given {len(members)}."
-        )
-    given = list(map(name_of, members))
-    known = {name for name in names if name and names.count(name) == given.count(name) == 1}
-    others = [at for at, name in enumerate(given) if name not in known]
-    in_turn = iter(others)
-    order = [given.index(name) if name in known else next(in_turn) for name in names]
-    for name, at in zip(names, order, strict=True):
-        member, own = members[at], given[at]
-        if None not in (name, own) and name != own:
-            raise InputError(
-                f"{member.source} is from {own}, where the stack has {name}. If those are one "
-                "model, change its name among `members` in the stack's file."
-            )
-    if len(others) > 1:
-        warn(
-            "The files do not tell their models apart, so they are taken in the order in which "
-            f"the stack was fitted: {listed(members[at].source for at in others)}."
-        )
-    return [members[at] for at in order]

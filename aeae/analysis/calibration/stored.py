@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator, mode
 
 from aeae.formats.containers import read_json
 from aeae.formats.schema import checked
+from aeae.formats.text_hashes import unpacked
 
 FORMAT = 1
 
@@ -23,6 +24,15 @@ class StoredCalibrator(BaseModel):
     bias: list[float] = []
     fitted_on: dict[str, Any] = {}
     members: tuple[str | None, ...] = ()
+    fingerprints: tuple[str | None, ...] = ()
+    own_items: dict[Literal["texts", "numbers"], str] = {}
+
+    @field_validator("own_items")
+    @classmethod
+    def _are_packed(cls, hashes: dict[str, str]) -> dict[str, str]:
+        for own in hashes.values():
+            unpacked(own)
+        return hashes
 
     @field_validator("format")
     @classmethod

@@ -16,27 +16,28 @@ def cover(figure: Figure) -> None:
     for text in texts:
         own = _characters(font_manager.findfont(text.get_fontproperties()))
         lacking = {char for char in text.get_text() if char.isprintable()} - own
-        families = _families("".join(sorted(lacking)))
+        families, absent = _families("".join(sorted(lacking)))
         text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
+        if absent:
+            warn(
+                f"No font on this machine has {absent}, so figures show boxes there. "
+                "Install one that does, such as a Noto font, and run this again."
+            )
 
 
 @cache
-def _families(characters: str) -> list[str]:
-    """Few fonts that have them between them."""
+def _families(characters: str) -> tuple[list[str], str]:
+    """Few fonts that have them between them, and the characters that no font has."""
     lacking, families = set(characters), []
     while lacking:
         counts = {file: len(lacking & _characters(file)) for file in _installed()}
         if not any(counts.values()):
-            warn(
-                f"No font on this machine has {''.join(sorted(lacking))}, so figures show boxes "
-                "there. Install one that does, such as a Noto font, and run this again."
-            )
             break
         best = max(counts, key=counts.__getitem__)
         font_manager.fontManager.addfont(best)  # Matplotlib's own list may be out of date
         families.append(font_manager.get_font(best).family_name)
         lacking -= _characters(best)
-    return families
+    return families, "".join(sorted(lacking))
 
 
 @cache

@@ -11,6 +11,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from aeae.analysis.figures import fonts
+from aeae.formats.warnings import gathering
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both are safe for colour-blind readers.
 COLOURS = (
@@ -60,7 +61,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
     """A `png` or a `pdf`, with no date in it, so that a second run gives the same bytes."""
     file = BytesIO()
     metadata = {"CreationDate": None} if kind == "pdf" else None
-    with styled():
+    with styled(), gathering():  # it draws more than once, and should warn once
         figure.savefig(file, format=kind, dpi=220, metadata=metadata)
     return file.getvalue()
 

@@ -11,27 +11,25 @@ from numpy.typing import ArrayLike
 from aeae.analysis.loading import join
 from aeae.analysis.loading.arrays import numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
-from aeae.analysis.loading.seen import (
-    calibrated_on,
-    cross_fitted_twice,
-    taught_from,
-    trained_on,
-)
+from aeae.analysis.loading.seen import count_seen
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.per_item import item_columns
 from aeae.corpora import DataFile
+from aeae.corpora.provenance import is_made_from
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.columns import ColumnNames, Columns
 from aeae.formats.containers import keeping_pipes
+from aeae.formats.errors import counted, listed
 from aeae.formats.filters import Where
 from aeae.formats.frames import data_frame
 from aeae.formats.label_maps import LabelMap, mapped_order, mapped_predictions
 from aeae.formats.labels import LabelOrder, is_nli, label_order
-from aeae.formats.matching import check_row_numbers, rows_for
+from aeae.formats.matching import rows_for
 from aeae.formats.options import Reading
+from aeae.formats.seen import SeenCount
 from aeae.formats.slices import By, field_names, in_order
 from aeae.formats.spellings import as_typed
-from aeae.formats.warnings import warn
+from aeae.formats.warnings import gathering, warn
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -45,7 +43,8 @@ class Evaluation:
     """Each of `recipes` is `[seeds, items, labels]`, in the order of `votes`.
 
     `missing` counts the gold items left out, and `meta` describes each recipe's seeds. `warnings`
-    says why scores may be wrong.
+    holds each one that reading and joining the files gave. `seen` counts the items that each
+    recipe's models have seen: the most of any seed.
     """
 
     name: str
@@ -55,6 +54,7 @@ class Evaluation:
     missing: int = 0
     meta: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    seen: dict[str, SeenCount] = field(default_factory=dict)
 
     def distributions(self, recipe: str) -> Distributions:
         return Distributions.of(self.votes, self.recipes[recipe])
@@ -88,6 +88,7 @@ def load(
     gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
+    allow_seen: bool = False,
     name: str | None = None,
     by: By = None,
 ) -> Evaluation:
@@ -98,7 +99,8 @@ def load(
     gold's row order. `labels` orders what is unnamed; `gold_labels` does so for the gold alone.
     `groups` `[items]` marks dependent items. With `allow_missing`, only the items that every file
     covers are kept, so that comparisons stay paired. `columns` gives your names for the files'
-    fields, and `name` is what tables and figures call the gold set.
+    fields, and `name` is what tables and figures call the gold set. A model that has learnt from
+    over 5% of the items is refused, unless `allow_seen` is given.
 
     `where` keeps some of the gold's rows, as in `"split=dev"` or `["split=dev", "status!=bad"]`.
     `map` renames the predictions' labels and `gold_map` the gold's, as in `"a=b,skip="`.
@@ -108,99 +110,93 @@ def load(
     """
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
-    columns = Columns.of(columns)
-    seeds = {
-        recipe: [mapped_predictions(seed, map) for seed in as_seeds(given, labels, columns)]
-        for recipe, given in recipes.items()
-    }
-    first = next(iter(seeds.values()))[0]
-    reading = Reading(
-        gold_labels, columns, where, gold_map, likely_labels=first.labels, by=field_names(by)
-    )
-    votes, data = as_votes(gold, reading, labels)
-    columns.check_all_seen()
+    with gathering() as warnings:
+        columns = Columns.of(columns)
+        seeds = {
+            recipe: [mapped_predictions(seed, map) for seed in as_seeds(given, labels, columns)]
+            for recipe, given in recipes.items()
+        }
+        first = next(iter(seeds.values()))[0]
+        reading = Reading(
+            gold_labels, columns, where, gold_map, likely_labels=first.labels, by=field_names(by)
+        )
+        votes, data = as_votes(gold, reading, labels)
+        columns.check_all_seen()
+        if groups is not None:
+            votes = replace(votes, groups=numbered_groups(groups, len(votes)))
+        source = str(gold) if is_path(gold) else name or "the gold"
+        votes = join.widened(votes, source, join.by_index(votes, first))
+        if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
+            votes = replace(votes, order=mapped_order(label_order(labels), map))
+        named = (gold_labels, gold_map, labels, map, list(getattr(gold, "columns", ())))
+        typed = as_typed(set(votes.labels) - {*votes.typed}, *named, [*first.typed.values()])
+        votes = replace(votes, typed=votes.typed | typed)
+        title = name or (data.title if data else "Gold")
+        evaluation = _joined(
+            Evaluation(title, votes, {}, data), source, seeds, allow_missing, allow_seen
+        )
+    return replace(evaluation, warnings=tuple(warnings))
+
+
+def _joined(
+    gold: Evaluation,
+    source: str,
+    seeds: dict[str, list[Predictions]],
+    allow_missing: bool,
+    allow_seen: bool,
+) -> Evaluation:
+    """`gold` has no recipes yet, and `source` is what messages call it."""
+    votes, data = gold.votes, gold.data
     seeds = {recipe: [join.by_index(votes, seed) for seed in own] for recipe, own in seeds.items()}
-    files = [seed for recipe in seeds.values() for seed in recipe]
-    if groups is not None:
-        votes = replace(votes, groups=numbered_groups(groups, len(votes)))
-    source = str(gold) if is_path(gold) else "the gold"
-    for file in files:
-        check_row_numbers(votes, source, data.sha256 if data else None, file)
-    rows = {id(file): rows_for(votes, source, file, allow_missing) for file in files}
+    files = [seed for own in seeds.values() for seed in own]
+    rows = {
+        id(file): rows_for(votes, source, file, allow_missing, is_made_from(file.meta, data))
+        for file in files
+    }
     kept = np.flatnonzero(np.min(list(rows.values()), axis=0) >= 0)
     if missing := len(votes) - len(kept):
         if not len(kept):
             raise InputError(f"No item of {source} has a prediction in every file.")
-        warn(f"Left out {missing:,} items of {source} that lack a prediction.")
+        warn(f"Left out {counted(missing, 'item')} of {source} for lack of a prediction.")
         votes = votes.take(kept)
-    votes = join.widened(votes, source, first)
-    if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
-        votes = replace(votes, order=mapped_order(label_order(labels), map))
-    named = (
-        gold_labels,
-        gold_map,
-        labels,
-        map,
-        list(getattr(gold, "columns", ())),
-        [*first.typed.values()],
-    )
-    votes = replace(votes, typed=votes.typed | as_typed(set(votes.labels) - {*votes.typed}, *named))
-    joined, warnings = {}, list[str]()
+
+    joined, seen = {}, {}
     for recipe, own in seeds.items():
-        probs = [join.probs_in_order(one, votes.labels, source)[rows[id(one)][kept]] for one in own]
-        warnings += _warned(recipe, own, probs, votes, data)
+        probs, counts = [], []
+        for number, file in enumerate(own, 1):
+            place = f", file {number} of {len(own)}" if len(own) > 1 else ""
+            model = f"{file.source} ({recipe}{place})" if len(files) > 1 else file.source
+            its_rows = rows[id(file)][kept]
+            probs.append(join.probs_in_order(file, votes.labels, source)[its_rows])
+            counts.append(count_seen(file, its_rows, votes, data))
+            counts[-1].check(model, source, allow_seen)
+            for warning in (*join.traps(votes, probs[-1], model), *_of_making(file.meta, model)):
+                warn(warning)
+        if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
+            raise InputError(
+                f"Two seeds of {recipe} are identical, so its intervals would be too narrow. "
+                "Give each model once."
+            )
         joined[recipe] = np.stack(probs)
+        seen[recipe] = max(counts, key=lambda count: (count.learnt, count.selected))
     meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
-    title = name or (data.title if data else "Gold")
-    return Evaluation(title, votes, joined, data, missing, meta, tuple(warnings))
+    return replace(gold, votes=votes, recipes=joined, missing=missing, meta=meta, seen=seen)
 
 
-def _warned(
-    recipe: str,
-    files: list[Predictions],
-    probs: list[np.ndarray],
-    votes: Examples,
-    data: DataFile | None,
-) -> Iterator[str]:
-    """Logs each warning with its file's path, and yields it without, for a page that is shared."""
-    for number, (file, q) in enumerate(zip(files, probs, strict=True), 1):
-        name = recipe if len(files) == 1 else f"{recipe} (file {number} of {len(files)})"
-        traps = join.traps(votes, q, file.source)
-        for warning in (*traps, *_of_fitting(file, data, len(votes)), *_of_replies(file)):
-            warn(warning)
-            yield name + warning.removeprefix(file.source)
-    if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
-        warning = f"Two seeds of {recipe} are identical, so its intervals are too narrow."
-        warn(warning)
-        yield warning
-
-
-def _of_fitting(file: Predictions, data: DataFile | None, items: int) -> Iterator[str]:
-    for step in file.meta.get("calibrators", []):
+def _of_making(meta: dict[str, Any], model: str) -> Iterator[str]:
+    """What was warned of when the predictions were made, and bears on their scores."""
+    for step in meta.get("calibrators", []):
         if zeros := step.get("zeros"):
-            yield f"{file.source} is from {zeros} rows with a probability of 0. {ROUNDED}"
-    if calibrated_on(file.meta, data):
-        yield (
-            f"{file.source} was calibrated on these very items, without cross-fitting, "
-            "so its scores are optimistic."
-        )
-    if cross_fitted_twice(file.meta, data):
-        yield f"{file.source} was cross-fitted twice on these votes, which leaks a little of them."
-    if trained_on(file.meta, data, items):
-        yield f"{file.source} was trained on items of this very file, so its scores are optimistic."
-    if taught_from(file.meta, data):
-        yield f"{file.source} had a teacher that saw these votes, so its scores are optimistic."
-
-
-def _of_replies(file: Predictions) -> Iterator[str]:
-    """For a language model's predictions."""
-    replies = file.meta.get("replies")
-    if not isinstance(replies, dict):
-        return
-    faults = {
-        "refused": "were refused",
-        "unreadable": "gave a reply that could not be read",
-        "mostly_outside": "put most of the probability outside the options",
-    }
-    if found := [f"{replies[key]} {what}" for key, what in faults.items() if replies.get(key)]:
-        yield f"{file.source}: of {replies.get('asked')} prompts, {' and '.join(found)}."
+            yield f"{model} is from {zeros} rows with a probability of 0. {ROUNDED}"
+    if truncated := meta.get("truncated"):
+        yield f"{model} saw only the start of {truncated} of its items, which were too long."
+    if isinstance(served := meta.get("served_by"), list) and len(served) > 1:
+        yield f"{model} holds the replies of several models: {listed(served)}."
+    if isinstance(replies := meta.get("replies"), dict):
+        faults = {
+            "refused": "were refused",
+            "unreadable": "gave a reply that could not be read",
+            "mostly_outside": "put most of the probability outside the options",
+        }
+        if found := [f"{replies[key]} {what}" for key, what in faults.items() if replies.get(key)]:
+            yield f"{model}: of {replies.get('asked')} prompts, {' and '.join(found)}."

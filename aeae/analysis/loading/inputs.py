@@ -25,7 +25,7 @@ from aeae.formats.label_maps import mapped_votes
 from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
-from aeae.formats.warnings import apart_from_results, warn
+from aeae.formats.warnings import apart_from_results, keep, warn
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +77,7 @@ def _as_given(gold: object, reading: Reading, labels: LabelOrder) -> Examples:
     if reading.where:
         raise InputError("`where` chooses rows of a file, and this gold is none.")
     votes = gold if isinstance(gold, Examples) else votes_from_array(gold, reading.labels or labels)
+    keep(votes.warnings)
     if absent := [name for name in reading.by if name not in votes.fields]:
         raise InputError(
             f"The gold has no field {listed(absent)} to score by. Give a file or a DataFrame, "
@@ -135,6 +136,7 @@ def _is_table(value: object) -> bool:
 
 def _as_seed(seed: object, labels: LabelOrder, columns: ColumnNames) -> Predictions:
     if isinstance(seed, Predictions):
+        keep(seed.warnings)
         return seed
     if is_path(seed) or _has_records(seed, columns):
         return read_predictions(seed, labels, columns)

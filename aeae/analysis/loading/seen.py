@@ -1,84 +1,100 @@
-"""Whether the model behind a prediction file has seen a gold set's votes, as its meta tells."""
+"""How many of a gold set's items the model behind a prediction file has seen.
+
+Its rows say so. Where they cannot, as in a file from an earlier release or another tool, its meta
+may still show that the model learnt from this very file.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from aeae.corpora import DataFile
 from aeae.corpora.provenance import ONLY_WHERE, part_of
+from aeae.formats import Examples, Predictions
 from aeae.formats.filters import exclude_each_other
+from aeae.formats.seen import BY_ITEM, SeenCount, Use
+from aeae.formats.text_hashes import unpacked
 
 Meta = dict[str, Any]
-_SeenSet = tuple[object, str | None]
 
 
-def calibrated_on(meta: Meta, data: DataFile | None) -> bool:
-    """Without cross-fitting."""
-    return any(not step["folds"] for step in _steps_on(meta, data))
+def count_seen(
+    file: Predictions, rows: np.ndarray, votes: Examples, data: DataFile | None
+) -> SeenCount:
+    """`rows` gives each item's row in the file."""
+    uses = file.uses[rows]
+    for step in file.meta.get("calibrators", []):
+        if "texts" in step:  # the rows had none, so they could not be marked
+            uses[np.isin(votes.text_hashes, unpacked(step["texts"]))] |= Use.CALIBRATION
+    count = SeenCount.of(uses)
+    by_file = round(max(_shares_learnt(file.meta, data, len(votes)), default=0) * len(votes))
+    return replace(count, learnt=max(count.learnt, by_file))
 
 
 def cross_fitted_on(meta: Meta, data: DataFile | None) -> bool:
-    return any(step["folds"] for step in _steps_on(meta, data))
-
-
-def cross_fitted_twice(meta: Meta, data: DataFile | None) -> bool:
-    return any(step.get("second_fit") for step in _steps_on(meta, data))
-
-
-def trained_on(meta: Meta, data: DataFile | None, items: int) -> bool:
-    """Not if training left out as many rows as the `items` that are scored, as a study does.
-
-    Each run behind a cross-fitted file had to leave out only its own `fold`.
-    """
-    return any(
-        not (type(out := one.get("left_out")) is int and out >= (1 if "fold" in one else items))
-        for one in _sources(meta)
-        if "teacher" not in one and _is_the_same(*_set_of(one), data)
-    )
-
-
-def taught_from(meta: Meta, data: DataFile | None) -> bool:
-    """By a teacher that had seen the votes."""
-    return any(has_seen(teacher, data) for teacher in _teachers(meta))
+    return any(step["folds"] for step, _ in _steps_on(meta, data))
 
 
 def has_seen(meta: Meta, data: DataFile | None) -> bool:
-    """Any of the votes, in any way."""
-    return any(_is_the_same(sha256, part, data) for sha256, part in sets_seen(meta))
+    """Any of the file's votes, in any way."""
+    return (
+        any(_steps_on(meta, data))
+        or any(_sources_on(meta, data))
+        or any(has_seen(teacher, data) for teacher in _teachers(meta))
+    )
 
 
-def sets_seen(meta: Meta) -> Iterator[_SeenSet]:
-    """The checksum of each file whose votes reached the model in any way, and the part that did."""
-    for step in meta.get("calibrators", []):
-        yield from _sets_of(step)
-    yield from (_set_of(one) for one in _sources(meta) if "teacher" not in one)
+def _shares_learnt(meta: Meta, data: DataFile | None, items: int) -> Iterator[float]:
+    """By each file whose items were not recorded. A teacher's record is not passed on."""
+    for step, gold in _steps_on(meta, data):
+        if (not step["folds"] or step.get("second_fit")) and not gold.get(BY_ITEM):
+            yield 1
+    for source in _sources_on(meta, data):
+        if not source.get(BY_ITEM):
+            yield _share_trained_on(source, items)
     for teacher in _teachers(meta):
-        yield from sets_seen(teacher)
+        yield any(_steps_on(teacher, data))
+        yield from (_share_trained_on(source, items) for source in _sources_on(teacher, data))
+        yield any(has_seen(earlier, data) for earlier in _teachers(teacher))
 
 
-def _sets_of(step: dict[str, Any]) -> Iterator[_SeenSet]:
-    return ((one.get("sha256"), one.get("part")) for one in step["on"])
-
-
-def _set_of(source: dict[str, Any]) -> _SeenSet:
-    return source.get("sha256"), part_of(str(source.get("status")))
+def _share_trained_on(source: Meta, items: int) -> float:
+    """None of them if training left out as many rows as the `items` that are scored, as a study
+    does. Each run behind a cross-fitted file had to leave out only its own `fold`."""
+    try:
+        if source.get("left_out", 0) >= (1 if "fold" in source else items):
+            return 0
+        return min(source["used"] / source["rows"], 1)
+    except (KeyError, TypeError, ZeroDivisionError):
+        return 1
 
 
 def _teachers(meta: Meta) -> list[Meta]:
     return [one["teacher"] for one in _sources(meta) if isinstance(one.get("teacher"), dict)]
 
 
-def _sources(meta: Meta) -> list[dict[str, Any]]:
+def _sources(meta: Meta) -> list[Meta]:
     """A user may write their own, in any shape."""
     sources = meta.get("training_data")
     return [one for one in sources if isinstance(one, dict)] if isinstance(sources, list) else []
 
 
-def _steps_on(meta: Meta, data: DataFile | None) -> list[dict[str, Any]]:
-    return [
-        step
-        for step in meta.get("calibrators", [])
-        if any(_is_the_same(sha256, part, data) for sha256, part in _sets_of(step))
-    ]
+def _sources_on(meta: Meta, data: DataFile | None) -> Iterator[Meta]:
+    """The training data that is this file, with its own votes as the targets."""
+    for source in _sources(meta):
+        part = part_of(str(source.get("status")))
+        if "teacher" not in source and _is_the_same(source.get("sha256"), part, data):
+            yield source
+
+
+def _steps_on(meta: Meta, data: DataFile | None) -> Iterator[tuple[Meta, Meta]]:
+    """The calibrators that were fitted to this file, each with its account of the file."""
+    for step in meta.get("calibrators", []):
+        for gold in step["on"]:
+            if _is_the_same(gold.get("sha256"), gold.get("part"), data):
+                yield step, gold
 
 
 def _is_the_same(sha256: object, part: str | None, data: DataFile | None) -> bool:

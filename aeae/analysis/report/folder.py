@@ -7,30 +7,47 @@ and there is a page only if all are there.
 import hashlib
 from pathlib import Path
 
+from filelock import FileLock
+
 from aeae.formats import InputError
 from aeae.formats.containers import checksum, read_json
+from aeae.formats.folders import AUDIT, REPORT, STUDY, check_kind
 from aeae.formats.output import PARTIAL, check_output, write_together
 
 METRICS_FILE = "metrics.json"
 _PAGE = "index.html"
 _KINDS = ("figures", "tables")
-REPORT, AUDIT = "report", "audit"
+_LOCK = ".page.lock"
 
 
 def write_files(
     folder: Path, files: dict[str, bytes], inputs: list[str | Path], kind: str = REPORT
 ) -> None:
-    """Nothing is left of an earlier report that this one lacks."""
+    """Nothing is left of an earlier report that this one lacks. A study checks its own folder.
+
+    If two commands write at once, the second waits for the first, and then replaces its report.
+    """
+    if kind != STUDY:
+        check_kind(folder, kind)
+    _check_writable(folder, files, inputs, kind)  # before the lock, whose file is a change too
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / _LOCK):
+        _check_writable(folder, files, inputs, kind)
+        _replace(folder, files)
+
+
+def _check_writable(
+    folder: Path, files: dict[str, bytes], inputs: list[str | Path], kind: str
+) -> None:
     earlier = _report_in(folder)
     if earlier:
-        _check_replaceable(folder, kind)
+        _check_replaceable(folder, REPORT if kind == STUDY else kind)
     new = [name for name in files if not earlier or ("/" not in name and name not in earlier)]
     if taken := [name for name in new if (folder / name).exists()]:
         what = "has" if earlier else f"is no {kind}, and has"
         raise InputError(f"{folder} {what} its own {taken[0]}. Name another folder.")
     for name in [*files, *earlier]:
         check_output(folder / name, inputs)
-    _replace(folder, files)
 
 
 def checksums(files: dict[str, bytes]) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""AllenNLP's own command line, with our `train`, `predict` and `evaluate` over its own."""
+"""AllenNLP's own command line, with some commands of ours over its own."""

@@ -18,12 +18,15 @@ from allennlp.models.archival import Archive
 from aeae.archives.loading import add_tokens_to_vocabulary, load_unpacked
 from aeae.archives.unpacking import archive_path, unpacked
 from aeae.cli.allennlp.flags import find_gpu_by_default
+from aeae.cli.flags import allow_seen
 from aeae.corpora import locate
 from aeae.data.entries import parse_mix
 from aeae.dataset_readers import VotesReader
 from aeae.devices import choose_device
 from aeae.formats import InputError
-from aeae.formats.output import check_output, drafted
+from aeae.formats.output import check_output, drafted, write_json
+from aeae.formats.seen import SeenCount
+from aeae.formats.warnings import gathering
 from aeae.models.pair_classifier import PairClassifier, vocabulary_labels
 from aeae.training.loader import PairLoader
 
@@ -38,6 +41,7 @@ class Evaluate(stock.Evaluate):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
         find_gpu_by_default(subparser)
+        allow_seen(subparser)
         subparser.set_defaults(func=run)
         return subparser
 
@@ -56,8 +60,12 @@ def run(args: Namespace) -> None:
     results = {}
     for source, metrics_file, rows_file in zip(sources, metrics_files, rows_files, strict=True):
         is_as_typed = isinstance(source, str) and source in args.input_file.split(",")
-        name = source if is_as_typed else json.dumps(source)
-        results[name] = _evaluate(archive, source, args, metrics_file, rows_file)
+        name = str(source) if is_as_typed else json.dumps(source)
+        with gathering() as warnings:
+            results[name] = _evaluate(archive, source, name, args, rows_file)
+        results[name] |= {"warnings": warnings} if warnings else {}
+        if metrics_file:
+            write_json(metrics_file, results[name])
     print(json.dumps(results if len(sources) > 1 else next(iter(results.values())), indent=2))
 
 
@@ -81,8 +89,8 @@ def _load(args: Namespace) -> Archive:
 def _evaluate(
     archive: Archive,
     source: Source,
+    name: str,
     args: Namespace,
-    metrics_file: Path | None,
     rows_file: Path | None,
 ) -> dict[str, Any]:
     """As AllenNLP's command would, which takes no archive that is loaded already."""
@@ -101,12 +109,15 @@ def _evaluate(
             loader.mix.examples.texts_each, vocabulary_labels(model.vocab)
         )
         loader.gives_votes = isinstance(model, PairClassifier)
+        hashes = loader.mix.examples.text_hashes
+        seen = SeenCount.of(loader.reader.seen.uses(hashes))
+        seen.check("The model", name, args.allow_seen)
     loader.index_with(model.vocab)
     settings = config.pop("evaluation", {})
     settings["cuda_device"] = args.cuda_device
     evaluator = Evaluator.from_params(settings)
-    with drafted(metrics_file) as metrics_draft, drafted(rows_file) as rows_draft:
-        return evaluator(model, loader, args.batch_weight_key, metrics_draft, rows_draft)
+    with drafted(rows_file) as rows_draft:
+        return evaluator(model, loader, args.batch_weight_key, None, rows_draft)
 
 
 def _sources(text: str) -> list[Source]:

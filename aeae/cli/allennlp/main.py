@@ -10,7 +10,7 @@ import aeae.training  # noqa: F401
 import allennlp.commands
 from allennlp.common.checks import ConfigurationError
 
-from aeae.cli.allennlp import evaluate, predict, train  # noqa: F401
+from aeae.cli.allennlp import evaluate, find_lr, predict, train  # noqa: F401
 from aeae.console import show_messages
 from aeae.exits import without_tracebacks
 from aeae.extensions import include_packages

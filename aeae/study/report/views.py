@@ -75,7 +75,8 @@ def _title(run: Run) -> str:
 
 def _joined(plan: Plan, gold: EvaluationSet, seeds: dict[str, list[list[Run]]]) -> Evaluation:
     files = {name: [_file_of(plan, gold, runs) for runs in own] for name, own in seeds.items()}
-    return replace(load(gold.examples, files, name=gold.title), data=gold.data)
+    # Overlap that was not left out was asked for, and is stated.
+    return replace(load(gold.examples, files, name=gold.title, allow_seen=True), data=gold.data)
 
 
 def _file_of(plan: Plan, gold: EvaluationSet, runs: list[Run]) -> Path:

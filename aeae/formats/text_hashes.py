@@ -1,0 +1,75 @@
+"""Knowing an item by its texts, whatever its id, its place or its file.
+
+These hashes are stored in prediction files, archives and calibrators, so they must never change.
+"""
+
+import base64
+import hashlib
+import re
+import string
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+NO_TEXT = 0
+_BYTES = 6
+_KIND = 0b11
+"""The last bits of a hash count its texts, so that one text is never compared with a pair."""
+
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_NOT_ASCII_LETTERS = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
+_WRITTEN = re.compile(r"b2:([0-9a-f]{12})")
+
+
+def plain(*texts: str) -> str:
+    """For comparing: without case, spacing and punctuation, in which releases of a corpus vary."""
+    return "\t".join(_letters(text) or text for text in texts)
+
+
+def _letters(text: str) -> str:
+    if text.isascii():  # the same, ten times as fast
+        return text.encode().translate(None, _NOT_ASCII_LETTERS).decode().lower()
+    return _NOT_LETTERS.sub("", text.casefold())
+
+
+def short_hash(content: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(content, digest_size=_BYTES).digest())
+
+
+def text_hash(texts: Sequence[str]) -> int:
+    if not any(map(str.strip, texts)):
+        return NO_TEXT
+    composed = (unicodedata.normalize("NFC", text) for text in texts)
+    content = plain(*composed).encode(errors="replace")
+    return short_hash(content) & ~_KIND | min(len(texts), _KIND)
+
+
+def text_hashes(items: Sequence[Sequence[str]]) -> np.ndarray:
+    return np.fromiter(map(text_hash, items), np.int64, len(items))
+
+
+def comparable(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Where both have texts, and as many."""
+    return (ours != NO_TEXT) & (ours & _KIND == theirs & _KIND)
+
+
+def written(value: int) -> str:
+    """With a prefix, which tells it from a number and from another tool's hash."""
+    return f"b2:{value:012x}"
+
+
+def parsed(value: object) -> int:
+    return int(match[1], 16) if (match := _WRITTEN.fullmatch(str(value))) else NO_TEXT
+
+
+def packed(hashes: np.ndarray) -> str:
+    """The distinct ones, in eight characters each."""
+    distinct = np.setdiff1d(hashes, [NO_TEXT]).astype("<i8")
+    return base64.b64encode(distinct.view(np.uint8).reshape(-1, 8)[:, :_BYTES].tobytes()).decode()
+
+
+def unpacked(text: str) -> np.ndarray:
+    """Raises ValueError if `packed` did not write it."""
+    own = np.frombuffer(base64.b64decode(text, validate=True), np.uint8).reshape(-1, _BYTES)
+    return np.pad(own, [(0, 0), (0, 8 - _BYTES)]).view("<i8").ravel()
