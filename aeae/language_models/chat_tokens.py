@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -15,6 +16,9 @@ from aeae.prompting.questions import Chat, Message
 
 _BREAK = "\U0010fffd"
 """A private character. It marks where to cut a special token that stands in the user's text."""
+
+_TODAY = datetime(2024, 7, 26)
+"""For a chat template that prints the date. Llama 3's uses this one where it has no clock."""
 
 
 class ChatTokenizer:
@@ -35,13 +39,21 @@ class ChatTokenizer:
             options: dict[str, Any] = {
                 "add_generation_prompt": True,
                 "enable_thinking": False,
+                "chat_template": _with_fixed_date(self.tokenizer.get_chat_template()),
                 "tokenize": False,
             }
-            return str(self.tokenizer.apply_chat_template(messages, **options))
+            text = str(self.tokenizer.apply_chat_template(messages, **options))
         except TemplateError as error:
             raise InputError(
                 f"The chat template of {self._name} refuses the prompt: {error}"
             ) from None
+        if text.rstrip().endswith("<think>"):
+            raise InputError(
+                f"The chat template of {self._name} always makes it think first, so its first "
+                "tokens are no answer. Run it on a server, with --method sample or stated and a "
+                "larger max_tokens in --request."
+            )
+        return text
 
     def ids(self, chat: Chat) -> list[int]:
         """The two parts of a special token are encoded apart, so no tokenizer can join them."""
@@ -65,6 +77,16 @@ class ChatTokenizer:
         count = sum(unknown in ids for ids in prompts)
         if count and unknown not in (self.tokenizer.eos_token_id, self.tokenizer.bos_token_id):
             warn(f"{count:,} of {len(prompts):,} prompts hold characters that the tokenizer lacks.")
+
+
+def _with_fixed_date(template: str) -> str:
+    """A macro hides transformers' `strftime_now`, since a template can be given no function."""
+    if "strftime_now" not in template:
+        return template
+    codes = sorted(set(re.findall(r"%[-_0^]?[A-Za-z]", template)))
+    filters = "".join(f" | replace({code!r}, {_TODAY.strftime(code)!r})" for code in codes)
+    macro = "{% macro strftime_now(format) %}{{ format" + filters + " }}{% endmacro %}"
+    return macro + "{{ '' }}" + template  # a block would swallow a newline that follows it
 
 
 def _broken(token: re.Match[str]) -> str:

@@ -161,6 +161,27 @@ def test_other_weights_in_the_same_folder_are_asked_again(tmp_path):
     assert not np.allclose(probs("out.jsonl"), before)
 
 
+def with_chat_template(folder, template):
+    words = transformers.AutoTokenizer.from_pretrained(small.save("llama", folder))
+    words.chat_template = template
+    words.save_pretrained(folder)
+    return folder
+
+
+def test_a_chat_template_gets_the_same_date_on_any_day(tmp_path):
+    today = "{% if strftime_now is defined %}{{ 'On ' + strftime_now('%d %b %Y') }}{% endif %}"
+    dated = with_chat_template(tmp_path / "dated", today + small.CHAT)
+    fixed = with_chat_template(tmp_path / "fixed", "On 26 Jul 2024" + small.CHAT)
+    assert "On 26 Jul 2024<s>user" in predict(dated, "--dry-run").ok().out
+    predict(dated, output="dated.jsonl").ok()
+    predict(fixed, output="fixed.jsonl").ok()
+    assert rows("dated.jsonl") == rows("fixed.jsonl")
+
+
+def test_the_first_token_of_a_thought_is_no_answer(tmp_path):
+    predict(with_chat_template(tmp_path / "model", small.CHAT + "<think>\n")).refused("think first")
+
+
 def test_a_prompt_that_is_too_long_is_counted_and_never_cut(tmp_path):
     folder = small.save("gpt2", tmp_path / "model", n_positions=128)
     outcome = predict(
