@@ -45,7 +45,7 @@ class Account:
         if not all(usable):
             self.lacking_orders.append(uid)
         mean = np.mean([np.mean(own, axis=0) for own in usable if own], axis=0)
-        counts = mean * sum(map(len, usable)) + self.method.prior_count
+        counts = mean * (self.method.people or sum(map(len, usable))) + self.method.prior_count
         return counts / counts.sum()
 
     def _shares(self, reply: Reply | None, options: Options) -> np.ndarray | None:
@@ -61,7 +61,7 @@ class Account:
             self.unreadable.append(reply)
             return None
         if reply.first is not None:
-            self.missing_options += int((weights == 0).sum())
+            self.missing_options += int((masses_of(reply, options) == 0).sum())
         by_label = dict(zip((option.label for option in options), weights, strict=True))
         return np.array([by_label[label] for label in self.labels]) / weights.sum()
 
@@ -92,7 +92,8 @@ class Account:
             (len(self.unreadable), f"{of_all} replies could not be read{example}"),
             (
                 self.missing_options,
-                "options were missing from a reply's top tokens, and count as 0",
+                "options were missing from a reply's top tokens, so each was given half of the "
+                "most that it could have had",
             ),
             (
                 len(self.lacking_orders),

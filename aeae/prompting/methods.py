@@ -9,7 +9,7 @@ from aeae.prompting.options import Options
 from aeae.prompting.questions import Decoding, Reply
 from aeae.prompting.replies import choice, first_token, percentages
 
-SAMPLES = 30
+SAMPLES, PRIOR_COUNT = 30, 0.5
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,14 @@ class Method:
     """`decoding` takes the number of options. `model_reply` is what an example is shown with.
 
     `prior_count` is added to each label's answers, since a zero would make KL meaningless.
+    The answers are the usable replies, or the `people` that a reply speaks for.
     """
 
     decoding: Callable[[int], Decoding]
     read: Callable[[Reply, Options], np.ndarray | None]
     model_reply: Callable[[np.ndarray, Options], str]
     prior_count: float = 0
+    people: int | None = None
 
 
 def _letter_of_most(shares: np.ndarray, options: Options) -> str:
@@ -36,6 +38,12 @@ def _in_hundreds(shares: np.ndarray, options: Options) -> str:
 
 METHODS = {
     "logprobs": Method(lambda _: Decoding(1, 1, first_token=True), first_token, _letter_of_most),
-    "sample": Method(lambda _: Decoding(12, 1), choice, _letter_of_most, prior_count=0.5),
-    "stated": Method(lambda options: Decoding(16 + 12 * options, 0), percentages, _in_hundreds),
+    "sample": Method(lambda _: Decoding(12, 1), choice, _letter_of_most, PRIOR_COUNT),
+    "stated": Method(
+        lambda options: Decoding(16 + 12 * options, 0),
+        percentages,
+        _in_hundreds,
+        PRIOR_COUNT,
+        people=100,
+    ),
 }

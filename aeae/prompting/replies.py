@@ -10,6 +10,9 @@ from aeae.prompting.questions import Reply
 LEAST_MASS, LEAST_MASS_OF_SOME = 1e-6, 0.01
 """On the options. With some unlisted, the rest of a small mass says nothing of their shares."""
 
+_ROUNDING = 1e-6
+"""Listed probabilities that add up to 1 may leave this much."""
+
 _MARKUP = re.compile(r"[*`#{}$]|\\boxed")
 _LEAD = re.compile(r"(the )?((final|best|correct) )?(answer|option)( is)?\b:?\s*", re.I)
 _LONE_LETTER = re.compile(r"\b(?![AI] [a-z]|I['\u2019])[A-Z]\b")
@@ -19,8 +22,16 @@ _AMOUNT = r"(?i:about |approximately |~)?(\d*\.?\d+) ?(?i:%|percent|people)?\.?"
 
 
 def first_token(reply: Reply, options: Options) -> np.ndarray | None:
+    """An option that is not listed gets half of the most that the reply leaves for it."""
     masses = masses_of(reply, options)
-    return masses if masses.sum() >= (LEAST_MASS if masses.all() else LEAST_MASS_OF_SOME) else None
+    if masses.sum() < (LEAST_MASS if masses.all() else LEAST_MASS_OF_SOME):
+        return None
+    if masses.all():
+        return masses
+    listed = [mass for mass in (reply.first or {}).values() if mass > 0]
+    unlisted = max(1 - sum(listed), _ROUNDING)
+    most = min(*listed, unlisted / (masses == 0).sum())
+    return np.where(masses > 0, masses, most / 2)
 
 
 def masses_of(reply: Reply, options: Options) -> np.ndarray:
