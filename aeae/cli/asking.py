@@ -16,7 +16,7 @@ from aeae.prompting.questions import LanguageModel
 
 logger = logging.getLogger(__name__)
 
-_FOR_A_SERVER = ("concurrency", "request")
+_FOR_A_SERVER = ("concurrency", "request", "key_env")
 _FOR_A_LOCAL_MODEL = ("batch_size", "cuda_device", "bf16", "seed")
 FLAGS = ("method", "prompt", "examples", "samples", "dry_run", *_FOR_A_SERVER)
 
@@ -28,6 +28,7 @@ def declare(parser: ArgumentParser) -> None:
     add("--examples", metavar="FILE", help="labelled items to show before each question")
     add("--samples", type=int, metavar="N", help=f"answers to sample an item (default: {SAMPLES})")
     add("--server", metavar="URL", help="an OpenAI-compatible base, as in http://127.0.0.1:8080/v1")
+    add("--key-env", metavar="NAME", help="the environment variable that holds the server's key")
     add("--concurrency", type=int, metavar="N", help="requests at a time (default: 8)")
     add("--request", metavar="JSON", help="keys to add to each request; null removes one of ours")
     add("--dry-run", action="store_true", help="count the requests and tokens, and show a prompt")
@@ -85,7 +86,8 @@ def _server(args: Namespace) -> LanguageModel:
     from aeae.prompting.server import Server
 
     refuse(args, _FOR_A_LOCAL_MODEL, "the model is on a server")
-    return Server(args.server, args.model, args.concurrency, _request(args.request or "{}"))
+    request, is_sampling = _request(args.request or "{}"), args.method == "sample"
+    return Server(args.server, args.model, args.concurrency, request, args.key_env, is_sampling)
 
 
 def _request(text: str) -> dict[str, Any]:

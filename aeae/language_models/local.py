@@ -31,6 +31,8 @@ _LIMITS = ("max_position_embeddings", "max_seq_len", "max_encoder_position_embed
 class LocalModel:
     """Its weights are loaded only if there is something to ask."""
 
+    is_remote = False
+
     def __init__(
         self,
         name: str,

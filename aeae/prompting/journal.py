@@ -15,9 +15,12 @@ from aeae.prompting.questions import Question, Reply
 
 
 class Journal:
-    """A line for each reply, under a hash of its question and of the `settings` that decide it."""
+    """A line for each reply, under a hash of its question and of the `settings` that decide it.
 
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+    Without `reuse_empty`, an empty reply holds only for the run that got it.
+    """
+
+    def __init__(self, path: Path, settings: dict[str, Any], reuse_empty: bool) -> None:
         self.path, self._settings = path, json.dumps(settings, sort_keys=True)
         self._replies: dict[str, Reply] = {}
         self._lock = threading.Lock()
@@ -26,7 +29,9 @@ class Journal:
         for line in content.splitlines():
             with suppress(ValueError, KeyError, TypeError):  # a kill may have cut it short
                 entry = json.loads(line)
-                self._replies[entry["question"]] = Reply(**entry["reply"])
+                reply = Reply(**entry["reply"])
+                if reuse_empty or not reply.is_empty:
+                    self._replies[entry["question"]] = reply
 
     def __len__(self) -> int:
         return len(self._replies)

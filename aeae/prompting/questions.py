@@ -12,6 +12,9 @@ class Message(NamedTuple):
 
 Chat = tuple[Message, ...]
 
+HARMLESS: Chat = (Message("user", "Reply with the letter A."),)
+"""No server should refuse it or cut it."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -30,6 +33,11 @@ class Decoding:
     temperature: float
     first_token: bool = False
 
+    def settings(self, request: dict[str, Any]) -> dict[str, Any]:
+        """As they are after a user's own keys for a server's requests."""
+        limit = {} if request.get("max_completion_tokens") else {"max_tokens": self.tokens}
+        return limit | {"temperature": self.temperature} | request
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -43,11 +51,18 @@ class Reply:
     model: str | None = None
     is_cut: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text.strip() or self.first)
+
 
 Keep = Callable[[Question, Reply], None]
 
 
 class LanguageModel(Protocol):
+    is_remote: bool
+    """An empty reply from a server may be a passing fault. A local model would only repeat it."""
+
     @property
     def identity(self) -> dict[str, Any]:
         """All that decides its replies, for the `.meta.json`. It holds no secret."""

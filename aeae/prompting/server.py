@@ -2,50 +2,64 @@
 
 import json
 import logging
-import math
-import os
 import re
-import ssl
-from collections import defaultdict
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from contextvars import copy_context
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
-
-import openai
 
 from aeae.corpora.download import is_offline
 from aeae.formats import InputError
 from aeae.formats.warnings import warn
-from aeae.prompting.questions import Chat, Decoding, Keep, Message, Question, Reply
+from aeae.prompting.completions import IF_IT_THINKS, is_filtered, prompt_tokens, read_reply
+from aeae.prompting.connection import Connection, ServerError
+from aeae.prompting.credentials import Credentials, is_openai
+from aeae.prompting.questions import HARMLESS, Chat, Decoding, Keep, Question, Reply
+from aeae.prompting.truncation import TruncationCheck
 
 logger = logging.getLogger(__name__)
 
-CONCURRENCY, RETRIES, TOP_TOKENS = 8, 6, 20
+CONCURRENCY, TOP_TOKENS = 8, 20
 
 _REFUSALS = (400, 403, 413, 422)
-_HARMLESS = (Message("user", "Reply with the letter A."),)
+_MOST_REASONS = 5
 _LIKE_A_SPECIAL_TOKEN = re.compile(r"<[|\uff5c][^\s<>]+>|</?s>|\[/?INST\]|<\w+_of_turn>")
 
 
 class Server:
-    """`request` adds keys to each request's body, or with None takes them out."""
+    """`request` adds keys to each request's body, or with None takes them out.
+
+    If the run `is_sampling`, each request gets a seed of its own from the one in `request`.
+    """
+
+    is_remote = True
 
     def __init__(
-        self, url: str, model: str, concurrency: int | None, request: dict[str, Any]
+        self,
+        url: str,
+        model: str,
+        concurrency: int | None,
+        request: dict[str, Any],
+        key_env: str | None,
+        is_sampling: bool,
     ) -> None:
         self.url, self.model, self._request = _checked(url), model, request
         self._concurrency = concurrency or CONCURRENCY
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError("OPENAI_API_KEY has a character that no key has. Copy it again.")
-        if self._without_key(json.dumps(request)) != json.dumps(request):
+        self._credentials = Credentials(self.url, key_env)
+        if self._credentials.redacted(json.dumps(request)) != json.dumps(request):
             raise InputError("--request is recorded with the results, so it may not hold the key.")
-        self._has_refused = False
+        self._varies_seed = is_sampling and request.get("seed") is not None
+        self._takes_both_limits = not is_openai(self.url)
+        self._reasons: set[str] = set()
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {"model": self.model, "server": self.url, "request": self._request}
+        seeds = {"seed_for_each_sample": True} if self._varies_seed else {}
+        return {"model": self.model, "server": self.url, "request": self._request} | seeds
 
     def preview(self, chats: Sequence[Chat]) -> tuple[str, str]:
         size = sum(4 + len(one.content.encode()) / 4 for chat in chats for one in chat)
@@ -56,98 +70,124 @@ class Server:
         if is_offline() and urlsplit(self.url).hostname not in ("127.0.0.1", "localhost", "::1"):
             raise InputError(f"AEAE_OFFLINE is set, so {self.url} is not asked.")
         _warn_of_special_tokens({question.chat[-1].content for question in questions})
-        # A proxy or a redirect would take the items and the key elsewhere.
-        only_there = openai.DefaultHttpxClient(
-            trust_env=False, follow_redirects=False, verify=ssl.create_default_context()
-        )
-        client = openai.OpenAI(
-            base_url=self.url,
-            api_key=self._key or "none",
-            max_retries=RETRIES,
-            http_client=only_there,
-        )
+        connection = Connection(self.url, self._credentials.headers)
+        check = TruncationCheck(lambda chat: self._count(connection, chat, decoding))
 
         def ask(question: Question) -> None:
-            if reply := self._reply(client, question.chat, decoding):
+            try:
+                reply = self._reply(connection, check, question, decoding)
+            except ServerError as error:
+                raise self._fault(error) from None
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                what = f"gave a reply that is no chat completion ({error!r})"
+                raise self._fault(ServerError(what)) from None
+            if reply:
                 keep(question, reply)
 
         # On a fault or a signal, requests that are under way end, and their replies are kept.
-        with client, ThreadPoolExecutor(self._concurrency) as pool:
+        with closing(connection), ThreadPoolExecutor(self._concurrency) as pool:
             try:
-                pool.submit(ask, questions[0]).result()  # alone, so that a fault costs one request
-                for done in as_completed([pool.submit(ask, one) for one in questions[1:]]):
-                    done.result()
+                for batch in (questions[:1], questions[1:]):  # so that a fault costs one request
+                    # A thread's warnings reach the result only in this thread's context.
+                    asked = [pool.submit(copy_context().run, ask, question) for question in batch]
+                    for done in as_completed(asked):
+                        done.result()
             except BaseException:
                 logger.info("Waiting for the requests that are under way.")
+                connection.cancel()
                 pool.shutdown(cancel_futures=True)
                 raise
 
-    def _reply(self, client: openai.OpenAI, chat: Chat, decoding: Decoding) -> Reply | None:
-        """A refusal is about one prompt if a harmless one is still answered."""
+    def _reply(
+        self, connection: Connection, check: TruncationCheck, question: Question, decoding: Decoding
+    ) -> Reply | None:
+        """None if the prompt was refused or cut."""
         try:
-            try:
-                return self._read(self._completion(client, chat, decoding), decoding)
-            except openai.APIStatusError as error:
-                if error.status_code not in _REFUSALS:
-                    raise
-                self._completion(client, _HARMLESS, decoding)
-                if not self._has_refused:
-                    warn(f"The server refused a prompt: {self._without_key(str(error))}")
-                self._has_refused = True
-                return None
-        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
-            raise self._fault(f"refused the key: {error}", "Check OPENAI_API_KEY.") from None
-        except openai.BadRequestError as error:
-            advice = "To change it, give --request."
-            raise self._fault(f"refused the request: {error}", advice) from None
-        except openai.APIStatusError as error:
-            raise self._fault(f"answered with the status {error.status_code}: {error}") from None
-        except openai.APIConnectionError as error:
-            raise self._fault(f"does not answer: {error.__cause__ or error}") from None
-        except (AttributeError, LookupError, TypeError, json.JSONDecodeError):
-            advice = "Give its base, as in http://127.0.0.1:8080/v1."
-            raise self._fault("gave a reply that is no chat completion", advice) from None
+            completion = self._complete(connection, question.chat, decoding, question.draw)
+        except ServerError as error:
+            if error.status not in _REFUSALS:
+                raise
+            self._complete(connection, HARMLESS, decoding)  # or the fault is not this prompt's
+            self._warn_of_refusal(error)
+            return None
+        if is_filtered(completion):
+            warn("The server's content filter withheld a reply, which counts as refused.")
+            return None
+        may_cut = prompt_tokens(completion) is not None and not is_openai(self.url)
+        if may_cut and check.is_cut(question.chat):
+            warn(
+                "The server cuts prompts that are too long for it, so those count as refused. "
+                "Give it a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH) and run this again."
+            )
+            return None
+        may_think = not self._request.keys().isdisjoint({"max_tokens", "max_completion_tokens"})
+        reply = read_reply(completion, decoding.first_token, may_think)
+        return replace(reply, text=self._credentials.redacted(reply.text))
 
-    def _completion(self, client: openai.OpenAI, chat: Chat, decoding: Decoding) -> Any:
-        body: dict[str, Any] = {"max_tokens": decoding.tokens, "temperature": decoding.temperature}
+    def _count(self, connection: Connection, chat: Chat, decoding: Decoding) -> int | None:
+        """The tokens of the chat that the server reads, and None if it refuses the chat."""
+        try:
+            completion = self._complete(connection, chat, decoding)
+        except ServerError as error:
+            if error.status in _REFUSALS:
+                return None
+            raise
+        return prompt_tokens(completion) or 0
+
+    def _complete(
+        self, connection: Connection, chat: Chat, decoding: Decoding, draw: int = 0
+    ) -> dict[str, Any]:
+        """Ollama heeds only `max_tokens`, and some servers refuse it beside its newer name."""
+        body = self._body(chat, decoding, draw)
+        if self._takes_both_limits and "max_tokens" not in body and "max_completion_tokens" in body:
+            try:
+                return connection.post(body | {"max_tokens": body["max_completion_tokens"]})
+            except ServerError as error:
+                if error.status not in _REFUSALS or "max_tokens" not in str(error):
+                    raise
+            completion = connection.post(body)
+            self._takes_both_limits = False
+            return completion
+        return connection.post(body)
+
+    def _body(self, chat: Chat, decoding: Decoding, draw: int) -> dict[str, Any]:
+        body: dict[str, Any] = {"model": self.model, "messages": [turn._asdict() for turn in chat]}
         if decoding.first_token:
             body |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
-        body = {key: value for key, value in (body | self._request).items() if value is not None}
-        messages: list[Any] = [message._asdict() for message in chat]
-        return client.chat.completions.create(model=self.model, messages=messages, extra_body=body)
+        body |= decoding.settings(self._request)
+        if self._varies_seed:
+            first = zlib.crc32(json.dumps([body["seed"], chat]).encode())
+            body["seed"] = (first + draw) % 2**31
+        return {key: value for key, value in body.items() if value is not None}
 
-    def _read(self, completion: Any, decoding: Decoding) -> Reply:
-        if error := getattr(completion, "error", None):
-            raise self._fault(f"answered with an error: {error}")
-        choice = completion.choices[0]
-        text = self._without_key(str(choice.message.content or choice.message.refusal or ""))
-        is_cut = choice.finish_reason == "length"
-        if not decoding.first_token:
-            return Reply(text, None, completion.model, is_cut)
-        tokens = choice.logprobs and choice.logprobs.content
-        top = tokens[0].top_logprobs if tokens else None
-        if not top and (choice.message.content or is_cut):
-            raise self._fault("gives no log-probabilities", "Use --method sample or stated.")
-        first = defaultdict[str, float](float)
-        for one in top or ():  # two tokens may be written alike
-            first[one.token] += 0 if one.logprob is None else math.exp(min(one.logprob, 0))
-        return Reply(text, dict(first), completion.model)
+    def _warn_of_refusal(self, error: ServerError) -> None:
+        """Once for each kind of reason. Those of a kind differ in their counts and ids."""
+        kind = re.sub(r"\S*\d\S*", "", str(error))
+        if kind not in self._reasons and len(self._reasons) < _MOST_REASONS:
+            self._reasons.add(kind)
+            warn(f"The server refused a prompt. It {self._shown(error)}.")
 
-    def _without_key(self, text: str) -> str:
-        """A key such as `none` or `EMPTY` is no secret, and may well occur in a reply."""
-        return text.replace(self._key, "[the key]") if len(self._key) > 5 else text
+    def _fault(self, error: ServerError) -> InputError:
+        advice = [error.advice]
+        if error.status in (401, 403):
+            advice.append(self._credentials.advice)
+        if error.status in (400, 422):
+            advice.append("To change the request, give --request.")
+        if error.status in _REFUSALS and re.search("reasoning|max_completion_tokens", str(error)):
+            advice.append(IF_IT_THINKS)
+        advice.append("Any replies so far are kept, and the same command goes on from them.")
+        return InputError(" ".join([f"{self.url} {self._shown(error)}.", *filter(None, advice)]))
 
-    def _fault(self, what: str, advice: str = "") -> InputError:
-        cause = " ".join(self._without_key(what).split())[:400].rstrip(".")
-        kept = "Any replies so far are kept, and the same command goes on from them."
-        return InputError(" ".join(filter(None, [f"{self.url} {cause}.", advice, kept])))
+    def _shown(self, error: ServerError) -> str:
+        line = " ".join(self._credentials.redacted(str(error)).split())
+        return "".join(filter(str.isprintable, line))[:600].rstrip(".")
 
 
 def _checked(url: str) -> str:
     if not re.fullmatch(r"https?://(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?(/[^\s?#@]*)?", url):
         raise InputError(
             "--server takes a base such as http://127.0.0.1:8080/v1, with no password or query. "
-            "Put the key in OPENAI_API_KEY."
+            "Put the key in a variable, and give --key-env NAME."
         )
     return url.rstrip("/")
 

@@ -14,6 +14,7 @@ from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.errors import shown
 from aeae.formats.warnings import warn
 from aeae.prompting.account import Account
+from aeae.prompting.completions import IF_IT_THINKS, may_have_thought
 from aeae.prompting.journal import Journal
 from aeae.prompting.methods import METHODS, SAMPLES
 from aeae.prompting.options import orders
@@ -45,7 +46,9 @@ class Survey:
         self._decoding = self._method.decoding(len(design.labels))
         samples = (design.samples or SAMPLES) if design.method == "sample" else 1
         self._draws = math.ceil(samples / len(self._orders))
-        self._journal = Journal(answers, model.identity | asdict(self._decoding))
+        self._journal = Journal(
+            answers, model.identity | asdict(self._decoding), reuse_empty=not model.is_remote
+        )
 
     def questions(self, items: Examples) -> list[list[list[Question]]]:
         """By item, order and draw."""
@@ -95,12 +98,14 @@ class Survey:
             if (probs := account.distribution(uid, self._orders, replies)) is not None:
                 found.append((uid, probs))
         account.tell()
+        if advice := self._advice(account.unreadable):
+            warn(advice)
         if len(served) > 1:
             warn(f"The replies came from several models: {', '.join(sorted(served))}.")
         if not found:
             raise InputError(
                 "No item has a usable answer, so nothing was written. Look at the prompt with "
-                f"--dry-run, and at any replies in {self._journal.path}."
+                f"--dry-run, and at any replies in {self._journal.path}. {advice}".strip()
             )
         uids, rows = zip(*found, strict=True)
         meta = self.model.identity | {
@@ -144,21 +149,36 @@ class Survey:
                 on_trial = on_trial and self._method.read(reply, options_of[question.chat]) is None
                 tried.add(question.item)
                 if on_trial and len(tried) > _ITEMS_ON_TRIAL:
-                    raise _unreadable(reply)
+                    raise self._failed_trial(reply)
 
             self.model.answer(unanswered, self._decoding, keep)
 
     def _settings(self) -> dict[str, Any]:
-        """As they are after a user's own keys for a server's requests."""
-        ours = {"max_tokens": self._decoding.tokens, "temperature": self._decoding.temperature}
         counts = {"orders": len(self._orders), "samples": self._draws * len(self._orders)}
         prior = {"prior_count": self._method.prior_count}
-        return ours | self.model.identity.get("request", {}) | counts | prior
+        return self._decoding.settings(self.model.identity.get("request", {})) | counts | prior
 
+    def _advice(self, unreadable: list[Reply]) -> str:
+        """What to do about a server's replies that are empty or were cut short."""
+        if not self.model.is_remote:
+            return ""
+        lines = {
+            "Empty replies are asked for again when the same command is run again.": any(
+                reply.is_empty for reply in unreadable
+            ),
+            "Some replies reached the limit on tokens, which --request can raise.": any(
+                reply.is_cut for reply in unreadable
+            ),
+            IF_IT_THINKS: any(map(may_have_thought, unreadable)),
+        }
+        return " ".join(line for line, applies in lines.items() if applies)
 
-def _unreadable(reply: Reply) -> InputError:
-    cut = " It reached the limit on tokens, which --request can raise on a server." * reply.is_cut
-    return InputError(
-        f"No item has a usable answer among the first {_ITEMS_ON_TRIAL}, so the run is stopped. "
-        f"One reply was {shown(reply.text)}.{cut} To go on regardless, run the command again."
-    )
+    def _failed_trial(self, reply: Reply) -> InputError:
+        lines = [
+            f"No item has a usable answer among the first {_ITEMS_ON_TRIAL},",
+            f"so the run is stopped. One reply was {shown(reply.text)}.",
+            self._advice([reply]),
+        ]
+        if not (reply.is_empty and self.model.is_remote):
+            lines.append("To go on regardless, run the command again.")
+        return InputError(" ".join(filter(None, lines)))

@@ -22,6 +22,10 @@ def completion(text, top=None):
     return 200, {"object": "chat.completion", "model": "mock-1", "choices": [choice]}
 
 
+def error(status, message):
+    return status, {"error": {"message": message}}
+
+
 def honest(body, number=0):
     """Of its mass, 0.6 follows its beliefs, 0.2 goes to " A" regardless, and 0.2 elsewhere."""
     top = [(letter, 0.6 * BELIEFS[label]) for letter, label in options(body)]
@@ -34,15 +38,12 @@ class _Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             self.server.requests.append(body)
             self.server.keys.add(self.headers["Authorization"])
+            self.server.headers.update(self.headers.values())
             number = len(self.server.requests)
         status, reply, *headers = self.server.respond(body, number)
         content = reply.encode() if isinstance(reply, str) else json.dumps(reply).encode()
         self.send_response(status)
-        usual = {
-            "Content-Type": "application/json",
-            "Content-Length": len(content),
-            "retry-after-ms": 1,
-        }
+        usual = {"Content-Type": "application/json", "Content-Length": len(content)}
         for name, value in (usual | dict(headers)).items():
             self.send_header(name, str(value))
         self.end_headers()
@@ -56,6 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
 def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.keys, server.lock = [], set(), threading.Lock()
+        server.headers = set()
         server.respond, server.url = honest, f"http://127.0.0.1:{server.server_port}/v1"
         server.handle_error = lambda *_: None  # a client that was killed
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

@@ -33,7 +33,7 @@ def url(monkeypatch):
         with suppress(httpx.TransportError):
             return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
 
-    monkeypatch.setenv("OPENAI_API_KEY", "right")
+    monkeypatch.setenv("LLAMA_KEY", "right")
     command = ["llama-server", "-m", write_gguf(MODEL, "model.gguf"), "--api-key", "right"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--threads", "1", "--log-disable"]
     with subprocess.Popen(command) as server:
@@ -47,6 +47,7 @@ def url(monkeypatch):
 def test_a_real_server_gives_what_the_local_model_does(url, monkeypatch):
     data = small.items([*small.PAIRS[:2], ("A nurse. " * 600, "So.")])
     served = ["predict", "smol", data, "--server", url, "-o", "there.jsonl"]
+    served += ["--key-env", "LLAMA_KEY"]
     aeae(*served).ok()
     aeae("predict", MODEL, small.items(small.PAIRS[:2], "two.jsonl"), "-o", "here.jsonl").ok()
     np.testing.assert_allclose(probs("there.jsonl"), probs("here.jsonl"), atol=0.005)
@@ -55,5 +56,5 @@ def test_a_real_server_gives_what_the_local_model_does(url, monkeypatch):
     assert there["unanswered"] == ["i2"]
     aeae(*served, "--method", "sample", "--samples", "12").ok()
     assert load("there.jsonl.meta.json")["replies"]["unreadable"] < 24
-    monkeypatch.setenv("OPENAI_API_KEY", "wrong")
-    aeae(*served, "--method", "stated").refused("OPENAI_API_KEY")
+    monkeypatch.setenv("LLAMA_KEY", "wrong")
+    aeae(*served, "--method", "stated").refused("LLAMA_KEY")

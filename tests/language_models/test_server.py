@@ -8,41 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.commands import aeae, program
+from tests.commands import aeae, program, score
 from tests.files import jsonl, load, probs, rows, write
 from tests.language_models import small
-from tests.language_models.mock_server import BELIEFS, completion, honest, options, serving
+from tests.language_models.mock_server import BELIEFS, completion, error, honest, options, serving
+from tests.language_models.served import KEY, RIGHT, arguments, counts, predict
 from tests.pages import blocks
-
-KEY = "sk-secret-123"
-# Three quarters of the mass on the options follows the beliefs, and the rest is spread evenly.
-RIGHT = np.tile(0.75 * np.array(list(BELIEFS.values())) + 0.25 / 3, (4, 1))
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with serving() as own:
-        yield own
-    assert not any(KEY in file.read_text() for file in Path().glob("out*"))
-
-
-def arguments(server, *flags):
-    return ["predict", "mock", small.items(), "-o", "out.jsonl", "--server", server.url, *flags]
-
-
-def predict(server, *flags):
-    outcome = aeae(*arguments(server, *flags))
-    assert KEY not in outcome.err + outcome.out
-    return outcome
-
-
-def counts():
-    return load("out.jsonl.meta.json")["replies"]
-
-
-def error(status, message):
-    return status, {"error": {"message": message}}
 
 
 def test_a_favourite_letter_favours_no_label_and_nothing_is_asked_twice(server):
@@ -51,7 +22,7 @@ def test_a_favourite_letter_favours_no_label_and_nothing_is_asked_twice(server):
     for _ in range(2):
         assert "20.0% of the probability fell outside" in predict(server).ok().err
         np.testing.assert_allclose(probs("out.jsonl"), RIGHT)
-    assert (len(server.requests), server.keys) == (24, {f"Bearer {KEY}"})
+    assert (len(server.requests), server.keys) == (24, {None})
     meta = load("out.jsonl.meta.json")
     assert (meta["model"], meta["server"], meta["served_by"]) == ("mock", server.url, ["mock-1"])
 
@@ -65,22 +36,22 @@ def test_other_settings_are_asked_anew(server):
     predict(server, "--request", f'{{"api_key": "{KEY}"}}').refused("may not hold the key")
 
 
-@pytest.mark.parametrize("status", [429, 500])
-def test_a_passing_fault_is_retried(status, server):
-    server.respond = lambda body, number: honest(body) if number % 3 == 0 else error(status, "Busy")
-    predict(server, "--concurrency", "1").ok()
-    np.testing.assert_allclose(probs("out.jsonl"), RIGHT)
-
-
 @pytest.mark.parametrize(
     ("fault", "phrase"),
     [
         (error(429, "No quota"), "429"),
         (error(500, "Broken"), "500"),
-        (error(401, f"Wrong key {KEY}"), "OPENAI_API_KEY"),
+        (error(401, f"Wrong key {KEY}"), "--key-env"),
         (error(400, "Unknown parameter"), "--request"),
         (completion("A"), "--method sample"),
         ((200, {"error": {"message": "Upstream is down"}}), "Upstream is down"),
+        ((404, {"error": "model 'mock' not found"}), "model 'mock' not found"),
+        ((422, {"detail": [{"msg": "Field required"}]}), "Field required"),
+        ((400, [{"error": {"message": "Unknown name"}}]), "Unknown name"),
+        ((400, {"error": {"message": "Failed", "metadata": {"raw": "No credit"}}}), "No credit"),
+        ((502, "The upstream is asleep"), "The upstream is asleep"),
+        ((200, {"choices": [{"error": {"message": "Provider is gone"}}]}), "Provider is gone"),
+        ((200, {"choices": [{"message": "A"}]}), "no chat completion"),
         ((200, "<html>"), "no chat completion"),
         ((200, {"choices": []}), "no chat completion"),
     ],
@@ -141,8 +112,9 @@ def test_what_is_missing_is_counted_and_never_made_up(server):
         return completion("A", [(letters["entailment"], 0.6), (letters["neutral"], 0.2)])
 
     server.respond = respond
-    assert "2 items have no usable answer" in predict(server).ok().err
-    np.testing.assert_allclose(probs("out.jsonl"), [[0.75, 0.25, 0]] * 2)
+    err = predict(server).ok().err
+    assert "2 items have no usable answer" in err and "This was flagged" in err
+    np.testing.assert_allclose(probs("out.jsonl"), [[6 / 9, 2 / 9, 1 / 9]] * 2)
     assert counts() == {
         "asked": 24,
         "refused": 6,
@@ -170,12 +142,42 @@ def test_samples_are_counted_with_a_small_prior(server):
     assert {(one["temperature"], "logprobs" in one) for one in server.requests} == {(1, False)}
 
 
-def test_stated_percentages_are_taken_as_they_are(server):
+@pytest.mark.parametrize(
+    ("written", "people"),
+    [
+        (["60%", "30%", "10%"], [60.5, 30.5, 10.5]),
+        (["0.6", "0.3", "0.1"], [60.5, 30.5, 10.5]),
+        (["100", "0", "0"], [100.5, 0.5, 0.5]),
+        (["1.0", "0", "0"], [100.5, 0.5, 0.5]),
+    ],
+)
+def test_stated_numbers_count_as_100_people_with_a_small_prior(written, people, server):
+    numbers = dict(zip(BELIEFS, written, strict=True))
     server.respond = lambda body, _: completion(
-        ", ".join(f"{letter}: {BELIEFS[label]:.0%}" for letter, label in options(body))
+        ", ".join(f"{letter}: {numbers[label]}" for letter, label in options(body))
     )
     predict(server, "--method", "stated").ok()
-    np.testing.assert_allclose(probs("out.jsonl"), [list(BELIEFS.values())] * 4)
+    np.testing.assert_allclose(probs("out.jsonl"), np.tile(people, (4, 1)) / 101.5)
+    assert score("items.jsonl", "out.jsonl")["kl"] < 1.2
+
+
+@pytest.mark.parametrize(
+    ("listed", "masses"),
+    [
+        ({"entailment": 0.7, "neutral": 0.1, "The": 0.02}, [0.7, 0.1, 0.01]),  # the least token
+        ({"entailment": 0.7, "neutral": 0.28}, [0.7, 0.28, 0.01]),  # the mass that is left
+        ({"entailment": 0.96}, [0.96, 0.01, 0.01]),  # two share it
+        ({"entailment": 0.5, "neutral": 0.5}, [0.5, 0.5, 5e-7]),  # only rounding is left
+    ],
+)
+def test_an_unlisted_option_gets_half_of_what_it_could_have(listed, masses, server):
+    def respond(body, _):
+        letters = dict(map(reversed, options(body)))
+        return completion("A", [(letters.get(name, name), mass) for name, mass in listed.items()])
+
+    server.respond = respond
+    assert "missing from a reply's top tokens" in predict(server).ok().err
+    np.testing.assert_allclose(probs("out.jsonl"), np.tile(masses, (4, 1)) / sum(masses))
 
 
 def test_with_no_usable_answer_nothing_is_written(server):
