@@ -1,5 +1,6 @@
 """Compiling tables, as a paper would."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -7,13 +8,16 @@ from tests.commands import installed
 from tests.files import write
 
 
-def compiled(tables):
+def compiled(tables, options=""):
     body = "\\clearpage\n".join(tables)
-    head = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    head = (
+        rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}"
+    )
     write("paper.tex", f"{head}\n{body}\\end{{document}}\n")
     installed("pdftotext")
     command = [installed("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     outcome = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert outcome.returncode == 0, outcome.stdout
-    assert "Missing character" not in Path("paper.log").read_text(errors="replace")
+    log = Path("paper.log").read_text(errors="replace")
+    assert not re.search(r"Missing character|Float too large|Overfull \\vbox", log), log
     return Path("paper.pdf")

@@ -1,5 +1,6 @@
 """Numbers and names as they are printed."""
 
+import re
 import subprocess
 import unicodedata
 
@@ -11,6 +12,7 @@ from aeae.analysis import Estimate
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.tables import Row, Table
+from aeae.analysis.tables.captions import text_captions
 from aeae.analysis.tables.rounding import printed, side_of_zero
 from tests.latex import compiled
 
@@ -62,3 +64,23 @@ def test_names_compile_in_pdflatex_or_the_file_says_what_they_need():
     )
     note, *_ = table("中文 β").to_latex().splitlines()
     assert note == "% Needs XeLaTeX or LuaLaTeX, and a font that has these: 中文"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "count"), [("12pt", 30), ("twocolumn", 30), ("", 1000)])
+def test_a_long_table_goes_on_over_sheets_under_one_number(options, count):
+    rows = [Row(f"slice{at}x", [2386, *[Estimate(0.5, (0.4, 0.6))] * 5]) for at in range(count)]
+    rows.append(Row("word " * 60 + "W" * 200 + " last", [1] * 6, is_reference=True))
+    long = Table("long", "Slices", ["Items", *["Some long heading"] * 5], rows)
+    pdf = compiled([long.to_latex(), table("next").to_latex()], options)
+    text = subprocess.check_output(["pdftotext", pdf, "-"], text=True)
+    assert sorted(map(int, re.findall(r"slice(\d+)x", text))) == list(range(count))
+    assert (text.count("word"), text.count("W"), text.count("last")) == (60, 200, 1)
+    assert text.count("Items") == text.count("Table 1, continued") + 1 > 1
+    assert "Table 2: next" in text
+
+
+def test_only_the_texts_of_nli_are_called_premise_and_hypothesis():
+    assert text_captions(["entailment", "not_entailment"], 2) == ["Premise", "Hypothesis"]
+    assert text_captions(["same", "different"], 2) == ["Text 1", "Text 2"]
+    assert text_captions(["1", "2"], 4)[1:3] == ["Hypothesis 1", "Hypothesis 2"]

@@ -16,3 +16,9 @@ TEXTS = {
     8: "Don\u2019t كَتَبَ 我的猫很好",
 }
 COUNTS, PROBS = overconfident(80, len(LABELS))
+
+LONG = "A VERY LONG NAME WITH WIDE WORDS " * 3 + "org/" + "W" * 60 + " the end"
+FORMULAS = ["=1+1", "+1", "-a", "@a", "\t1", "\r1", "\n=1", " =1", "\x01=1", "\ufeff=1", "\uff1d1"]
+PLAIN = ["a\r=1+1", "a\n=1+1", "a\r\n=1", "a;=1", "a\t=1", 'a",=1', "a\u2028=1", "-1.5", "a=1"]
+AWKWARD = {text: f"'{text}" for text in FORMULAS} | {text: text for text in PLAIN}
+"""Texts, and what a CSV file's cell must hold for each."""

@@ -1,13 +1,11 @@
 """An audit's long lists, in order, as CSV files."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from aeae.analysis.audit.findings import Audit, SetAudit
-from aeae.analysis.tables.table import csv_text
+from aeae.analysis.tables.csv_lines import csv_lines
 
 AMBIGUOUS_FROM = 0.5
 
@@ -84,9 +82,4 @@ def _data_map(own: SetAudit) -> Iterator[Sequence[object]]:
 
 
 def _csv(header: list[str], rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow([csv_text(cell) if isinstance(cell, str) else cell for cell in row])
-    return text.getvalue().encode(errors="replace")
+    return "".join(csv_lines([header, *rows])).encode(errors="replace")

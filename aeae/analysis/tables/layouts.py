@@ -14,7 +14,6 @@ from aeae.analysis.results import Scores, Slice
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables.table import Cell, Row, Table
 from aeae.formats import Examples, InputError
-from aeae.formats.errors import listed
 from aeae.formats.names import slug
 
 SLICED = ("plurality_accuracy", "kl", "cross_entropy", "manhattan", "confidence_gap")
@@ -57,7 +56,7 @@ def _overall(votes: Examples) -> Iterator[_Layout]:
     for table in dict.fromkeys(metric.table for metric in shown.values()):
         keys = [key for key, metric in shown.items() if metric.table == table]
         columns = [METRICS[key].title for key in keys]
-        along = f" (Wasserstein along {listed(scale)})" if scale and table == DISTANCE else ""
+        along = f" (Wasserstein along {', '.join(scale)})" if scale and table == DISTANCE else ""
         yield _Layout(slug(table), table + along, columns, partial(_metrics, keys))
         if table == CALIBRATION:
             columns = [f"{METRICS[key].name} on {STRATA[key][1].name.lower()}" for key in SLOPES]
@@ -86,7 +85,7 @@ def _stratified(recipes: dict[str, Scores]) -> Iterator[_Layout]:
             f"{METRICS[metric].title} by {axis.name.lower()}",
             [f"{one.low:.2f}–{one.high:.2f}" for one in first],
             partial(_bins, key),
-            [Row(name, [str(one.count) for one in own], True) for name, own in counted.items()],
+            [Row(name, [one.count for one in own], True) for name, own in counted.items()],
             metric,
         )
 
@@ -97,7 +96,7 @@ def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
     recipes = card.comparison.differences if differences else card.scores
 
     def row(name: str, recipe: str, own: Scores | Slice) -> Row:
-        cells: list[Cell] = [f"{own.items:,}", *(own.metrics[key] for key in SLICED)]
+        cells: list[Cell] = [own.items, *(own.metrics[key] for key in SLICED)]
         label = name if len(recipes) == 1 else f"{name}: {recipe}"
         return Row(label, cells, is_reference=isinstance(own, Scores))
 

@@ -29,5 +29,9 @@ def side_of_zero(estimate: Estimate) -> int | None:
     return int(low > 0) - int(high < 0)
 
 
+def is_zero(estimate: Estimate) -> bool:
+    return estimate.mean is not None and not round(estimate.mean, _MOST_PLACES)
+
+
 def _places(end: float) -> int:
     return next((n for n in range(PLACES, _MOST_PLACES + 1) if round(end, n)), PLACES)

@@ -1,17 +1,19 @@
 """A table, and its forms: terminal, CSV, Markdown and LaTeX. Users' text stays text in each."""
 
-import csv
-import io
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aeae.analysis.intervals import Estimate
-from aeae.analysis.tables import latex
+from aeae.analysis.tables import latex, latex_floats
+from aeae.analysis.tables.csv_lines import csv_lines
 from aeae.analysis.tables.rounding import printed
 
-Cell = Estimate | str
+Cell = Estimate | int | str
+"""An `int` is a count. It is printed as `2,386`, and is a plain number in CSV."""
+
+_LATEX_WIDTH = 40  # characters
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Table:
 
     def texts(self, cell: Cell) -> tuple[str, str]:
         """The cell's value and its interval."""
-        return (cell, "") if isinstance(cell, str) else printed(cell, self.signed)
+        if isinstance(cell, Estimate):
+            return printed(cell, self.signed)
+        return (cell if isinstance(cell, str) else f"{cell:,}"), ""
 
     def to_text(self) -> str:
         lines = [["", *self.columns]]
@@ -55,16 +59,16 @@ class Table:
 
     def to_csv(self, note: str = "") -> str:
         """One row for each cell, with its numbers in full, and a column for any `note`."""
-        notes = [csv_text(note)] if note else []
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["row", "column", "value", "ci_low", "ci_high"] + ["note"] * len(notes))
+        notes = [note] if note else []
+        lines: list[Sequence[object]] = [
+            ["row", "column", "value", "ci_low", "ci_high"] + ["note"] * len(notes)
+        ]
         for row in self.rows:
             for column, cell in zip(self.columns, row.cells, strict=True):
-                value = csv_text(cell) if isinstance(cell, str) else cell.mean
-                span = cell.ci if isinstance(cell, Estimate) and cell.ci else ("", "")
-                writer.writerow([csv_text(row.name), csv_text(column), value, *span, *notes])
-        return text.getvalue()
+                value = cell.mean if isinstance(cell, Estimate) else cell
+                span = cell.ci if isinstance(cell, Estimate) and cell.ci else (None, None)
+                lines.append([row.name, column, value, *span, *notes])
+        return "".join(csv_lines(lines))
 
     def to_markdown(self) -> str:
         lines = [["", *map(_markdown_text, self.columns)], [":--", *["--:"] * len(self.columns)]]
@@ -79,34 +83,25 @@ class Table:
 
     def to_latex(self) -> str:
         """Needs the packages booktabs and graphicx. A first line says if pdfLaTeX will not do."""
-        lines = [_latex_line("", map(_latex_heading, self.columns)), r"\midrule"]
-        for at, row in enumerate(self.rows):
-            if at and row.is_reference and not self.rows[at - 1].is_reference:
-                lines.append(r"\midrule")
-            lines.append(_latex_line(row.name, map(self._latex_value, row.cells)))
-            spans = [self.texts(cell)[1] for cell in row.cells]
-            if any(spans):
-                lines.append(_latex_line("", [one and rf"\scriptsize${one}$" for one in spans]))
-        head = [
-            r"\begin{table*}",
-            r"\centering",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'c' * len(self.columns)}}}",
-            r"\toprule",
+        rows = [
+            latex_floats.Row(list(map(self._latex_lines, [row.name, *row.cells])), row.is_reference)
+            for row in self.rows
         ]
-        foot = [r"\bottomrule", r"\end{tabular}}", rf"\caption{{{_latex_text(self.caption)}}}"]
-        source = "\n".join(
-            [*head, *lines, *foot, rf"\label{{tab:{self.key}}}", r"\end{table*}", ""]
-        )
+        headings = list(map(_latex_heading, self.columns))
+        source = latex_floats.source(headings, rows, _latex_text(self.caption), f"tab:{self.key}")
         return latex.engine_note(source) + source
 
     @property
     def needs_unicode_engine(self) -> bool:
         return not self.to_latex().isascii()
 
-    def _latex_value(self, cell: Cell) -> str:
-        value, _ = self.texts(cell)
-        return _latex_text(value) if isinstance(cell, str) or cell.mean is None else f"${value}$"
+    def _latex_lines(self, cell: Cell) -> list[str]:
+        """Text is wrapped, since a table that is too wide for the page is shrunk."""
+        value, span = self.texts(cell)
+        if isinstance(cell, Estimate) and cell.mean is not None:
+            return [f"${value}$", rf"\scriptsize${span}$"] if span else [f"${value}$"]
+        lines = textwrap.wrap(_one_line(value), _LATEX_WIDTH, break_on_hyphens=False)
+        return list(map(latex.escaped, lines)) or [""]
 
     def _markdown_cell(self, cell: Cell) -> str:
         return _markdown_text(cell) if isinstance(cell, str) else " ".join(self.texts(cell)).strip()
@@ -114,12 +109,6 @@ class Table:
 
 def _one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
-
-
-def csv_text(text: str) -> str:
-    """A spreadsheet would run text that begins like a formula."""
-    is_formula = re.match(r"\s*[=+\-@]", text) and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?", text)
-    return f"'{text}" if is_formula else text
 
 
 def _markdown_text(text: str) -> str:
@@ -130,12 +119,7 @@ def _latex_text(text: str) -> str:
     return latex.escaped(_one_line(text))
 
 
-def _latex_heading(text: str) -> str:
-    """Wrapped, since a table that is too wide for the page is shrunk."""
-    lines = textwrap.wrap(text, 14, break_long_words=False, break_on_hyphens=False)
-    joined = r"\\".join(map(_latex_text, lines))
-    return rf"\shortstack{{{joined}}}" if len(lines) > 1 else joined
-
-
-def _latex_line(name: str, cells: Iterable[str]) -> str:
-    return " & ".join([_latex_text(name), *cells]) + r" \\"
+def _latex_heading(text: str) -> list[str]:
+    """In narrow lines, which break a word only if it is very long."""
+    lines = textwrap.wrap(_one_line(text), 14, break_long_words=False, break_on_hyphens=False)
+    return [latex.escaped(part) for line in lines for part in textwrap.wrap(line, _LATEX_WIDTH)]

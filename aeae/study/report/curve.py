@@ -47,6 +47,7 @@ def section(curve: design.Curve, conditions: Sequence[design.Condition], views: 
     ]
     caption = f"{curve.axis}: the least from which on {curve.closing * 100:g}% of the gap is closed"
     columns = ["Gap, last less first", "The score", "By its mean", "By its 95% interval"]
+    columns.append("Only the last closes it")
     text += (
         " The least value is among those that were run. It is undetermined if the gap may be 0, "
         "or if any point has fewer than two seeds."
@@ -76,8 +77,7 @@ def _closing(card: Scorecard, key: str, points: dict[float, str], share: float) 
 
 def _cells(one: Closing, last: float) -> list[Cell]:
     if one.smallest is None:
-        return [one.gap, *["undetermined"] * 3]
-    least = [
-        f"{x:g} (only the last)" if x == last else f"{x:g}" for x in (one.smallest, one.surely)
-    ]
-    return [one.gap, "rises" if (one.gap.mean or 0) > 0 else "falls", *least]
+        return [one.gap, *["undetermined"] * 4]
+    least = [f"{x:.15g}" for x in (one.smallest, one.surely)]
+    only_last = "by both" if one.smallest == last else "by interval" if one.surely == last else "no"
+    return [one.gap, "rises" if (one.gap.mean or 0) > 0 else "falls", *least, only_last]

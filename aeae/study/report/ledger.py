@@ -4,24 +4,27 @@ from dataclasses import asdict
 
 from aeae.analysis.report.section import Section
 from aeae.analysis.tables import Row, Table
+from aeae.formats.errors import counted
 from aeae.study.plan import Plan
 from aeae.study.planned import Run
 
 
 def runs_table(plan: Plan, failures: dict[str, str]) -> Table:
     def row(run: Run) -> Row:
-        size, bound = run.size, "at most " if run.size.selects else ""
-        counts = [f"{size.rows:,}", f"{bound}{size.seen:,}", f"{bound}{size.updates:,}"]
-        weights = "best on dev" if size.selects else "final"
-        return Row(str(run), [*counts, f"{size.dev:,}", weights, _state(run, failures)])
+        size, weights = run.size, "best on dev" if run.size.selects else "final"
+        counts = [size.rows, size.seen, size.updates, size.dev]
+        return Row(str(run), [*counts, weights, _state(run, failures)])
 
     sets = ", ".join(f"{gold.title} ({len(gold.examples):,})" for gold in plan.golds)
     if len({gold.entry.task for gold in plan.golds}) > 1:
         sets = f"its task's sets among {sets},"
-    caption = f"{len(plan.runs)} runs of {', '.join(plan.encoders)}. Each predicts {sets} and dev"
+    runs, each = counted(len(plan.runs), "run"), "It" if len(plan.runs) == 1 else "Each"
+    caption = f"{runs} of {', '.join(plan.encoders)}. {each} predicts {sets} and dev"
     if any(run.fold for run in plan.runs):
         caption += ". A run with a fold predicts only that fold of each set, and never reads it"
-    columns = ["Training rows", "Examples seen", "Updates", "Dev rows", "Weights", "State"]
+    bound = ", at most" if any(run.size.selects for run in plan.runs) else ""
+    columns = ["Training rows", f"Examples seen{bound}", f"Updates{bound}", "Dev rows"]
+    columns += ["Weights", "State"]
     return Table("runs", caption, columns, list(map(row, plan.runs)))
 
 
@@ -30,10 +33,7 @@ def overlap_table(plan: Plan) -> Table:
     fate = "All are left out of training and dev" if excluded else "All are KEPT"
     caption = f"Rows that are items of another set too. {fate}"
     rows = [
-        Row(
-            f"{one.corpus} ({one.role})",
-            [one.other, *(f"{count:,}" for count in (one.by_id, one.by_text, one.either))],
-        )
+        Row(f"{one.corpus} ({one.role})", [one.other, one.by_id, one.by_text, one.either])
         for one in plan.shared
     ]
     if not rows:
