@@ -1,7 +1,6 @@
 """Two plain kinds of figure, each in panels: curves with bands, and forest plots."""
 
 import math
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,19 +10,29 @@ from matplotlib.figure import Figure
 
 from aeae.analysis.figures import style
 from aeae.analysis.figures.curves import Curve
-from aeae.analysis.figures.drawing import GUIDE, draw_curve, with_legend
+from aeae.analysis.figures.drawing import (
+    GUIDE,
+    draw_curve,
+    inches_added,
+    inches_wide,
+    with_legend,
+    wrapped,
+)
 
 Panels = Mapping[str, Mapping[str, Curve]]
 """Curves by the panel's title, and then by their own names."""
 
 _COLUMNS = 3
+_TEXT_INCHES = 2.0
+"""The width of a title, an axis' label or a row's name."""
 
 
 def curves(panels: Panels, x_label: str, y_label: str) -> Figure:
     names = next(iter(panels.values()))
     looks = {name: style.look(number) for number, name in enumerate(names)}
+    x_label, y_label = wrapped(x_label, _TEXT_INCHES), wrapped(y_label, _TEXT_INCHES)
     with style.styled():
-        figure = _figure(list(looks.items()), panels, 2.5)
+        figure = _figure(list(looks.items()), panels, 1, 2.5 + inches_added([x_label]))
         for ax, own in _axes(figure, panels):
             for name, curve in own.items():
                 draw_curve(ax, curve, looks[name])
@@ -55,20 +64,23 @@ def forest(
     }
     entries = [*looks.items(), *([(guide[0], GUIDE)] if guide else [])]
     step = min(0.22, 0.8 / len(names))
+    labels, x_label = [wrapped(row, _TEXT_INCHES) for row in rows], wrapped(x_label, _TEXT_INCHES)
+    least = max(0.36, 0.08 * len(names))  # a row's height, in inches
+    spans = np.array([max(1, (0.2 + inches_added([label])) / least) for label in labels])
+    places = spans.cumsum() - spans / 2 - 0.5  # 0, 1, 2, ... if no name is long
+    margin = max(map(inches_wide, labels))
+    height = 1.1 + least * spans.sum() + inches_added([x_label])
     with style.styled():
-        figure = _figure(entries, panels, 1.1 + max(0.36, 0.08 * len(names)) * len(rows))
+        figure = _figure(entries, panels, max(1, 0.2 + margin), height)
         for (ax, own), panel in zip(_axes(figure, panels), panels, strict=True):
             for number, (name, curve) in enumerate(own.items()):
-                heights = curve.x + step * (number - (len(names) - 1) / 2)
+                heights = places[curve.x] + step * (number - (len(names) - 1) / 2)
                 ax.hlines(heights, curve.low, curve.high, looks[name]["color"], linewidth=1)
                 ax.plot(curve.y, heights, **looks[name])
             if guide and panel in guide[1]:
                 ax.axvline(guide[1][panel], **GUIDE)
-            ax.set_yticks(
-                range(len(rows)),
-                [textwrap.fill(row, 32, max_lines=3, placeholder="…") for row in rows],
-            )
-            ax.set(xlabel=x_label, ylim=(len(rows) - 0.5, -0.5), xlim=(left, None))
+            ax.set_yticks(places, labels)
+            ax.set(xlabel=x_label, ylim=(spans.sum() - 0.5, -0.5), xlim=(left, None))
             ax.tick_params(labelleft=list(panels).index(panel) % _COLUMNS == 0)
     return figure
 
@@ -77,15 +89,23 @@ def _shape(panels: Panels) -> tuple[int, int]:
     return math.ceil(len(panels) / _COLUMNS), min(len(panels), _COLUMNS)
 
 
-def _figure(entries: Sequence[tuple[str, dict[str, Any]]], panels: Panels, height: float) -> Figure:
+def _title(text: str) -> str:
+    return wrapped(text, _TEXT_INCHES, points=9)
+
+
+def _figure(
+    entries: Sequence[tuple[str, dict[str, Any]]], panels: Panels, margin: float, height: float
+) -> Figure:
+    """In inches: the `margin` on the left, and the `height` of a panel with a short title."""
     rows, columns = _shape(panels)
-    return with_legend(entries, 1 + 2.4 * columns, height * rows)
+    height += inches_added(map(_title, panels))
+    return with_legend(entries, margin + 2.4 * columns, height * rows)
 
 
 def _axes(figure: Figure, panels: Panels) -> Iterator[tuple[Axes, Mapping[str, Curve]]]:
     for number, (title, own) in enumerate(panels.items(), 1):
         ax = figure.add_subplot(*_shape(panels), number)
-        ax.set_title(textwrap.fill(title, 36))
+        ax.set_title(_title(title))
         ax.grid(color="#EEEEEE", linewidth=0.5)
         ax.set_axisbelow(True)
         yield ax, own

@@ -2,9 +2,12 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
@@ -61,11 +64,12 @@ def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
     metric, axis = STRATA[stratum]
     y_label = METRICS[metric].title
     y_range = min(one.y_range[0] for one in panels), max(one.y_range[1] for one in panels)
+    titles = [wrapped(one.title, 2.4, points=9) for one in panels]
     with style.styled():
-        figure = with_legend(entries, 3.4 * columns, 2.9 * rows)
+        figure = with_legend(entries, 3.4 * columns, (2.9 + inches_added(titles)) * rows)
         grid = figure.add_gridspec(rows, columns)
         for at, one in enumerate(panels):
-            ax = _draw_panel(figure, grid[at], one, looks)
+            ax = _draw_panel(figure, grid[at], one, titles[at], looks)
             ax.set(
                 xlabel=axis.name, ylabel=y_label, xlim=_padded(one.x_range), ylim=_padded(y_range)
             )
@@ -76,10 +80,10 @@ def with_legend(
     entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float
 ) -> Figure:
     """An empty figure with `height` inches above a legend, however long that is."""
-    labels = [textwrap.fill(name, 40) for name, _ in entries]
-    longest = min(40, max(map(len, labels)))
-    columns = max(1, min(len(labels), int(width / (0.55 + 0.062 * longest))))
-    lines = math.ceil(len(labels) / columns) * max(label.count("\n") + 1 for label in labels)
+    labels = [wrapped(name, 2.6) for name, _ in entries]
+    columns = max(1, min(len(labels), int(width / (0.55 + max(map(inches_wide, labels))))))
+    heights = [label.count("\n") + 1 for label in labels]
+    lines = max(column.sum() for column in np.array_split(heights, columns))
     figure = style.Picture(figsize=(width, height + 0.1 + 0.17 * lines), layout="constrained")
     handles = [Line2D([], [], **look) for _, look in entries]
     for handle in handles:
@@ -88,13 +92,38 @@ def with_legend(
     return figure
 
 
+def wrapped(text: str, inches: float, points: float = 8) -> str:
+    """The whole text, in lines that are no wider than `inches` at this size of type."""
+    tries = (textwrap.fill(text, characters) for characters in range(80, 0, -1))
+    return next(lines for lines in tries if inches_wide(lines, points) <= inches)
+
+
+def inches_wide(text: str, points: float = 8) -> float:
+    return max(sum(map(_ems, line)) for line in text.split("\n")) * points / 72
+
+
+def inches_added(texts: Iterable[str]) -> float:
+    """The height that the tallest of these texts needs beyond its first line."""
+    return 0.16 * max(text.count("\n") for text in texts)
+
+
+@cache
+def _ems(character: str) -> float:
+    """A character that the font lacks comes from another, and is taken to be wide."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    if not font.get_char_index(ord(character)):
+        return 1.2
+    font.set_size(100, 72)
+    return font.load_char(ord(character)).linearHoriAdvance / 2**16 / 100
+
+
 def draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
     ax.fill_between(curve.x, curve.low, curve.high, color=look["color"], alpha=0.16, linewidth=0)
     ax.plot(curve.x, curve.y, **look)
 
 
 def _draw_panel(
-    figure: Figure, cell: SubplotSpec, one: Panel, looks: dict[str, dict[str, Any]]
+    figure: Figure, cell: SubplotSpec, one: Panel, title: str, looks: dict[str, dict[str, Any]]
 ) -> Axes:
     series: list[tuple[Series, dict[str, Any]]] = [(one.humans, _HUMANS)]
     series += [(own, looks[name]) for name, own in one.recipes.items()]
@@ -109,7 +138,7 @@ def _draw_panel(
     )
     ax = figure.add_subplot(grid[1, 0])
     top = figure.add_subplot(grid[0, 0], sharex=ax)
-    top.set_title(textwrap.fill(one.title, 44))
+    top.set_title(title)
     top.set_axis_off()
     side = figure.add_subplot(grid[1, 1], sharey=ax) if has_side else None
     ax.grid(color="#EEEEEE", linewidth=0.5)
