@@ -14,6 +14,7 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.formulas import confidence_gap, plurality_accuracy
 from aeae.analysis.scores import slope
+from aeae.analysis.tables.rounding import side_of_zero
 
 SUPPORTED, CONTRADICTED, UNDECIDED = "supported", "contradicted", "undecided"
 MIXES = ("classical", "adversarial", "all")
@@ -31,7 +32,7 @@ FINDINGS = {
 @dataclass(frozen=True)
 class Claim:
     """That a statistic of `recipe`, less `baseline`'s, is `above` 0, `below` 0 or `within` the
-    margin."""
+    margin. `metric` is the statistic's key, if it is a metric."""
 
     finding: int
     name: str
@@ -40,6 +41,7 @@ class Claim:
     margin: float
     recipe: str = "adversarial"
     baseline: str | None = "classical"
+    metric: str | None = None
 
     @property
     def subject(self) -> str:
@@ -53,7 +55,10 @@ class Claim:
             contradicted = low > self.margin or high < -self.margin
             supported = -self.margin < low and high < self.margin
         else:
-            contradicted, supported = high < self.margin, low > 0
+            contradicted, supported = (
+                high < self.margin,
+                side_of_zero(Estimate(ci=(low, high))) == 1,
+            )
         if contradicted:
             return CONTRADICTED
         return SUPPORTED if supported else UNDECIDED
@@ -74,22 +79,23 @@ def _clear_less_ambiguous(items: Distributions) -> Statistic:
 
 
 def _claims() -> Iterator[Claim]:
-    def of(key: str) -> tuple[str, Callable[[Distributions], Statistic]]:
-        return METRICS[key].name, METRICS[key].statistic
+    def of(finding: int, key: str, kind: str, margin: float, **sides: Any) -> Claim:
+        metric = METRICS[key]
+        return Claim(finding, metric.name, metric.statistic, kind, margin, metric=key, **sides)
 
-    yield Claim(1, *of("expected_accuracy"), "within", 0.03)
-    yield Claim(1, *of("plurality_accuracy"), "within", 0.03)
-    yield Claim(2, *of("perplexity"), "below", 0.05)
+    yield of(1, "expected_accuracy", "within", 0.03)
+    yield of(1, "plurality_accuracy", "within", 0.03)
+    yield of(2, "perplexity", "below", 0.05)
     yield Claim(2, "Slope of perplexity", partial(slope, "perplexity"), "below", 0.05)
-    yield Claim(3, *of("kl"), "above", 0.1)
+    yield of(3, "kl", "above", 0.1)
     yield Claim(3, "Slope of KL", partial(slope, "kl"), "above", 0.1)
     yield Claim(4, "Confidence gap above 0.8", _gap_when_confident, "above", 0.03)
-    yield Claim(5, *of("perplexity"), "within", 0.05, "all")
-    yield Claim(5, *of("kl"), "within", 0.1, "all")
+    yield of(5, "perplexity", "within", 0.05, recipe="all")
+    yield of(5, "kl", "within", 0.1, recipe="all")
     for mix in MIXES:
         name = "Accuracy, clear items less the rest"
         yield Claim(6, name, _clear_less_ambiguous, "above", 0.03, mix, None)
-        yield Claim(6, *of("confidence_gap"), "above", 0.03, mix, None)
+        yield of(6, "confidence_gap", "above", 0.03, recipe=mix, baseline=None)
 
 
 CLAIMS = tuple(_claims())
@@ -106,10 +112,33 @@ class Judgement:
         """The findings are about recipes, of which one seed says nothing."""
         return self.claim.verdict(self.estimate.ci) if self.seeds > 1 else UNDECIDED
 
+    @property
+    def reason(self) -> str:
+        """Where the interval lies: against 0, as the top of a report puts it, and the margin."""
+        side, claim = side_of_zero(self.estimate), self.claim
+        if not self.seeds:
+            return "a recipe is absent"
+        if side is None:
+            return "too few items for an interval"
+        place = {1: "above 0 beyond noise", 0: "within noise of 0", -1: "below 0 beyond noise"}[
+            side
+        ]
+        if self.seeds == 1:
+            return f"{place}, but one seed says nothing about a recipe"
+        margin = f"the margin of {claim.margin}"
+        if claim.kind == "within":
+            inside = {SUPPORTED: "inside", CONTRADICTED: "outside", UNDECIDED: "partly outside"}
+            return f"{place}, and {inside[self.verdict]} {margin}"
+        if side == (1 if claim.kind == "below" else -1):
+            return f"{place}, the other way from the claim"
+        reach = "short of" if self.verdict == CONTRADICTED else "not clearly short of"
+        return f"{place}, and {reach} {margin}"
+
     def to_json(self) -> dict[str, Any]:
         claim = self.claim
         head = {"statistic": claim.subject, "claim": claim.kind, "margin": claim.margin}
-        return head | self.estimate.to_json() | {"seeds": self.seeds, "verdict": self.verdict}
+        outcome = {"seeds": self.seeds, "verdict": self.verdict, "reason": self.reason}
+        return head | self.estimate.to_json() | outcome
 
 
 def judge(evaluation: Evaluation, mixes: Collection[str] = MIXES) -> dict[int, list[Judgement]]:
@@ -129,6 +158,8 @@ def judge(evaluation: Evaluation, mixes: Collection[str] = MIXES) -> dict[int, l
         if seeds := min(len(evaluation.recipes.get(name, ())) for _, name in sides):
             weighted = [(weight, claim.statistic(items[name])) for weight, name in sides]
             estimate = intervals.contrast(weighted, evaluation.votes.groups)
+            if claim.metric and not claim.baseline:  # as the scores have it
+                estimate = estimate.within(*METRICS[claim.metric].bounds)
         judged[claim.finding].append(Judgement(claim, estimate, seeds))
     return judged
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import aeae
 from aeae.analysis.figures.drawing import caption, figures
@@ -14,6 +15,7 @@ from aeae.analysis.report.exhibits import Exhibits
 from aeae.analysis.report.folder import METRICS_FILE, write_files
 from aeae.analysis.report.page import GoldPart, Group, render_page
 from aeae.analysis.report.section import Section
+from aeae.analysis.report.sentences import paragraphs
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
 from aeae.analysis.tables.layouts import slice_key
@@ -47,13 +49,17 @@ def write_report(
     six = figures(list(cards.values()))
     images = [exhibits.figure(name, caption(name), figure) for name, figure in six.items()]
     added = [(section, _section_group(section, exhibits)) for section in sections]
-    parts = [_gold_part(key, card, exhibits) for key, card in cards.items()]
+    judged = next((one.judged for one in sections if one.judged), [{}] * len(cards))
+    parts = [
+        _gold_part(key, Answer.of(card, findings), exhibits)
+        for (key, card), findings in zip(cards.items(), judged, strict=True)
+    ]
     metrics = {
         "format": REPORT_FORMAT,
         "aeae": aeae.__version__,
         "notes": list(notes),
         "recipes": golds[0].meta,
-        "gold": {card.evaluation.name: card.to_json() for card in cards.values()},
+        "gold": {part.card.evaluation.name: _gold_json(part) for part in parts},
         **{section.key: section.data for section in sections},
         "files": list(exhibits.files),
     }
@@ -81,10 +87,16 @@ def _section_group(section: Section, exhibits: Exhibits) -> Group:
     return Group(section.title, list(map(exhibits.table, section.tables)), images)
 
 
-def _gold_part(key: str, card: Scorecard, exhibits: Exhibits) -> GoldPart:
+def _gold_json(part: GoldPart) -> dict[str, Any]:
+    said = [str(sentence) for paragraph in part.paragraphs for sentence in paragraph]
+    return part.card.to_json() | {"answer": part.answer.to_json() | {"sentences": said}}
+
+
+def _gold_part(key: str, answer: Answer, exhibits: Exhibits) -> GoldPart:
     def shown(given: Iterable[Table]) -> list[Table]:
         return [exhibits.table(table, f"{key}-") for table in given]
 
+    card = answer.card
     views = {"Scores": False} | ({"Differences": True} if len(card.scores) > 1 else {})
     groups = [Group(name, shown(tables(card, differences=less))) for name, less in views.items()]
     for field in card.evaluation.votes.fields:
@@ -97,5 +109,5 @@ def _gold_part(key: str, card: Scorecard, exhibits: Exhibits) -> GoldPart:
     for name, less in views.items():
         strata = shown(tables(card, differences=less, strata=True))
         groups.append(Group(f"{name} by stratum", strata, is_folded=True))
-    answer = Answer.of(card)
-    return GoldPart(card, answer, exhibits.table(answer.table(), f"{key}-"), groups)
+    summary = exhibits.table(answer.table(), f"{key}-")
+    return GoldPart(card, answer, paragraphs(answer), summary, groups)

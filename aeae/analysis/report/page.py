@@ -16,9 +16,11 @@ from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.exhibits import Image
 from aeae.analysis.report.origins import origin
 from aeae.analysis.report.section import Section
+from aeae.analysis.report.sentences import Sentence
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.rounding import printed, side_of_zero
+from aeae.analysis.tables.rounding import printed
 from aeae.analysis.tables.table import Table
+from aeae.formats.errors import counted
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class GoldPart:
 
     card: Scorecard
     answer: Answer
+    paragraphs: Sequence[Sequence[Sentence]]
     summary: Table
     groups: Sequence[Group]
 
@@ -70,7 +73,7 @@ def render(template: str, metrics: Mapping[str, Metric] | None = None, **values:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals |= {
         "printed": printed,
-        "side_of_zero": side_of_zero,
+        "counted": counted,
         "metrics": metrics,
         "meanings": MEANINGS,
         "key_of_title": {metric.title: key for key, metric in (metrics or {}).items()},

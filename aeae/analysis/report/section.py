@@ -6,12 +6,16 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from aeae.analysis.findings import Judgement
 from aeae.analysis.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Section:
-    """What a study adds. `figures` have captions, and `data` goes in metrics.json under `key`."""
+    """What a study adds. `figures` have captions, and `data` goes in metrics.json under `key`.
+
+    `judged` holds each gold set's findings, if the section gives verdicts on them.
+    """
 
     key: str
     title: str
@@ -19,3 +23,4 @@ class Section:
     tables: Sequence[Table] = ()
     figures: dict[str, tuple[str, Figure]] = field(default_factory=dict)
     data: Any = None
+    judged: Sequence[dict[int, list[Judgement]]] = ()
