@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.commands import aeae, installed
-from tests.files import jsonl, named, probs_file
-from tests.page.reports import COUNTS, LABELS, NAME, PROBS, TEXTS
+from tests.files import jsonl, named, overconfident, probs_file
+from tests.page.reports import AWKWARD, COUNTS, LABELS, LONG, NAME, PROBS, TEXTS
 from tests.study import planted
 
 
@@ -34,6 +34,24 @@ def sliced(tmp_path_factory):
         recipes = [f"{NAME}=sharp.jsonl", "β-VAE≥2=mild1.jsonl,mild2.jsonl"]
         flags = ["--by", "genre", "--gold-labels", ",".join(LABELS), "-o", "out"]
         aeae("report", *golds, *recipes, *flags).ok()
+        return Path("out").absolute()
+
+
+@pytest.fixture(scope="session")
+def awkward(tmp_path_factory):
+    """Pairs that could break a CSV file, under very long names."""
+    with chdir(tmp_path_factory.mktemp("awkward")):
+        counts, probs = overconfident(len(AWKWARD))
+        items = [
+            {"uid": at, "premise": f"P {at}", "hypothesis": text, "votes": named(counts[at])}
+            for at, text in enumerate(AWKWARD)
+        ]
+        gold = f"{LONG}={jsonl('gold.jsonl', items)}"
+        recipes = [
+            f"{LONG}={probs_file(probs)}",
+            f"b={probs_file((probs + 1) / 4, name='b.jsonl')}",
+        ]
+        aeae("report", "--gold", gold, "--gold", "gold.jsonl", *recipes, "-o", "out").ok()
         return Path("out").absolute()
 
 

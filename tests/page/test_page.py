@@ -16,7 +16,7 @@ from aeae.analysis.report import write_report
 from tests.commands import installed
 from tests.files import load, overconfident
 from tests.latex import compiled
-from tests.page.reports import ATTACK, COUNTS, LABELS, NAME, PROBS
+from tests.page.reports import ATTACK, AWKWARD, COUNTS, LABELS, LONG, NAME, PROBS
 
 pytestmark = pytest.mark.slow
 
@@ -246,3 +246,73 @@ def test_a_print_on_a4_holds_every_number_and_the_bars(opened, report):
     pixels = imread("sheet.png")[..., :3]
     assert np.median(pixels) == 1
     assert (abs(pixels * 255 - [0x00, 0x72, 0xB2]).max(axis=-1) < 8).sum() > 50
+
+
+def test_a_one_click_view_keeps_the_filters(opened, sliced):
+    page = opened(sliced, "?most=0.4&search=Plain&words=true&order=lowest")
+    before = controls(page)
+    page.click("#ambiguous")
+    assert controls(page).items() >= {"sort": "human_entropy", "order": "highest"}.items()
+    assert all(controls(page)[key] == before[key] for key in ("most", "search", "words"))
+
+
+def test_the_accuracy_filter_reads_a_share_or_refuses(opened, sliced):
+    page = opened(sliced)
+
+    def typed(text):
+        page.fill("[name=most]", "")
+        page.locator("[name=most]").press_sequentially(text)
+        return page.inner_text("#status")
+
+    matches = (SHARES.max(axis=1) <= 0.3).sum()
+    for text in ("0.3", "0,3", ".3", "30%"):
+        assert f" of {matches}, by " in typed(text)
+        assert page.inner_text("#status").endswith("is from 0 to 0.3.")
+    for text in ("60", "-1", "high", "0,3,1"):
+        assert f"“{text}” is not. Write it as 0.6 or 60%" in typed(text)
+        assert not shown(page) and page.is_disabled("#download")
+    page.fill("[name=least]", "0.5")
+    assert "Put the lower number first" in typed("0.3")
+
+
+def test_paging_below_the_list_leads_to_the_top_of_the_next_page(opened, sliced):
+    page = opened(sliced)
+    page.click("#list ~ * button:text('Next')")
+    assert page.inner_text("#status").startswith("Items 26 to 50 of 80")
+    assert 0 <= boxes(page, "article")[0]["top"] < page.viewport_size["height"] / 2
+    page.fill("[name=search]", "zebra")
+    assert page.inner_text("#status").startswith("Item 1 of 1,")
+    assert page.inner_text("#download") == "Download 1 item as CSV"
+
+
+@pytest.mark.parametrize("media", ["screen", "print"])
+def test_all_bars_have_one_scale(opened, awkward, media):
+    page = opened(awkward)
+    page.emulate_media(media=media)
+    assert len({round(box["width"], 1) for box in boxes(page, ".track")}) == 1
+
+
+def test_each_text_has_its_caption(opened, awkward, sliced):
+    captions = "article:first-child .caption"
+    assert opened(awkward).locator(captions).all_inner_texts() == ["Premise", "Hypothesis"]
+    assert opened(sliced).locator(captions).all_inner_texts() == ["Text"]
+
+
+@pytest.mark.parametrize("options", [{}, {"viewport": PHONE}])
+def test_no_long_name_is_cut(opened, awkward, options):
+    page = opened(awkward, **options)
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    cut = (
+        "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.outerHTML)"
+    )
+    assert not page.locator("th, p, h2, h3").evaluate_all(cut)
+    assert page.inner_text("#status").count(LONG) == 2  # the recipe and the gold set
+    assert page.locator("[name=recipe]").bounding_box()["width"] > 300
+
+
+def test_the_download_has_the_cells_of_every_other_csv(opened, awkward):
+    page = opened(awkward)
+    with page.expect_download() as download:
+        page.click("#download")
+    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        assert {row["text_2"] for row in csv.DictReader(file)} == set(AWKWARD.values())

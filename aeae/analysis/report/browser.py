@@ -12,6 +12,7 @@ from aeae.analysis.metrics.catalog import metrics_for
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.references import humans
 from aeae.analysis.metrics.strata import AGREEMENT, HUMAN_ENTROPY
+from aeae.analysis.tables.captions import text_captions
 
 MOST_ITEMS = 10_000
 EXTREMES = 50
@@ -63,6 +64,9 @@ def _gold_set(
         "labels": list(labels.values()),
         "uids": shown.uids,
         "texts": shown.texts,
+        "captions": {
+            count: text_captions(votes.labels, count) for count in set(map(len, shown.texts))
+        },
         "counts": votes.counts[cells].tolist(),
         "values": columns(of_votes),
         "recipes": [

@@ -1,6 +1,8 @@
 // The item browser. The address holds its view, so that Back, a reload and a shared link all work.
 const PAGE = 25;
 const byId = (id) => document.getElementById(id);
+const count = (number) => number.toLocaleString("en");
+const steps = document.querySelectorAll("button[data-step]");
 const form = byId("controls");
 const controls = [...form.elements];
 const valueOf = (control) => (control.type === "checkbox" ? control.checked : control.value);
@@ -18,15 +20,25 @@ function toControls(wanted) {
   }
 }
 
-function statusOf({ set, items }) {
-  const count = (number) => number.toLocaleString("en");
+// Why the range of human accuracy cannot be used, if it cannot.
+function refusal({ least, most }) {
+  const name = data.ofVotes.human_accuracy;
+  const unread = Number.isNaN(least) ? view.least : Number.isNaN(most) ? view.most : null;
+  if (unread) return `${name} is a share from 0 to 1, and “${unread}” is not. Write it as 0.6 or 60%.`;
+  return least > most ? `${name} cannot be from ${least} to ${most}. Put the lower number first.` : "";
+}
+
+function statusOf({ set, items, range: { least, most } }) {
   const [first, last] = [(view.page - 1) * PAGE + 1, Math.min(view.page * PAGE, items.length)];
   const order = data.ofVotes[view.sort] ?? `${data.metrics[view.sort]} of ${view.recipe}`;
-  const range = `Items ${count(first)} to ${count(last)} of ${count(items.length)}, by ${order}.`;
+  const shown = first === last ? `Item ${count(first)}` : `Items ${count(first)} to ${count(last)}`;
+  const place = items.length ? `${shown} of ${count(items.length)}, by ${order}.` : "No item matches.";
+  const range = least > 0 || most < 1 ? ` ${data.ofVotes.human_accuracy} is from ${least} to ${most}.` : "";
   const sample =
     ` The page holds ${count(set.uids.length)} of the set's ${count(set.total)} items: the first ` +
     `${data.extremes} in every order, and evenly spaced others. Filters see only those.`;
-  return (items.length ? range : "No item matches.") + (set.uids.length < set.total ? sample : "");
+  const gold = data.sets.length > 1 ? ` The gold set is ${set.name}.` : ""; // a menu cannot wrap a long name
+  return place + gold + range + (set.uids.length < set.total ? sample : "");
 }
 
 // A shared address may come from an earlier report.
@@ -38,16 +50,20 @@ function absences(wanted) {
 function show(wanted) {
   toControls(wanted);
   const selection = select(inControls());
-  const { set, items } = selection;
+  const { set, items, range } = selection;
   const pages = Math.ceil(items.length / PAGE);
   view = { ...inControls(), page: Math.max(1, Math.min(parseInt(wanted.page) || 1, pages)) };
+  const refused = refusal(range);
   const visible = items.slice((view.page - 1) * PAGE, view.page * PAGE);
   byId("list").replaceChildren(...visible.map((item) => article(selection, item, view)));
-  byId("status").textContent = absences(wanted) + statusOf(selection);
-  byId("previous").disabled = view.page === 1;
-  byId("next").disabled = view.page >= pages;
+  byId("status").textContent = absences(wanted) + (refused || statusOf(selection));
+  byId("status").classList.toggle("note", Boolean(refused));
+  for (const [name, share] of Object.entries(range)) form.elements[name].ariaInvalid = Number.isNaN(share);
+  for (const button of steps) button.disabled = button.dataset.step < 0 ? view.page === 1 : view.page >= pages;
+  byId("below").hidden = pages < 2;
+  byId("place").textContent = `Page ${count(view.page)} of ${count(pages)}`;
   byId("download").disabled = !items.length;
-  byId("download").textContent = `Download these ${items.length.toLocaleString("en")} as CSV`;
+  byId("download").textContent = `Download ${count(items.length)} item${items.length === 1 ? "" : "s"} as CSV`;
   byId("all-labels").hidden = set.labels.length <= MOST_LABELS;
   form.elements.recipe.disabled = view.sort in data.ofVotes;
 }
@@ -67,16 +83,20 @@ function showAddress() {
   show({ ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.search)) });
 }
 
-const highest = (sort) => go({ ...DEFAULTS, gold: view.gold, recipe: view.recipe, sort });
+const highest = (sort) => go({ ...view, sort, order: "highest", page: 1 });
 form.addEventListener("input", ({ target }) =>
-  go({ ...inControls(), page: 1 }, ["search", "number"].includes(target.type) ? target : null),
+  go({ ...inControls(), page: 1 }, ["search", "text"].includes(target.type) ? target : null),
 );
 form.addEventListener("submit", (event) => event.preventDefault());
 for (const button of document.querySelectorAll("button[data-sort]")) {
   button.addEventListener("click", () => highest(button.dataset.sort));
 }
-byId("previous").addEventListener("click", () => go({ ...view, page: view.page - 1 }));
-byId("next").addEventListener("click", () => go({ ...view, page: view.page + 1 }));
+for (const button of steps) {
+  button.addEventListener("click", () => {
+    go({ ...view, page: view.page + Number(button.dataset.step) });
+    if (byId("below").contains(button)) byId("status").scrollIntoView(); // a page is read from its top
+  });
+}
 byId("download").addEventListener("click", () => download(select(view)));
 addEventListener("popstate", showAddress);
 showAddress();

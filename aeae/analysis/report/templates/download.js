@@ -1,8 +1,11 @@
 // The items of a view as CSV, with a row for each item and recipe.
 
+// By the rule of tables/csv_lines.py.
+const FORMULA = /^([\t\r\n]|[\s\x00-\x1f\x85\u200b]*[-=+@\uff0d\uff1d\uff0b\uff20])/;
+
 function csvCell(value) {
   if (typeof value !== "string") return value ?? "";
-  const isFormula = /^\s*[=+\-@]/.test(value) && !/^-\d+(\.\d+)?$/.test(value); // to a spreadsheet
+  const isFormula = FORMULA.test(value) && !/^-\d+(\.\d+)?$/.test(value);
   return `"${isFormula ? "'" : ""}${value.replaceAll('"', '""')}"`;
 }
 

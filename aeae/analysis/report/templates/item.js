@@ -64,7 +64,11 @@ function distributions(set, item, view) {
 }
 
 function article({ set, pattern }, item, view) {
-  const texts = set.texts[item].map((text) => marked(text, pattern, "typed"));
+  const captions = set.captions[set.texts[item].length];
+  const texts = set.texts[item].flatMap((text, at) => [
+    element("div", { className: "caption quiet" }, captions[at]),
+    marked(text, pattern, "typed"),
+  ]);
   return element(
     "article",
     {},

@@ -16,12 +16,20 @@ function searchPattern({ search, words }) {
   return new RegExp(words ? `(?<!${letter})(${literal})(?!${letter})` : `(${literal})`, "iu");
 }
 
+// A share, as `0.6`, `0,6` or `60%`. Anything else is NaN, as is `60`: else `1` would be ambiguous.
+function shareIn(text, ifBlank) {
+  if (!text.trim()) return ifBlank;
+  const [, digits, percent] = text.match(/^\s*(\d+[.,]?\d*|[.,]\d+)\s*(%?)\s*$/) ?? [];
+  const share = Number(`${digits?.replace(",", ".")}e${percent ? -2 : 0}`);
+  return share <= 1 ? share : NaN;
+}
+
 function select(view) {
   const set = data.sets.find((one) => one.name === view.gold);
   const recipe = set.recipes.find((one) => one.name === view.recipe);
   const keys = set.values[view.sort] ?? recipe.values[view.sort];
   const sign = view.order === "highest" ? -1 : 1;
-  const [least, most] = [Number(view.least || 0), Number(view.most || 1)];
+  const [least, most] = [shareIn(view.least, 0), shareIn(view.most, 1)];
   const accuracy = set.values.human_accuracy;
   const pattern = searchPattern(view);
   const isFound = (text) => pattern.test(text.normalize());
@@ -29,5 +37,5 @@ function select(view) {
     .filter((item) => least <= accuracy[item] && accuracy[item] <= most)
     .filter((item) => !pattern || [set.uids[item], ...set.texts[item]].some(isFound))
     .sort((a, b) => (keys[a] === null) - (keys[b] === null) || sign * (keys[a] - keys[b]));
-  return { set, items, pattern };
+  return { set, items, pattern, range: { least, most } };
 }
