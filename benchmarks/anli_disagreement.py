@@ -116,14 +116,14 @@ def main(verifiers: Path) -> None:
     }
     found = {name: first_two(items) for name, items in ours.items()}
     rows = [
-        Row(name, [f"{len(items):,}", *(found[name][key] for key in KEYS), "", ""])
+        Row(name, [len(items), *(found[name][key] for key in KEYS), "", ""])
         for name, items in ours.items()
     ]
     for name, (items, match) in theirs.items():
         own = first_two(items)
         gap = independent_difference(found[match]["agreement"], own["agreement"])
         gaps: list[Estimate | str] = [gap if match == one else "" for one in (HELD_OUT, TRAINING)]
-        rows.append(Row(name, [f"{len(items) / ORDERS:,.0f}", *(own[key] for key in KEYS), *gaps]))
+        rows.append(Row(name, [round(len(items) / ORDERS), *(own[key] for key in KEYS), *gaps]))
     columns = ["Items", *(TITLES[key] for key in KEYS), "Dev and test less this"]
     caption = "The first two verifiers, with 95% intervals"
     table = Table("first-two", caption, [*columns, "Training less this"], rows)

@@ -1,7 +1,6 @@
 """The real commands, run in this process to save the seconds that importing torch takes."""
 
 import json
-import os
 import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -14,6 +13,7 @@ import pytest
 
 from tests.files import ROOT
 
+MISSING = "this machine lacks "
 SMALL = {
     "data_loader.examples_per_round": 32,
     "trainer.num_epochs": 2,
@@ -97,8 +97,8 @@ def program(name):
 
 
 def needs(what):
-    """Skip the test, except in CI, which installs everything."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    """Skip the test. With --needing-programs that is a failure."""
+    pytest.skip(f"{MISSING}{what}")
 
 
 def installed(*names):

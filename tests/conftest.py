@@ -1,5 +1,7 @@
 import os
 import shutil
+import sys
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from aeae.corpora.sample import write_sample
 from tests import tiny
-from tests.commands import allennlp, train
+from tests.commands import MISSING, allennlp, train
 from tests.files import SHARED
 
 settings.register_profile(
@@ -19,6 +21,27 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    add = parser.addoption
+    add("--needing-programs", action="store_true", help="fail where a program or font is absent")
+    add("--without-programs", action="store_true", help="hide the machine's programs and fonts")
+
+
+def pytest_configure(config):
+    if config.getoption("--without-programs"):
+        os.environ["PATH"] = str(Path(sys.executable).parent)
+        patch("matplotlib.font_manager.findSystemFonts", return_value=[]).start()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    is_needed = item.config.getoption("--needing-programs")
+    if is_needed and report.skipped and MISSING in str(report.longrepr):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -2,9 +2,7 @@
 
 import json
 
-import numpy as np
-
-from aeae.corpora.sample import PEOPLE, PLACES
+from aeae.corpora.sample import DOINGS, PEOPLE, PLACES
 from tests.commands import allennlp, config
 from tests.files import jsonl
 
@@ -14,10 +12,11 @@ VOTES = {"ladder": (5, 1, 0), "kettle": (0, 3, 3), "mirror": (0, 1, 5), "bench":
 
 
 def items(count, seed, labels=LABELS, pairs=False):
-    rng = np.random.default_rng(seed)
+    """Up to 256 for each of 8 seeds, all with different texts."""
     for at in range(count):
         thing = list(VOTES)[at % len(VOTES)]
-        first, second = f"A {rng.choice(PEOPLE)} {rng.choice(PLACES)}", f"A {thing}"
+        person, place, doing = PEOPLE[at // 4 % 8], PLACES[seed % 8], DOINGS[at // 32]
+        first, second = f"A {person} {doing} {place}", f"A {thing}"
         text = {"left": first, "right": second} if pairs else f"{first} {second}"
         votes = dict(zip(labels, VOTES[thing], strict=True))
         yield {"id": f"{seed}-{at}", "text": text, "votes": votes, "thing": thing}
@@ -28,10 +27,10 @@ def write_task(folder=".", **options):
         jsonl(f"{folder}/{split}.jsonl", items(count, seed, **options))
 
 
-def train_on_votes(folder="run", overrides=None, data="."):
+def train_on_votes(folder="run", overrides=None, data=".", flags=()):
     paths = {
         "train_data_path": [f"{data}/train.jsonl"],
         "validation_data_path": [f"{data}/dev.jsonl"],
     }
     settings = paths | {"trainer.optimizer.lr": 5e-3, "trainer.num_epochs": 1} | (overrides or {})
-    return allennlp("train", config("votes"), "-s", folder, "-o", json.dumps(settings))
+    return allennlp("train", config("votes"), "-s", folder, "-o", json.dumps(settings), *flags)

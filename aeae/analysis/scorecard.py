@@ -18,6 +18,7 @@ from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 from aeae.formats.slices import By
+from aeae.formats.warnings import for_a_page
 
 FEW_VOTES = 30
 
@@ -148,18 +149,23 @@ class Scorecard:
             "scale": gold.votes.scale,
             "single_votes": self.single_votes,
             "notes": self.notes,
-            "warnings": gold.warnings,
         }
 
     def to_json(self) -> dict[str, Any]:
+        """For a report."""
         return self.gold_to_json() | {
+            "warnings": for_a_page(self.evaluation.warnings),
             "scores": {
                 name: replace(scores, references={"if_right": self.if_right[name]}).to_json()
                 for name, scores in self.scores.items()
             },
             "references": {key: scores.to_json() for key, scores in self.references.items()},
-            "comparison": self.comparison.to_json() if len(self.scores) > 1 else None,
+            "comparison": self._comparison_to_json() if len(self.scores) > 1 else None,
         }
+
+    def _comparison_to_json(self) -> dict[str, Any]:
+        warnings = tuple(for_a_page(self.evaluation.warnings))
+        return replace(self.comparison, warnings=warnings).to_json()
 
 
 def score(

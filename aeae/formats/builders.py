@@ -13,7 +13,7 @@ from aeae.formats.account import Contents
 from aeae.formats.annotators import BallotBox
 from aeae.formats.answers import Answers, check_further_answer, is_answer
 from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.errors import InputError, counted, listed, shown
 from aeae.formats.examples import UNSTATED, Examples
 from aeae.formats.label_columns import look_like_ratings
 from aeae.formats.label_maps import mapped_votes
@@ -101,7 +101,7 @@ class ItemBuilder:
     def finished(self, path: Path) -> Examples:
         if self._reworded:
             warn(
-                f"{path}: the rows of {len(self._reworded):,} ids, such as "
+                f"{path}: the rows of {counted(len(self._reworded), 'id')}, such as "
                 f"{shown(next(iter(self._reworded)))}, differ in their sentences. Each id is read "
                 "as one item, with its first sentences. Give other items other ids."
             )
@@ -205,9 +205,9 @@ class VoteBuilder(ItemBuilder):
         if skipped:
             marks = sorted(one for one in self.answer_names if one and index_of(one) == NO_LABEL)
             such = f", such as {shown(marks[0])}" if marks else ""
-            yield f"skipped {skipped:,} answers that give no label{such}"
+            yield f"skipped {counted(skipped, 'answer')} with no label{such}"
         if blank_counts := self.finder.blank_counts(path):
-            yield f"read {blank_counts:,} blank counts as 0"
+            yield f"read {counted(blank_counts, 'blank count')} as 0"
 
     def _doubt_columns(self, labels: tuple[str, ...], counts: np.ndarray, path: Path) -> None:
         """If only their being numbers made them labels. An audit would give a plausible alpha."""

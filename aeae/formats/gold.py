@@ -11,7 +11,7 @@ from aeae.formats.account import Contents
 from aeae.formats.answers import has_only_the_gold_label, is_answer
 from aeae.formats.builders import Sources, VoteBuilder
 from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.errors import InputError, counted, listed, shown
 from aeae.formats.examples import Examples
 from aeae.formats.field_paths import bare
 from aeae.formats.label_maps import parse_map
@@ -152,5 +152,5 @@ def with_votes(examples: Examples, path: str) -> Examples:
         raise InputError(f"{path}: every label is hidden, so there is nothing to score against.")
     if len(voted) == len(examples):
         return examples
-    warn(f"{path}: skipped {len(examples) - len(voted):,} items with no gold label.")
+    warn(f"{path}: skipped {counted(len(examples) - len(voted), 'item')} with no gold label.")
     return examples.take(voted)

@@ -62,6 +62,8 @@ def _by_id(votes: Examples, gold: str, file: Predictions) -> np.ndarray:
             f"{file.source} has no id in common with {gold}, so it is probably for another "
             f"data set. Its first id is {shown(file.uids[0])}, and the gold's is "
             f"{shown(votes.uids[0])}."
+            + f" The gold has no ids, so its rows are numbered. {_OTHER_IDS}"
+            * votes.numbered
         )
     if min(rows) < 0 and _is_shifted(votes.uids, file.uids):
         raise InputError(

@@ -53,11 +53,15 @@ def apart_from_results() -> Iterator[None]:
         _lists.reset(token)
 
 
-def without_folders(message: str) -> str:
-    """For a page that is shared: of each absolute path, only the file's name is left."""
+def for_a_page(messages: Iterable[str]) -> list[str]:
+    """A page is shared, so of each absolute path only the file's name is left."""
+    return list(dict.fromkeys(map(_without_folders, messages)))
+
+
+def _without_folders(message: str) -> str:
     if not (path := re.search(r"(?<![^\s(])/(?=\S)", message)):
         return message
     before, rest = message[: path.start()], message[path.start() :]
     ends = (slash.end() for slash in re.finditer("/", rest))
     end = max(takewhile(lambda at: os.path.isdir(rest[:at]), ends))  # noqa: PTH112  # never raises
-    return before + without_folders(rest[end:])
+    return before + _without_folders(rest[end:])

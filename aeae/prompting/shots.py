@@ -32,10 +32,10 @@ def read_shots(
         )
     if unknown := set(examples.labels) - set(labels):
         raise InputError(f"{source} has {listed(sorted(unknown))}, beside {listed(labels)}.")
-    if shared := set(examples.texts) & set(items.texts):
+    if len(shared := np.flatnonzero(np.isin(examples.text_hashes, items.text_hashes))):
         raise InputError(
             f"{len(shared):,} of the examples in {source} are items to predict, so the prompt "
-            f"would give away their answers. One begins {shown(min(shared)[0])}."
+            f"would give away their answers. One begins {shown(examples.texts[shared[0]][0])}."
         )
     every, shots = orders(labels), list[Shot]()
     for at, (texts, counts) in enumerate(zip(examples.texts, examples.counts, strict=True)):

@@ -92,11 +92,11 @@ class Survey:
         questions = self.questions(items)
         self._ask(questions)
         account, found, served = Account(self._method, self.design.labels), [], set()
-        for uid, own in zip(items.uids, questions, strict=True):
+        for item, (uid, own) in enumerate(zip(items.uids, questions, strict=True)):
             replies = [list(map(self._journal.get, draws)) for draws in own]
             served |= {one.model for one in chain(*replies) if one and one.model}
             if (probs := account.distribution(uid, self._orders, replies)) is not None:
-                found.append((uid, probs))
+                found.append((item, probs))
         account.tell()
         if advice := self._advice(account.unreadable):
             warn(advice)
@@ -107,7 +107,7 @@ class Survey:
                 "No item has a usable answer, so nothing was written. Look at the prompt with "
                 f"--dry-run, and at any replies in {self._journal.path}. {advice}".strip()
             )
-        uids, rows = zip(*found, strict=True)
+        answered, rows = map(np.array, zip(*found, strict=True))
         meta = self.model.identity | {
             "method": self.design.method,
             "prompt": self.design.prompt.source,
@@ -116,7 +116,8 @@ class Survey:
             "replies": account.to_json(),
         }
         meta |= {"served_by": sorted(served)} if served else {}
-        return Predictions(list(uids), self.design.labels, np.array(rows), meta=meta)
+        uids, hashes = [items.uids[item] for item in answered], items.text_hashes[answered]
+        return Predictions(uids, self.design.labels, rows, meta=meta, text_hashes=hashes)
 
     def _of_the_journal(self, used: int) -> list[str]:
         path, others = self._journal.path, len(self._journal) - used

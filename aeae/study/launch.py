@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aeae.formats import InputError
 from aeae.formats.containers import read_json
-from aeae.formats.errors import listed
+from aeae.formats.errors import counted, listed
 from aeae.formats.folders import STUDY, STUDY_MARK, check_kind
 from aeae.formats.locks import claimed
 from aeae.formats.output import write_json
@@ -89,7 +89,7 @@ def _work(runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str
 
 def _tell_of(plan: Plan) -> None:
     for one in plan.shared:
-        line = f"{one.corpus} ({one.role}) shares {one.either:,} rows with {one.other}"
+        line = f"{one.corpus} ({one.role}) shares {counted(one.either, 'row')} with {one.other}"
         if plan.design.overlap == "exclude":
             logger.info(f"{line}, which are left out.")
         else:

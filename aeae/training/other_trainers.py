@@ -5,7 +5,6 @@ from functools import partial
 
 from allennlp.commands.train import train_model
 
-from aeae.formats.folders import REPLACEMENT
 from aeae.training import run_folder
 from aeae.training.workers import Job
 
@@ -23,11 +22,12 @@ def train_with_allennlp(job: Job, recover: bool, force: bool, node_rank: int) ->
         file_friendly_logging=job.file_friendly_logging,
     )
     run_folder.check_usable(folder, recover, force)
+    run_folder.finish_moving_in(folder)
     replaces = force and any(folder.glob("*"))
     if replaces and job.dry_run:
         with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
             run(scratch)
-    elif replaces or (recover and run_folder.has_weights(folder / REPLACEMENT)):
+    elif replaces or (recover and run_folder.latest_run(folder) != folder):
         with run_folder.place_to_train(folder, recover, is_staged=True) as place:
             run(str(place))
     else:

@@ -41,6 +41,7 @@ def train(job: Job, recover: bool = False, force: bool = False) -> None:
         rehearse(job)
         return
     run_folder.check_usable(folder, recover, force)
+    run_folder.finish_moving_in(folder)
     config = job.params.as_dict(quiet=True)
     encoder = Path(config["dataset_reader"].get("encoder", "/"))
     files = [file for role in ROLES for file in role.files(config)]
@@ -51,9 +52,14 @@ def train(job: Job, recover: bool = False, force: bool = False) -> None:
         logger.info(f"Checking the config before replacing {folder}.")
         with without_messages(logging.INFO):
             rehearse(job)
+    if recover:
+        begun = run_folder.latest_run(folder)
+        if record := read_record(begun):  # it has none before its first step
+            check_same_run(begun, config, read_json(begun / CONFIG), record)
+        if begun == folder and (folder / ARCHIVE).is_file():
+            logger.info(f"{folder} is already finished.")
+            return
     with run_folder.place_to_train(folder, recover, replaces) as place:
-        if recover and (record := read_record(place)):  # it has none before its first step
-            check_same_run(place, config, read_json(place / CONFIG), record)
         train_in_place(replace(job, folder=place))
 
 
@@ -64,7 +70,6 @@ def train_in_place(job: Job) -> None:
     extras = job.params.pop("include_in_archive", [])
     verify_include_in_archive(extras)
     if (folder / ARCHIVE).is_file():
-        logger.info(f"{folder} is already finished.")
         return
     for leftover in folder.glob(f".*{PARTIAL}"):
         leftover.unlink()

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from aeae.archives.names import ARCHIVE, BEST, CHECKPOINT, CONFIG, CURVES, METRICS, RECORD
@@ -44,6 +44,11 @@ def has_weights(folder: Path) -> bool:
     return any(_files(folder, _WEIGHTS))
 
 
+def latest_run(folder: Path) -> Path:
+    """The one that `--recover` goes on with."""
+    return folder / REPLACEMENT if has_weights(folder / REPLACEMENT) else folder
+
+
 def check_inputs(folder: Path, inputs: Iterable[Path]) -> None:
     """That a new run in the folder would remove none of its own inputs."""
     doomed = [path.resolve() for path in _files(folder, _WEIGHTS + _SET_UP)]
@@ -59,10 +64,9 @@ def place_to_train(folder: Path, recover: bool, is_staged: bool) -> Iterator[Pat
 
     A run that `is_staged` takes the earlier one's place only if the block ends without an error.
     """
-    with claimed(folder, f"Another process is training in {folder}."):
-        _move_in(folder)
+    with _holding(folder):
         staged = folder / REPLACEMENT
-        if not (is_staged or (recover and has_weights(staged))):
+        if not (is_staged or (recover and latest_run(folder) == staged)):
             yield folder
             return
         if not recover and staged.exists():
@@ -82,11 +86,20 @@ def clear(folder: Path) -> None:
     _remove(folder, _files(folder, _SET_UP))
 
 
+def finish_moving_in(folder: Path) -> None:
+    """If a command was killed as it put a complete run in the place of the old one."""
+    if (folder / MOVING_IN).is_dir():
+        with _holding(folder):
+            _move_in(folder)
+
+
+def _holding(folder: Path) -> AbstractContextManager[object]:
+    return claimed(folder, f"Another process is training in {folder}.")
+
+
 def _move_in(folder: Path) -> None:
-    """The archive comes last. After a kill, the next command finishes the move."""
+    """The archive comes last."""
     complete = folder / MOVING_IN
-    if not complete.is_dir():
-        return
     files = [path for path in complete.rglob("*") if not path.is_dir()]
     for path in sorted(files, key=lambda path: path.name == ARCHIVE):
         target = folder / path.relative_to(complete)

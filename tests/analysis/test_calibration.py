@@ -82,7 +82,7 @@ def test_a_saved_calibrator_applies_to_any_file_by_label_name(method):
     other = probs_file(q[:, ::-1], ["C", "N", "E"], "other.jsonl")
     aeae("calibrate", other, "-o", "loaded.jsonl", "--load", "saved.json").ok()
     np.testing.assert_allclose(probs("loaded.jsonl")[200:], crossed[200:])
-    assert "optimistic" in aeae("score", gold, "loaded.jsonl").ok().err
+    aeae("score", gold, "loaded.jsonl").refused("200 of the 200")
     assert "optimistic" not in aeae("score", gold, "out.jsonl").ok().err
     pets = probs_file(q, ["cat", "dog", "fox"], "pets.jsonl")
     aeae("calibrate", pets, "-o", "x.jsonl", "--load", "saved.json").refused("labels differ")
@@ -146,7 +146,7 @@ def test_an_array_stays_in_the_golds_row_order_whatever_its_ids():
     raw = analysis.score(gold, q, labels=NLI).metrics
     mean = analysis.ensemble([q, q], labels=NLI)
     assert analysis.score(gold, mean).metrics["kl"].mean == pytest.approx(raw["kl"].mean)
-    cooled = analysis.score(gold, calibrator.apply(q, NLI)).metrics["kl"]
+    cooled = analysis.score(gold, calibrator.apply(q, NLI), allow_seen=True).metrics["kl"]
     assert cooled.mean == pytest.approx(raw["kl_residual"].mean)
     assert cross_fit(gold, mean, "temperature").uids[0] == "300"
 

@@ -77,7 +77,7 @@ def test_notes_say_what_few_votes_do_and_count_the_single_ones():
     predictions = probs_file([[0.5, 0.3, 0.2]] * 3)
     outcome = aeae("score", votes_file([[3, 2, 0], [1, 0, 0], [0, 5, 0]]), predictions, "--json")
     assert "cannot be compared across data sets" in outcome.err
-    assert "leaves out the 1 items with one vote" in outcome.err
+    assert "leaves out the 1 item with one vote" in outcome.err
     assert outcome.json()["single_votes"] == 1
     assert outcome.json()["references"].keys() >= {"floor", "if_right"}
     many = aeae("score", votes_file([[60, 40, 0]] * 3), predictions).ok()

@@ -78,6 +78,12 @@ def test_any_other_index_is_matched_by_position_with_a_warning(caplog, monkeypat
     for guesses in (filtered, filtered.rename_axis("row"), wide(PROBS).set_axis(IDS)):
         assert analysis.score(wide(COUNTS), guesses).metrics["kl"].mean == pytest.approx(KL)
     assert caplog.text.count("matched by position") == 3
+    for gold, guesses in [
+        (wide(COUNTS), wide(PROBS).sort_values("pos")),
+        (pd.DataFrame(GOLD), filtered),
+    ]:
+        with pytest.raises(InputError, match="may be in any order"):
+            analysis.score(gold, guesses)
 
 
 def test_a_frame_takes_the_options_of_a_file_and_gives_its_errors():

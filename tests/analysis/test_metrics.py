@@ -164,7 +164,8 @@ def cases(draw):
     weights[..., 0] += ~weights.any(axis=-1)
     groups = draw(arrays(int, items, elements=st.integers(0, 5)))
     orders = draw(st.permutations(range(items))), draw(st.permutations(range(labels)))
-    return weights[0], weights[1:] / weights[1:].sum(-1, keepdims=True), groups, *orders
+    distinct_seeds = np.unique(weights[1:] / weights[1:].sum(-1, keepdims=True), axis=0)
+    return weights[0], distinct_seeds, groups, *orders
 
 
 def numbers(value):

@@ -187,6 +187,7 @@ def test_synthetic_data_is_called_so(data):
         assert "synthetic and model-labelled" in text
 
 
+@pytest.mark.programs
 def test_gold_sets_take_names_in_any_script_and_none_takes_anothers_files(report):
     gold, mild = report.parent / "gold.jsonl", report.parent / "mild.jsonl"
     names = ["中文", "日本語", "a=b", "a b differences", "a=b"]
@@ -226,9 +227,10 @@ def test_the_answer_carries_warnings_and_says_what_was_left_out():
     aeae("report", "--gold", f"Mine={gold}", model, "--allow-missing", "-o", "out").ok()
     answer = Path("out/index.html").read_text().partition('id="figures"')[0]
     assert "KL is unreliable" in answer and "1 left out for lack of a prediction" in answer
-    [warning] = load("out/metrics.json")["gold"]["Mine"]["warnings"]
-    assert warning.startswith("model: 1 items have a vote for a label whose probability is 0")
-    assert "1 items left out" in Path("out/tables/mine-summary.tex").read_text()
+    left_out, zero = load("out/metrics.json")["gold"]["Mine"]["warnings"]
+    assert left_out.startswith("Left out 1 item of")
+    assert zero.startswith("model.csv gives a probability of 0 to a label with a vote, on 1 item.")
+    assert "1 item left out" in Path("out/tables/mine-summary.tex").read_text()
 
 
 def test_a_recipe_has_one_colour_in_both_forest_plots():
@@ -259,18 +261,23 @@ def test_an_items_scores_are_those_of_the_probabilities_beside_them():
     assert (recipe["probs"], recipe["values"]["confidence_gap"]) == ([[0.55, 0.45]], [-0.05])
 
 
-def test_a_figure_finds_a_font_for_a_name_or_says_once_that_there_is_none(caplog, recwarn):
-    def drawn(name):
-        figure = figures([analysis.load(COUNTS, {name: PROBS})])["1-expected-accuracy"]
-        rendered(figure, "pdf")
-        return figure.legends[0].get_texts()[0]
+def drawn(name):
+    figure = figures([analysis.load(COUNTS, {name: PROBS})])["1-expected-accuracy"]
+    rendered(figure, "pdf")
+    return figure.legends[0].get_texts()[0]
 
-    drawn("\U00016f00\U00016f01")
-    assert [one.getMessage()[:30] for one in caplog.records] == [
-        "No font on this machine has \U00016f00\U00016f01"
-    ]
+
+@pytest.mark.programs
+def test_each_figure_says_once_that_no_font_has_a_name(caplog, recwarn):
+    for _ in range(2):
+        drawn("\U00016f00\U00016f01")
+    said = [one.getMessage()[:30] for one in caplog.records]
+    assert said == ["No font on this machine has \U00016f00\U00016f01"] * 2
     assert not [one for one in recwarn if "Glyph" in str(one.message)]
-    caplog.clear()
+
+
+@pytest.mark.programs
+def test_a_figure_finds_a_font_for_a_name(caplog):
     families = drawn("中文").get_fontfamily()
     if caplog.records:
         needs("a font for Chinese")

@@ -5,7 +5,7 @@ import pytest
 
 from tests import tiny
 from tests.commands import aeae, score
-from tests.files import jsonl, load, probs_file, rows, votes_file
+from tests.files import jsonl, load, probs_file, rows
 from tests.tasks import LABELS, items
 
 
@@ -62,7 +62,9 @@ def test_another_tools_rows_are_checked_by_their_own_text():
 def test_a_submission_holds_all_of_a_set(predicted):
     part = jsonl("part.jsonl", rows(predicted)[:100])
     aeae("submission", part, "-o", "out.json").refused("100 of the 240 items", "--allow-missing")
-    assert "100 of the 240" in aeae("submission", part, "-o", "out.json", "--allow-missing").ok().err
+    assert (
+        "100 of the 240" in aeae("submission", part, "-o", "out.json", "--allow-missing").ok().err
+    )
     assert "Warning" not in aeae("submission", predicted, "-o", "out.json").ok().err
     assert len(load("out.json")["chaos"]) == 240
 

@@ -37,7 +37,9 @@ def run(encoder_folder, tmp_path_factory):
 
 def disguised(own, name="gold.jsonl"):
     """Backwards, under new ids, and typed another way."""
-    changed = [one | {"id": f"x{at}", "text": f" {one['text'].upper()}!"} for at, one in enumerate(own)]
+    changed = [
+        one | {"id": f"x{at}", "text": f" {one['text'].upper()}!"} for at, one in enumerate(own)
+    ]
     return jsonl(name, reversed(changed))
 
 
@@ -120,7 +122,9 @@ def test_the_record_follows_a_model_into_whatever_is_made_of_it(run, monkeypatch
     monkeypatch.setenv("AEAE_ENCODER", "exported")
     write_task()
     train_on_votes("further", {"train_data_path": [str(jsonl("new.jsonl", NEW))]}).ok()
-    other = jsonl("other.jsonl", [{k: row[k] for k in ("uid", "label_probs")} for row in rows(predicted(run))])
+    other = jsonl(
+        "other.jsonl", [{k: row[k] for k in ("uid", "label_probs")} for row in rows(predicted(run))]
+    )
     aeae("ensemble", other, "pred.jsonl", "-o", "mean.jsonl").ok()
     fitted(gold, "pred.jsonl")
     made = [predicted(one, gold, f"{one}.jsonl") for one in ("exported", "further")]
@@ -169,7 +173,10 @@ def test_a_calibrator_knows_its_items_in_another_file_and_in_an_exported_head(ru
     aeae("score", gold, loaded(predicted(run))).refused("20 of the 40")
     aeae("export", run, "shipped", "--calibrator", "fit.json").ok()
     aeae("score", gold, predicted("shipped")).refused("20 of the 40")
-    assert aeae("score", disguised(NEW[60:]), loaded(predicted(run)), "--json").json()["warnings"] == []
+    assert (
+        aeae("score", disguised(NEW[60:]), loaded(predicted(run)), "--json").json()["warnings"]
+        == []
+    )
 
 
 @pytest.mark.parametrize("has_texts", [True, False], ids=["by the gold's texts", "by the numbers"])

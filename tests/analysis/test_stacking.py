@@ -92,7 +92,7 @@ def test_a_saved_stack_finds_its_members_by_name(counts):
     assert (saved["members"], saved["labels"]) == (["large", "small"], list(NLI))
     for members in (MEMBERS, MEMBERS[::-1]):
         np.testing.assert_allclose(stacked("--load", "stack.json", members=members), expected)
-    assert "optimistic" in aeae("score", "gold.jsonl", "out.jsonl").ok().err
+    aeae("score", "gold.jsonl", "out.jsonl").refused("90 of the 90")
 
     flags = ["-o", "out.jsonl", "--load", "stack.json"]
     jsonl("b.jsonl.meta.json", [{"model": "small", "training_data": [{"name": "more"}]}])
@@ -116,7 +116,7 @@ def test_calibrating_does_not_hide_what_a_model_was_trained_on(counts):
     source = {"sha256": checksum(Path("gold.jsonl")), "left_out": 1}
     jsonl("a.jsonl.meta.json", [{"training_data": [source]}])
     stacked("--gold", "gold.jsonl")
-    assert "trained on items of this very file" in aeae("score", "gold.jsonl", "out.jsonl").ok().err
+    aeae("score", "gold.jsonl", "out.jsonl").refused("90 of the 90")
 
 
 def test_members_with_no_names_are_taken_in_order_with_a_warning(counts):
@@ -129,9 +129,9 @@ def test_a_second_cross_fit_on_the_same_votes_is_warned_of(counts):
     flags = ["--gold", "gold.jsonl", "-o"]
     first = aeae("calibrate", "a.jsonl", *flags, "c.jsonl", "--method", "dirichlet").ok()
     second = aeae("ensemble", "c.jsonl", "b.jsonl", *flags, "out.jsonl").ok()
-    assert "second fit leaks" in second.err
+    assert "second fit learns" in second.err
     assert "second fit" not in first.err
-    assert "cross-fitted twice" in aeae("score", "gold.jsonl", "out.jsonl").ok().err
+    aeae("score", "gold.jsonl", "out.jsonl").refused("90 of the 90")
 
 
 @pytest.mark.parametrize("method", ["temperature", "dirichlet", "stack"])

@@ -51,6 +51,7 @@ def test_every_metric_says_what_it_is_and_which_way_is_better():
 
 
 @pytest.mark.slow
+@pytest.mark.programs
 def test_names_compile_in_pdflatex_or_the_file_says_what_they_need():
     ranges = [(0x21, 0x250), (0x370, 0x400), (0x2010, 0x2300)]
     characters = [chr(code) for span in ranges for code in range(*span)]
@@ -67,6 +68,7 @@ def test_names_compile_in_pdflatex_or_the_file_says_what_they_need():
 
 
 @pytest.mark.slow
+@pytest.mark.programs
 @pytest.mark.parametrize(("options", "count"), [("12pt", 30), ("twocolumn", 30), ("", 1000)])
 def test_a_long_table_goes_on_over_sheets_under_one_number(options, count):
     rows = [Row(f"slice{at}x", [2386, *[Estimate(0.5, (0.4, 0.6))] * 5]) for at in range(count)]

@@ -13,7 +13,7 @@ from tests.commands import aeae
 from tests.files import jsonl, load, named, overconfident, probs_file, votes_file, write
 
 COUNTS, PROBS = overconfident(40)
-PHRASES = ["blank counts", "is never 'bad'", "no label maybe to map", "has changed since"]
+PHRASES = ["blank count", "is never 'bad'", "no label maybe to map", "has changed since"]
 FLAGS = ["--where", "status!=bad", "--map", "maybe=neutral"]
 
 
@@ -62,7 +62,9 @@ def test_a_result_in_python_has_those_of_files_that_were_read_earlier():
         analysis.compare(votes, {"a": predictions, "b": predictions}),
         audit({"mine": votes}, predictions),
     ):
-        assert [phrase in str(result.to_json()["warnings"]) for phrase in PHRASES[::3]] == [True] * 2
+        assert [phrase in str(result.to_json()["warnings"]) for phrase in PHRASES[::3]] == [
+            True
+        ] * 2
 
 
 def test_probabilities_under_the_key_logits_are_refused():
@@ -70,7 +72,10 @@ def test_probabilities_under_the_key_logits_are_refused():
     gold = votes_file(COUNTS)
     aeae("score", gold, file).refused("--columns label_probs=")
     right = aeae("score", gold, "pred.jsonl", "--json").json()["metrics"]
-    assert aeae("score", gold, file, "--columns", "label_probs=logits", "--json").json()["metrics"] == right
+    assert (
+        aeae("score", gold, file, "--columns", "label_probs=logits", "--json").json()["metrics"]
+        == right
+    )
 
 
 def test_one_model_is_not_two_seeds():

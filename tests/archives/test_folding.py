@@ -45,18 +45,17 @@ def test_an_archive_takes_one_and_its_predictions_say_so(trained, data, monkeypa
     fit(trained, "matrix")
     assert_exported_gives_the_same(trained, data, [0, 1, 2])
     aeae("predict", "shipped", "chaos-snli", "-o", "shipped.jsonl").ok()
-    assert "optimistic" in aeae("score", "chaos-snli", "shipped.jsonl").ok().err
-    assert "twice" in aeae("export", "shipped", "again", "--calibrator", "c.json").ok().err
-    assert (
-        "twice" in aeae("calibrate", "crossed.jsonl", "-o", "2.jsonl", "--load", "c.json").ok().err
-    )
-    for name, warned in [("raw", False), ("crossed", True), ("shipped", True)]:
+    aeae("score", "chaos-snli", "shipped.jsonl").refused("learnt from")
+    aeae("export", "shipped", "again", "--calibrator", "c.json").refused("another model")
+    aeae("calibrate", "crossed.jsonl", "-o", "2.jsonl", "--load", "c.json").refused("another model")
+    aeae("submission", "shipped.jsonl", "-o", "entry.json").refused("learnt from")
+    for name, warned in [("raw", False), ("crossed", True)]:
         said = aeae("submission", f"{name}.jsonl", "-o", "entry.json").ok().err
         assert ("fitted to the votes" in said) == warned
     monkeypatch.setenv("AEAE_ENCODER", "shipped")
     train("tuned").ok()
     aeae("predict", "tuned", "chaos-snli", "-o", "tuned.jsonl").ok()
-    assert "optimistic" in aeae("score", "chaos-snli", "tuned.jsonl").ok().err
+    aeae("score", "chaos-snli", "tuned.jsonl").refused("learnt from")
     train("anew", {"model.head": "new"}).ok()
     assert "aeae_calibrators" not in load("anew/encoder/config.json")
 
@@ -68,7 +67,7 @@ def test_what_no_head_can_give_is_refused():
 
     fit(families.save("bert", "bert", HEAD), "dirichlet")
     export().refused("not linear", "--method matrix")
-    saved = load("c.json") | {"weights": np.eye(3).tolist()}
+    saved = load("c.json") | {"weights": np.eye(3).tolist(), "members": [], "fingerprints": []}
     jsonl("c.json", [saved])
     export("gpt2").refused("no bias")
     jsonl("c.json", [saved | {"labels": ["a", "b", "c"]}])

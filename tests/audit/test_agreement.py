@@ -126,7 +126,7 @@ def test_na_is_a_missing_answer_unless_it_is_listed():
     blank, marked = (write(f"{name}.csv", lines.format(name.strip("-"))) for name in ("-", "NA"))
     found = numbers(f"a={blank.absolute()}", f"b={marked}")["sets"]
     assert found["a"]["alpha"] == found["b"]["alpha"]
-    assert "skipped 2 answers that give no label, such as 'na'" in found["b"]["notes"][0]
+    assert "skipped 2 answers with no label, such as 'na'" in numbers(marked)["warnings"][0]
     assert numbers(f"b={marked}", "--gold-labels", "yes,no,NA")["sets"]["b"]["votes"] == 9
 
 

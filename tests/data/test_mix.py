@@ -33,7 +33,7 @@ def test_a_file_of_hidden_labels_is_an_error(role, encoder):
 def test_truncated_pairs_are_counted(encoder):
     file = jsonl("own.jsonl", [PAIR | {"label": "e"}, PAIR | {"premise": "A " * 99, "label": "c"}])
     both = {"train_data_path": str(file), "validation_data_path": str(file)}
-    outcome = train("run", both | {"data_loader.examples_per_round": None}).ok()
+    outcome = train("run", both | {"data_loader.examples_per_round": None}, "--allow-seen").ok()
     assert "1 training pairs truncated" in outcome.err
     assert load("run/metrics.json")["training_truncated"] == 1
     assert load("run/run.json")["dev_truncated"] == 1

@@ -224,9 +224,9 @@ def test_a_misspelt_column_is_refused():
     aeae("score", *files, "--columns", "group=document").refused("No input has the column document")
 
 
-def test_probabilities_given_as_logits_draw_a_warning():
+def test_probabilities_given_as_logits_are_refused():
     file = jsonl("own", [{"uid": at, "logits": named(row)} for at, row in enumerate(PROBS)])
-    assert "If they are probabilities" in aeae("score", votes_file(COUNTS), file).ok().err
+    aeae("score", votes_file(COUNTS), file).refused("as probabilities do")
 
 
 @pytest.mark.parametrize(

@@ -59,12 +59,14 @@ def test_a_row_for_each_annotator_trains_on_the_votes_that_it_is_scored_on(targe
     answers, counts = write("answers.csv", delimited(ROW_FOR_EACH_ANSWER)), saved("counts")
     for folder, file in [("answers", answers), ("counts", counts)]:
         mix = {"corpus": str(file), "targets": targets}
-        outcome = train(folder, {"train_data_path": mix, "validation_data_path": mix}).ok()
+        outcome = train(
+            folder, {"train_data_path": mix, "validation_data_path": mix}, "--allow-seen"
+        ).ok()
         assert ("12 answers make 3 rows" in outcome.err) == (file is answers)
     assert same_weights(weights("answers"), weights("counts"))
     aeae("predict", "answers", answers, "-o", "out.jsonl").ok()
     assert [row["uid"] for row in rows("out.jsonl")] == ["i0", "i1", "i2"]
-    assert score(answers, "out.jsonl") == score(counts, "out.jsonl")
+    assert score(answers, "out.jsonl", "--allow-seen") == score(counts, "out.jsonl", "--allow-seen")
 
 
 def test_each_answer_can_be_an_example_of_its_own_with_a_warning(encoder):

@@ -220,10 +220,12 @@ def test_where_and_a_map_serve_training_predicting_and_scoring_alike(encoder):
     train("run", {"train_data_path": entry | {"where": None}}, "--recover").refused("has changed")
     allennlp("predict", "run", file, "--where", where, "--output-file", "out.jsonl").ok()
     assert [row["uid"] for row in rows("out.jsonl")] == ["2", "3", "4"]
-    flags = ["--where", where, "--gold-map", mapping]
+    flags = ["--where", where, "--gold-map", mapping, "--allow-seen"]
     outcome = aeae("score", file, "out.jsonl", *flags).ok()
     assert "2 items" in outcome.out
-    assert "only where meta.split=b; with the labels mapped yes=e,no=c,skip=): acc" in outcome.out
+    assert (
+        "only where meta.split=b; with the labels mapped yes=e,no=c,skip=; a model" in outcome.out
+    )
     gold = json.dumps(entry | {"temperature_from": "chaos-snli"})
     assert "own.csv (2)" in dry_run(f"evaluation+: [{gold}]").ok().out
 
@@ -282,7 +284,10 @@ def test_predictions_keep_to_the_limit_on_labels():
 
 
 def test_thirty_seeds_and_a_name_with_an_equals_sign():
-    seeds = [probs_file(PROBS, name=f"lr=1e-5/predictions-of-seed-{at}.jsonl") for at in range(30)]
+    seeds = [
+        probs_file((np.array(PROBS) + at) / (1 + 3 * at), name=f"lr=1e-5/of-the-seed-{at}.jsonl")
+        for at in range(30)
+    ]
     listed = ",".join(map(str, seeds))
     assert aeae("score", "gold.jsonl", listed, "--json").json()["seeds"] == 30
     found = aeae("compare", "gold.jsonl", f"lr=1e-5={listed}", "a=b=pred.jsonl", "--json").json()
@@ -417,5 +422,5 @@ def test_a_calibrator_from_one_part_of_a_file_is_fair_to_another():
     apart = ["split=b", "Split!=A", "id!=1 split=b"]
     for conditions in [*apart, "split=a", "split!=b", "id!=1", ""]:
         flags = [f"--where={one}" for one in conditions.split()]
-        is_fair = "optimistic" not in aeae("score", gold, "out", *flags).ok().err
-        assert is_fair == (conditions in apart)
+        seen = aeae("score", gold, "out", *flags, "--allow-seen", "--json").json()["seen"]
+        assert seen["learnt"] == (0 if conditions in apart else 5)

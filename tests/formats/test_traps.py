@@ -149,9 +149,10 @@ def test_a_column_that_is_named_is_the_one_that_is_read(clean, trained):
 def test_numbers_alone_do_not_make_two_files_one_data_set(trained):
     gold = jsonl("gold.jsonl", [{"id": at, "label": "e", **pair} for at, pair in enumerate(PAIRS)])
     other = jsonl("other.jsonl", [{"id": at, **pair} for at, pair in enumerate(PAIRS[::-1])])
-    for source, warned in [(gold, False), (other, True)]:
-        aeae("predict", trained, source, "-o", "out.jsonl").ok()
-        assert ("from another file" in aeae("score", gold, "out.jsonl").ok().err) == warned
+    aeae("predict", trained, other, "-o", "out.jsonl").ok()
+    aeae("score", gold, "out.jsonl").refused("different sentences")
+    bare = jsonl("bare.jsonl", [{"id": at, "label": "e"} for at in range(2)])
+    assert "from another file" in aeae("score", bare, "out.jsonl").ok().err
     with_text = [row | {"probs": named(PROBS[0])} for row in rows(other)]
     aeae("score", gold, jsonl("text.jsonl", with_text)).refused("different sentences")
     shifted = write("shifted.csv", "id,e,n,c\n1,1,0,0\n2,1,0,0\n")
@@ -207,7 +208,7 @@ def test_no_command_overwrites_its_data_or_its_model(trained, encoder, own_data,
     archive, dev = trained / "model.tar.gz", own_data / "snli/dev.jsonl"
     votes_file(COUNTS, name="report/metrics.json")
     train("run").ok()
-    inside = write("run/mine.jsonl", dev.read_text())
+    inside = write("run/encoder/mine.jsonl", dev.read_text())
     probs_file(PROBS)
     before = snapshot(".")
     for data in ("snli", json.dumps({"corpus": str(dev)})):

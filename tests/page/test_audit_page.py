@@ -9,7 +9,7 @@ from tests.commands import aeae
 from tests.files import jsonl, named, probs_file
 from tests.page.reports import ATTACK, COUNTS, LABELS, NAME, PROBS, TEXTS
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.programs]
 
 
 @pytest.fixture

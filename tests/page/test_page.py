@@ -18,7 +18,7 @@ from tests.files import load, overconfident
 from tests.latex import compiled
 from tests.page.reports import ATTACK, AWKWARD, COUNTS, LABELS, LONG, NAME, PROBS
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.programs]
 
 PHONE = {"width": 390, "height": 844}
 SHARES = COUNTS / 100

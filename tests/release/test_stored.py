@@ -20,7 +20,9 @@ from tests.training.runs import metrics, weights
 def test_an_archive_predicts_what_it_did(name):
     allennlp("predict", f"{name}.tar.gz", "chaos-snli", "--output-file", "now.jsonl").ok()
     np.testing.assert_allclose(probs("now.jsonl"), probs(f"{name}.jsonl"), atol=1e-5)
-    assert read_predictions("now.jsonl").meta == read_predictions(f"{name}.jsonl").meta
+    assert (
+        read_predictions("now.jsonl").meta.items() >= read_predictions(f"{name}.jsonl").meta.items()
+    )
 
 
 def test_predictions_keep_their_meta():
@@ -33,7 +35,7 @@ def test_predictions_keep_their_meta():
 def test_a_calibrator_applies_and_is_fitted_as_it_was(method):
     aeae("calibrate", "stock.jsonl", "-o", "loaded.jsonl", "--load", f"{method}.json").ok()
     np.testing.assert_allclose(probs("loaded.jsonl"), probs(EXPECTED / f"{method}.jsonl"))
-    assert "optimistic" in aeae("score", "chaos-snli", "loaded.jsonl").ok().err
+    aeae("score", "chaos-snli", "loaded.jsonl").refused("30 of the 30", "--allow-seen")
     fit = ["--gold", "chaos-snli", "--method", method, "--save", "now.json"]
     aeae("calibrate", "adversarial.jsonl", "-o", "now.jsonl", *fit).ok()
     np.testing.assert_allclose(probs("now.jsonl"), probs(f"crossed-{method}.jsonl"), atol=1e-6)

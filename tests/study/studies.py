@@ -2,18 +2,16 @@
 
 import json
 import os
-import shutil
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-import pytest
 
 from aeae.study.design import read_design
 from aeae.study.plan import Plan
-from tests.commands import aeae, program
+from tests.commands import aeae, installed, program
 from tests.files import ROOT, jsonl, load, rows, write
 
 _TEMPLATE = """
@@ -77,8 +75,7 @@ def launched(*arguments, **options):
 @contextmanager
 def one_node_slurm(folder):
     """Gives the value for SLURM_CONF."""
-    if not shutil.which("sbatch"):
-        pytest.skip("needs Debian's slurm-wlm")
+    installed("sbatch")
     script = [ROOT / "scripts/one-node-slurm.sh", folder]
     with subprocess.Popen(script, stdout=subprocess.PIPE, text=True) as cluster:
         try:

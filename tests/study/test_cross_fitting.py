@@ -151,7 +151,7 @@ def test_what_a_teacher_was_trained_on_is_not_forgotten(gold):
     taught = [{"corpus": str(gold), "teacher": "teacher.jsonl"}]
     train("student", paths | {"train_data_path": taught}).ok()
     aeae("predict", "student", gold, "-o", "student.jsonl").ok()
-    assert "a teacher that saw" in aeae("score", gold, "student.jsonl").ok().err
+    aeae("score", gold, "student.jsonl").refused("33 of the 36")
 
 
 def test_export_and_more_training_forget_nothing_either(gold, monkeypatch):
@@ -162,7 +162,7 @@ def test_export_and_more_training_forget_nothing_either(gold, monkeypatch):
     train("second").ok()
     for model in ("exported", "second"):
         aeae("predict", model, gold, "-o", f"{model}.jsonl").ok()
-        assert "trained on items of" in aeae("score", gold, f"{model}.jsonl").ok().err
+        aeae("score", gold, f"{model}.jsonl").refused("33 of the 36")
 
 
 @pytest.mark.slow

@@ -83,6 +83,7 @@ def slurm(tmp_path_factory, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.programs
 def test_slurm_gives_the_same_numbers_through_preemption_and_a_time_limit(unbroken, slurm):
     run("", "--slurm", "absent").refused("no node in the partition absent")
     run("", "--slurm", "main", "--sbatch", "nonsense=1").refused("Slurm refused", "nonsense")

@@ -32,7 +32,7 @@ def test_a_dry_run_lists_sizes_and_writes_nothing():
     out = dry_run().ok().out
     assert out.startswith("4 runs of")
     assert " ".join(out.splitlines()[3].split()).startswith("classical, seed 1 2")
-    assert out.count("at most 1,440") == out.count("at most 180") == 4
+    assert out.count(" 1,440 ") == out.count(" 180 ") == 4 and "Updates, at most" in out
     assert not Path("out").exists()
 
 

@@ -34,6 +34,7 @@ def work(run, partition, **options):
 
 
 @pytest.mark.slow
+@pytest.mark.programs
 def test_jobs_run_whatever_the_shell_the_partition_and_a_dead_job_left(run, tmp_path, monkeypatch):
     with one_node_slurm(tmp_path / "cluster") as settings:
         monkeypatch.setenv("SLURM_CONF", settings)

@@ -81,7 +81,9 @@ def test_the_old_run_stays_whole_if_the_new_one_fails(trained, encoder):
     assert before.items() <= snapshot("run").items()
 
 
-@pytest.mark.parametrize("last", ["checkpoint.th", "best.th", ".moving-in", "run.json", "model.tar.gz"])
+@pytest.mark.parametrize(
+    "last", ["checkpoint.th", "best.th", ".moving-in", "run.json", "model.tar.gz"]
+)
 def test_a_replacement_that_is_cut_short_leaves_an_archive_and_recovers(last, trained, encoder):
     """It is interrupted as a file or a folder is about to get the name `last`."""
     train("unbroken").ok()
@@ -117,4 +119,6 @@ def test_overlapping_commands_leave_one_whole_page():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write_one, "abcdefgh"))
     last = load("out/metrics.json")["name"]
-    assert {file.read_text() for file in [Path("out/index.html"), *Path("out/tables").iterdir()]} == {last}
+    assert {
+        file.read_text() for file in [Path("out/index.html"), *Path("out/tables").iterdir()]
+    } == {last}

@@ -126,13 +126,13 @@ def test_a_run_does_not_recover_under_another_teacher():
     allennlp(*again).refused("not the teacher")
 
 
-def test_scoring_a_model_on_the_file_that_it_trained_on_is_warned_of():
+def test_scoring_a_model_on_the_file_that_it_trained_on_is_refused():
     folds = {
         "train_data_path": [{"corpus": "train.jsonl", "folds": [1, 2, 3, 4]}],
         "validation_data_path": [{"corpus": "train.jsonl", "folds": [5]}],
     }
     folds["train_data_path"][0]["without"] = [str(jsonl("one.jsonl", rows("train.jsonl")[:1]))]
     train_on_votes("run", folds).ok()
-    for gold, is_warned in [("train.jsonl", True), ("test.jsonl", False)]:
+    for gold, status in [("train.jsonl", 2), ("test.jsonl", 0)]:
         aeae("predict", "run", gold, "-o", "out.jsonl").ok()
-        assert ("was trained on" in aeae("score", gold, "out.jsonl").ok().err) is is_warned
+        assert aeae("score", gold, "out.jsonl").status == status

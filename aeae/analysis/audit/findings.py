@@ -15,7 +15,7 @@ from aeae.analysis.audit.suspects import Suspicion, suspicion
 from aeae.analysis.audit.witnesses import VoteSet, Witness
 from aeae.analysis.intervals import Estimate
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.formats.errors import shown
+from aeae.formats.errors import counted, shown
 from aeae.formats.slices import in_order
 
 Measures = dict[str, Estimate]
@@ -96,7 +96,7 @@ class SetAudit(VoteSet):
                 f"'--gold-map={mark}='."
             )
         if single := int((totals < 2).sum()):
-            yield f"{single:,} of {len(totals):,} items have one vote, and so no agreement."
+            yield f"There is only one vote, and so no agreement, on {counted(single, 'item')}."
         if few := int(((totals >= 2) & (totals < self.number)).sum()):
             yield f"Comparisons at {self.number} votes leave out items with fewer: {few:,} of them."
         if "interval_alpha" in self.measures and (scale := self.votes.scale):
@@ -108,8 +108,8 @@ class SetAudit(VoteSet):
             yield "Some items lack a model's opinion. Their scores do not compare with the others'."
         if repeated := repeated_answers(self.votes):
             yield (
-                f"{repeated:,} times, one person has several votes on an item: several labels, or "
-                "several answers. Those count as different people's, which biases every measure."
+                f"One person has several votes on an item, {counted(repeated, 'time')}: several "
+                "labels or answers. Those count as different people's, which biases every measure."
             )
         elif agreement.more_votes_less_agreement(self.votes):
             yield (
@@ -117,7 +117,7 @@ class SetAudit(VoteSet):
                 "split. If so, every measure here is biased: audit only each item's first votes."
             )
         if self.data_map and (once := int((self.data_map.sightings == 1).sum())):
-            yield f"Training saw {once:,} items only once, so they are not on the data map."
+            yield f"The data map leaves out {counted(once, 'item')} that training saw only once."
 
     def to_json(self) -> dict[str, Any]:
         totals = self.votes.counts.sum(axis=1)

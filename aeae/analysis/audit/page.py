@@ -18,6 +18,7 @@ from aeae.analysis.tables import Table
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats.folders import AUDIT
 from aeae.formats.names import slugs
+from aeae.formats.warnings import for_a_page, gathering, keep, warnings_so_far
 
 AUDIT_FORMAT = 1
 
@@ -33,21 +34,25 @@ def write_audit(audit: Audit, folder: str | Path, inputs: Iterable[str | Path] =
         return [exhibits.table(table, f"{stems[one.name]}-") for one, table in found]
 
     caption = "How many votes each item's top label gets, with 95% intervals."
-    spread = exhibits.figure("spread", caption, figures.spread(audit))
-    maps = [
-        exhibits.figure(
-            f"{stems[one.name]}-data-map",
-            f"The data map of {one.name}. Each point is an item.",
-            figures.data_map(one.data_map),
-        )
-        for one in sets
-        if one.data_map and one.data_map.sightings.max() > 1
-    ]
+    with gathering():  # drawing may warn too
+        keep(audit.warnings)
+        spread = exhibits.figure("spread", caption, figures.spread(audit))
+        maps = [
+            exhibits.figure(
+                f"{stems[one.name]}-data-map",
+                f"The data map of {one.name}. Each point is an item.",
+                figures.data_map(one.data_map),
+            )
+            for one in sets
+            if one.data_map and one.data_map.sightings.max() > 1
+        ]
+        warnings = for_a_page(warnings_so_far())
     long_lists = lists.files(audit)
     page = render(
         "audit.html",
         title="Audit of the votes",
         notes=[f"The data is {SYNTHETIC}."] * is_synthetic,
+        warnings=warnings,
         audit=audit,
         agreement_tables=list(map(exhibits.table, tables.of_agreement(audit))),
         spread=Group("Spread", [exhibits.table(tables.of_spread(audit))], [spread]),
@@ -63,7 +68,7 @@ def write_audit(audit: Audit, folder: str | Path, inputs: Iterable[str | Path] =
     )
     files = exhibits.files | long_lists
     head = {"format": AUDIT_FORMAT, "kind": AUDIT, "aeae": aeae.__version__}
-    listed = {"files": list(files), "checksums": checksums(long_lists)}
+    listed = {"warnings": warnings, "files": list(files), "checksums": checksums(long_lists)}
     numbers = json.dumps(head | audit.to_json() | listed, indent=1, allow_nan=False)
     files |= {"index.html": page.encode(errors="replace"), METRICS_FILE: f"{numbers}\n".encode()}
     write_files(Path(folder), files, list(inputs), AUDIT)

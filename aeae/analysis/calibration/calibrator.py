@@ -22,6 +22,7 @@ from aeae.analysis.loading.evaluation import ROUNDED
 from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.metrics.temperature import FLOOR, floored_log
 from aeae.formats import InputError, Predictions
+from aeae.formats.errors import counted
 from aeae.formats.labels import LabelOrder
 from aeae.formats.output import write_json
 from aeae.formats.seen import Use
@@ -128,7 +129,7 @@ def calibrated(
     floored = np.array([(one.probs < FLOOR).any(axis=1) for one in members])
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
-            warn(f"{member.source}: {zeros:,} rows have a probability of 0. {ROUNDED}")
+            warn(f"{member.source} has a probability of 0 in {counted(zeros, 'row')}. {ROUNDED}")
     if floored.any():  # they are no longer 0, so the score could not tell
         step = step | {"zeros": int(floored.any(axis=0).sum())}
     meta = combined_meta(members, STACK) if step["method"] == STACK else members[0].meta

@@ -162,32 +162,44 @@ def _joined(
 
     joined, seen = {}, {}
     for recipe, own in seeds.items():
-        probs, counts = [], []
-        for number, file in enumerate(own, 1):
-            place = f", file {number} of {len(own)}" if len(own) > 1 else ""
-            model = f"{file.source} ({recipe}{place})" if len(files) > 1 else file.source
-            its_rows = rows[id(file)][kept]
-            probs.append(join.probs_in_order(file, votes.labels, source)[its_rows])
-            counts.append(count_seen(file, its_rows, votes, data))
-            counts[-1].check(model, source, allow_seen)
-            for warning in (*join.traps(votes, probs[-1], model), *_of_making(file.meta, model)):
+        names = _names(recipe, own) if len(files) > 1 else [own[0].source]
+        places = [rows[id(file)][kept] for file in own]
+        pairs = list(zip(own, places, strict=True))
+        probs = [join.probs_in_order(file, votes.labels, source)[at] for file, at in pairs]
+        counts = [count_seen(file, at, votes, data) for file, at in pairs]
+        joined[recipe] = np.stack(probs)
+        seen[recipe] = max(counts, key=lambda count: (count.learnt, count.selected))
+        seen[recipe].check(names[counts.index(seen[recipe])], source, allow_seen)
+        _check_distinct(recipe, own, probs)
+        for name, file, q in zip(names, own, probs, strict=True):
+            for warning in (*join.traps(votes, q, name), *_of_making(file.meta, name)):
                 warn(warning)
-        if any(np.array_equal(*pair) for pair in combinations(probs, 2)):
+    meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
+    return replace(gold, votes=votes, recipes=joined, missing=missing, meta=meta, seen=seen)
+
+
+def _names(recipe: str, files: list[Predictions]) -> list[str]:
+    """For messages. A page leaves out folders, which may be all that tells two files apart."""
+    place = f", file {{}} of {len(files)}" if len(files) > 1 else ""
+    return [f"{file.source} ({recipe}{place.format(at)})" for at, file in enumerate(files, 1)]
+
+
+def _check_distinct(recipe: str, files: list[Predictions], probs: list[np.ndarray]) -> None:
+    """Runs that name different seeds, and yet agree, show that the seed does not matter."""
+    for first, second in combinations(range(len(files)), 2):
+        is_one_seed = files[first].meta.get("seed") == files[second].meta.get("seed")
+        if is_one_seed and np.array_equal(probs[first], probs[second]):
             raise InputError(
                 f"Two seeds of {recipe} are identical, so its intervals would be too narrow. "
                 "Give each model once."
             )
-        joined[recipe] = np.stack(probs)
-        seen[recipe] = max(counts, key=lambda count: (count.learnt, count.selected))
-    meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
-    return replace(gold, votes=votes, recipes=joined, missing=missing, meta=meta, seen=seen)
 
 
 def _of_making(meta: dict[str, Any], model: str) -> Iterator[str]:
     """What was warned of when the predictions were made, and bears on their scores."""
     for step in meta.get("calibrators", []):
         if zeros := step.get("zeros"):
-            yield f"{model} is from {zeros} rows with a probability of 0. {ROUNDED}"
+            yield f"{model} is from {counted(zeros, 'row')} with a probability of 0. {ROUNDED}"
     if truncated := meta.get("truncated"):
         yield f"{model} saw only the start of {truncated} of its items, which were too long."
     if isinstance(served := meta.get("served_by"), list) and len(served) > 1:
@@ -200,3 +212,5 @@ def _of_making(meta: dict[str, Any], model: str) -> Iterator[str]:
         }
         if found := [f"{replies[key]} {what}" for key, what in faults.items() if replies.get(key)]:
             yield f"{model}: of {replies.get('asked')} prompts, {' and '.join(found)}."
+        if unlisted := replies.get("missing_options"):
+            yield f"{model}: the server left out an option's probability, {unlisted} times in all."

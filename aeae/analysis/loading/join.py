@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.errors import listed
+from aeae.formats.errors import counted, listed
 from aeae.formats.labels import in_standard_order, position
 from aeae.formats.warnings import warn
 
@@ -24,10 +24,12 @@ def by_index(votes: Examples, predictions: Predictions) -> Predictions:
     needed = 1 if predictions.frame_index == "ids" else len(votes)
     if common >= needed and not votes.numbered:
         return replace(predictions, positional=False, source="the DataFrame")
-    warn(
-        "The index of the predictions' DataFrame does not hold the gold's ids, so its rows are "
-        "matched by position. If that is meant, give it with reset_index(drop=True)."
-    )
+    fault = "The index of the predictions' DataFrame does not hold the gold's ids"
+    advice = "If its rows are in the gold's order, give it with reset_index(drop=True)."
+    is_sorted_anew = set(predictions.uids) == set(map(str, range(len(predictions))))
+    if is_sorted_anew or not votes.numbered:
+        raise InputError(f"{fault}, so its rows may be in any order. {advice}")
+    warn(f"{fault}, so its rows are matched by position. {advice}")
     return predictions
 
 
@@ -74,9 +76,9 @@ def traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
     p = votes.shares
     if floored := int(((q < FLOOR) & (p > 0)).any(axis=1).sum()):
         yield (
-            f"{source}: {floored:,} items have a vote for a label whose probability is 0, which is "
-            f"floored at {FLOOR:g}. KL is unreliable. If the probabilities were rounded, write "
-            "them in full."
+            f"{source} gives a probability of 0 to a label with a vote, on "
+            f"{counted(floored, 'item')}. That is floored at {FLOOR:g}, so KL is unreliable. "
+            "If the probabilities were rounded, write them in full."
         )
     yield from label_order_traps(votes, q, source)
 

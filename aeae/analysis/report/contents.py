@@ -21,7 +21,9 @@ from aeae.analysis.tables import Table, tables
 from aeae.analysis.tables.layouts import slice_key
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
+from aeae.formats.folders import REPORT
 from aeae.formats.names import apart, slugs
+from aeae.formats.warnings import for_a_page, gathering, keep, warnings_so_far
 
 REPORT_FORMAT = 1
 
@@ -35,38 +37,44 @@ def write_report(
     inputs: Iterable[str | Path] = (),
     stamp: str = "",
     sections: Sequence[Section] = (),
+    kind: str = REPORT,
 ) -> Path:
     """Write `index.html`, `metrics.json`, `figures/` and `tables/`; return the page's path.
 
     `notes` stand at the top of the page, and `stamp` on each figure and table file, which may
-    travel alone. None of the files in `inputs` will be overwritten. `sections` is not public.
+    travel alone. None of the files in `inputs` will be overwritten. `sections` and `kind` are a
+    study's, and not public.
     """
     cards = named_apart(list(map(Scorecard.of, evaluations)))
     golds = [card.evaluation for card in cards.values()]
     if any(gold.data and gold.data.is_synthetic for gold in golds):
         notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
     exhibits = Exhibits(stamp)
-    six = figures(list(cards.values()))
-    images = [exhibits.figure(name, caption(name), figure) for name, figure in six.items()]
-    added = [(section, _section_group(section, exhibits)) for section in sections]
-    judged = next((one.judged for one in sections if one.judged), [{}] * len(cards))
-    parts = [
-        _gold_part(key, Answer.of(card, findings), exhibits)
-        for (key, card), findings in zip(cards.items(), judged, strict=True)
-    ]
+    with gathering():  # drawing may warn too
+        keep(warning for gold in golds for warning in gold.warnings)
+        six = figures(list(cards.values()))
+        images = [exhibits.figure(name, caption(name), figure) for name, figure in six.items()]
+        added = [(section, _section_group(section, exhibits)) for section in sections]
+        judged = next((one.judged for one in sections if one.judged), [{}] * len(cards))
+        parts = [
+            _gold_part(key, Answer.of(card, findings), exhibits)
+            for (key, card), findings in zip(cards.items(), judged, strict=True)
+        ]
+        warnings = for_a_page(warnings_so_far())
     metrics = {
         "format": REPORT_FORMAT,
         "aeae": aeae.__version__,
         "notes": list(notes),
+        "warnings": warnings,
         "recipes": golds[0].meta,
         "gold": {part.card.evaluation.name: _gold_json(part) for part in parts},
         **{section.key: section.data for section in sections},
         "files": list(exhibits.files),
     }
-    page = render_page(title, notes, parts, added, images)
+    page = render_page(title, notes, warnings, parts, added, images)
     files = exhibits.files | {"index.html": page.encode(errors="replace")}
     files[METRICS_FILE] = (json.dumps(metrics, indent=1, allow_nan=False) + "\n").encode()
-    write_files(Path(folder), files, list(inputs))
+    write_files(Path(folder), files, list(inputs), kind)
     return Path(folder) / "index.html"
 
 

@@ -29,11 +29,13 @@ def write_files(
     """
     if kind != STUDY:
         check_kind(folder, kind)
-    _check_writable(folder, files, inputs, kind)  # before the lock, whose file is a change too
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / _LOCK):
-        _check_writable(folder, files, inputs, kind)
-        _replace(folder, files)
+        try:
+            _check_writable(folder, files, inputs, kind)
+            _replace(folder, files)
+        finally:
+            (folder / _LOCK).unlink(missing_ok=True)  # one who waits for it then makes a new one
 
 
 def _check_writable(

@@ -11,7 +11,7 @@ def origin(metas: list[dict[str, Any]]) -> dict[str, list[str]]:
     model += [f"seed {', '.join(seeds)}"] if seeds else []
     model += _distinct(f"labels mapped: {meta['map']}" for meta in metas if "map" in meta)
     model += _distinct(
-        f"{meta['truncated']} items truncated" for meta in metas if meta.get("truncated")
+        f"items truncated: {meta['truncated']}" for meta in metas if meta.get("truncated")
     )
     model += _distinct(
         f"asked by {meta['method']}" for meta in metas if "replies" in meta and "method" in meta

@@ -47,6 +47,7 @@ class GoldPart:
 def render_page(
     title: str,
     notes: Sequence[str],
+    warnings: Sequence[str],
     golds: Sequence[GoldPart],
     sections: Sequence[tuple[Section, Group]],
     images: Sequence[Image],
@@ -57,6 +58,7 @@ def render_page(
         metrics_for(any(one.votes.scale for one in evaluations)),
         title=title,
         notes=notes,
+        warnings=warnings,
         golds=golds,
         sections=sections,
         images=images,

@@ -6,6 +6,7 @@ from pathlib import Path
 from aeae.analysis.report import findings, write_report
 from aeae.analysis.report.folder import set_aside
 from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
+from aeae.formats.folders import STUDY
 from aeae.formats.names import slugs
 from aeae.study.plan import Plan
 from aeae.study.report import contrasts, curve, ledger, temperatures
@@ -61,7 +62,13 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
         )
     notes += [*design.notes, f"{label}."]
     return write_report(
-        views.raw, folder, title=design.title, notes=notes, stamp=label, sections=sections
+        views.raw,
+        folder,
+        title=design.title,
+        notes=notes,
+        stamp=label,
+        sections=sections,
+        kind=STUDY,
     )
 
 
