@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
-from aeae.analysis.metrics.references import REFERENCES, humans, if_right
+from aeae.analysis.metrics.references import humans, if_right
 from aeae.analysis.results import Comparison, Scores, scope
-from aeae.analysis.scores import compare_recipes, reference_scores, score_sides
+from aeae.analysis.scores import compare_recipes, reference_rows, reference_scores, score_sides
 from aeae.formats.columns import ColumnNames
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
@@ -46,11 +46,7 @@ class Scorecard:
 
     @cached_property
     def references(self) -> dict[str, Scores]:
-        votes = self.evaluation.votes
-        return {
-            key: reference_scores(votes, one.distributions(votes))
-            for key, one in REFERENCES.items()
-        }
+        return reference_rows(self.evaluation.votes)
 
     @cached_property
     def if_right(self) -> dict[str, Scores]:

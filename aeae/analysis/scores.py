@@ -1,7 +1,7 @@
 """Every statistic of a recipe, or of the difference between two."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,7 +12,8 @@ from aeae.analysis.intervals import Estimate, Statistic
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.distributions import Distributions
-from aeae.analysis.metrics.references import uniform
+from aeae.analysis.metrics.floor_range import floor_ranges
+from aeae.analysis.metrics.references import REFERENCES, uniform
 from aeae.analysis.metrics.strata import bin_of
 from aeae.analysis.results import Bin, Comparison, Scores, Slice
 from aeae.formats import Examples, InputError
@@ -58,6 +59,24 @@ def compare_recipes(evaluation: Evaluation) -> Comparison:
     differences = {name: score_sides(evaluation, name, baseline) for name in others}
     seeds = {name: len(probs) for name, probs in evaluation.recipes.items()}
     return Comparison(len(evaluation.votes), baseline, seeds, differences)
+
+
+def reference_rows(votes: Examples) -> dict[str, Scores]:
+    """A gold set's rows, by the keys of `REFERENCES`. Only the floor's metrics have ranges."""
+    items = {key: reference.distributions(votes) for key, reference in REFERENCES.items()}
+    rows = {key: reference_scores(votes, own) for key, own in items.items()}
+    if items["floor"] is not None:
+        rows["floor"] = _with_ranges(rows["floor"], floor_ranges(votes, items["floor"]))
+    return rows
+
+
+def _with_ranges(scores: Scores, ranges: Mapping[str, Bounds]) -> Scores:
+    """A range is stretched to hold its mean, whose fitted prior need not be one that fits well."""
+    metrics = dict(scores.metrics)
+    for key, (low, high) in ranges.items():
+        if (mean := metrics[key].mean) is not None:
+            metrics[key] = Estimate(mean, (min(low, mean), max(high, mean)))
+    return replace(scores, metrics=metrics)
 
 
 def reference_scores(votes: Examples, items: Distributions | None) -> Scores:
