@@ -162,7 +162,8 @@ def test_a_kill_at_any_moment_mixes_no_two_reports():
         process = multiprocessing.get_context("fork").Process(target=write_until, args=[event])
         process.start()
         process.join()
-        shown = {name: file for name, file in contents("out").items() if ".partial" not in name}
+        shown = contents("out")
+        shown = {name: shown[name] for name in shown if not name.endswith((".partial", ".lock"))}
         assert shown.items() <= old.items() or shown.items() <= new.items()
         assert "index.html" not in shown or shown in (old, new)
         write_files(Path("out"), third, [])

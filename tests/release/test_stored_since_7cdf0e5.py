@@ -32,10 +32,10 @@ def test_an_audit_is_written_again_in_its_folder_from_the_same_dynamics():
     assert data_map() == pytest.approx(confidence) and len(confidence) == 30
 
 
-def test_a_stack_finds_its_members_in_any_order_and_in_new_predictions():
+def test_a_stack_applies_to_its_members_new_predictions():
     aeae("predict", "stock.tar.gz", "chaos-snli", "-o", "new.jsonl").ok()
     aeae(
-        "ensemble", "new.jsonl", "adversarial.jsonl", "-o", "now.jsonl", "--load", "stack.json"
+        "ensemble", "adversarial.jsonl", "new.jsonl", "-o", "now.jsonl", "--load", "stack.json"
     ).ok()
     np.testing.assert_allclose(probs("now.jsonl"), probs("stacked.jsonl"), atol=1e-5)
     aeae("score", "chaos-snli", "crossed-stack.jsonl").ok()

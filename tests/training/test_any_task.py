@@ -103,8 +103,8 @@ def test_pairs_with_numbers_as_labels_go_all_the_way(encoder):
 
 
 def test_dev_kl_is_to_the_votes_whatever_the_targets_and_can_select(encoder):
-    for split, count in {"train": 96, "dev": 16}.items():
-        jsonl(f"{split}.jsonl", [row for row in items(count, 0) if row["thing"] != "kettle"])
+    for seed, (split, count) in enumerate({"train": 96, "dev": 16}.items()):
+        jsonl(f"{split}.jsonl", [row for row in items(count, seed) if row["thing"] != "kettle"])
     targets = {f"{side}dataset_reader.targets": "labels" for side in ("", "validation_")}
     settings = {
         "trainer.validation_metric": "-kl",

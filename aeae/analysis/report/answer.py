@@ -16,6 +16,7 @@ from aeae.analysis.metrics.references import REFERENCES, prior
 from aeae.analysis.results import Scores
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Cell, Row, Table
+from aeae.analysis.tables.layouts import brackets
 from aeae.analysis.tables.rounding import is_zero, side_of_zero
 
 _BESIDE_KL = ("kl_residual", "confidence_gap", "plurality_accuracy")
@@ -134,4 +135,4 @@ class Answer:
         ]
         less = [f"KL less that of {self.nearest}"] if self.leads else []
         columns = [METRICS["kl"].title, *less, *(METRICS[key].title for key in _BESIDE_KL)]
-        return Table("summary", f"{card.title}: summary, with 95% intervals", columns, rows)
+        return Table("summary", f"{card.title}: summary, with {brackets(rows)}", columns, rows)

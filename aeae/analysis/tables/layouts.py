@@ -118,10 +118,17 @@ def slice_key(card: Scorecard, field: str) -> str:
     return f"by-{slug(field)}" + ("" if is_alone else f"-{fields.index(field) + 1}")
 
 
+def brackets(rows: Sequence[Row]) -> str:
+    """What they hold, for a caption."""
+    floor = (row for row in rows if row.is_reference and row.name == REFERENCES["floor"].name)
+    has_range = any(isinstance(cell, Estimate) and cell.ci for row in floor for cell in row.cells)
+    return "95% intervals" + ", and the floor's possible range" * has_range
+
+
 def _table(card: Scorecard, layout: _Layout, rows: list[Row], baseline: str | None) -> Table:
     rows += layout.counts
     less = "" if baseline is None else f", less {baseline}"
-    caption = f"{card.title}: {layout.title}{less}, with 95% intervals"
+    caption = f"{card.title}: {layout.title}{less}, with {brackets(rows)}"
     key = layout.key if baseline is None else f"differences-{layout.key}"
     return Table(key, caption, layout.columns, rows, baseline is not None, layout.metric)
 
