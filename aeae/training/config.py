@@ -162,6 +162,6 @@ def _resolve_encoder(config: Config) -> None:
 
 
 def is_ours(params: Params) -> bool:
-    """Whether it uses our trainer. Any other config is left wholly to AllenNLP."""
+    """Whether it uses our trainer. Any other config is AllenNLP's to train."""
     trainer = params.params.get("trainer")
     return isinstance(trainer, dict) and trainer.get("type") == "resumable"

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from aeae.archives.names import ARCHIVE, BEST, CHECKPOINT, CONFIG, CURVES, METRICS, RECORD
-from aeae.encoders import ENCODER_FOLDER
+from aeae.encoders import ENCODER_FOLDER, SEEN_FILE
 from aeae.formats import InputError, dynamics
 from aeae.formats.errors import listed
 from aeae.formats.folders import MOVING_IN, REPLACEMENT, RUN, check_kind, kind_of
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 _WEIGHTS = (ARCHIVE, CHECKPOINT, BEST, "model_state_e*_b*.th", "training_state_e*_b*.th")
 _SET_UP = (
-    CONFIG, RECORD, CURVES, METRICS, "meta.json", "metrics_epoch_[0-9]*.json",
+    CONFIG, RECORD, CURVES, METRICS, SEEN_FILE, "meta.json", "metrics_epoch_[0-9]*.json",
     "out.log", "out_worker[0-9]*.log", "log/*/events.out.tfevents.*",
     "vocabulary/*.txt", f"vocabulary/{LOCK}", f"{ENCODER_FOLDER}/*",
     f"{dynamics.FOLDER}/mix.json", f"{dynamics.FOLDER}/update-*.jsonl", f".*{PARTIAL}",

@@ -19,9 +19,14 @@ from aeae.predictors import load_predictor
 from tests.commands import aeae, allennlp, config
 from tests.files import jsonl, load, named, overconfident, probs_file, rows, votes_file
 from tests.study import studies
-from tests.tasks import items, train_on_votes, write_task
+from tests.tasks import LABELS, items, train_on_votes, write_task
 
 TRAIN, DEV, NEW = list(items(96, 0)), list(items(16, 1)), list(items(96, 3))
+OTHER_TRAINER = {
+    "trainer.type": "gradient_descent",
+    "trainer.checkpointer": None,
+    "vocabulary": {"tokens_to_add": {"labels": LABELS}},
+}
 
 
 @pytest.fixture(scope="module")
@@ -103,9 +108,12 @@ def test_items_that_only_selected_the_checkpoint_are_stated(run):
     assert "selected on 16 of the 32 items" in result["warnings"][0]
 
 
-def test_the_part_of_a_file_that_training_did_not_draw_is_unseen(encoder):
+@pytest.mark.parametrize("trainer", [{}, OTHER_TRAINER], ids=["our trainer", "AllenNLP's"])
+def test_only_the_rows_that_training_drew_are_seen(trainer, encoder):
     write_task()
-    train_on_votes(overrides={"train_data_path": [{"corpus": "train.jsonl", "count": 4}]}).ok()
+    train_on_votes(
+        overrides={"train_data_path": [{"corpus": "train.jsonl", "count": 4}]} | trainer
+    ).ok()
     result = aeae("score", "train.jsonl", predicted("run", "train.jsonl"), "--json").json()
     assert result["seen"]["learnt"] == 4
 

@@ -36,7 +36,7 @@ def run(args: Namespace) -> None:
     params = read_config(args.param_path, args.overrides)
     job = Job(params, folder, args.include_package, args.dry_run, args.file_friendly_logging)
     if not is_ours(params):
-        train_with_allennlp(job, args.recover, args.force, args.node_rank)
+        train_with_allennlp(job, args.recover, args.force, args.node_rank, args.allow_seen)
         return
     if args.allow_seen:
         params["trainer"]["allow_seen"] = True
