@@ -15,7 +15,7 @@ def items(count, seed, labels=LABELS, pairs=False):
     """Up to 256 for each of 8 seeds, all with different texts."""
     for at in range(count):
         thing = list(VOTES)[at % len(VOTES)]
-        person, place, doing = PEOPLE[at // 4 % 8], PLACES[seed % 8], DOINGS[at // 32]
+        person, place, doing = PEOPLE[(at // 4 + 2 * at) % 8], PLACES[seed % 8], DOINGS[at // 32]
         first, second = f"A {person} {doing} {place}", f"A {thing}"
         text = {"left": first, "right": second} if pairs else f"{first} {second}"
         votes = dict(zip(labels, VOTES[thing], strict=True))

@@ -1,6 +1,7 @@
 """Importing this has AllenNLP's own functions check each archive and each file of weights.
 
-So `Predictor.from_path`, `load_archive`, `Model.load` and `allennlp diff` refuse what we refuse.
+So `Predictor.from_path`, `load_archive`, `Model.load` and `allennlp diff` refuse what we refuse. A
+model that they load keeps its archive's record of the items that it has seen.
 """
 
 import aeae.compat  # noqa: F401  # isort: skip
@@ -12,6 +13,8 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +26,10 @@ from allennlp.models import Model, archival
 from aeae.archives.extraction import extract
 from aeae.archives.names import BEST, WEIGHTS
 from aeae.archives.tensor_files import is_damaged
+from aeae.encoders import ENCODER_FOLDER, SEEN_FILE
 from aeae.formats import InputError
 from aeae.formats.errors import listed
+from aeae.formats.seen import SeenItems
 
 _load_model, _read_state_dict = Model.load, diff.read_state_dict
 
@@ -77,7 +82,15 @@ def _load_strictly(
     # AllenNLP overlooks missing weights in any model that holds its transformer embedder.
     if missing := sorted(model.state_dict().keys() - stored):
         raise InputError(f"The archive lacks some of its model's weights: {listed(missing, 3)}.")
+    for folder in (Path(serialization_dir), Path(serialization_dir, ENCODER_FOLDER)):
+        if (folder / SEEN_FILE).is_file():  # now, since an archive's folder will not last
+            model.seen_items = SeenItems.load(folder / SEEN_FILE)
     return model
+
+
+def seen_by_archived(model: torch.nn.Module) -> SeenItems:
+    """What it, or any part of it, had seen when it was archived."""
+    return reduce(or_, (getattr(part, "seen_items", SeenItems()) for part in model.modules()))
 
 
 def _read_sound_weights(path: str | Path, **options: Any) -> Any:

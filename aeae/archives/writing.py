@@ -1,7 +1,7 @@
 """Archiving a finished run, with all that it takes to load it with no network."""
 
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,13 +10,14 @@ from aeae.encoders import ENCODER_FOLDER
 from aeae.formats.output import replacing
 
 
-def write_archive(folder: Path, extras: Sequence[str] = ()) -> None:
+def write_archive(folder: Path, extras: Mapping[Path, Path]) -> None:
+    """`extras` are further files, by their names in the archive."""
     names = [CONFIG, "meta.json", METRICS, RECORD, "vocabulary", ENCODER_FOLDER]
-    paths = [folder / name for name in names]
-    paths += [path for pattern in extras for path in sorted(folder.glob(pattern))]
     with _new_archive(folder) as archive:
-        for path in paths:
-            archive.add(path, str(path.relative_to(folder)))
+        for name in names:
+            archive.add(folder / name, name)
+        for own_name, path in sorted(extras.items()):
+            archive.add(path, str(own_name))
         archive.add(folder / BEST, WEIGHTS)
 
 

@@ -1,12 +1,19 @@
 """Which items of one file stand in another too."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from aeae.formats import Examples
-from aeae.formats.text_hashes import plain
+
+_NOT_LETTERS = re.compile(r"[\W_]+")
+
+
+def plain(*sentences: str) -> str:
+    """Without case, spacing and signs. It decides a stored study's data, so it must not change."""
+    return "\t".join(_NOT_LETTERS.sub("", one.casefold()) or one for one in sentences)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Optional
 
 import numpy as np
@@ -14,11 +13,10 @@ from aeae.data.entries import Draw, parse_mix
 from aeae.data.mix import Mix, read_mix
 from aeae.dataset_readers.encoding import Encoded, PairTokenizer
 from aeae.dataset_readers.pair_field import PairField
-from aeae.encoders import SEEN_FILE, archived_encoder, seen_by
+from aeae.encoders import archived_encoder, seen_by
 from aeae.formats import Examples, InputError
 from aeae.formats.errors import listed
 from aeae.formats.labels import NO_LABEL
-from aeae.formats.seen import SeenItems
 from aeae.formats.warnings import warn
 
 logger = logging.getLogger(__name__)
@@ -69,9 +67,7 @@ class VotesReader(DatasetReader):
         self.draw = Draw.of(keys, "In the dataset reader")
         super().__init__(max_instances=max_instances, serialization_dir=serialization_dir)
         self.tokenizer = PairTokenizer(archived_encoder(serialization_dir) or encoder, max_length)
-        # Now, since an archive's folder will not last. With another trainer it has no encoder.
-        own = Path(serialization_dir, SEEN_FILE) if serialization_dir else None
-        self.seen = SeenItems.load(own) if own and own.is_file() else seen_by(self.tokenizer.config)
+        self.seen = seen_by(self.tokenizer.config)  # by the encoder, if it was trained here
 
     def read_mix(self, data_path: object) -> Mix:
         """The mix as plain text: what our own loader takes in place of instances."""

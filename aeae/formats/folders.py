@@ -10,6 +10,11 @@ from aeae.formats.errors import InputError
 STUDY, RUN, REPORT, AUDIT, MODEL = "study", "run", "report", "audit", "model"
 
 STUDY_MARK = "study.json"
+OWN_FILES = (
+    STUDY_MARK, "metrics.json", "config.json", "run.json", "meta.json", "index.html",
+    "model.tar.gz", "best.th", "checkpoint.th", "model.safetensors",
+)  # fmt: skip
+"""Without these, a folder of ours could not be opened again."""
 _PARTS_OF_A_STUDY = ("runs", "sets", "joined", "tracks", "slurm", "earlier-report")
 REPLACEMENT, MOVING_IN = ".replacement", ".moving-in"
 """In a run's folder: the run that is to take its place, while it trains and once it is complete."""

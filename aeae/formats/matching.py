@@ -102,8 +102,9 @@ def _check_texts(
         "The same texts stand under other ids, as when a file with no ids is sorted anew. "
         "Predict on the file as it is now."
         if are_moved
-        else "It is probably for another data set or split. If the texts were edited, predict "
-        "again. If they are in other columns, name those with --columns."
+        else "It is probably for another data set or split. If the model was given another column, "
+        "name it with --columns. If it was given changed texts on purpose, score against votes "
+        "that have those texts, or none."
     )
     raise InputError(
         f"{file.source} and {gold} give different sentences for {len(others):,} of "

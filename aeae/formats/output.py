@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from aeae.formats.errors import InputError
+from aeae.formats.folders import OWN_FILES, kind_of
 
 PARTIAL = ".partial"
 
@@ -92,7 +93,13 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def check_output(output: Path, inputs: Iterable[str | Path]) -> None:
-    """Refuse, before any work is done, an output that is a folder or one of the inputs."""
+    """Refuse, before any work is done, an output that is an input or what makes a folder ours."""
+    check_not_an_input(output, inputs)
+    if output.name in OWN_FILES and (kind := kind_of(output.parent)):
+        raise InputError(f"{output} belongs to the {kind} in its folder. Choose another output.")
+
+
+def check_not_an_input(output: Path, inputs: Iterable[str | Path]) -> None:
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file to write.")
     for source in map(Path, inputs):

@@ -64,10 +64,10 @@ def _read(path: Data, labels: LabelOrder, columns: ColumnNames) -> Predictions:
         rows, maker, contents = read(with_own_orders=True)
     except NoOwnOrders:
         rows, maker, contents = read(with_own_orders=False)
-    if rows.logits_sum_to_one:
+    if rows.logits_are_shares:
         raise InputError(
-            f"{path}: in every row the `logits` are not negative and sum to 1, as probabilities "
-            "do. Name the field `label_probs`, or give --columns label_probs=NAME."
+            f"{path}: in every row the `logits` are not negative and sum to about 1 or 100, as "
+            "probabilities do. Name the field `label_probs`, or give --columns label_probs=NAME."
         )
     if rows.overrules_the_order:
         warn(f"{path}: each row's own list of labels gives its order, and not --labels.")

@@ -52,7 +52,7 @@ class PredictionRows:
         self.top_labels: list[str] = []
         self.fields_used: set[str] = set()
         self.columns_used: set[str] = set()
-        self.logits_sum_to_one = True
+        self.logits_are_shares = True
         self.took_the_order = self.overrules_the_order = False
         self.label_columns = LabelColumns(order, _FLAG)
         self.spellings: dict[tuple[str, ...], list[str]] = {}
@@ -77,8 +77,8 @@ class PredictionRows:
             raise InputError(f"this is not the scoreboard's format, so it has no #{self.model}")
         key, named = self._by_label(row)
         numbers = [values.number(named[name]) for name in self._names(tuple(named))]
-        if self.logits_sum_to_one:
-            self.logits_sum_to_one = key == "logits" and _is_distribution(numbers)
+        if self.logits_are_shares:
+            self.logits_are_shares = key == "logits" and _are_shares(numbers)
         self.numbers.extend(
             _softmax(numbers) if key == "logits" else self._checked(numbers, not key)
         )
@@ -213,6 +213,13 @@ def _is_share(value: Any) -> bool:
 
 def _is_distribution(numbers: list[float]) -> bool:
     return min(numbers) >= 0 and abs(sum(numbers) - 1) <= sum_tolerance(len(numbers))
+
+
+def _are_shares(numbers: list[float]) -> bool:
+    """Or percentages, however they were rounded."""
+    slack = min(0.05 * len(numbers), 0.3) + 1e-9
+    is_whole = abs(sum(numbers) - 1) <= slack or abs(sum(numbers) - 100) <= 10 * slack
+    return min(numbers) >= 0 and is_whole
 
 
 def _softmax(logits: list[float]) -> list[float]:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 META_FORMAT = 1
 HASH_KEY, USES_KEY = "text_hash", "seen_in"
+_IN_ATTRS = "aeae_items"
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,23 @@ class Predictions:
         )
 
     def to_frame(self) -> "DataFrame":
-        """A row for each item, indexed by `uid`, and a column of probabilities for each label."""
+        """A row for each item, indexed by `uid`, and a column of probabilities for each label.
+
+        Its `attrs` keep what is known of each item, as text, which pandas can copy and save.
+        """
         frame = data_frame(dict(zip(self.labels, self.probs.T, strict=True)))
-        return frame.set_axis(self.uids).rename_axis("uid")
+        frame = frame.set_axis(self.uids).rename_axis("uid")
+        known = zip(self.text_hashes.tolist(), self.uses.tolist(), strict=True)
+        frame.attrs[_IN_ATTRS] = json.dumps(dict(zip(self.uids, known, strict=True)))
+        return frame
+
+    def with_attrs_of(self, table: object) -> "Predictions":
+        """These were read from `table`, which `to_frame` may have made."""
+        known = json.loads(getattr(table, "attrs", {}).get(_IN_ATTRS, "{}"))
+        if not known or (self.positional and not self.frame_index):
+            return self
+        hashes, uses = np.array([known.get(uid, (0, 0)) for uid in self.uids]).T
+        return replace(self, text_hashes=hashes, uses=uses)
 
     def repeated(self, row: int) -> InputError:
         place = f", {self.places[row]}" if self.places else ""

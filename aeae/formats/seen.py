@@ -48,6 +48,12 @@ class SeenItems:
     def adding(self, use: Use, hashes: np.ndarray) -> "SeenItems":
         return SeenItems(self.hashes | {use: np.append(hashes, self.hashes.get(use, NO_TEXT))})
 
+    def __or__(self, other: "SeenItems") -> "SeenItems":
+        both = self
+        for use, hashes in other.hashes.items():
+            both = both.adding(use, hashes)
+        return both
+
     @property
     def learnt(self) -> np.ndarray:
         own = [hashes for use, hashes in self.hashes.items() if use & LEARNT]

@@ -6,9 +6,9 @@ These hashes are stored in prediction files, archives and calibrators, so they m
 import base64
 import hashlib
 import re
-import string
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -17,20 +17,24 @@ _BYTES = 6
 _KIND = 0b11
 """The last bits of a hash count its texts, so that one text is never compared with a pair."""
 
-_NOT_LETTERS = re.compile(r"[\W_]+")
-_NOT_ASCII_LETTERS = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
 _WRITTEN = re.compile(r"b2:([0-9a-f]{12})")
 
 
-def plain(*texts: str) -> str:
-    """For comparing: without case, spacing and punctuation, in which releases of a corpus vary."""
-    return "\t".join(_letters(text) or text for text in texts)
+@cache
+def _is_kept(character: str) -> bool:
+    """Letters, their marks, numbers and symbols. Releases of a corpus vary in all the rest."""
+    category = unicodedata.category(character)
+    return category[0] in "LMNS" and category != "Sk"  # which has the accents typed for quotes
 
 
-def _letters(text: str) -> str:
+_DROPPED_ASCII = bytes(code for code in range(128) if not _is_kept(chr(code)))
+
+
+def _plain(text: str) -> bytes:
     if text.isascii():  # the same, ten times as fast
-        return text.encode().translate(None, _NOT_ASCII_LETTERS).decode().lower()
-    return _NOT_LETTERS.sub("", text.casefold())
+        return text.encode().translate(None, _DROPPED_ASCII).lower() or text.encode()
+    composed = unicodedata.normalize("NFC", text.casefold())
+    return ("".join(filter(_is_kept, composed)) or composed).encode(errors="replace")
 
 
 def short_hash(content: bytes) -> int:
@@ -40,8 +44,7 @@ def short_hash(content: bytes) -> int:
 def text_hash(texts: Sequence[str]) -> int:
     if not any(map(str.strip, texts)):
         return NO_TEXT
-    composed = (unicodedata.normalize("NFC", text) for text in texts)
-    content = plain(*composed).encode(errors="replace")
+    content = b"\t".join(map(_plain, texts))
     return short_hash(content) & ~_KIND | min(len(texts), _KIND)
 
 

@@ -1,10 +1,8 @@
 """A predictor from an archive, a run's folder, or a Hugging Face name or folder."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
-import torch
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
@@ -43,13 +41,12 @@ def from_archive(
     predictor = NliPredictor(loaded.model, chosen)
     if record:
         earlier = history_in(chosen.tokenizer.config)
-        predictor.meta = {
+        predictor.meta |= {
             "model": f"{short_name(record['encoder'])}, fine-tuned",
             "seed": record["seed"],
             **earlier,
             "training_data": [*earlier.get("training_data", []), *record["train"]],
         } | _revision(record.get("encoder_revision"))
-    predictor.meta["weights"] = _fingerprint(loaded.model)
     return predictor
 
 
@@ -73,10 +70,9 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     labels = ",".join(own) if own and order else None
     model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
-    predictor.meta = {"model": short_name(name)} | _revision(hub_revision(name))
+    predictor.meta |= {"model": short_name(name)} | _revision(hub_revision(name))
     history = history_in(config)
     predictor.meta |= history if predictor.seen.hashes else _by_file(history)
-    predictor.meta["weights"] = _fingerprint(model)
     return predictor
 
 
@@ -89,10 +85,3 @@ def _by_file(history: Any) -> Any:
     if isinstance(history, dict):
         return {key: _by_file(part) for key, part in history.items() if key != BY_ITEM}
     return list(map(_by_file, history)) if isinstance(history, list) else history
-
-
-def _fingerprint(model: torch.nn.Module) -> str:
-    """Of every weight's bits. It is the same on any device, and for a model and its export."""
-    bits = (one.detach().float().flatten().view(torch.int32) for one in model.parameters())
-    sums = sorted(int(one.sum(dtype=torch.int64)) for one in bits)
-    return hashlib.sha256(str(sums).encode()).hexdigest()[:16]

@@ -1,5 +1,6 @@
 """The predictor."""
 
+import hashlib
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, Optional
@@ -12,6 +13,7 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 from scipy.special import softmax
 
+from aeae.archives.checks import seen_by_archived
 from aeae.console import progress_bar
 from aeae.corpora import read_corpus
 from aeae.dataset_readers import VotesReader
@@ -39,8 +41,8 @@ class NliPredictor(Predictor):
         super().__init__(model, dataset_reader, frozen)
         self.model, self.tokenizer = model, dataset_reader.tokenizer
         self.labels = vocabulary_labels(model.vocab)
-        self.meta: dict[str, Any] = {}
-        self.seen = dataset_reader.seen
+        self.meta: dict[str, Any] = {"weights": _fingerprint(model)}
+        self.seen = dataset_reader.seen | seen_by_archived(model)
 
     def predict(self, premise: str, hypothesis: Optional[str] = None) -> JsonDict:
         """For a pair, or for one text."""
@@ -133,3 +135,10 @@ class NliPredictor(Predictor):
         return Predictions(
             uids, self.labels, probs, logits, meta, text_hashes=hashes, uses=self.seen.uses(hashes)
         )
+
+
+def _fingerprint(model: torch.nn.Module) -> str:
+    """Of every weight's bits. It is the same on any device, and for a model and its export."""
+    bits = (one.detach().float().flatten().view(torch.int32) for one in model.parameters())
+    sums = sorted(int(one.sum(dtype=torch.int64)) for one in bits)
+    return hashlib.sha256(str(sums).encode()).hexdigest()[:16]

@@ -41,6 +41,6 @@ def _train(run: RunFolder) -> None:
         params = read_config(run.config)
         params["trainer"]["allow_seen"] = True  # the study has left out any overlap, or keeps it
         with place_to_train(run.model, recover=True, is_staged=False) as place:
-            train_in_place(Job(params, place))
+            train_in_place(Job(params, place), run.model)
     except ConfigurationError as error:
         raise InputError(str(error)) from None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from allennlp.commands.train import train_model
 
+from aeae.archives.checks import seen_by_archived
 from aeae.archives.names import ARCHIVE
 from aeae.archives.writing import add_to_archive
 from aeae.console import without_messages
@@ -30,7 +31,7 @@ def train_with_allennlp(
     seen = _seen_in(job.params.as_dict(quiet=True), allow_seen or recover)
 
     def run(place: Path) -> None:
-        train_model(
+        model = train_model(
             job.params,
             str(place),
             recover,
@@ -40,7 +41,8 @@ def train_with_allennlp(
             file_friendly_logging=job.file_friendly_logging,
         )
         if seen and (place / ARCHIVE).is_file():
-            seen.save(place / SEEN_FILE)
+            earlier = SeenItems() if model is None else seen_by_archived(model)
+            (earlier | seen).save(place / SEEN_FILE)
             add_to_archive(place, SEEN_FILE)
 
     replaces = force and any(folder.glob("*"))

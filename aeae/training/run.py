@@ -60,11 +60,14 @@ def train(job: Job, recover: bool = False, force: bool = False) -> None:
             logger.info(f"{folder} is already finished.")
             return
     with run_folder.place_to_train(folder, recover, replaces) as place:
-        train_in_place(replace(job, folder=place))
+        train_in_place(replace(job, folder=place), folder)
 
 
-def train_in_place(job: Job) -> None:
-    """From wherever the job's folder has got to. The caller holds it, and has checked it."""
+def train_in_place(job: Job, home: Path) -> None:
+    """From wherever the job's folder has got to. The caller holds it, and has checked it.
+
+    `home` is where the run will end up, and where the user's own files for the archive lie.
+    """
     folder, config = job.folder, job.params.duplicate().as_dict(quiet=True)
     job.params.pop("evaluation", None)
     extras = job.params.pop("include_in_archive", [])
@@ -86,7 +89,10 @@ def train_in_place(job: Job) -> None:
         job.run()
     _note_how_it_read(folder)
     check_whole(folder / BEST)  # an archive's own checksum would vouch for damaged weights
-    write_archive(folder, extras)
+    own = [path for pattern in extras for path in home.glob(pattern)]
+    named = {path.relative_to(home): path for path in set(own) - run_folder.files_of_a_run(home)}
+    named |= {path.relative_to(folder): path for one in extras for path in folder.glob(one)}
+    write_archive(folder, named)
     (folder / CHECKPOINT).unlink(missing_ok=True)
 
 

@@ -44,6 +44,10 @@ def has_weights(folder: Path) -> bool:
     return any(_files(folder, _WEIGHTS))
 
 
+def files_of_a_run(folder: Path) -> set[Path]:
+    return set(_files(folder, _WEIGHTS + _SET_UP))
+
+
 def latest_run(folder: Path) -> Path:
     """The one that `--recover` goes on with."""
     return folder / REPLACEMENT if has_weights(folder / REPLACEMENT) else folder
@@ -51,7 +55,7 @@ def latest_run(folder: Path) -> Path:
 
 def check_inputs(folder: Path, inputs: Iterable[Path]) -> None:
     """That a new run in the folder would remove none of its own inputs."""
-    doomed = [path.resolve() for path in _files(folder, _WEIGHTS + _SET_UP)]
+    doomed = [path.resolve() for path in files_of_a_run(folder)]
     for source in inputs:
         is_the_folder = source.resolve() == folder.resolve()
         if is_the_folder or any(source.resolve() in (path, path.parent) for path in doomed):

@@ -15,6 +15,7 @@ from allennlp.training import Trainer
 from allennlp.training.callbacks import TensorBoardCallback
 from allennlp.training.trainer import TrainerCheckpoint
 
+from aeae.archives.checks import seen_by_archived
 from aeae.archives.names import BEST
 from aeae.archives.unpacking import read_record
 from aeae.devices import PRECISIONS, autocast, choose_precision
@@ -121,7 +122,8 @@ class ResumableTrainer(Loop):
     def seen(self) -> SeenItems:
         """What the model had learnt from before this run, and what it learns from in it."""
         train = self.data_loader
-        return train.reader.seen.adding(Use.TRAINING, train.mix.labelled_items)
+        earlier = train.reader.seen | seen_by_archived(self.model)
+        return earlier.adding(Use.TRAINING, train.mix.labelled_items)
 
     @property
     def dev_seen(self) -> SeenCount:

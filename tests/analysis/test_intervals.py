@@ -95,7 +95,7 @@ def test_compare_says_what_its_claim_is_about():
     recipes = aeae("compare", gold, f"old={a},{b}", f"new={c},{d}", "--json").json()
     assert "about recipes" in recipes["scope"]
     assert recipes["differences"]["new"]["kl"]["ci"][0] < 0
-    aeae("compare", gold, f"old={a},{a}", f"new={c}").refused("identical")
+    assert "identical" in aeae("compare", gold, f"old={a},{a}", f"new={c}").ok().err
     aeae("compare", gold, f"old={a}").refused("two or more")
     aeae("compare", gold, f"old={a}", f"old={b}").refused("Two recipes are named old")
 

@@ -142,7 +142,7 @@ def test_jsd_is_zero_when_the_model_is_the_votes_up_to_rounding():
 def test_a_zero_that_meets_a_vote_is_floored_with_a_warning():
     files = votes_file([[1, 1, 0], [1, 0, 0]]), probs_file([[1, 0, 0], [1, 0, 0]])
     assert score(*files)["kl"] == pytest.approx(8.288121)  # with q at 1e-15
-    assert "1 items have a vote" in aeae("score", *files).err
+    assert "with a vote, on 1 item" in aeae("score", *files).err
 
 
 def test_reference_rows_on_paper():
@@ -164,8 +164,7 @@ def cases(draw):
     weights[..., 0] += ~weights.any(axis=-1)
     groups = draw(arrays(int, items, elements=st.integers(0, 5)))
     orders = draw(st.permutations(range(items))), draw(st.permutations(range(labels)))
-    distinct_seeds = np.unique(weights[1:] / weights[1:].sum(-1, keepdims=True), axis=0)
-    return weights[0], distinct_seeds, groups, *orders
+    return weights[0], weights[1:] / weights[1:].sum(-1, keepdims=True), groups, *orders
 
 
 def numbers(value):

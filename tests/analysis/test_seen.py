@@ -13,7 +13,7 @@ import pytest
 import transformers
 
 from aeae import analysis
-from aeae.formats import InputError
+from aeae.formats import InputError, read_predictions
 from aeae.formats.text_hashes import text_hash, written
 from aeae.predictors import load_predictor
 from tests.commands import aeae, allennlp, config
@@ -61,6 +61,13 @@ def fitted(gold, predictions, method="temperature"):
 def loaded(predictions):
     aeae("calibrate", predictions, "-o", "loaded.jsonl", "--load", "fit.json").ok()
     return "loaded.jsonl"
+
+
+@pytest.mark.parametrize(
+    "texts", [("वह मेरा बेटा है", "वह मेरी बेटी है"), ("Great 😀", "Great 😡"), ("x > 3", "x < 3")]
+)
+def test_marks_and_symbols_tell_texts_apart(texts):
+    assert text_hash(texts[:1]) != text_hash(texts[1:])
 
 
 def test_the_stored_hashes_never_change():
@@ -122,6 +129,17 @@ def test_the_rows_keep_the_record_without_their_meta_and_as_a_table(run):
     predicted(run, disguised(TRAIN[:40]))
     pd.DataFrame(rows("pred.jsonl")).to_csv("copy.csv", index=False)
     aeae("score", "gold.jsonl", "copy.csv").refused("40 of the 40")
+    frame = read_predictions("pred.jsonl").to_frame().sort_values("dull")
+    for table in (frame, frame.reset_index()):
+        with pytest.raises(InputError, match="40 of the 40"):
+            analysis.score("gold.jsonl", table)
+
+
+def test_training_goes_on_from_an_archive_with_its_record(run, encoder):
+    write_task()
+    model = {"type": "from_archive", "archive_file": str(run / "model.tar.gz")}
+    train_on_votes("on", {"model": model, "train_data_path": [str(jsonl("new.jsonl", NEW))]}).ok()
+    aeae("score", disguised(TRAIN[:40]), predicted("on")).refused("40 of the 40")
 
 
 def test_the_record_follows_a_model_into_whatever_is_made_of_it(run, monkeypatch):
@@ -199,8 +217,24 @@ def test_a_calibrator_of_another_tools_predictions_knows_its_items(has_texts):
     fitted(*files(np.arange(60)))
     gold, predictions = files(np.arange(89, 29, -1))
     aeae("score", gold, loaded(predictions)).refused("30 of the 60")
+    aeae("score", gold, shutil.copy("loaded.jsonl", "no-meta.jsonl")).refused("30 of the 60")
     gold, predictions = files(np.arange(60, 120))
     assert aeae("score", gold, loaded(predictions), "--json").json()["seen"]["learnt"] == 0
+
+
+@pytest.mark.parametrize("places", [1, 2, 3])
+def test_rounded_numbers_neither_hide_its_items_nor_pass_for_them(places):
+    counts, q = overconfident(1200, sharpness=1)
+    q = q.round(places) + 1e-3
+    q /= q.sum(axis=1, keepdims=True)
+    calibrator = analysis.fit_calibrator(counts[:600], q[:600], "temperature")
+
+    def learnt(items):
+        calibrated = calibrator.apply(q[items])
+        return analysis.score(counts[items], calibrated, allow_seen=True).seen.learnt
+
+    assert learnt(np.arange(600)) == 600 and learnt(np.arange(600, 1200)) <= 6
+    assert places < 3 or learnt(np.arange(600)[::-1]) == 600
 
 
 def test_a_second_cross_fit_has_learnt_the_votes():
@@ -219,5 +253,10 @@ def test_a_saved_calibrator_is_refused_on_another_run_of_the_same_recipe(run, en
         aeae("calibrate", wrong, "-o", "out.jsonl", "--load", "fit.json").refused("another model")
     aeae("export", "other", "out", "--calibrator", "fit.json").refused("another model")
     assert not any(Path().glob("out*"))
+    from allennlp.predictors import Predictor
+
+    with pytest.raises(InputError, match="another model"):
+        other = Predictor.from_path("other/model.tar.gz").predict_all("gold.jsonl")
+        analysis.Calibrator.load("fit.json").apply(other)
     aeae("export", run, "renamed").ok()
     loaded(predicted("renamed"))

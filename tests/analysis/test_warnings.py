@@ -78,5 +78,15 @@ def test_probabilities_under_the_key_logits_are_refused():
     )
 
 
+@pytest.mark.parametrize(
+    "numbers", [PROBS.round(1), (100 * PROBS).round()], ids=["rounded", "in %"]
+)
+def test_so_are_rough_ones(numbers):
+    file = jsonl("own.jsonl", [{"uid": at, "logits": named(q)} for at, q in enumerate(numbers)])
+    aeae("score", votes_file(COUNTS), file).refused("as probabilities do")
+
+
 def test_one_model_is_not_two_seeds():
-    aeae("score", votes_file(COUNTS), "pred.jsonl,pred.jsonl").refused("identical")
+    once, twice = (analysis.score(votes_file(COUNTS), ["pred.jsonl"] * n) for n in (1, 2))
+    assert (twice.seeds, twice.metrics) == (1, once.metrics)
+    assert "count as 1 seed" in twice.warnings[-1]

@@ -9,8 +9,10 @@ import pytest
 import torch
 
 import aeae.predictors  # noqa: F401  # isort: skip
+from allennlp.models import Model
 from allennlp.predictors import Predictor
 
+from aeae.formats import InputError
 from tests import tiny
 from tests.commands import aeae as run_aeae
 from tests.commands import allennlp, train
@@ -98,6 +100,19 @@ def test_one_flipped_bit_is_found_wherever_it_lies(trained):
         allennlp("predict", repacked(trained, {"weights.th": content}), "snli").refused("damaged")
     flag = ["--weights-file", write("other.th", flipped(best))]
     allennlp("evaluate", trained, "snli", *flag).refused("other.th is damaged")
+
+
+def test_allennlps_own_functions_check_an_archive_too(trained):
+    damaged = write("flipped.tar.gz", flipped((trained / "model.tar.gz").read_bytes()))
+    for load_it in (Predictor.from_path, Model.from_archive):
+        with pytest.raises(InputError, match="not a sound model archive"):
+            load_it(damaged)
+    *kept, (lost, _) = weights(trained).items()
+    best = flipped((trained / "best.th").read_bytes())
+    for content, fault in [(best, "damaged"), (saved(dict(kept)), lost)]:
+        with pytest.raises(InputError, match=fault):
+            Predictor.from_path(repacked(trained, {"weights.th": content}))
+    allennlp("diff", trained / "best.th", write("other.th", best)).refused("other.th is damaged")
 
 
 def test_another_predictor_checks_the_weights_and_keeps_an_earlier_output(encoder):

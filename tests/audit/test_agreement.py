@@ -111,7 +111,7 @@ def test_what_is_undefined_is_null_and_is_explained():
     labels = jsonl("labels.jsonl", [{"uid": at, "label": "ab"[at % 2]} for at in range(12)])
     [single] = numbers(labels)["sets"].values()
     assert single["alpha"] == {"mean": None, "ci": None}
-    assert "12 of 12 items have one vote" in single["notes"][0]
+    assert "no agreement, on 12 items" in single["notes"][0]
     assert one_set([(3, 0), (0, 3)] * 10).measures["alpha"].to_json() == {"mean": 1, "ci": None}
     assert one_set([(3, 0)] * 20).measures["alpha"].mean is None
 
@@ -197,4 +197,4 @@ def test_a_slice_with_too_few_votes_keeps_its_row():
 def test_several_votes_of_one_person_are_noticed():
     items = [{"uid": at, "annotations": {"ann": ["a", "b"], "bo": ["a"]}} for at in range(3)]
     [found] = numbers(jsonl("votes.jsonl", items))["sets"].values()
-    assert "3 times, one person has several votes" in found["notes"][0]
+    assert "several votes on an item, 3 times" in found["notes"][0]

@@ -101,7 +101,7 @@ def test_an_id_whose_rows_differ_in_their_sentences_is_one_item_with_a_warning(c
     reworded = [*ROW_FOR_EACH_ANSWER[:-1], ROW_FOR_EACH_ANSWER[-1] | {"premise": "A baker -2."}]
     file = jsonl("own.jsonl", reworded)
     assert read_pairs(file).votes.tolist() == read_votes(file).counts.tolist() == COUNTS
-    assert caplog.text.count("1 ids, such as 'i2', differ in their sentences") == 2
+    assert caplog.text.count("1 id, such as 'i2', differ in their sentences") == 2
 
 
 @pytest.mark.parametrize(("label", "writers"), [("label", "aa"), ("gold_label", "ab")])

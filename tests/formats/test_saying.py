@@ -47,9 +47,9 @@ def test_one_line_accounts_for_every_column_of_a_file_that_is_no_known_corpus():
     ("content", "phrase"),
     [
         ("id,cat,dog\n0,,4\n1,2,\n", "read 2 blank counts as 0"),
-        ('{"id": 0, "votes": {"cat": null, "dog": 4}}', "read 1 blank counts as 0"),
-        ("id,rater1,rater2\n0,0,NA\n1,1,0\n", "skipped 1 answers"),
-        ("id,rater,label\n0,a,x\n0,b,\n1,a,y\n", "skipped 1 answers"),
+        ('{"id": 0, "votes": {"cat": null, "dog": 4}}', "read 1 blank count as 0"),
+        ("id,rater1,rater2\n0,0,NA\n1,1,0\n", "skipped 1 answer "),
+        ("id,rater,label\n0,a,x\n0,b,\n1,a,y\n", "skipped 1 answer "),
     ],
 )
 def test_blanks_are_counted(content, phrase, caplog):

@@ -88,7 +88,7 @@ def test_predictions_as_other_tools_export_them(clean):
         ('id,label,all\n0,e,"e, n"\n1,c,c\n', "no votes are taken from all"),
         ('{"id": 0, "votes": {"e": 1}}\n{"id": 1, "label": "c", "voets": {"n": 2}}', "from voets"),
         ('{"id": 0, "label_count": [1, 0, 0]}', "read in ChaosNLI's order"),
-        ("id,rater,label\n0,a,e\n0,b,-\n1,a,c\n", "skipped 1 answers"),
+        ("id,rater,label\n0,a,e\n0,b,-\n1,a,c\n", "skipped 1 answer "),
     ],
 )
 def test_what_is_not_counted_is_said(content, phrase):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
@@ -52,6 +53,22 @@ def test_no_command_writes_into_a_folder_of_another_kind(kind, encoder, trained,
         if own != kind:
             command().refused(f"earlier {kind}" if kind in FOLDERS else "part of the study")
     assert snapshot(whole) == before
+
+
+def test_no_output_file_replaces_a_folders_own(trained, predicted):
+    before = snapshot(shutil.copytree(trained, "run"))
+    allennlp("evaluate", "run", "snli", "--output-file", "run/metrics.json").refused("belongs to")
+    aeae("score", "chaos-snli", predicted, "--items", "run/run.json").refused("belongs to")
+    assert snapshot("run") == before
+    aeae("score", "chaos-snli", predicted, "--items", "run/items.csv").ok()
+
+
+def test_a_replacement_archives_the_users_own_files(trained, encoder):
+    write(shutil.copytree(trained, Path("run")) / "card.md", "mine")
+    train("run", {"include_in_archive": ["card.md", "metrics_epoch_*"]}, "--force").ok()
+    with tarfile.open("run/model.tar.gz") as archive:
+        names = set(archive.getnames())
+    assert {"card.md", "metrics_epoch_1.json"} <= names and "metrics_epoch_2.json" not in names
 
 
 def test_force_empties_no_folder_of_the_users(encoder):

@@ -26,7 +26,7 @@ from aeae.formats.errors import counted
 from aeae.formats.labels import LabelOrder
 from aeae.formats.output import write_json
 from aeae.formats.seen import Use
-from aeae.formats.text_hashes import packed, unpacked
+from aeae.formats.text_hashes import packed
 from aeae.formats.warnings import warn
 
 
@@ -77,8 +77,8 @@ class Calibrator:
         self._check_new_to(meta, source)
 
     def _check_new_to(self, meta: dict[str, Any], source: str) -> None:
-        is_named = self.models[0].name is not None  # then it was fitted after the earlier one
-        if not is_named and _fit_of(self.step) in map(_fit_of, meta.get("calibrators", [])):
+        is_known = self.models[0] != Identity()  # then it was fitted after the earlier one
+        if not is_known and _fit_of(self.step) in map(_fit_of, meta.get("calibrators", [])):
             raise InputError(
                 f"{source} already has such a calibrator, and would be calibrated twice."
             )
@@ -99,7 +99,7 @@ class Calibrator:
             "members": [model.name for model in self.models],
             "fingerprints": [model.fingerprint for model in self.models],
             "fitted_on": self.fitted_on,
-            "own_items": {key: packed(own) for key, own in vars(self.own_items).items()},
+            "own_items": self.own_items.to_json(),
         }
         write_json(Path(path), head | body | origin)
 
@@ -110,7 +110,7 @@ class Calibrator:
         saved = stored.read(Path(path))
         weights, bias = saved.weights_and_bias()
         models = tuple(starmap(Identity, zip_longest(saved.members or [None], saved.fingerprints)))
-        own_items = OwnItems(**{key: unpacked(own) for key, own in saved.own_items.items()})
+        own_items = OwnItems.from_json(saved.own_items)
         return cls(saved.method, saved.labels, weights, bias, saved.fitted_on, models, own_items)
 
 

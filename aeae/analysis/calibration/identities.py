@@ -32,16 +32,22 @@ class Identity:
             return self.fingerprint == other.fingerprint
         return self.name == other.name if self.name and other.name else None
 
-    def check(self, other: "Identity", source: str) -> None:
+    def check(self, other: "Identity", source: str, warns: bool = True) -> None:
         """That `source`, which is from the `other` model, is from ours."""
-        if self.is_same(other) is False:
-            found = other.name if other.name != self.name else "other weights or another prompt"
-            raise InputError(
-                f"The calibrator was fitted to another model: {self.name}. {source} is from "
-                f"{found}. Fit one to this model's own predictions."
+        is_same = self.is_same(other)
+        if is_same is False:
+            found = (
+                other.name if other.name not in (None, self.name) else "other weights or prompts"
             )
-        if self.name and not other.name:
-            warn(f"{source} has no .meta.json to show that it is from {self.name}, as it must be.")
+            raise InputError(
+                f"The calibrator was fitted to another model{f': {self.name}' * bool(self.name)}. "
+                f"{source} is from {found}. Fit one to this model's own predictions."
+            )
+        if is_same is None and warns:
+            warn(
+                f"Nothing shows that {source} is from the model that the calibrator was fitted "
+                "to, as it must be. To have that checked, name the `model` in a .meta.json."
+            )
 
 
 def _name(meta: dict[str, Any]) -> str | None:
@@ -91,7 +97,8 @@ def in_order_of(models: Sequence[Identity], members: list[Predictions]) -> list[
     in_turn = iter(others)
     order = [next(in_turn) if place is None else place for place in places]
     for model, at in zip(models, order, strict=True):
-        model.check(given[at], members[at].source)
+        is_a_lone_file = len(members) == 1 and not members[at].positional
+        model.check(given[at], members[at].source, warns=is_a_lone_file)
     if len(others) > 1:
         warn(
             "The files do not tell their models apart, so they are taken in the order in which "

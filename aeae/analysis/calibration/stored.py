@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator, model_validator
 
+from aeae.analysis.calibration.own_items import OwnItems
 from aeae.formats.containers import read_json
 from aeae.formats.schema import checked
-from aeae.formats.text_hashes import unpacked
 
 FORMAT = 1
 
@@ -25,14 +25,16 @@ class StoredCalibrator(BaseModel):
     fitted_on: dict[str, Any] = {}
     members: tuple[str | None, ...] = ()
     fingerprints: tuple[str | None, ...] = ()
-    own_items: dict[Literal["texts", "numbers"], str] = {}
+    own_items: dict[str, Any] = {}
 
     @field_validator("own_items")
     @classmethod
-    def _are_packed(cls, hashes: dict[str, str]) -> dict[str, str]:
-        for own in hashes.values():
-            unpacked(own)
-        return hashes
+    def _are_ours(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        try:
+            OwnItems.from_json(saved)
+        except (TypeError, ValueError):
+            raise ValueError("they are damaged") from None
+        return saved
 
     @field_validator("format")
     @classmethod

@@ -160,21 +160,20 @@ def _joined(
         warn(f"Left out {counted(missing, 'item')} of {source} for lack of a prediction.")
         votes = votes.take(kept)
 
-    joined, seen = {}, {}
+    joined, meta, seen = {}, {}, {}
     for recipe, own in seeds.items():
         names = _names(recipe, own) if len(files) > 1 else [own[0].source]
-        places = [rows[id(file)][kept] for file in own]
-        pairs = list(zip(own, places, strict=True))
+        pairs = [(file, rows[id(file)][kept]) for file in own]
         probs = [join.probs_in_order(file, votes.labels, source)[at] for file, at in pairs]
         counts = [count_seen(file, at, votes, data) for file, at in pairs]
-        joined[recipe] = np.stack(probs)
         seen[recipe] = max(counts, key=lambda count: (count.learnt, count.selected))
         seen[recipe].check(names[counts.index(seen[recipe])], source, allow_seen)
-        _check_distinct(recipe, own, probs)
         for name, file, q in zip(names, own, probs, strict=True):
             for warning in (*join.traps(votes, q, name), *_of_making(file.meta, name)):
                 warn(warning)
-    meta = {recipe: [file.meta for file in own] for recipe, own in seeds.items()}
+        distinct = _distinct(recipe, own, probs)
+        joined[recipe] = np.stack([probs[at] for at in distinct])
+        meta[recipe] = [own[at].meta for at in distinct]
     return replace(gold, votes=votes, recipes=joined, missing=missing, meta=meta, seen=seen)
 
 
@@ -184,15 +183,21 @@ def _names(recipe: str, files: list[Predictions]) -> list[str]:
     return [f"{file.source} ({recipe}{place.format(at)})" for at, file in enumerate(files, 1)]
 
 
-def _check_distinct(recipe: str, files: list[Predictions], probs: list[np.ndarray]) -> None:
-    """Runs that name different seeds, and yet agree, show that the seed does not matter."""
-    for first, second in combinations(range(len(files)), 2):
-        is_one_seed = files[first].meta.get("seed") == files[second].meta.get("seed")
-        if is_one_seed and np.array_equal(probs[first], probs[second]):
-            raise InputError(
-                f"Two seeds of {recipe} are identical, so its intervals would be too narrow. "
-                "Give each model once."
-            )
+def _distinct(recipe: str, files: list[Predictions], probs: list[np.ndarray]) -> list[int]:
+    """The places of those that are no copy of an earlier one, which would narrow the intervals.
+
+    Runs that name different seeds, and yet agree, show that the seed does not matter.
+    """
+    copies = {
+        later
+        for earlier, later in combinations(range(len(files)), 2)
+        if files[earlier].meta.get("seed") == files[later].meta.get("seed")
+        if np.array_equal(probs[earlier], probs[later])
+    }
+    if copies:
+        left = counted(len(files) - len(copies), "seed")
+        warn(f"Some of the {len(files)} seeds of {recipe} are identical, so they count as {left}.")
+    return [at for at in range(len(files)) if at not in copies]
 
 
 def _of_making(meta: dict[str, Any], model: str) -> Iterator[str]:

@@ -139,8 +139,8 @@ def _as_seed(seed: object, labels: LabelOrder, columns: ColumnNames) -> Predicti
         keep(seed.warnings)
         return seed
     if is_path(seed) or _has_records(seed, columns):
-        return read_predictions(seed, labels, columns)
+        return read_predictions(seed, labels, columns).with_attrs_of(seed)
     [only, *more] = predictions_from_array(seed, labels)
     if more:
         raise InputError("Among a recipe's seeds, an array must be [items, labels].")
-    return only
+    return only.with_attrs_of(seed)

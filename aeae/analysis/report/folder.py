@@ -12,7 +12,7 @@ from filelock import FileLock
 from aeae.formats import InputError
 from aeae.formats.containers import checksum, read_json
 from aeae.formats.folders import AUDIT, REPORT, STUDY, check_kind
-from aeae.formats.output import PARTIAL, check_output, write_together
+from aeae.formats.output import PARTIAL, check_not_an_input, write_together
 
 METRICS_FILE = "metrics.json"
 _PAGE = "index.html"
@@ -49,7 +49,7 @@ def _check_writable(
         what = "has" if earlier else f"is no {kind}, and has"
         raise InputError(f"{folder} {what} its own {taken[0]}. Name another folder.")
     for name in [*files, *earlier]:
-        check_output(folder / name, inputs)
+        check_not_an_input(folder / name, inputs)
 
 
 def checksums(files: dict[str, bytes]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from allennlp.data import DataLoader
 from allennlp.evaluation import Evaluator
 from allennlp.models.archival import Archive
 
+from aeae.archives.checks import seen_by_archived
 from aeae.archives.loading import add_tokens_to_vocabulary, load_unpacked
 from aeae.archives.unpacking import archive_path, unpacked
 from aeae.cli.allennlp.flags import find_gpu_by_default
@@ -110,8 +111,7 @@ def _evaluate(
         )
         loader.gives_votes = isinstance(model, PairClassifier)
         hashes = loader.mix.examples.text_hashes
-        seen = SeenCount.of(loader.reader.seen.uses(hashes))
-        seen.check("The model", name, args.allow_seen)
+        SeenCount.of(seen_by_archived(model).uses(hashes)).check("The model", name, args.allow_seen)
     loader.index_with(model.vocab)
     settings = config.pop("evaluation", {})
     settings["cuda_device"] = args.cuda_device
