@@ -88,7 +88,7 @@ class PredictionRows:
         self.uids.append(values.uid(row.require("uid")))
         self.places.append(row.place)
         self.text_hashes.append(_text_hash(row))
-        self.uses.append(_uses(row.other.get(USES_KEY)))
+        self.uses.append(_uses(_own_field(row, USES_KEY)))
         self._note_top_label(row)
 
     def _by_label(self, row: Row) -> tuple[str, dict[str, Any]]:
@@ -192,16 +192,20 @@ class PredictionRows:
 
 def _text_hash(row: Row) -> int:
     """The one that we wrote, or else that of the row's own pair or text."""
-    if own := parsed(row.other.get(HASH_KEY)):
+    if own := parsed(_own_field(row, HASH_KEY)):
         return own
     fields = ("premise", "hypothesis") if "premise" in row.fields else ("text",)
     texts = [text for field in fields if isinstance(text := row.fields.get(field), str)]
     return text_hash(texts) if len(texts) == len(fields) else NO_TEXT
 
 
-def _uses(names: object) -> int:
-    """A table may hold the list as text."""
-    return 0 if names is None else sum(use for name, use in USES.items() if name in str(names))
+def _uses(names: str) -> int:
+    return sum(use for name, use in USES.items() if name in names) if names else 0
+
+
+def _own_field(row: Row, key: str) -> str:
+    """As text, which is how a table holds a list too."""
+    return str(row.other.get(key) or row.other.get(key.replace("_", " ")) or "").strip().lower()
 
 
 def _is_share(value: Any) -> bool:

@@ -127,7 +127,9 @@ def test_only_the_rows_that_training_drew_are_seen(trainer, encoder):
 
 def test_the_rows_keep_the_record_without_their_meta_and_as_a_table(run):
     predicted(run, disguised(TRAIN[:40]))
-    pd.DataFrame(rows("pred.jsonl")).to_csv("copy.csv", index=False)
+    pd.DataFrame(rows("pred.jsonl")).rename(columns={"seen_in": "Seen In"}).to_csv(
+        "copy.csv", index=False
+    )
     aeae("score", "gold.jsonl", "copy.csv").refused("40 of the 40")
     frame = read_predictions("pred.jsonl").to_frame().sort_values("dull")
     for table in (frame, frame.reset_index()):
