@@ -79,10 +79,16 @@ def report(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def browser_path():
+    """First, so that no report is written for a test that will skip."""
+    return installed("chromium", "google-chrome")
+
+
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(browser_path):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed("chromium", "google-chrome"))
+        yield playwright.chromium.launch(executable_path=browser_path)
 
 
 @pytest.fixture
