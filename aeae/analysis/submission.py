@@ -44,9 +44,7 @@ def _check_set(
     if len(found) < len(votes):
         share = f"{len(found):,} of the {len(votes):,} items of {data.title}"
         _partial(f"{file.source} has only {share}.", allow_missing)
-    count_seen(file, rows[found], votes.take(found), data).check(
-        file.source, data.title, allow_seen
-    )
+    count_seen(file, rows, votes, data).check(file.source, data.title, allow_seen)
     if (file.uses[rows[found]] & Use.CROSS_FITTING).any() or cross_fitted_on(file.meta, data):
         warn(
             f"{file.source} was cross-fitted to the votes of {data.title}, so it does not compare "

@@ -6,6 +6,7 @@ from typing import Any
 
 from aeae.formats.containers import read_json
 from aeae.formats.errors import InputError
+from aeae.formats.locks import LOCK
 
 STUDY, RUN, REPORT, AUDIT, MODEL = "study", "run", "report", "audit", "model"
 
@@ -41,7 +42,7 @@ def kind_of(folder: Path) -> str | None:
         return metrics.get("kind", REPORT)
     if "model_type" in (config := _object_in(folder / "config.json")):
         return MODEL
-    was_begun = any((folder / name).exists() for name in ("meta.json", "run.json", ".lock"))
+    was_begun = any((folder / name).exists() for name in ("meta.json", "run.json", LOCK))
     is_being_replaced = (folder / REPLACEMENT).is_dir() or (folder / MOVING_IN).is_dir()
     return RUN if ("trainer" in config and was_begun) or is_being_replaced else None
 

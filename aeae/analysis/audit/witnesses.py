@@ -91,10 +91,7 @@ def _meant_among(numbered: list[VoteSet], witness: Witness) -> list[VoteSet]:
 
 def check_unseen(witness: Witness, own: VoteSet, allow_seen: bool) -> None:
     """A model that has learnt the votes would vouch for their mistakes."""
-    rows = witness.rows_for(own)
-    known = np.flatnonzero(rows >= 0)
-    votes = own.votes if len(known) == len(rows) else own.votes.take(known)
-    count = count_seen(witness.predictions, rows[known], votes, own.data)
+    count = count_seen(witness.predictions, witness.rows_for(own), own.votes, own.data)
     count.check(witness.predictions.source, own.name, allow_seen)
 
 

@@ -123,7 +123,7 @@ def cross_fit_each(
             )
         uses[(items >= 0) & _cross_fitted_before(members, evaluation, items)] = Use.CALIBRATION
         fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
-        wholes.append(with_origin(fitted.whole, evaluation, members))
+        wholes.append(fitted.whole)
         _tell_of(fitted, f"{raw.source} on {evaluation.name}")
         rows = slice(None) if evaluation is first else items >= 0
         logits[rows] = fitted.logits(q[rows], items[rows])
@@ -133,8 +133,9 @@ def cross_fit_each(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
     step = {"method": method, "on": list(map(described, evaluations)), "folds": folds}
-    uses[~covered] = Use.CALIBRATION * wholes[0].own_items.among(raw, q)[~covered]
-    return calibrated([raw, *members[1:]], first.votes.labels, logits, step, uses), wholes[0]
+    whole = with_origin(wholes[0], first, members)
+    uses[~covered] = Use.CALIBRATION * whole.own_items.among(raw, q)[~covered]
+    return calibrated([raw, *members[1:]], first.votes.labels, logits, step, uses), whole
 
 
 def _cross_fitted_before(

@@ -23,13 +23,14 @@ Meta = dict[str, Any]
 def count_seen(
     file: Predictions, rows: np.ndarray, votes: Examples, data: DataFile | None
 ) -> SeenCount:
-    """`rows` gives each item's row in the file."""
-    uses = file.uses[rows]
+    """`rows` gives each item's row in the file. An item whose row is -1 is not counted."""
+    known = rows >= 0
+    uses = file.uses[rows[known]]
     for step in file.meta.get("calibrators", []):
         if "texts" in step:  # the rows had none, so they could not be marked
-            uses[np.isin(votes.text_hashes, unpacked(step["texts"]))] |= Use.CALIBRATION
+            uses[np.isin(votes.text_hashes[known], unpacked(step["texts"]))] |= Use.CALIBRATION
     count = SeenCount.of(uses)
-    by_file = round(max(_shares_learnt(file.meta, data, len(votes)), default=0) * len(votes))
+    by_file = round(max(_shares_learnt(file.meta, data, count.items), default=0) * count.items)
     return replace(count, learnt=max(count.learnt, by_file))
 
 
