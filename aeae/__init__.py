@@ -1,3 +1,28 @@
-"""Train NLI models on mixes of data, and measure whether they are unsure where people disagree."""
+"""Train models on mixes of data, and measure whether they are unsure where people disagree."""
+
+from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
+
+# Each is imported on first use, so that scoring never waits for torch.
+_HOMES = {
+    "read_votes": "aeae.formats",
+    "read_predictions": "aeae.formats",
+    "load_predictor": "aeae.predictors",
+    "score": "aeae.analysis",
+    "compare": "aeae.analysis",
+    "ensemble": "aeae.analysis",
+    "audit": "aeae.analysis.audit",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'aeae' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

@@ -17,9 +17,9 @@ from aeae.analysis.loading.arrays import numbered_groups, votes_from_array
 from aeae.analysis.tables import Row, Table
 from aeae.corpora import locate
 from aeae.corpora.provenance import official_name
-from aeae.exits import without_tracebacks
 from aeae.formats import InputError, read_predictions
-from aeae.formats.containers import checksum, read_records
+from aeae.formats.files import checksum, read_records
+from aeae.system.exits import without_tracebacks
 from benchmarks.remedies.public import SMALL, aeae, snapshot
 
 WORK, RESULTS = Path("runs/anli-disagreement"), Path("experiments/results/anli-disagreement.csv")

@@ -25,8 +25,8 @@ from pathlib import Path
 from aeae.training.config import read_config
 from aeae.training.run import train
 from aeae.training.workers import Job
-from aeae.console import show_messages
-from aeae.models import PairClassifier
+from aeae.system.console import show_messages
+from aeae.modeling.pair_classifier import PairClassifier
 from allennlp.training.callbacks import TrainerCallback
 
 def peak():

@@ -20,8 +20,8 @@ from aeae.analysis.report import write_report
 from aeae.analysis.results import Scores
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
-from aeae.exits import without_tracebacks
-from aeae.formats.names import slug
+from aeae.system.exits import without_tracebacks
+from aeae.system.names import slug
 from benchmarks import nope_predictions
 
 WORK, RESULTS = Path("runs/full-scale"), Path("experiments/results/full-scale")

@@ -13,7 +13,7 @@ from benchmarks import peers, speed, stand_ins  # isort: skip
 import torch
 from torch.profiler import profile
 
-from aeae.console import show_messages
+from aeae.system.console import show_messages
 from aeae.training.rehearsal import started_trainer
 
 UPDATES = 40

@@ -7,15 +7,15 @@ from functools import partial
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from aeae.console import show_messages
-from aeae.devices import reuse_freed_memory
 from aeae.formats import NLI_LABELS
 from aeae.inference.files import read_inputs
-from aeae.language_models.local import LocalModel
-from aeae.prompting.methods import METHODS
-from aeae.prompting.options import orders
-from aeae.prompting.prompts import Prompt
-from aeae.prompting.questions import Question
+from aeae.inference.prompting.methods import METHODS
+from aeae.inference.prompting.options import orders
+from aeae.inference.prompting.prompts import Prompt
+from aeae.inference.prompting.questions import Question
+from aeae.modeling.devices import reuse_freed_memory
+from aeae.predictors.language.local import LocalModel
+from aeae.system.console import show_messages
 from benchmarks.timing import interleaved, spread
 
 MODEL, ITEMS = "HuggingFaceTB/SmolLM2-135M-Instruct", 32

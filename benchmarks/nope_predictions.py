@@ -8,8 +8,8 @@ from aeae.corpora import data_folder
 from aeae.corpora.addresses import downloaded
 from aeae.corpora.download import check_online
 from aeae.formats import InputError
-from aeae.formats.containers import checksum
-from aeae.formats.output import replacing
+from aeae.formats.files import checksum
+from aeae.system.output import replacing
 
 ARCHIVE = "https://github.com/nyu-mll/nope/archive/e796528047fdc09a1d1e562b44addc893b10f50a.zip"
 CHECKSUMS = {

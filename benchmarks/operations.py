@@ -10,7 +10,7 @@ from benchmarks.meta_device import on_meta  # isort: skip
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from aeae.console import show_messages
+from aeae.system.console import show_messages
 from aeae.training.trainer import ResumableTrainer
 from aeae.training.upstream import UpstreamTrainer
 from benchmarks import stand_ins

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from aeae.formats.containers import read_json
+from aeae.formats.files import read_json
 
 CONFIG = Path(__file__).parent.parent / "training_config" / "classical.jsonnet"
 WORK = Path("runs/precision")

@@ -22,11 +22,11 @@ import torch
 from allennlp.common import Params
 from allennlp.training.callbacks import TrainerCallback
 
-from aeae.console import show_messages
-from aeae.dataset_readers import NliReader
-from aeae.devices import cpu_has_bf16, reuse_freed_memory
 from aeae.formats import Pairs
 from aeae.inference.files import read_inputs
+from aeae.modeling.devices import cpu_has_bf16, reuse_freed_memory
+from aeae.modeling.readers import NliReader
+from aeae.system.console import show_messages
 from aeae.training.config import Config, read_config
 from aeae.training.run import train
 from aeae.training.trainer import READ_EVERY_ON_A_GPU

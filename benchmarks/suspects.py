@@ -12,9 +12,9 @@ import numpy as np
 from aeae.analysis import Estimate, load
 from aeae.analysis.tables import Row, Table
 from aeae.corpora import locate
-from aeae.exits import without_tracebacks
 from aeae.formats import read_votes
-from aeae.formats.output import replacing
+from aeae.system.exits import without_tracebacks
+from aeae.system.output import replacing
 from benchmarks.remedies.public import CHAOS, SMALL, aeae, predicted
 
 WORK, RESULTS = Path("runs/suspects"), Path("experiments/results/suspects.csv")

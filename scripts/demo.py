@@ -9,11 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from aeae.console import show_messages
 from aeae.corpora import locate
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.corpora.sample import write_sample
 from aeae.formats import InputError
+from aeae.system.console import show_messages
 
 ROOT = Path(__file__).resolve().parent.parent
 OUTPUT = Path("runs/demo")

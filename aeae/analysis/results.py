@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from aeae.analysis.intervals import Estimate
 from aeae.formats import InputError
-from aeae.formats.errors import listed
-from aeae.formats.frames import data_frame
 from aeae.formats.seen import SeenCount
+from aeae.system.errors import listed
+from aeae.system.frames import data_frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame

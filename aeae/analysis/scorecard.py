@@ -12,13 +12,13 @@ from aeae.analysis.loading import Evaluation, Gold, Recipe, load
 from aeae.analysis.metrics.references import humans, if_right
 from aeae.analysis.results import Comparison, Scores, scope
 from aeae.analysis.scores import compare_recipes, reference_rows, reference_scores, score_sides
-from aeae.formats.columns import ColumnNames
-from aeae.formats.errors import counted
+from aeae.formats.fields import ColumnNames
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 from aeae.formats.slices import By
-from aeae.formats.warnings import for_a_page
+from aeae.system.errors import counted
+from aeae.system.warnings import for_a_page
 
 FEW_VOTES = 30
 

@@ -8,11 +8,11 @@ from aeae.analysis.loading.seen import count_seen, cross_fitted_on
 from aeae.corpora import CORPORA, DataFile, read_corpus
 from aeae.corpora.provenance import is_made_from
 from aeae.formats import NLI_LABELS, Examples, InputError, Predictions
-from aeae.formats.errors import counted, listed
-from aeae.formats.matching import rows_for
+from aeae.formats.join import rows_for
 from aeae.formats.reader import Purpose
 from aeae.formats.seen import SeenCount, Use
-from aeae.formats.warnings import warn
+from aeae.system.errors import counted, listed
+from aeae.system.warnings import warn
 
 
 def check_submission(file: Predictions, allow_missing: bool, allow_seen: bool) -> None:

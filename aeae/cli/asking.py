@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from aeae.formats import InputError
-from aeae.formats.errors import listed
 from aeae.formats.labels import in_standard_order, label_order, position
-from aeae.formats.output import check_output
-from aeae.formats.warnings import warn
-from aeae.prompting.methods import METHODS, SAMPLES
-from aeae.prompting.questions import LanguageModel
+from aeae.inference.prompting.methods import METHODS, SAMPLES
+from aeae.inference.prompting.questions import LanguageModel
+from aeae.system.errors import listed
+from aeae.system.output import check_output
+from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -47,9 +47,9 @@ def refuse(args: Namespace, names: tuple[str, ...], why: str) -> None:
 
 def run(args: Namespace) -> None:
     from aeae.inference.files import predict_to_file, read_inputs
-    from aeae.prompting.prompts import Prompt
-    from aeae.prompting.shots import read_shots
-    from aeae.prompting.survey import Design, Survey
+    from aeae.inference.prompting.prompts import Prompt
+    from aeae.inference.prompting.shots import read_shots
+    from aeae.inference.prompting.survey import Design, Survey
 
     method, answers = args.method or "logprobs", Path(f"{args.output}.answers.jsonl")
     _check(args, method)
@@ -83,7 +83,7 @@ def _check(args: Namespace, method: str) -> None:
 
 
 def _server(args: Namespace) -> LanguageModel:
-    from aeae.prompting.server import Server
+    from aeae.inference.prompting.server import Server
 
     refuse(args, _FOR_A_LOCAL_MODEL, "the model is on a server")
     request, is_sampling = _request(args.request or "{}"), args.method == "sample"
@@ -104,8 +104,8 @@ def _request(text: str) -> dict[str, Any]:
 
 
 def _local(args: Namespace) -> LanguageModel:
-    from aeae.devices import reuse_freed_memory
-    from aeae.language_models.local import LocalModel
+    from aeae.modeling.devices import reuse_freed_memory
+    from aeae.predictors.language.local import LocalModel
 
     refuse(args, _FOR_A_SERVER, "there is no --server")
     reuse_freed_memory()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from aeae.cli import flags
 from aeae.corpora import locate
-from aeae.formats.errors import InputError, listed
-from aeae.formats.folders import AUDIT, check_kind
+from aeae.system.errors import InputError, listed
+from aeae.system.folders import AUDIT, check_kind
 
 logger = logging.getLogger(__name__)
 

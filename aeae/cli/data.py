@@ -9,9 +9,9 @@ from aeae.corpora.added import ADDED
 from aeae.corpora.catalog import PAPERS_CORPORA
 from aeae.corpora.folder import known_corpora
 from aeae.formats import InputError
-from aeae.formats.errors import listed
 from aeae.formats.labels import NO_LABEL
 from aeae.formats.reader import Purpose
+from aeae.system.errors import listed
 
 _LINE = "{:<19} {:>9} {:>9} {:>9}  {}"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from aeae.cli import fitting, flags
 from aeae.corpora import locate
 from aeae.formats import InputError, write_predictions
-from aeae.formats.output import check_output
+from aeae.system.output import check_output
 
 logger = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from aeae.cli import flags
-from aeae.console import show_messages
-from aeae.formats.folders import MODEL, check_kind
 from aeae.formats.seen import Use
+from aeae.system.console import show_messages
+from aeae.system.folders import MODEL, check_kind
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -17,8 +17,8 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from aeae.analysis import Calibrator
-    from aeae.archives.export import export
-    from aeae.archives.folding import check_foldable
+    from aeae.modeling.archives.export import export
+    from aeae.modeling.archives.folding import check_foldable
     from aeae.predictors import load_predictor
 
     show_messages()

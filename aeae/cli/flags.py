@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from aeae.formats import InputError
-from aeae.formats.names import exists, named_after
+from aeae.formats import InputError, ReadingOptions
 from aeae.formats.predictions import meta_path
 from aeae.formats.scoreboard import split_model
 from aeae.formats.seen import MOST_SEEN
+from aeae.system.names import exists, named_after
 
 
 class _Joined(Action):
@@ -163,9 +163,9 @@ def parse_gold(argument: str) -> tuple[str | None, str]:
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    """What `predictions_and_gold` and `allow_seen` declared, as `aeae.analysis.load` takes it."""
-    keys = ("labels", "gold_labels", "columns", "where", "map", "gold_map", "allow_missing")
-    return {key: getattr(args, key) for key in (*keys, "allow_seen")}
+    """Those of the flags for reading and joining files that the command declared, as keywords."""
+    keys = (*ReadingOptions.__annotations__, "allow_missing", "allow_seen")
+    return {key: getattr(args, key) for key in keys if key in args}
 
 
 def model_files(model: str) -> list[Path]:

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import aeae
-from aeae.formats.folders import check_kind
-from aeae.formats.output import replacing
-from aeae.formats.warnings import warn
+from aeae.system.folders import check_kind
+from aeae.system.output import replacing
+from aeae.system.warnings import warn
 
 STARTER_FILES = ("training_config/*sonnet", "experiments/*sonnet", "analysis/*.ipynb")
 

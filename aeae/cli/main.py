@@ -7,12 +7,12 @@ from importlib import import_module
 from io import TextIOWrapper
 
 import aeae
-from aeae.console import show_messages
-from aeae.exits import without_tracebacks
-from aeae.extensions import include_packages
-from aeae.formats.columns import Columns
-from aeae.formats.containers import keeping_pipes
-from aeae.formats.warnings import gathering
+from aeae.formats.fields import Columns
+from aeae.formats.files import keeping_pipes
+from aeae.system.console import show_messages
+from aeae.system.exits import without_tracebacks
+from aeae.system.extensions import include_packages
+from aeae.system.warnings import gathering
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "plan", "calibrate", "ensemble",

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from aeae.cli import asking, flags
-from aeae.console import show_messages
-from aeae.formats.output import check_output
+from aeae.system.console import show_messages
+from aeae.system.output import check_output
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -39,16 +39,16 @@ def run(args: Namespace) -> None:
 
 def _is_language_model(model: str) -> bool:
     import aeae.predictors  # noqa: F401  # first, since it imports torch the quickest way
-    from aeae.archives.unpacking import is_archive
-    from aeae.encoders import is_language_model, load_config
+    from aeae.modeling.archives.unpacking import is_archive
+    from aeae.modeling.encoders import is_language_model, load_config
 
     show_messages()  # now that transformers is there to quieten
     return not is_archive(model) and is_language_model(load_config(model))
 
 
 def _classify(args: Namespace) -> None:
-    from aeae.devices import reuse_freed_memory
     from aeae.inference.files import predict_to_file, read_inputs
+    from aeae.modeling.devices import reuse_freed_memory
     from aeae.predictors import load_predictor
 
     inputs = read_inputs(args.data, args.output, args.columns, args.where)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from aeae.cli import flags
 from aeae.corpora import locate
 from aeae.formats import InputError, Predictions, read_predictions
-from aeae.formats.folders import REPORT, check_kind
 from aeae.formats.slices import NoSuchField, check_found
+from aeae.system.folders import REPORT, check_kind
 
 if TYPE_CHECKING:
     from aeae.analysis import Evaluation

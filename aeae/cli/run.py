@@ -4,9 +4,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from aeae.console import show_messages
 from aeae.formats import InputError
-from aeae.formats.warnings import warn
+from aeae.system.console import show_messages
+from aeae.system.warnings import warn
 
 
 def declare(parser: ArgumentParser) -> None:

@@ -15,8 +15,8 @@ from aeae.analysis.tables.items import write_items
 from aeae.cli import flags
 from aeae.corpora import locate
 from aeae.formats import InputError
-from aeae.formats.output import check_output, replacing
-from aeae.formats.warnings import warnings_so_far
+from aeae.system.output import check_output, replacing
+from aeae.system.warnings import warnings_so_far
 
 logger = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 
 from aeae.cli import flags
 from aeae.formats import read_predictions
-from aeae.formats.names import named_after
-from aeae.formats.output import check_output
 from aeae.formats.predictions import check_scoreboard_labels, write_scoreboard
+from aeae.system.names import named_after
+from aeae.system.output import check_output
 
 logger = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from aeae.corpora.catalog import CORPORA
 from aeae.corpora.download import address, install
 from aeae.corpora.splits import Download
 from aeae.formats import InputError
-from aeae.formats.columns import Columns
-from aeae.formats.errors import listed
+from aeae.formats.fields import Columns
 from aeae.formats.labels import LabelOrder, label_order
-from aeae.formats.names import slug
-from aeae.formats.warnings import warn
+from aeae.system.errors import listed
+from aeae.system.names import slug
+from aeae.system.warnings import warn
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from aeae.console import progress_bar
-from aeae.formats.errors import InputError
-from aeae.formats.warnings import warn
+from aeae.system.console import progress_bar
+from aeae.system.errors import InputError
+from aeae.system.warnings import warn
 
 if TYPE_CHECKING:  # requests and cached_path are slow to import, and seldom needed
     from requests import Response

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from aeae.corpora.addresses import downloaded
 from aeae.corpora.splits import Download
-from aeae.formats.containers import checksum
-from aeae.formats.errors import InputError
-from aeae.formats.output import replacing
-from aeae.formats.warnings import warn
+from aeae.formats.files import checksum
+from aeae.system.errors import InputError
+from aeae.system.output import replacing
+from aeae.system.warnings import warn
 
 
 def receipt(path: Path) -> Path:

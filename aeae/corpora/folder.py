@@ -8,8 +8,8 @@ from platformdirs import user_cache_path
 from aeae.corpora.added import ADDED, added_split
 from aeae.corpora.catalog import CORPORA, PAPERS_CORPORA
 from aeae.corpora.download import address, install
-from aeae.formats.containers import SUFFIXES
-from aeae.formats.errors import InputError, listed
+from aeae.formats.files import SUFFIXES
+from aeae.system.errors import InputError, listed
 
 
 def data_folder() -> Path:

@@ -8,8 +8,8 @@ from aeae.corpora.catalog import CORPORA, PAPERS_CORPORA
 from aeae.corpora.folder import data_folder, locate
 from aeae.corpora.provenance import ONLY_WHERE, DataFile, describe, official_name
 from aeae.formats import Examples
-from aeae.formats.columns import Columns
-from aeae.formats.containers import checksum, keeping_pipes
+from aeae.formats.fields import Columns
+from aeae.formats.files import checksum, keeping_pipes
 from aeae.formats.filters import RowFilter
 from aeae.formats.gold import with_votes
 from aeae.formats.label_maps import mapped_votes, parse_map

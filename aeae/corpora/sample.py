@@ -13,7 +13,7 @@ import numpy as np
 from aeae.corpora.catalog import PAPERS_CORPORA
 from aeae.corpora.provenance import SYNTHETIC, SYNTHETIC_MARK
 from aeae.formats import NLI_LABELS, Predictions, read_votes, write_predictions
-from aeae.formats.output import replacing
+from aeae.system.output import replacing
 
 PEOPLE = ("baker", "nurse", "pilot", "farmer", "student", "painter", "tailor", "sailor", "judge")
 DOINGS = ("carries", "repairs", "paints", "washes", "inspects", "unpacks", "measures", "lifts")

@@ -8,7 +8,7 @@ from aeae.data.entries import Draw, MixEntry
 from aeae.data.overlap import ItemKeys
 from aeae.data.teachers import Teacher, taught
 from aeae.formats import Examples
-from aeae.formats.columns import Columns
+from aeae.formats.fields import Columns
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose
 

@@ -10,10 +10,10 @@ from aeae.corpora import locate
 from aeae.corpora.added import added_split
 from aeae.data.folds import FOLDS
 from aeae.formats import InputError
-from aeae.formats.columns import Columns
-from aeae.formats.containers import checksum
-from aeae.formats.schema import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
+from aeae.formats.fields import Columns
+from aeae.formats.files import checksum
 from aeae.formats.scoreboard import split_model
+from aeae.system.settings import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
 
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 Targets = Literal["labels", "votes"]

@@ -12,10 +12,10 @@ from aeae.data.entries import Draw, MixEntry
 from aeae.data.folds import assign_folds
 from aeae.data.teachers import Teacher
 from aeae.formats import Examples, InputError
-from aeae.formats.errors import listed, shown
 from aeae.formats.labels import NO_LABEL, in_standard_order
 from aeae.formats.texts import check_same_kind
-from aeae.formats.warnings import warn
+from aeae.system.errors import listed, shown
+from aeae.system.warnings import warn
 
 
 @dataclass(frozen=True)

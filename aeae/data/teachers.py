@@ -9,10 +9,10 @@ from aeae.corpora import DataFile
 from aeae.corpora.provenance import is_made_from
 from aeae.data.entries import MixEntry
 from aeae.formats import Examples, read_predictions
-from aeae.formats.containers import checksum
-from aeae.formats.matching import rows_for
+from aeae.formats.files import checksum
+from aeae.formats.join import rows_for
 from aeae.formats.seen import LEARNT, Use
-from aeae.formats.warnings import warn
+from aeae.system.warnings import warn
 
 
 @dataclass(frozen=True)

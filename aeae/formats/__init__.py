@@ -1,11 +1,12 @@
 """Files in and out. Input is checked here, once; past this package, code trusts its types."""
 
-from aeae.formats.errors import InputError
 from aeae.formats.examples import Examples
 from aeae.formats.labels import NLI_LABELS
+from aeae.formats.options import ReadingOptions
 from aeae.formats.prediction_reader import read_predictions
 from aeae.formats.predictions import Predictions, write_predictions
 from aeae.formats.views import Pairs, Votes, read_pairs, read_votes
+from aeae.system.errors import InputError
 
 __all__ = [
     "NLI_LABELS",
@@ -13,6 +14,7 @@ __all__ = [
     "InputError",
     "Pairs",
     "Predictions",
+    "ReadingOptions",
     "Votes",
     "read_pairs",
     "read_predictions",

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from aeae.formats.containers import KEY
-from aeae.formats.errors import listed
 from aeae.formats.field_paths import bare
+from aeae.formats.files import KEY
 from aeae.formats.labels import NLI_SPELLINGS, label_name
+from aeae.system.errors import listed
 
 _DISMISSAL = re.compile(r"(reject|ignor|skip|cancel|discard|exclud|spam|timed.?out)\w*", re.I)
 _FEW = 6

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.columns import Row
-from aeae.formats.examples import Ballots
+from aeae.formats.examples import VoteTable
+from aeae.formats.fields import Row
 from aeae.formats.label_sets import Indexer
 from aeae.formats.label_studio import ANNOTATORS, Questions
 from aeae.formats.labels import label_name
@@ -57,11 +57,15 @@ class BallotBox:
             self._names[key] = number, name
         return number
 
-    def finished(self, index_of: Indexer) -> Ballots | None:
+    @property
+    def names(self) -> list[str]:
+        return [name for _, name in self._names.values()]
+
+    def finished(self, index_of: Indexer) -> VoteTable | None:
         if not self._ballots:
             return None
         annotators, items, labels = np.frombuffer(self._ballots, np.int64).reshape(-1, 3).T
-        as_read = Ballots([name for _, name in self._names.values()], annotators, items, labels)
+        as_read = VoteTable(annotators, items, labels)
         return as_read.moved(labels=np.array(list(map(index_of, self._labels))))
 
 

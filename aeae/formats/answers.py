@@ -1,8 +1,8 @@
 """Files with a row for each annotator's answer, where several rows make one item."""
 
 from aeae.formats import values
-from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, shown
+from aeae.formats.fields import Row
+from aeae.system.errors import InputError, shown
 
 
 def is_answer(row: Row) -> bool:

@@ -12,9 +12,8 @@ from aeae.formats import values
 from aeae.formats.account import Contents
 from aeae.formats.annotators import BallotBox
 from aeae.formats.answers import Answers, check_further_answer, is_answer
-from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, counted, listed, shown
-from aeae.formats.examples import UNSTATED, Examples
+from aeae.formats.examples import UNSTATED, Annotators, Examples
+from aeae.formats.fields import Row
 from aeae.formats.label_columns import look_like_ratings
 from aeae.formats.label_maps import mapped_votes
 from aeae.formats.label_sets import Indexer, LabelSet
@@ -23,7 +22,8 @@ from aeae.formats.labels import NLI_LABELS, NO_LABEL, label_name
 from aeae.formats.options import Reading
 from aeae.formats.texts import TextFinder, reads_as_a_pair
 from aeae.formats.votes import Counts, VoteFinder
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, counted, listed, shown
+from aeae.system.warnings import warn
 
 Sources = Mapping[str, Collection[str]]
 
@@ -196,7 +196,8 @@ class VoteBuilder(ItemBuilder):
             original=original,
             stated=stated,
             order=self.labels.order,
-            ballots=self._box.finished(index_of) if self._box else None,
+            votes=self._box.finished(index_of) if self._box else None,
+            annotators=Annotators(self._box.names if self._box else []),
         )
         return self.checked(as_read, mapped_votes(as_read, self._reading.map, str(path)), path)
 

@@ -14,21 +14,30 @@ UNSTATED = -2
 
 
 @dataclass(frozen=True)
-class Ballots:
+class VoteTable:
     """Who cast which vote, where a file says. The arrays are `[votes]`, and index an `Examples`'
-    items, its labels, and `names`."""
+    items, its labels, and its annotators."""
 
-    names: list[str]
     annotators: np.ndarray
     items: np.ndarray
     labels: np.ndarray
 
-    def moved(self, items: np.ndarray | None = None, labels: np.ndarray | None = None) -> "Ballots":
+    def moved(
+        self, items: np.ndarray | None = None, labels: np.ndarray | None = None
+    ) -> "VoteTable":
         """Each argument gives the old ones' new numbers. A vote whose number is -1 is dropped."""
         new_items = self.items if items is None else items[self.items]
         new_labels = self.labels if labels is None else labels[self.labels]
         kept = (new_items >= 0) & (new_labels >= 0)
-        return Ballots(self.names, self.annotators[kept], new_items[kept], new_labels[kept])
+        return VoteTable(self.annotators[kept], new_items[kept], new_labels[kept])
+
+
+@dataclass(frozen=True)
+class Annotators:
+    """The people who voted. Each of `traits` is `[annotators]` of text."""
+
+    names: list[str] = field(default_factory=list)
+    traits: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,9 @@ class Examples:
     fields: dict[str, np.ndarray] = field(default_factory=dict)  # to slice by; `[items]` of text
     unnamed: bool = False  # the labels are an array's column numbers, and so no scale
     typed: dict[str, str] = field(default_factory=dict)  # labels' spellings, in the file's order
-    ballots: Ballots | None = None  # only if they were asked for
+    votes: VoteTable | None = None  # if the file says who gave them
+    annotators: Annotators = field(default_factory=Annotators)
+    has_totals: bool = True  # or else the file gave shares, and `counts` holds those
     warnings: tuple[str, ...] = ()  # those of reading it
 
     def __len__(self) -> int:
@@ -108,11 +119,11 @@ class Examples:
         return np.full(len(self), UNSTATED) if self.stated is None else self.stated
 
     def take(self, rows: np.ndarray) -> "Examples":
-        at, ballots = rows.tolist(), self.ballots
-        if ballots:
+        at, votes = rows.tolist(), self.votes
+        if votes:
             places = np.full(len(self), -1)
             places[rows] = np.arange(len(rows))
-            ballots = ballots.moved(items=places)
+            votes = votes.moved(items=places)
         return replace(
             self,
             uids=[self.uids[row] for row in at],
@@ -123,7 +134,7 @@ class Examples:
             texts=[self.texts[row] for row in at],
             stated=self.stated_labels[rows],
             fields={name: column[rows] for name, column in self.fields.items()},
-            ballots=ballots,
+            votes=votes,
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":
@@ -139,7 +150,7 @@ class Examples:
             plurality=moved[self.plurality],
             original=moved[self.original],
             stated=moved[self.stated_labels],
-            ballots=self.ballots and self.ballots.moved(labels=moved),
+            votes=self.votes and self.votes.moved(labels=moved),
         )
 
     @staticmethod

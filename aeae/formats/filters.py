@@ -8,11 +8,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from aeae.formats.errors import InputError, listed
 from aeae.formats.field_paths import ABSENT, bare, lookup
 from aeae.formats.labels import label_name
 from aeae.formats.values import nested
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, listed
+from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 

@@ -10,10 +10,9 @@ from aeae.formats import values
 from aeae.formats.account import Contents
 from aeae.formats.answers import has_only_the_gold_label, is_answer
 from aeae.formats.builders import Sources, VoteBuilder
-from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, counted, listed, shown
 from aeae.formats.examples import Examples
 from aeae.formats.field_paths import bare
+from aeae.formats.fields import Row
 from aeae.formats.label_maps import parse_map
 from aeae.formats.label_sets import AuditLabels, FileLabels
 from aeae.formats.labels import NLI_SPELLINGS, NO_NLI_LABEL, label_name, label_order
@@ -22,7 +21,8 @@ from aeae.formats.slices import SliceField
 from aeae.formats.soft_labels import SoftLabels
 from aeae.formats.spellings import as_typed
 from aeae.formats.votes import Counts
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, counted, listed, shown
+from aeae.system.warnings import warn
 
 _NAMES_OF_A_TOTAL = ("total", "totals", "grand total", "sum", "all")
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from aeae.formats.columns import Row
-from aeae.formats.errors import EarlierFault, InputError, shown
 from aeae.formats.examples import Examples
+from aeae.formats.fields import Row
 from aeae.formats.labels import NLI_LABELS, NLI_SPELLINGS, label_name
 from aeae.formats.values import is_blank, is_number, nested
+from aeae.system.errors import EarlierFault, InputError, shown
 
 _NO_LABEL_COLUMN = re.compile(
     r"unnamed.*|index|level_0|row|#|total|sum|n_?votes|num_votes|entropy|fold|seed|conf(idence)?"

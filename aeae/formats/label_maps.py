@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import UNSTATED, Examples
 from aeae.formats.labels import NLI_SPELLINGS, NO_LABEL, in_standard_order, is_nli, label_name
 from aeae.formats.predictions import Predictions
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, listed, shown
+from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
         plurality=np.where(_leads(counts, plurality), plurality, NO_LABEL),
         original=moved[examples.original],
         stated=np.where(led & ~_leads(counts, moved[stated]), UNSTATED, moved[stated]),
-        ballots=examples.ballots and examples.ballots.moved(labels=destinations),
+        votes=examples.votes and examples.votes.moved(labels=destinations),
     )
 
 

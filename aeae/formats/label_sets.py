@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Protocol
 
-from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.labels import (
     MAX_LABELS,
     MISSING,
@@ -18,6 +17,7 @@ from aeae.formats.labels import (
     resolve,
 )
 from aeae.formats.values import is_number
+from aeae.system.errors import InputError, listed, shown
 
 Indexer = Callable[[str], int]
 """From a file's name for a label to that label's index, or to `NO_LABEL`."""

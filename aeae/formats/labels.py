@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 
-from aeae.formats.errors import InputError, listed, shown
+from aeae.system.errors import InputError, listed, shown
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 CHAOS_ORDERS = {3: NLI_LABELS, 2: ("1", "2")}

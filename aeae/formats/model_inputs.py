@@ -8,9 +8,8 @@ import numpy as np
 
 from aeae.formats.account import Contents
 from aeae.formats.builders import ItemBuilder, Sources, VoteBuilder, has_label
-from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.examples import UNSTATED, Examples
+from aeae.formats.fields import Row
 from aeae.formats.label_columns import check_all_are_counts
 from aeae.formats.label_maps import parse_map
 from aeae.formats.label_sets import FileLabels, LabelSet, NliLabels, TrainingLabels
@@ -19,7 +18,8 @@ from aeae.formats.options import Reading
 from aeae.formats.soft_labels import SoftLabels
 from aeae.formats.texts import KINDS, check_for_a_model
 from aeae.formats.votes import Counts
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, listed, shown
+from aeae.system.warnings import warn
 
 
 class ColumnsAreNoVotes(Exception):

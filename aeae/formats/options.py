@@ -2,11 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
-from aeae.formats.columns import ColumnNames
+from aeae.formats.fields import ColumnNames
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap, parse_map
 from aeae.formats.labels import LabelOrder
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The keywords of every function that reads votes or predictions, named as the flags are."""
+
+    labels: LabelOrder
+    gold_labels: LabelOrder
+    map: LabelMap
+    gold_map: LabelMap
+    columns: ColumnNames
+    where: Where
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from aeae.formats.errors import InputError, listed
 from aeae.formats.field_paths import bare
 from aeae.formats.labels import label_name
+from aeae.system.errors import InputError, listed
 
 LABEL_KEYS = ("label", "class", "name")
 SCORE_KEYS = ("score", "prob", "probability", "confidence")

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from aeae.formats.account import Contents, account
-from aeae.formats.columns import ColumnNames
-from aeae.formats.containers import Data, InMemory, as_source, keeping_pipes
-from aeae.formats.errors import InputError
+from aeae.formats.fields import ColumnNames
+from aeae.formats.files import Data, InMemory, as_source, keeping_pipes
 from aeae.formats.filters import RowFilter
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
@@ -22,7 +21,8 @@ from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
 from aeae.formats.scoreboard import split_model
 from aeae.formats.top_labels import check_top_labels
-from aeae.formats.warnings import gathering, warn
+from aeae.system.errors import InputError
+from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 

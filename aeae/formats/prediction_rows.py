@@ -6,9 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from aeae.formats import own_orders, values
-from aeae.formats.columns import FIELD_OF, Row
-from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.field_paths import bare
+from aeae.formats.fields import FIELD_OF, Row
 from aeae.formats.label_columns import LabelColumns
 from aeae.formats.labels import (
     CHAOS_ORDERS,
@@ -23,6 +22,7 @@ from aeae.formats.predictions import HASH_KEY, USES_KEY, sum_tolerance
 from aeae.formats.seen import USES
 from aeae.formats.spellings import as_typed
 from aeae.formats.text_hashes import NO_TEXT, parsed, text_hash
+from aeae.system.errors import InputError, listed, shown
 
 _FLAG = "--labels"
 _TEXT_FIELDS = ("premise", "hypothesis", "text", "group")

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from aeae.formats.containers import checksum, read_json
-from aeae.formats.errors import InputError, listed, shown
-from aeae.formats.frames import data_frame
+from aeae.formats.files import checksum, read_json
 from aeae.formats.labels import CHAOS_ORDERS
-from aeae.formats.output import replacing, write_json
 from aeae.formats.seen import USES
 from aeae.formats.text_hashes import unpacked, written
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, listed, shown
+from aeae.system.frames import data_frame
+from aeae.system.output import replacing, write_json
+from aeae.system.warnings import warn
 
 if TYPE_CHECKING:
     from pandas import DataFrame

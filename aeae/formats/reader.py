@@ -10,8 +10,8 @@ from typing import Any
 
 from aeae.formats.account import Contents, account, suspicions
 from aeae.formats.builders import ItemBuilder, VoteBuilder
-from aeae.formats.containers import InMemory, keeping_pipes
 from aeae.formats.examples import Examples
+from aeae.formats.files import InMemory, keeping_pipes
 from aeae.formats.filters import RowFilter
 from aeae.formats.gold import GoldItems
 from aeae.formats.labels import label_order
@@ -26,7 +26,7 @@ from aeae.formats.options import Reading
 from aeae.formats.row_maker import RowMaker
 from aeae.formats.rows import for_each_row
 from aeae.formats.values import is_blank, is_number
-from aeae.formats.warnings import gathering, warn
+from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 

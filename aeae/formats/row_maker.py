@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from aeae.formats import label_studio, own_orders, values
-from aeae.formats.columns import FIELD_OF, FIELDS, ColumnNames, Columns, Row
-from aeae.formats.containers import AbsentCell
-from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.field_paths import ABSENT, bare, lookup
+from aeae.formats.fields import FIELD_OF, FIELDS, ColumnNames, Columns, Row
+from aeae.formats.files import AbsentCell
 from aeae.formats.labels import label_name
+from aeae.system.errors import InputError, listed, shown
 
 PREFIXES = {
     "label_probs": re.compile(r"(?:label_probs|probs?|probability|p)[._ ](.+)"),

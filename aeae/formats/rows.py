@@ -5,11 +5,11 @@ from pathlib import Path
 
 from aeae.formats import scoreboard
 from aeae.formats.account import Contents
-from aeae.formats.columns import Row
-from aeae.formats.containers import InMemory, read_records
-from aeae.formats.errors import EarlierFault, InputError
+from aeae.formats.fields import Row
+from aeae.formats.files import InMemory, read_records
 from aeae.formats.filters import RowFilter
 from aeae.formats.row_maker import RowMaker
+from aeae.system.errors import EarlierFault, InputError
 
 
 def for_each_row(

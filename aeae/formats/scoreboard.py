@@ -3,9 +3,9 @@
 from itertools import chain
 from pathlib import Path
 
-from aeae.formats.containers import KEY, Records
-from aeae.formats.errors import InputError, listed, shown
-from aeae.formats.names import exists
+from aeae.formats.files import KEY, Records
+from aeae.system.errors import InputError, listed, shown
+from aeae.system.names import exists
 
 
 def split_model(source: str | Path) -> tuple[Path, str | None]:

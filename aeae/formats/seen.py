@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from aeae.formats.containers import read_json
-from aeae.formats.errors import InputError, counted
-from aeae.formats.output import write_json
+from aeae.formats.files import read_json
 from aeae.formats.text_hashes import NO_TEXT, packed, unpacked
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, counted
+from aeae.system.output import write_json
+from aeae.system.warnings import warn
 
 MOST_SEEN = 0.05
 """The share of the scored items that a model may have learnt from. Corpora repeat a few."""

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, listed, shown
 from aeae.formats.field_paths import ABSENT, bare, lookup
+from aeae.formats.fields import Row
 from aeae.formats.labels import as_scale, label_name
 from aeae.formats.values import is_number
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, listed, shown
+from aeae.system.warnings import warn
 
 By = str | Sequence[str] | None
 """A field's name, or several."""

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, shown
 from aeae.formats.examples import Examples
+from aeae.formats.fields import Row
 from aeae.formats.label_sets import Indexer
 from aeae.formats.labels import index_by_name, label_name
+from aeae.system.errors import InputError, shown
 
 
 class SoftLabels:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from aeae.formats import values
-from aeae.formats.columns import Row
-from aeae.formats.errors import InputError, listed
 from aeae.formats.examples import Examples
+from aeae.formats.fields import Row
+from aeae.system.errors import InputError, listed
 
 _PAIR = ("premise", "hypothesis")
 _ALPHA_TEXT = ("obs1", "hyp1", "hyp2", "obs2")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aeae.formats.errors import InputError, listed
 from aeae.formats.labels import index_by_name
 from aeae.formats.predictions import Predictions
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, listed
+from aeae.system.warnings import warn
 
 _ROUNDING = 0.0101
 _ENOUGH_ROWS = 5

@@ -9,9 +9,9 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from aeae.formats.containers import AbsentCell, without_repeats
-from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.files import AbsentCell, without_repeats
 from aeae.formats.labels import MAX_LABELS, label_name
+from aeae.system.errors import InputError, listed, shown
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
 

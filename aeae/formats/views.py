@@ -6,9 +6,9 @@ from itertools import chain
 
 import numpy as np
 
-from aeae.formats.columns import ColumnNames
-from aeae.formats.containers import Data, as_source
 from aeae.formats.examples import Examples
+from aeae.formats.fields import ColumnNames
+from aeae.formats.files import Data, as_source
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from aeae.formats import values
-from aeae.formats.columns import Row
-from aeae.formats.containers import AbsentCell
-from aeae.formats.errors import InputError, listed, shown
+from aeae.formats.fields import Row
+from aeae.formats.files import AbsentCell
 from aeae.formats.label_columns import LabelColumns
 from aeae.formats.label_sets import LabelSet
 from aeae.formats.label_studio import SKIPPED, Questions
 from aeae.formats.labels import CHAOS_ORDERS, is_nli, label_name
-from aeae.formats.warnings import warn
+from aeae.system.errors import InputError, listed, shown
+from aeae.system.warnings import warn
 
 DYNASENT = "label_distribution"
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+(,0)?")

@@ -11,18 +11,18 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from aeae.console import without_messages
 from aeae.corpora import locate, read_corpus
 from aeae.corpora.addresses import fetched
 from aeae.formats import Examples, InputError, write_predictions
-from aeae.formats.columns import ColumnNames, Columns
-from aeae.formats.containers import keeping_pipes
+from aeae.formats.fields import ColumnNames, Columns
+from aeae.formats.files import keeping_pipes
 from aeae.formats.filters import Where
 from aeae.formats.options import Reading
-from aeae.formats.output import check_output
 from aeae.formats.reader import Purpose
-from aeae.formats.warnings import warn
 from aeae.inference.model import Model
+from aeae.system.console import without_messages
+from aeae.system.output import check_output
+from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """Models that predict. Importing this makes `allennlp` importable, with our parts registered."""
 
-import aeae.plugin  # noqa: F401
+import aeae.modeling.plugin  # noqa: F401
 from aeae.predictors.loading import load_predictor
 from aeae.predictors.nli import NliPredictor
 

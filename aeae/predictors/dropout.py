@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from aeae.console import without_messages
 from aeae.formats import InputError, Predictions
+from aeae.system.console import without_messages
 
 
 def mean_of_passes(

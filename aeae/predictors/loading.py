@@ -6,16 +6,16 @@ from typing import Any
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
-from aeae.archives.loading import load_unpacked
-from aeae.archives.unpacking import is_archive, read_record, unpacked
-from aeae.dataset_readers import VotesReader
-from aeae.devices import choose_device
-from aeae.encoders import history_in, hub_revision, load_config, short_name
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.formats.seen import BY_ITEM
-from aeae.models import PairClassifier
-from aeae.models.heads import head_labels
+from aeae.modeling.archives.loading import load_unpacked
+from aeae.modeling.archives.unpacking import is_archive, read_record, unpacked
+from aeae.modeling.devices import choose_device
+from aeae.modeling.encoders import history_in, hub_revision, load_config, short_name
+from aeae.modeling.heads import head_labels
+from aeae.modeling.pair_classifier import PairClassifier
+from aeae.modeling.readers import VotesReader
 from aeae.predictors.nli import NliPredictor
 
 _NO_DISTRIBUTION = ("multi_label_classification", "regression")

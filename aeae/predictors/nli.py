@@ -13,22 +13,22 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 from scipy.special import softmax
 
-from aeae.archives.checks import seen_by_archived
-from aeae.console import progress_bar
 from aeae.corpora import read_corpus
-from aeae.dataset_readers import VotesReader
-from aeae.dataset_readers.encoding import Texts, plural
-from aeae.devices import autocast
 from aeae.formats import Examples, InputError, Pairs, Predictions
-from aeae.formats.columns import ColumnNames, Columns
-from aeae.formats.containers import Data, InMemory, as_source
+from aeae.formats.fields import ColumnNames, Columns
+from aeae.formats.files import Data, InMemory, as_source
 from aeae.formats.filters import Where
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, items_to_predict, read_examples
 from aeae.formats.text_hashes import text_hashes
-from aeae.formats.warnings import warn
-from aeae.models.pair_classifier import vocabulary_labels
+from aeae.modeling.archives.checks import seen_by_archived
+from aeae.modeling.devices import autocast
+from aeae.modeling.pair_classifier import vocabulary_labels
+from aeae.modeling.readers import VotesReader
+from aeae.modeling.readers.encoding import Texts, plural
 from aeae.predictors.dropout import mean_of_passes
+from aeae.system.console import progress_bar
+from aeae.system.warnings import warn
 
 BATCH_SIZE = 32
 

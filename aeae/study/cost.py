@@ -6,9 +6,9 @@ from itertools import groupby
 
 import aeae.training  # noqa: F401  # it makes allennlp importable
 from aeae.analysis.tables import Row, Table
-from aeae.console import without_messages
 from aeae.study.disk import gigabytes
 from aeae.study.planned import Run
+from aeae.system.console import without_messages
 from aeae.training.pace import Pace, pace
 
 # isort: split

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model
 from aeae.analysis.findings import MIXES
 from aeae.analysis.metrics import METRICS
 from aeae.formats import InputError
-from aeae.formats.errors import listed
-from aeae.formats.schema import (
+from aeae.system.errors import listed
+from aeae.system.settings import (
     ColumnsKey,
     LabelsKey,
     MapKey,

@@ -9,10 +9,10 @@ from pathlib import Path
 import torch
 from transformers import AutoModel
 
-from aeae.encoders import load_config, loading
 from aeae.formats import InputError
-from aeae.formats.warnings import warn
+from aeae.modeling.encoders import load_config, loading
 from aeae.study.planned import Run
+from aeae.system.warnings import warn
 
 _COPIES_IN_TRAINING = 7
 """Of the weights: the best, and two checkpoints of three, as one replaces the other."""

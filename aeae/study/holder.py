@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from filelock import Timeout
 
-from aeae.formats.locks import LOCK, way_out
 from aeae.study.runs import RunFolder
 from aeae.study.slurm_queue import queued
+from aeae.system.locks import LOCK, way_out
 
 JOB = "AEAE_SLURM_JOB"
 """The variable that tells a worker which job started it."""

@@ -6,12 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aeae.formats import InputError
-from aeae.formats.containers import read_json
-from aeae.formats.errors import counted, listed
-from aeae.formats.folders import STUDY, STUDY_MARK, check_kind
-from aeae.formats.locks import claimed
-from aeae.formats.output import write_json
-from aeae.formats.warnings import warn
+from aeae.formats.files import read_json
 from aeae.study.design import Design
 from aeae.study.disk import Disk
 from aeae.study.local import Local
@@ -19,6 +14,11 @@ from aeae.study.plan import SEED_KEYS, Plan
 from aeae.study.planned import Run
 from aeae.study.report import set_aside_reports, write_reports
 from aeae.study.slurm import Slurm
+from aeae.system.errors import counted, listed
+from aeae.system.folders import STUDY, STUDY_MARK, check_kind
+from aeae.system.locks import claimed
+from aeae.system.output import write_json
+from aeae.system.warnings import warn
 from aeae.training.rehearsal import rehearse_without_data
 
 # isort: split

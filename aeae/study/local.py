@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import torch
 
-from aeae.exits import Stopped, on_request_to_stop
 from aeae.study.runs import RunFolder
+from aeae.system.exits import Stopped, on_request_to_stop
 
 logger = logging.getLogger(__name__)
 

@@ -14,18 +14,18 @@ from more_itertools import map_reduce
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
 from aeae.data.mix import Mix, read_mix
-from aeae.encoders import history_in, load_config, seen_by, short_name
 from aeae.formats import InputError
-from aeae.formats.errors import listed
-from aeae.formats.names import slug
 from aeae.formats.seen import SeenCount, Use
 from aeae.formats.texts import check_same_kind
-from aeae.formats.warnings import warn
+from aeae.modeling.encoders import history_in, load_config, seen_by, short_name
 from aeae.study.design import Condition, Design
 from aeae.study.folds import Fold, check_unseen
 from aeae.study.planned import Run, size_of
 from aeae.study.runs import RunFolder
 from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
+from aeae.system.errors import listed
+from aeae.system.names import slug
+from aeae.system.warnings import warn
 from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, config_labels, is_ours, resolved
 from aeae.training.identity import Fingerprints
 

@@ -16,11 +16,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from aeae.archives.names import ARCHIVE, BEST, CHECKPOINT
-from aeae.formats.containers import checksum, read_json
-from aeae.formats.locks import LOCK
-from aeae.formats.output import write_json
+from aeae.formats.files import checksum, read_json
 from aeae.formats.predictions import meta_path
+from aeae.modeling.archives.names import ARCHIVE, BEST, CHECKPOINT
+from aeae.system.locks import LOCK
+from aeae.system.output import write_json
 
 _ENDED = "Ended: "
 _TASK = "task.json"

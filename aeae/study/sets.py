@@ -15,16 +15,16 @@ from aeae.data.folds import FOLDS
 from aeae.data.mix import Mix
 from aeae.data.overlap import ItemKeys
 from aeae.formats import NLI_LABELS, Examples, InputError
-from aeae.formats.columns import Columns
-from aeae.formats.errors import listed
+from aeae.formats.fields import Columns
 from aeae.formats.labels import NO_LABEL
-from aeae.formats.names import slug
 from aeae.formats.options import Reading
-from aeae.formats.output import replacing
 from aeae.formats.reader import Purpose
 from aeae.formats.slices import field_names
 from aeae.formats.texts import check_same_kind
 from aeae.study.design import EvaluationEntry
+from aeae.system.errors import listed
+from aeae.system.names import slug
+from aeae.system.output import replacing
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ import submitit
 from submitit.core.utils import FailedJobError
 from submitit.helpers import DelayedSubmission
 
-from aeae.exits import TERMINATED
 from aeae.formats import InputError
-from aeae.formats.errors import listed
-from aeae.formats.output import replacing
 from aeae.study.holder import JOB, break_dead_jobs_locks, this_job
 from aeae.study.runs import RunFolder
 from aeae.study.slurm_queue import ask, minutes, queued, without_inherited_settings
+from aeae.system.errors import listed
+from aeae.system.exits import TERMINATED
+from aeae.system.output import replacing
 
 logger = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from aeae.predictors import load_predictor
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.plugins import import_plugins
 
-from aeae.console import show_messages
-from aeae.devices import reuse_freed_memory
-from aeae.extensions import include_packages
 from aeae.formats import InputError
-from aeae.formats.containers import read_json
+from aeae.formats.files import read_json
 from aeae.inference.files import predict_to_file, read_inputs
+from aeae.modeling.devices import reuse_freed_memory
 from aeae.study.runs import RunFolder
+from aeae.system.console import show_messages
+from aeae.system.extensions import include_packages
 from aeae.training.config import read_config
 from aeae.training.identity import Fingerprints
 from aeae.training.run import train_in_place

@@ -7,9 +7,9 @@ import sys
 import threading
 from pathlib import Path
 
-from aeae.exits import without_tracebacks
 from aeae.study.holder import holding
 from aeae.study.runs import RunFolder
+from aeae.system.exits import without_tracebacks
 
 
 def work(run: RunFolder, drop_weights: bool) -> None:

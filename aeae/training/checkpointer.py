@@ -11,13 +11,13 @@ import torch.distributed as dist
 from allennlp.training import Checkpointer, Trainer
 from allennlp.training.trainer import TrainerCheckpoint
 
-from aeae.archives.names import (
+from aeae.formats import InputError
+from aeae.modeling.archives.names import (
     CHECKPOINT,
 )
-from aeae.archives.tensor_files import is_damaged
-from aeae.exits import Stopped
-from aeae.formats import InputError
-from aeae.formats.output import replacing
+from aeae.modeling.archives.tensor_files import is_damaged
+from aeae.system.exits import Stopped
+from aeae.system.output import replacing
 
 CHECKPOINT_FORMAT = 1
 

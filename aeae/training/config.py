@@ -8,15 +8,15 @@ from typing import Any
 
 from allennlp.common import Params
 
-from aeae.console import without_messages
 from aeae.corpora import locate
 from aeae.data.cache import FileCache
 from aeae.data.entries import Draw, MixEntry, parse_mix
-from aeae.devices import check_device
-from aeae.encoders import load_config
 from aeae.formats import NLI_LABELS, InputError
-from aeae.formats.errors import listed
 from aeae.formats.labels import in_standard_order, label_order
+from aeae.modeling.devices import check_device
+from aeae.modeling.encoders import load_config
+from aeae.system.console import without_messages
+from aeae.system.errors import listed
 
 Config = dict[str, Any]
 

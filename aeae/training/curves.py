@@ -7,9 +7,9 @@ from typing import Any
 
 from allennlp.training.callbacks import TrainerCallback
 
-from aeae.archives.names import CURVES
-from aeae.formats.containers import read_json
-from aeae.formats.output import replacing
+from aeae.formats.files import read_json
+from aeae.modeling.archives.names import CURVES
+from aeae.system.output import replacing
 
 _PANELS = {"loss": "Loss (nats)", "accuracy": "Accuracy", "kl": "KL from the votes (nats)"}
 _LINES = {"training": ("training", "o-", "#0072B2"), "validation": ("dev", "s-", "#D55E00")}

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from allennlp.training.callbacks import TrainerCallback
 
-from aeae.formats import dynamics
+from aeae.data import dynamics
 
 if TYPE_CHECKING:
     from aeae.training.trainer import ResumableTrainer

@@ -13,12 +13,12 @@ from typing import Any
 
 from allennlp.common import Params
 
-from aeae import encoders
 from aeae.corpora import locate
 from aeae.data.entries import Draw, MixEntry
 from aeae.formats import InputError
-from aeae.formats.containers import checksum
+from aeae.formats.files import checksum
 from aeae.formats.scoreboard import split_model
+from aeae.modeling import encoders
 from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES, Config, names_an_encoder
 
 FREE_TO_CHANGE = (

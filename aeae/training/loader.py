@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
-from aeae.dataset_readers import VotesReader
-from aeae.dataset_readers.encoding import Encoded, plural
-from aeae.devices import to_device
 from aeae.formats import NLI_LABELS, InputError
-from aeae.formats.warnings import warn
-from aeae.models.pair_classifier import vocabulary_labels
+from aeae.modeling.devices import to_device
+from aeae.modeling.pair_classifier import vocabulary_labels
+from aeae.modeling.readers import VotesReader
+from aeae.modeling.readers.encoding import Encoded, plural
+from aeae.system.warnings import warn
 from aeae.training.vectors import Vectors
 
 

@@ -9,10 +9,10 @@ import torch
 from allennlp.common.util import lazy_groups_of, peak_cpu_memory, peak_gpu_memory
 from allennlp.training.callbacks import TrainerCallback
 
-from aeae.devices import autocast
-from aeae.formats.warnings import warn
-from aeae.models import PairClassifier
-from aeae.models.tally import Tally
+from aeae.modeling.devices import autocast
+from aeae.modeling.pair_classifier import PairClassifier
+from aeae.modeling.tally import Tally
+from aeae.system.warnings import warn
 from aeae.training.checkpointer import diverged
 from aeae.training.graphs import Graphs, Outputs
 from aeae.training.loader import Batch

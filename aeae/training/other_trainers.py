@@ -6,14 +6,14 @@ from pathlib import Path
 
 from allennlp.commands.train import train_model
 
-from aeae.archives.checks import seen_by_archived
-from aeae.archives.names import ARCHIVE
-from aeae.archives.writing import add_to_archive
-from aeae.console import without_messages
 from aeae.data.entries import Draw
 from aeae.data.mix import Mix, read_mix
-from aeae.encoders import SEEN_FILE, load_config, seen_by
 from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
+from aeae.modeling.archives.checks import seen_by_archived
+from aeae.modeling.archives.names import ARCHIVE
+from aeae.modeling.archives.writing import add_to_archive
+from aeae.modeling.encoders import SEEN_FILE, load_config, seen_by
+from aeae.system.console import without_messages
 from aeae.training import run_folder
 from aeae.training.config import DEV, TRAIN, Config, Role
 from aeae.training.workers import Job

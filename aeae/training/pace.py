@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
-from aeae.dataset_readers.encoding import Texts
-from aeae.devices import autocast
+from aeae.modeling.devices import autocast
+from aeae.modeling.readers.encoding import Texts
 from aeae.training.config import DEV, TRAIN, Config, config_labels
 from aeae.training.rehearsal import started_trainer
 from aeae.training.trainer import ResumableTrainer

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from allennlp.common import logging as allennlp_logging
 from allennlp.training.callbacks import TrainerCallback
 
-from aeae.console import progress_bar
-from aeae.dataset_readers.encoding import plural
+from aeae.modeling.readers.encoding import plural
+from aeae.system.console import progress_bar
 
 if TYPE_CHECKING:
     from aeae.training.trainer import ResumableTrainer

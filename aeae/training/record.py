@@ -11,18 +11,18 @@ import torch
 from allennlp.training.callbacks import TrainerCallback
 
 import aeae
-from aeae.archives.names import (
+from aeae.formats import InputError
+from aeae.formats.seen import BY_ITEM, Use
+from aeae.modeling.archives.names import (
     RECORD,
     RECORD_FORMAT,
 )
-from aeae.archives.unpacking import read_record
-from aeae.dataset_readers.encoding import TEXTS_KEY
-from aeae.encoders import ENCODER_FOLDER, SEEN_FILE, hub_revision, load_tokenizer
-from aeae.formats import InputError
-from aeae.formats.output import write_json
-from aeae.formats.seen import BY_ITEM, Use
-from aeae.formats.warnings import warn
-from aeae.models import PairClassifier
+from aeae.modeling.archives.unpacking import read_record
+from aeae.modeling.encoders import ENCODER_FOLDER, SEEN_FILE, hub_revision, load_tokenizer
+from aeae.modeling.pair_classifier import PairClassifier
+from aeae.modeling.readers.encoding import TEXTS_KEY
+from aeae.system.output import write_json
+from aeae.system.warnings import warn
 
 if TYPE_CHECKING:
     from aeae.training.trainer import ResumableTrainer

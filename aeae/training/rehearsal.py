@@ -16,9 +16,9 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.common.util import prepare_environment
 
 from aeae.compat.bars import without_allennlp_bars
-from aeae.console import without_messages
-from aeae.devices import reuse_freed_memory
 from aeae.formats import InputError
+from aeae.modeling.devices import reuse_freed_memory
+from aeae.system.console import without_messages
 from aeae.training.config import ROLES, Config, config_labels
 from aeae.training.trainer import ResumableTrainer
 from aeae.training.upstream import forget_cached_encoders

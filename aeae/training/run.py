@@ -10,20 +10,20 @@ from allennlp.common import Params
 from allennlp.common.meta import META_NAME, Meta
 from allennlp.models.archival import verify_include_in_archive
 
-from aeae.archives.names import (
+from aeae.formats import InputError
+from aeae.formats.files import read_json
+from aeae.modeling.archives.names import (
     ARCHIVE,
     BEST,
     CHECKPOINT,
     CONFIG,
     METRICS,
 )
-from aeae.archives.unpacking import read_record
-from aeae.archives.writing import write_archive
-from aeae.console import without_messages
-from aeae.formats import InputError
-from aeae.formats.containers import read_json
-from aeae.formats.folders import REPLACEMENT
-from aeae.formats.output import PARTIAL, write_json
+from aeae.modeling.archives.unpacking import read_record
+from aeae.modeling.archives.writing import write_archive
+from aeae.system.console import without_messages
+from aeae.system.folders import REPLACEMENT
+from aeae.system.output import PARTIAL, write_json
 from aeae.training import run_folder
 from aeae.training.checkpointer import check_whole
 from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES

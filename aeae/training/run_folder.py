@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from aeae.archives.names import ARCHIVE, BEST, CHECKPOINT, CONFIG, CURVES, METRICS, RECORD
-from aeae.encoders import ENCODER_FOLDER, SEEN_FILE
-from aeae.formats import InputError, dynamics
-from aeae.formats.errors import listed
-from aeae.formats.folders import MOVING_IN, REPLACEMENT, RUN, check_kind, kind_of
-from aeae.formats.locks import LOCK, claimed
-from aeae.formats.output import PARTIAL
+from aeae.data import dynamics
+from aeae.formats import InputError
+from aeae.modeling.archives.names import ARCHIVE, BEST, CHECKPOINT, CONFIG, CURVES, METRICS, RECORD
+from aeae.modeling.encoders import ENCODER_FOLDER, SEEN_FILE
+from aeae.system.errors import listed
+from aeae.system.folders import MOVING_IN, REPLACEMENT, RUN, check_kind, kind_of
+from aeae.system.locks import LOCK, claimed
+from aeae.system.output import PARTIAL
 
 logger = logging.getLogger(__name__)
 

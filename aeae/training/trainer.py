@@ -15,17 +15,17 @@ from allennlp.training import Trainer
 from allennlp.training.callbacks import TensorBoardCallback
 from allennlp.training.trainer import TrainerCheckpoint
 
-from aeae.archives.checks import seen_by_archived
-from aeae.archives.names import BEST
-from aeae.archives.unpacking import read_record
-from aeae.devices import PRECISIONS, autocast, choose_precision
-from aeae.exits import on_request_to_stop
 from aeae.formats import InputError
-from aeae.formats.errors import listed
 from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
 from aeae.formats.texts import check_same_kind
-from aeae.models import PairClassifier
-from aeae.models.tally import Tally
+from aeae.modeling.archives.checks import seen_by_archived
+from aeae.modeling.archives.names import BEST
+from aeae.modeling.archives.unpacking import read_record
+from aeae.modeling.devices import PRECISIONS, autocast, choose_precision
+from aeae.modeling.pair_classifier import PairClassifier
+from aeae.modeling.tally import Tally
+from aeae.system.errors import listed
+from aeae.system.exits import on_request_to_stop
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
 from aeae.training.curves import Curves
 from aeae.training.dynamics import DynamicsRecorder

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from aeae.dataset_readers.encoding import PairTokenizer, Texts
-from aeae.devices import autocast, to_device
-from aeae.models import PairClassifier
+from aeae.modeling.devices import autocast, to_device
+from aeae.modeling.pair_classifier import PairClassifier
+from aeae.modeling.readers.encoding import PairTokenizer, Texts
 
 _BATCH_SIZE = 32
 

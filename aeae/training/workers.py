@@ -18,15 +18,15 @@ from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from torch.multiprocessing.spawn import ProcessExitedException
 
-from aeae.archives.names import (
-    RECORD,
-)
 from aeae.compat.bars import without_allennlp_bars
 from aeae.compat.logs import logging_restored
-from aeae.console import show_messages
-from aeae.devices import check_device, reuse_freed_memory
-from aeae.exits import Stopped, on_request_to_stop
 from aeae.formats import InputError
+from aeae.modeling.archives.names import (
+    RECORD,
+)
+from aeae.modeling.devices import check_device, reuse_freed_memory
+from aeae.system.console import show_messages
+from aeae.system.exits import Stopped, on_request_to_stop
 from aeae.training.upstream import train_worker
 
 LOOPBACK = "127.0.0.1"

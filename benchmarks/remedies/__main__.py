@@ -10,11 +10,11 @@ from aeae.analysis.figures.curves import Curve
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
-from aeae.console import without_messages
-from aeae.exits import without_tracebacks
 from aeae.formats import Predictions, read_predictions
-from aeae.formats.names import slug
 from aeae.formats.predictions import write_scoreboard
+from aeae.system.console import without_messages
+from aeae.system.exits import without_tracebacks
+from aeae.system.names import slug
 from benchmarks.remedies import budgets, tracks
 from benchmarks.remedies.public import CHAOS
 

@@ -9,7 +9,7 @@ from huggingface_hub import snapshot_download
 
 from aeae.data.entries import Draw, parse_mix
 from aeae.data.mix import read_mix
-from aeae.formats.output import replacing
+from aeae.system.output import replacing
 
 WORK = Path("runs/remedies")
 CHAOS = ("chaos-snli", "chaos-mnli")

@@ -9,7 +9,7 @@ from pathlib import Path
 from aeae.analysis import fit_calibrator
 from aeae.analysis.calibration.methods import STACK
 from aeae.formats import read_votes, write_predictions
-from aeae.formats.names import slug
+from aeae.system.names import slug
 from benchmarks.remedies.public import CHAOS, COMMITS, SMALL, WORK, aeae, five_votes, predicted
 
 NO_VOTES, CROSS_FITTED = "No ChaosNLI votes", "Cross-fitted on ChaosNLI"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aeae.formats.dynamics import read_dynamics
+from aeae.data.dynamics import read_dynamics
 from tests.commands import aeae, train
 from tests.files import jsonl, rows, write
 from tests.tasks import items, train_on_votes, write_task

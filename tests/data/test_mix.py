@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from aeae.dataset_readers import NliReader
 from aeae.formats import InputError
+from aeae.modeling.readers import NliReader
 from tests.commands import allennlp, config, train
 from tests.files import jsonl, load, write
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aeae.formats import InputError, columns, read_pairs
-from aeae.formats.containers.text import MAX_LINE
+from aeae.formats.files.text import MAX_LINE
 from tests.commands import aeae, score
 from tests.files import NLI, probs_file, votes_file, write
 from tests.formats.forms import FORMS, damaged, lines, parquet, tables, three_files

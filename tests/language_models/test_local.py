@@ -7,9 +7,9 @@ import pytest
 import torch
 import transformers
 
-from aeae.language_models.chat_tokens import ChatTokenizer
-from aeae.language_models.local import LocalModel
-from aeae.prompting.questions import Decoding, Message, Question
+from aeae.inference.prompting.questions import Decoding, Message, Question
+from aeae.predictors.language.chat_tokens import ChatTokenizer
+from aeae.predictors.language.local import LocalModel
 from tests.commands import aeae
 from tests.files import NLI, jsonl, load, probs, rows, write
 from tests.language_models import small

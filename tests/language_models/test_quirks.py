@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aeae.formats.warnings import gathering
+from aeae.system.warnings import gathering
 from tests.commands import aeae
 from tests.files import probs, rows
 from tests.language_models import small

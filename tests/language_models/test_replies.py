@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from aeae.prompting.options import orders
-from aeae.prompting.questions import Reply
-from aeae.prompting.replies import choice, percentages
+from aeae.inference.prompting.options import orders
+from aeae.inference.prompting.questions import Reply
+from aeae.inference.prompting.replies import choice, percentages
 
 NLI = orders(["neutral", "entailment", "contradiction"])[0]
 SCALE = orders(list(map(str, range(-5, 6))))[0]

@@ -88,7 +88,7 @@ def test_a_language_model_trains_from_all_its_weights_and_exports(
 def test_modernbert_keeps_its_dense_layer_under_another_tasks_head():
     from allennlp.data import Vocabulary
 
-    from aeae.models import PairClassifier
+    from aeae.modeling.pair_classifier import PairClassifier
 
     before = load_file(f"{families.save('modernbert', 'model', 'abc')}/model.safetensors")
     model = PairClassifier(Vocabulary(tokens_to_add={"labels": NLI}), "model")

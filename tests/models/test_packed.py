@@ -5,10 +5,10 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from aeae.dataset_readers.encoding import Encoded
-from aeae.models import packed
-from aeae.models.dropout import dropout
-from aeae.models.linear import use_onednn
+from aeae.modeling import packed
+from aeae.modeling.dropout import dropout
+from aeae.modeling.linear import use_onednn
+from aeae.modeling.readers.encoding import Encoded
 from tests import tiny
 from tests.files import NLI
 

@@ -121,13 +121,13 @@ def test_a_recovered_run_keeps_the_revision_that_it_began_with(encoder):
 
 
 def test_a_recovered_run_keeps_the_precision_that_it_began_with(monkeypatch):
-    monkeypatch.setattr("aeae.devices._LEAST_WIDTH_FOR_BF16", 0)
-    monkeypatch.setattr("aeae.devices.cpu_has_bf16", lambda: True)
+    monkeypatch.setattr("aeae.modeling.devices._LEAST_WIDTH_FOR_BF16", 0)
+    monkeypatch.setattr("aeae.modeling.devices.cpu_has_bf16", lambda: True)
     train("unbroken", RUN, *probes.FLAGS).ok()
     with monkeypatch.context() as stopping:
         stopping.setenv("PROBE", "SIGTERM@3")
         assert train("run", RUN, *probes.FLAGS).status == 143
-    monkeypatch.setattr("aeae.devices.cpu_has_bf16", lambda: False)
+    monkeypatch.setattr("aeae.modeling.devices.cpu_has_bf16", lambda: False)
     train("run", RUN | {"trainer.read_every": 5}, *probes.FLAGS, "--recover").ok()
     assert [one["precision"] for one in load("run/run.json")["attempts"]] == ["bf16", "bf16"]
     assert_same_run("run", "unbroken")

@@ -6,7 +6,7 @@ import pytest
 import torch
 from filelock import FileLock
 
-from aeae.dataset_readers import NliReader
+from aeae.modeling.readers import NliReader
 from aeae.training.loader import PairLoader
 from tests import tiny
 from tests.commands import allennlp, train

@@ -28,21 +28,21 @@ def annotators(votes: Examples) -> list[Annotator]:
 
     They come in the order of their intervals' upper ends, so that few votes put nobody first.
     """
-    if (ballots := votes.ballots) is None:
+    if (table := votes.votes) is None:
         return []
-    found, order = [], ballots.annotators.argsort(kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(ballots.annotators[order])) + 1):
+    found, order = [], table.annotators.argsort(kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(table.annotators[order])) + 1):
         if len(own):
-            name = ballots.names[ballots.annotators[own[0]]]
-            found.append(_annotator(name, votes, ballots.items[own], ballots.labels[own]))
+            name = votes.annotators.names[table.annotators[own[0]]]
+            found.append(_annotator(name, votes, table.items[own], table.labels[own]))
     return sorted(found, key=lambda one: ((one.agreement.ci or (2, 2))[1], one.name))
 
 
 def repeated_answers(votes: Examples) -> int:
     """How many times a person has more than one vote on an item."""
-    if (ballots := votes.ballots) is None:
+    if (table := votes.votes) is None:
         return 0
-    pairs = ballots.items * len(ballots.names) + ballots.annotators
+    pairs = table.items * len(votes.annotators.names) + table.annotators
     return int((np.unique(pairs, return_counts=True)[1] > 1).sum())
 
 

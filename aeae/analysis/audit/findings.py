@@ -15,8 +15,8 @@ from aeae.analysis.audit.suspects import Suspicion, suspicion
 from aeae.analysis.audit.witnesses import VoteSet, Witness
 from aeae.analysis.intervals import Estimate
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.formats.errors import counted, shown
 from aeae.formats.slices import in_order
+from aeae.system.errors import counted, shown
 
 Measures = dict[str, Estimate]
 _NO_ANSWER = re.compile(r"[-–—._?]+")

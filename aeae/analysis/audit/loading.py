@@ -12,15 +12,15 @@ from aeae.analysis.loading import join
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes
 from aeae.corpora import DataFile
 from aeae.formats import Examples, InputError
-from aeae.formats.columns import ColumnNames, Columns
-from aeae.formats.containers import keeping_pipes
+from aeae.formats.fields import ColumnNames, Columns
+from aeae.formats.files import keeping_pipes
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
-from aeae.formats.names import apart
 from aeae.formats.options import Reading
 from aeae.formats.slices import By, NoSuchField, check_found, field_names
-from aeae.formats.warnings import gathering
+from aeae.system.names import apart
+from aeae.system.warnings import gathering
 
 _ON_RUNS = (
     " Audit a file that it trained on. Ids that are bare numbers count only if that file has not "

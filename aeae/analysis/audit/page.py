@@ -16,9 +16,9 @@ from aeae.analysis.report.folder import METRICS_FILE, checksums, write_files
 from aeae.analysis.report.page import Group, render
 from aeae.analysis.tables import Table
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.formats.folders import AUDIT
-from aeae.formats.names import slugs
-from aeae.formats.warnings import for_a_page, gathering, keep, warnings_so_far
+from aeae.system.folders import AUDIT
+from aeae.system.names import slugs
+from aeae.system.warnings import for_a_page, gathering, keep, warnings_so_far
 
 AUDIT_FORMAT = 1
 

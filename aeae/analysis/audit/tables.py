@@ -8,8 +8,8 @@ from aeae.analysis.audit.findings import Audit, Measures, SetAudit
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.tables import Cell, Row, Table
 from aeae.analysis.tables.captions import text_captions
-from aeae.formats.errors import counted
-from aeae.formats.names import slug
+from aeae.system.errors import counted
+from aeae.system.names import slug
 
 SHOWN = 20
 """Of a long list. Its CSV file has them all."""

@@ -11,11 +11,11 @@ from aeae.analysis.loading import join
 from aeae.analysis.loading.seen import count_seen
 from aeae.corpora import DataFile
 from aeae.corpora.provenance import is_made_from
+from aeae.data.dynamics import Dynamics, read_dynamics
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.dynamics import Dynamics, read_dynamics
+from aeae.formats.join import rows_for
 from aeae.formats.label_maps import LabelMap, mapped_predictions
-from aeae.formats.matching import rows_for
-from aeae.formats.warnings import warn
+from aeae.system.warnings import warn
 
 
 @dataclass(frozen=True)

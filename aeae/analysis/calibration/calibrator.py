@@ -22,12 +22,12 @@ from aeae.analysis.loading.evaluation import ROUNDED
 from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.metrics.temperature import FLOOR, floored_log
 from aeae.formats import InputError, Predictions
-from aeae.formats.errors import counted
 from aeae.formats.labels import LabelOrder
-from aeae.formats.output import write_json
 from aeae.formats.seen import Use
 from aeae.formats.text_hashes import packed
-from aeae.formats.warnings import warn
+from aeae.system.errors import counted
+from aeae.system.output import write_json
+from aeae.system.warnings import warn
 
 
 @dataclass(frozen=True)

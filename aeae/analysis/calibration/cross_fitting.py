@@ -20,15 +20,15 @@ from aeae.analysis.calibration.members import check_number, read_members, side_b
 from aeae.analysis.loading import Evaluation, Gold, join, load
 from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.loading.seen import cross_fitted_on
-from aeae.console import progress_bar
 from aeae.data.folds import FOLDS, assign_folds
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.fields import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 from aeae.formats.seen import Use
-from aeae.formats.warnings import warn
+from aeae.system.console import progress_bar
+from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax
 
-from aeae.formats.warnings import warn
+from aeae.system.warnings import warn
 
 RIDGE = 1.0
 """The pull towards the best temperature, against the summed loss."""

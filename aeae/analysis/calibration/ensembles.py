@@ -7,7 +7,7 @@ import numpy as np
 from aeae.analysis.calibration.members import combined, combined_meta, read_members
 from aeae.analysis.loading.inputs import Recipe
 from aeae.formats import Predictions
-from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.fields import ColumnNames, Columns
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 

@@ -18,12 +18,12 @@ from aeae.analysis.loading.join import by_index
 from aeae.analysis.metrics.temperature import HIGHEST
 from aeae.corpora import DataFile
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.columns import ColumnNames, Columns
+from aeae.formats.fields import ColumnNames, Columns
 from aeae.formats.filters import Where
 from aeae.formats.label_maps import LabelMap
 from aeae.formats.labels import LabelOrder
 from aeae.formats.seen import BY_ITEM
-from aeae.formats.warnings import warn
+from aeae.system.warnings import warn
 
 
 def fit_calibrator(

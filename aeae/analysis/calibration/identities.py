@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from aeae.formats import InputError, Predictions
-from aeae.formats.errors import listed
-from aeae.formats.warnings import warn
+from aeae.system.errors import listed
+from aeae.system.warnings import warn
 
 
 @dataclass(frozen=True)

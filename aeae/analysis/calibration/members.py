@@ -12,11 +12,11 @@ from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.loading.inputs import Recipe, as_seeds
 from aeae.analysis.loading.join import probs_in_order
 from aeae.formats import InputError, Predictions
-from aeae.formats.columns import ColumnNames
-from aeae.formats.errors import counted, shown
+from aeae.formats.fields import ColumnNames
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.text_hashes import NO_TEXT, comparable
+from aeae.system.errors import counted, shown
 
 
 def read_members(

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator, model_validator
 
 from aeae.analysis.calibration.own_items import OwnItems
-from aeae.formats.containers import read_json
-from aeae.formats.schema import checked
+from aeae.formats.files import read_json
+from aeae.system.settings import checked
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from aeae.formats.warnings import warn
+from aeae.system.warnings import warn
 
 
 def cover(figure: Figure) -> None:

@@ -11,7 +11,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from aeae.analysis.figures import fonts
-from aeae.formats.warnings import gathering
+from aeae.system.warnings import gathering
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both are safe for colour-blind readers.
 COLOURS = (

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.containers.in_memory import has_ids_as_index, is_frame
-from aeae.formats.errors import listed
+from aeae.formats.files.in_memory import has_ids_as_index, is_frame
 from aeae.formats.labels import LabelOrder, in_standard_order, label_order
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.values import as_key
-from aeae.formats.warnings import warn
+from aeae.system.errors import listed
+from aeae.system.warnings import warn
 
 
 def _numbers(values: object, what: str, dimensions: tuple[int, ...]) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,19 +17,18 @@ from aeae.analysis.metrics.per_item import item_columns
 from aeae.corpora import DataFile
 from aeae.corpora.provenance import is_made_from
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.columns import ColumnNames, Columns
-from aeae.formats.containers import keeping_pipes
-from aeae.formats.errors import counted, listed
-from aeae.formats.filters import Where
-from aeae.formats.frames import data_frame
-from aeae.formats.label_maps import LabelMap, mapped_order, mapped_predictions
-from aeae.formats.labels import LabelOrder, is_nli, label_order
-from aeae.formats.matching import rows_for
-from aeae.formats.options import Reading
+from aeae.formats.fields import Columns
+from aeae.formats.files import keeping_pipes
+from aeae.formats.join import rows_for
+from aeae.formats.label_maps import mapped_order, mapped_predictions
+from aeae.formats.labels import is_nli, label_order
+from aeae.formats.options import Reading, ReadingOptions
 from aeae.formats.seen import SeenCount
 from aeae.formats.slices import By, field_names, in_order
 from aeae.formats.spellings import as_typed
-from aeae.formats.warnings import gathering, warn
+from aeae.system.errors import counted, listed
+from aeae.system.frames import data_frame
+from aeae.system.warnings import gathering, warn
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -80,17 +79,12 @@ def load(
     gold: Gold,
     recipes: Mapping[str, Recipe],
     *,
-    labels: LabelOrder = None,
-    gold_labels: LabelOrder = None,
-    columns: ColumnNames = None,
-    where: Where = None,
-    map: LabelMap = None,
-    gold_map: LabelMap = None,
     groups: ArrayLike | None = None,
     allow_missing: bool = False,
     allow_seen: bool = False,
     name: str | None = None,
     by: By = None,
+    **options: Unpack[ReadingOptions],
 ) -> Evaluation:
     """Join named recipes to a gold set.
 
@@ -111,7 +105,9 @@ def load(
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
     with gathering() as warnings:
-        columns = Columns.of(columns)
+        labels, map, where = options.get("labels"), options.get("map"), options.get("where")
+        gold_labels, gold_map = options.get("gold_labels"), options.get("gold_map")
+        columns = Columns.of(options.get("columns"))
         seeds = {
             recipe: [mapped_predictions(seed, map) for seed in as_seeds(given, labels, columns)]
             for recipe, given in recipes.items()

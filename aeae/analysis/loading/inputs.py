@@ -16,16 +16,16 @@ from numpy.typing import ArrayLike
 from aeae.analysis.loading.arrays import predictions_from_array, votes_from_array
 from aeae.corpora import DataFile, read_corpus
 from aeae.formats import Examples, InputError, Predictions, read_predictions
-from aeae.formats.columns import FIELDS, ColumnNames, Columns
-from aeae.formats.containers.in_memory import InMemory, is_dataset, is_frame
-from aeae.formats.errors import listed
 from aeae.formats.field_paths import bare
+from aeae.formats.fields import FIELDS, ColumnNames, Columns
+from aeae.formats.files.in_memory import InMemory, is_dataset, is_frame
 from aeae.formats.gold import with_votes
 from aeae.formats.label_maps import mapped_votes
 from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
-from aeae.formats.warnings import apart_from_results, keep, warn
+from aeae.system.errors import listed
+from aeae.system.warnings import apart_from_results, keep, warn
 
 logger = logging.getLogger(__name__)
 

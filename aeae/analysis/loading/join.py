@@ -8,9 +8,9 @@ from scipy.optimize import linear_sum_assignment
 
 from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.errors import counted, listed
 from aeae.formats.labels import in_standard_order, position
-from aeae.formats.warnings import warn
+from aeae.system.errors import counted, listed
+from aeae.system.warnings import warn
 
 
 def by_index(votes: Examples, predictions: Predictions) -> Predictions:

@@ -12,7 +12,7 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.planning.pilot import Pilot, Size
 from aeae.analysis.tables import Row, Table
 from aeae.formats import InputError
-from aeae.formats.errors import listed
+from aeae.system.errors import listed
 
 _FEWEST_GROUPS = 10
 

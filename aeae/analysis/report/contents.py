@@ -21,9 +21,9 @@ from aeae.analysis.tables import Table, tables
 from aeae.analysis.tables.layouts import slice_key
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
-from aeae.formats.folders import REPORT
-from aeae.formats.names import apart, slugs
-from aeae.formats.warnings import for_a_page, gathering, keep, warnings_so_far
+from aeae.system.folders import REPORT
+from aeae.system.names import apart, slugs
+from aeae.system.warnings import for_a_page, gathering, keep, warnings_so_far
 
 REPORT_FORMAT = 1
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from aeae.analysis.figures import style
 from aeae.analysis.tables.table import Table
-from aeae.formats.names import apart
+from aeae.system.names import apart
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from aeae.analysis.findings import FINDINGS, MIXES, Claim, judge, overall
 from aeae.analysis.report.section import Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
-from aeae.formats.names import slugs
+from aeae.system.names import slugs
 
 _RULE = (
     "A claim of direction is contradicted when its 95% interval falls wholly short of the margin, "

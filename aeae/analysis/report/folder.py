@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from aeae.formats import InputError
-from aeae.formats.containers import checksum, read_json
-from aeae.formats.folders import AUDIT, REPORT, STUDY, check_kind
-from aeae.formats.output import PARTIAL, check_not_an_input, write_together
+from aeae.formats.files import checksum, read_json
+from aeae.system.folders import AUDIT, REPORT, STUDY, check_kind
+from aeae.system.output import PARTIAL, check_not_an_input, write_together
 
 METRICS_FILE = "metrics.json"
 _PAGE = "index.html"

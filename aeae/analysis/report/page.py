@@ -20,7 +20,7 @@ from aeae.analysis.report.sentences import Sentence
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables.rounding import printed
 from aeae.analysis.tables.table import Table
-from aeae.formats.errors import counted
+from aeae.system.errors import counted
 
 
 @dataclass(frozen=True)

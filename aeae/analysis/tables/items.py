@@ -6,7 +6,7 @@ from pathlib import Path
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.metrics.per_item import item_columns
 from aeae.analysis.tables.csv_lines import csv_lines
-from aeae.formats.output import replacing
+from aeae.system.output import replacing
 
 
 def write_items(evaluation: Evaluation, path: Path) -> None:

@@ -14,7 +14,7 @@ from aeae.analysis.results import Scores, Slice
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables.table import Cell, Row, Table
 from aeae.formats import Examples, InputError
-from aeae.formats.names import slug
+from aeae.system.names import slug
 
 SLICED = ("plurality_accuracy", "kl", "cross_entropy", "manhattan", "confidence_gap")
 """The metrics in a table of slices. The JSON has them all."""

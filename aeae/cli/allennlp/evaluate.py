@@ -15,20 +15,20 @@ from allennlp.data import DataLoader
 from allennlp.evaluation import Evaluator
 from allennlp.models.archival import Archive
 
-from aeae.archives.checks import seen_by_archived
-from aeae.archives.loading import add_tokens_to_vocabulary, load_unpacked
-from aeae.archives.unpacking import archive_path, unpacked
 from aeae.cli.allennlp.flags import find_gpu_by_default
 from aeae.cli.flags import allow_seen
 from aeae.corpora import locate
 from aeae.data.entries import parse_mix
-from aeae.dataset_readers import VotesReader
-from aeae.devices import choose_device
 from aeae.formats import InputError
-from aeae.formats.output import check_output, drafted, write_json
 from aeae.formats.seen import SeenCount
-from aeae.formats.warnings import gathering
-from aeae.models.pair_classifier import PairClassifier, vocabulary_labels
+from aeae.modeling.archives.checks import seen_by_archived
+from aeae.modeling.archives.loading import add_tokens_to_vocabulary, load_unpacked
+from aeae.modeling.archives.unpacking import archive_path, unpacked
+from aeae.modeling.devices import choose_device
+from aeae.modeling.pair_classifier import PairClassifier, vocabulary_labels
+from aeae.modeling.readers import VotesReader
+from aeae.system.output import check_output, drafted, write_json
+from aeae.system.warnings import gathering
 from aeae.training.loader import PairLoader
 
 Source = str | dict[str, Any] | list[Any]

@@ -10,8 +10,8 @@ from allennlp.commands import find_learning_rate as stock
 
 from aeae.cli.allennlp.flags import amend
 from aeae.formats import InputError
-from aeae.formats.folders import check_kind
-from aeae.formats.output import replacing
+from aeae.system.folders import check_kind
+from aeae.system.output import replacing
 
 _PLOT = "lr-losses.png"
 

@@ -11,10 +11,10 @@ import allennlp.commands
 from allennlp.common.checks import ConfigurationError
 
 from aeae.cli.allennlp import evaluate, find_lr, predict, train  # noqa: F401
-from aeae.console import show_messages
-from aeae.exits import without_tracebacks
-from aeae.extensions import include_packages
-from aeae.formats.containers import keeping_pipes
+from aeae.formats.files import keeping_pipes
+from aeae.system.console import show_messages
+from aeae.system.exits import without_tracebacks
+from aeae.system.extensions import include_packages
 
 
 def main() -> None:

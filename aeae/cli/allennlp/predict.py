@@ -11,18 +11,18 @@ from allennlp.commands import predict as stock
 from allennlp.common import logging as allennlp_logging
 from allennlp.predictors import Predictor
 
-from aeae.archives.loading import add_tokens_to_vocabulary, load_unpacked
-from aeae.archives.names import CONFIG
-from aeae.archives.unpacking import archive_path, read_record, unpacked
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import columns, comma_separated, where
-from aeae.devices import choose_device, reuse_freed_memory
 from aeae.formats import InputError
-from aeae.formats.containers import read_json
-from aeae.formats.output import check_output, drafted
+from aeae.formats.files import read_json
 from aeae.inference.files import predict_to_file, read_inputs
+from aeae.modeling.archives.loading import add_tokens_to_vocabulary, load_unpacked
+from aeae.modeling.archives.names import CONFIG
+from aeae.modeling.archives.unpacking import archive_path, read_record, unpacked
+from aeae.modeling.devices import choose_device, reuse_freed_memory
 from aeae.predictors.loading import from_archive
 from aeae.predictors.nli import BATCH_SIZE
+from aeae.system.output import check_output, drafted
 
 
 @Subcommand.register("predict", exist_ok=True)

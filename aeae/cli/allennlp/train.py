@@ -7,12 +7,12 @@ from typing import Any
 from allennlp.commands import Subcommand
 from allennlp.commands import train as stock
 
-from aeae.archives.names import ARCHIVE, METRICS
-from aeae.archives.unpacking import read_record
 from aeae.cli.allennlp.flags import amend
 from aeae.cli.flags import allow_seen
-from aeae.formats.containers import read_json
-from aeae.formats.errors import counted
+from aeae.formats.files import read_json
+from aeae.modeling.archives.names import ARCHIVE, METRICS
+from aeae.modeling.archives.unpacking import read_record
+from aeae.system.errors import counted
 from aeae.training.config import is_ours, read_config
 from aeae.training.other_trainers import train_with_allennlp
 from aeae.training.progress import dev_scores

@@ -6,11 +6,11 @@ from pathlib import Path
 from aeae.analysis.report import findings, write_report
 from aeae.analysis.report.folder import set_aside
 from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
-from aeae.formats.folders import STUDY
-from aeae.formats.names import slugs
 from aeae.study.plan import Plan
 from aeae.study.report import contrasts, curve, ledger, temperatures
 from aeae.study.report.views import views_of
+from aeae.system.folders import STUDY
+from aeae.system.names import slugs
 
 _TRACKS = "tracks"
 

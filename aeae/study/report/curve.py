@@ -10,9 +10,9 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.report.section import Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Cell, Row, Table
-from aeae.formats.names import slug
 from aeae.study import design
 from aeae.study.report.views import Views
+from aeae.system.names import slug
 
 DRAWN = ("kl", "perplexity", "confidence_gap", "plurality_accuracy")
 CLOSED = ("kl", "perplexity")

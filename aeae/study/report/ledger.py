@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from aeae.analysis.report.section import Section
 from aeae.analysis.tables import Row, Table
-from aeae.formats.errors import counted
 from aeae.study.plan import Plan
 from aeae.study.planned import Run
+from aeae.system.errors import counted
 
 
 def runs_table(plan: Plan, failures: dict[str, str]) -> Table:

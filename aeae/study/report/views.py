@@ -13,11 +13,11 @@ from aeae.analysis.loading.evaluation import Evaluation, load
 from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
 from aeae.analysis.scorecard import Scorecard
 from aeae.formats import read_predictions, write_predictions
-from aeae.formats.names import slugs
 from aeae.study import folds
 from aeae.study.plan import Plan
 from aeae.study.planned import Run
 from aeae.study.sets import EvaluationSet
+from aeae.system.names import slugs
 
 RAW, DEV, CROSS_FITTED = "raw", "dev temperature", "cross-fitted temperature"
 

@@ -1,0 +1,184 @@
+"""Finding a Hugging Face encoder's config and tokenizer. Remote code is never run."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import httpx
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+from huggingface_hub.errors import HfHubHTTPError
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
+from transformers.utils import cached_file
+
+from aeae.formats import InputError
+from aeae.formats.files import checksum
+from aeae.formats.seen import SeenItems
+from aeae.system.warnings import warn
+
+CALIBRATORS_KEY, TRAINING_KEY = "aeae_calibrators", "aeae_training_data"
+_HISTORY = {"training_data": TRAINING_KEY, "calibrators": CALIBRATORS_KEY}
+ENCODER_FOLDER = "encoder"
+"""Where a run and its archive keep the tokenizer and the encoder's config."""
+SEEN_FILE = "aeae_seen.json"
+"""Beside a config that has one of those keys: the items that the model has seen."""
+
+_POSITIONS_FROM_PADDING = (
+    "camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "roberta",
+    "roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod",
+)  # fmt: skip
+
+
+def archived_encoder(serialization_dir: str | None) -> str | None:
+    """The encoder's folder, if this is an unpacked archive and so needs nothing from the hub."""
+    if serialization_dir is None:
+        return None
+    folder = Path(serialization_dir) / ENCODER_FOLDER
+    return str(folder) if folder.is_dir() and folder.with_name("weights.th").is_file() else None
+
+
+@contextmanager
+def loading(encoder: str) -> Iterator[None]:
+    """For every call that loads a part of `encoder`. If the hub is silent, the cache serves."""
+    was_offline, silent = constants.HF_HUB_OFFLINE, False
+    try:
+        silent = not (was_offline or Path(encoder).exists() or _hub_answers(encoder))
+        # Not `local_files_only`, with which transformers still makes some of its calls.
+        constants.HF_HUB_OFFLINE = was_offline or silent
+        yield
+    except InputError:
+        raise
+    except pickle.UnpicklingError:
+        raise InputError(f"{encoder}: the weights hold pickled code, which is never run.") from None
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        if (silent or was_offline) and isinstance(error, OSError) and not Path(encoder).exists():
+            _hub_answers.cache_clear()  # so that a program which tries again asks again
+            why = "HF_HUB_OFFLINE is set" if was_offline else "the hub does not answer"
+            raise InputError(
+                f"Cannot load {encoder}: it is no folder, {why}, and the cache in "
+                f"{constants.HF_HUB_CACHE} lacks some or all of its files. To fill the cache, run "
+                f"`hf download {encoder}` on a machine that shares it and reaches the hub."
+            ) from None
+        raise InputError(
+            f"Cannot load {encoder} as a Hugging Face model's name or folder: {_cause(error)}"
+        ) from None
+    finally:
+        constants.HF_HUB_OFFLINE = was_offline
+
+
+@cache
+def _hub_answers(name: str) -> bool:
+    """Asked once, since with no route out each of transformers' many calls waits for a timeout."""
+    url = hf_hub_url(name, "config.json")
+    try:
+        with suppress(HfHubHTTPError):  # a refusal is an answer, and transformers explains it
+            get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    except httpx.TransportError:
+        warn(
+            f"The hub does not answer, so {name} is read from the cache. "
+            "To skip this wait, set HF_HUB_OFFLINE=1."
+        )
+        return False
+    return True
+
+
+def _cause(error: Exception) -> str:
+    cause = str(error).strip().partition("\n")[0]
+    if "custom code" in cause:
+        return "it needs code from its repository, which is never run"
+    if "`tiktoken` is required" in cause:  # what transformers tries once SentencePiece has failed
+        return (
+            "its tokenizer's .model file is no sound SentencePiece model. Copy the file again, "
+            "or, if it is in tiktoken's format, run `pip install tiktoken`."
+        )
+    return cause
+
+
+def hub_revision(encoder: str) -> str | None:
+    """The commit that a hub name stands for, all through this process. A folder has none."""
+    return None if Path(encoder).exists() else _commit(encoder)
+
+
+@cache
+def _commit(name: str) -> str:
+    with loading(name):
+        if config := cached_file(name, "config.json"):
+            return Path(config).parent.name
+        raise FileNotFoundError("it has no config.json")
+
+
+def contents(encoder: str) -> list[Any]:
+    """What tells one model from another: a hub model's name and commit, or a folder's files."""
+    load_config(encoder)
+    if revision := hub_revision(encoder):
+        return [encoder, revision]
+    files = sorted(Path(encoder).iterdir())
+    return [[file.name, checksum(file)] for file in files if file.is_file()]
+
+
+def load_config(encoder: str) -> PreTrainedConfig:
+    revision = hub_revision(encoder)
+    with loading(encoder):
+        return AutoConfig.from_pretrained(encoder, revision=revision, trust_remote_code=False)
+
+
+def load_tokenizer(encoder: str) -> PreTrainedTokenizerBase:
+    """A `</s>` or `<pad>` in a sentence stays text."""
+    revision = hub_revision(encoder)
+    with loading(encoder):
+        tokenizer = AutoTokenizer.from_pretrained(
+            encoder, revision=revision, trust_remote_code=False, split_special_tokens=True
+        )
+        # With no files, transformers makes one of the special tokens, and at most a word boundary.
+        if len(tokenizer.get_vocab().keys() - tokenizer.get_added_vocab().keys()) <= 1:
+            raise FileNotFoundError(
+                "it has no tokenizer files. Save the tokenizer beside the model."
+            )
+    return tokenizer
+
+
+def first_position(config: PreTrainedConfig) -> int:
+    """RoBERTa and its kin number their positions from just past the padding token's id."""
+    return config.pad_token_id + 1 if config.model_type in _POSITIONS_FROM_PADDING else 0
+
+
+def longest_input(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) -> int:
+    positions = getattr(config, "max_position_embeddings", -1) - first_position(config)
+    return min(tokenizer.model_max_length, positions if positions > 0 else 2**31)
+
+
+def short_name(encoder: str) -> str:
+    """A hub name as it is; a folder without its path, which means nothing to a report's reader."""
+    return Path(encoder).name if Path(encoder).is_absolute() else encoder
+
+
+def calibrators_in(config: PreTrainedConfig) -> list[dict[str, Any]]:
+    """Those that were folded into a model's head, as a prediction file's meta lists them."""
+    return getattr(config, CALIBRATORS_KEY, [])
+
+
+def seen_by(config: PreTrainedConfig) -> SeenItems:
+    """Nothing, for a model that was not trained here or that has lost its record."""
+    name = str(config.name_or_path)
+    path = Path(name, SEEN_FILE)
+    if not Path(name).exists() and any(hasattr(config, key) for key in _HISTORY.values()):
+        with loading(name), suppress(OSError):
+            path = Path(cached_file(name, SEEN_FILE, revision=hub_revision(name)) or path)
+    return SeenItems.load(path) if path.is_file() else SeenItems()
+
+
+def history_in(config: PreTrainedConfig) -> dict[str, list[dict[str, Any]]]:
+    """What an exported model was trained and calibrated on, by a prediction file's keys."""
+    return {name: own for name, key in _HISTORY.items() if (own := getattr(config, key, []))}
+
+
+def is_language_model(config: PreTrainedConfig) -> bool:
+    """XLNet has such a head, and yet predicts no next token from plain text."""
+    kinds = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+    return (
+        any(name.endswith(kinds) for name in config.architectures or [])
+        and config.model_type != "xlnet"
+    )

@@ -1,0 +1,103 @@
+"""Loading an encoder with a classification head whose labels are known by name."""
+
+import inspect
+import logging
+from collections.abc import Sequence
+from typing import Any, cast
+
+import torch
+from transformers import AutoModelForSequenceClassification as Classifier
+from transformers import PreTrainedConfig, PreTrainedModel
+
+from aeae.formats import InputError
+from aeae.formats.labels import LabelOrder, label_name, label_order, position, resolve
+from aeae.modeling.encoders import (
+    CALIBRATORS_KEY,
+    hub_revision,
+    load_config,
+    load_tokenizer,
+    loading,
+)
+from aeae.system.errors import listed
+
+logger = logging.getLogger(__name__)
+
+_SAFELY: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
+
+
+def head_labels(config: PreTrainedConfig, order: LabelOrder = None) -> tuple[str, ...] | None:
+    """The labels of a head's outputs: its own names, else `order`, else None."""
+    by_index = cast(dict[int, str], config.id2label)
+    names = [label_name(by_index[index]) for index in range(len(by_index))]
+    given = label_order(order)
+    if len(set(names)) < len(names):
+        raise InputError(f"The model has two labels of one name, among {listed(names)}.")
+    are_numbers = all(name.isdecimal() for name in names)  # a task's labels may be 0 and 1
+    is_renamed = given is not None and set(given) != set(names)
+    if all(position(name) is not None for name in names) and (is_renamed or not are_numbers):
+        if given and len(given) != len(names):
+            raise InputError(f"The model has {len(names)} outputs; the labels are {listed(given)}.")
+        return given
+    own = tuple(resolve(names, None).values())
+    if given and given != own:
+        raise InputError(f"The model names its labels {listed(own)}, and not {listed(given)}.")
+    return own
+
+
+def untrained(encoder: str) -> PreTrainedModel:
+    """The architecture alone, for an archive's weights to fill."""
+    with loading(encoder):
+        return Classifier.from_config(load_config(encoder), **_SAFELY)
+
+
+def pretrained(
+    encoder: str, labels: Sequence[str], order: LabelOrder, head: str
+) -> PreTrainedModel:
+    """The encoder, with its own head if that has `labels`. `PairClassifier` explains `head`."""
+    options = _SAFELY | {"revision": hub_revision(encoder)}
+    with loading(encoder):
+        model, report = Classifier.from_pretrained(encoder, output_loading_info=True, **options)
+    _note_segments(model, encoder)
+    missing, body = set(report["missing_keys"]), f"{model.base_model_prefix}."
+    if lost := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
+        raise InputError(f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}.")
+    if missing and head == "keep":
+        raise InputError(f"{encoder} has no trained classification head, so it cannot predict.")
+    own = None if missing or head == "new" else head_labels(model.config, order)
+    if own is not None and set(own) == set(labels):
+        logger.info(f"Keeping the head of {encoder}, whose labels are {listed(own)}.")
+        return _named(model, own)
+    if own is not None and not order and all(map(str.isdecimal, own)):
+        own = None  # the numbers may stand for our labels
+    if own is not None and (head == "keep" or order):
+        raise InputError(
+            f"The head of {encoder} has the labels {listed(own)}, not {listed(labels)}."
+        )
+    could_fit = not missing and head == "auto" and model.config.num_labels == len(labels)
+    if own is None and (could_fit or head == "keep"):
+        raise InputError(
+            f"The head of {encoder} does not name its labels, and their order is never guessed. "
+            'Set model.labels, as in "e,n,c", or set model.head to "new".'
+        )
+    logger.info(f"Putting a new head on {encoder}.")
+    model.config.id2label = dict(enumerate(labels))
+    vars(model.config).pop(CALIBRATORS_KEY, None)  # they went with the old head
+    fresh = Classifier.from_config(model.config, **_SAFELY)
+    fresh.base_model.load_state_dict(model.base_model.state_dict())
+    if model.config.model_type == "modernbert" and "head.dense.weight" not in missing:
+        fresh.head.load_state_dict(model.head.state_dict())  # pretrained, though outside the body
+    return _named(fresh, labels)
+
+
+def _note_segments(model: PreTrainedModel, encoder: str) -> None:
+    """Where a config does not say whether its model is given segment ids, the tokenizer does."""
+    accepts = "token_type_ids" in inspect.signature(model.forward).parameters
+    if accepts and not hasattr(model.config, "type_vocab_size"):
+        model.config.takes_segments = "token_type_ids" in load_tokenizer(encoder)("a", "b")
+
+
+def _named(model: PreTrainedModel, labels: Sequence[str]) -> PreTrainedModel:
+    model.config.id2label = dict(enumerate(labels))
+    model.config.label2id = {label: index for index, label in enumerate(labels)}
+    model.config.problem_type = "single_label_classification"
+    return model

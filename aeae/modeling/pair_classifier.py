@@ -1,0 +1,144 @@
+"""A Hugging Face sequence classifier, as an AllenNLP model."""
+
+from typing import Any, Optional, Self, cast
+
+import torch
+from allennlp.data import TextFieldTensors, Vocabulary
+from allennlp.models import Model
+from allennlp.nn import RegularizerApplicator
+from torch import Tensor
+
+from aeae.formats import InputError
+from aeae.modeling.devices import attention_without_cudnn, onednn_is_faster
+from aeae.modeling.dropout import replace_dropout
+from aeae.modeling.encoders import archived_encoder
+from aeae.modeling.heads import pretrained, untrained
+from aeae.modeling.linear import use_onednn
+from aeae.modeling.packed import can_pack, head_logits, packed_logits, packed_vectors, strip_logits
+from aeae.modeling.padded import padded_logits
+from aeae.modeling.tally import Tally
+
+
+@Model.register("pair_classifier")
+class PairClassifier(Model):
+    """An encoder under its standard Hugging Face head. Logits come in the vocabulary's order.
+
+    # Parameters
+
+    encoder : A Hugging Face name or folder.
+    head : `"auto"` keeps the encoder's head if it has our labels, matched by name, and else makes
+        a new one. `"new"` always makes one. `"keep"` refuses an encoder that has none.
+    labels : The order of a head whose labels are only numbered, as in `"e,n,c"`.
+    packed : Do no work on padding, where the encoder is a BERT or a RoBERTa.
+    label_smoothing : The share of each training target that is spread evenly over the labels.
+    freeze_encoder : Train the head alone. The encoder then has no dropout either.
+    """
+
+    default_predictor = "nli"
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: str,
+        head: str = "auto",
+        labels: Optional[str] = None,
+        packed: bool = True,
+        regularizer: Optional[RegularizerApplicator] = None,
+        serialization_dir: Optional[str] = None,
+        label_smoothing: float = 0.0,
+        freeze_encoder: bool = False,
+    ) -> None:
+        super().__init__(vocab, regularizer, serialization_dir)
+        if head not in ("auto", "new", "keep"):
+            raise InputError(f'model.head is "auto", "new" or "keep", not "{head}".')
+        if not 0 <= label_smoothing < 1:
+            raise InputError("model.label_smoothing must be at least 0, and less than 1.")
+        if type(freeze_encoder) is not bool:
+            raise InputError("Set model.freeze_encoder to true or false.")
+        self.label_smoothing, self.freeze_encoder = label_smoothing, freeze_encoder
+        self.labels = vocabulary_labels(vocab)
+        if archived := archived_encoder(serialization_dir):
+            self.transformer = untrained(archived)
+        else:
+            self.transformer = pretrained(encoder, self.labels, labels, head).train()
+        config = self.transformer.config
+        by_name = cast(dict[str, int], config.label2id)
+        outputs = torch.tensor([by_name[label] for label in self.labels])
+        self.register_buffer("outputs", outputs, persistent=False)
+        self.packed = packed and can_pack(config)
+        replace_dropout(self.transformer)
+        if onednn_is_faster():
+            use_onednn(self.transformer)
+        if freeze_encoder:
+            for name, weights in self.transformer.base_model.named_parameters():
+                weights.requires_grad = name.startswith("pooler.")  # BERT's head begins there
+            self.train()
+        self._tally, self._kl_tally = Tally(), Tally()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.freeze_encoder:
+            self.transformer.base_model.eval()
+        return self
+
+    def vectors(self, tokens: TextFieldTensors, metadata: list[int]) -> Tensor:
+        """What a packed model's head reads. `forward` takes them back, as the tokens `vectors`."""
+        inputs = tokens["tokens"]
+        with attention_without_cudnn():
+            return packed_vectors(
+                self.transformer, inputs["token_ids"], inputs["type_ids"], metadata
+            )
+
+    def forward(
+        self,
+        tokens: TextFieldTensors,
+        metadata: list[int],
+        label: Optional[Tensor] = None,
+        votes: Optional[Tensor] = None,
+    ) -> dict[str, Tensor]:
+        """`metadata` is each item's length. `label` is `[items]`, or shares `[items, labels]`.
+
+        `votes` is people's shares `[items, labels]`, for measuring KL whatever the target is.
+        """
+        with attention_without_cudnn():
+            logits = self._logits(tokens["tokens"], metadata).float().index_select(1, self.outputs)
+        output = {"logits": logits, "probs": logits.softmax(-1)}
+        if label is not None:
+            output["loss"] = torch.nn.functional.cross_entropy(
+                logits, label, label_smoothing=self.label_smoothing if self.training else 0.0
+            )
+            self._tally.add(output["loss"], logits, label)
+        if votes is not None:
+            kl = torch.nn.functional.kl_div(logits.log_softmax(-1), votes, reduction="batchmean")
+            self._kl_tally.add(kl, logits, votes)
+        return output
+
+    def _logits(self, inputs: dict[str, Tensor], lengths: list[int]) -> Tensor:
+        if "vectors" in inputs:
+            return head_logits(self.transformer, inputs["vectors"])
+        if "strip" in inputs:
+            return strip_logits(self.transformer, inputs["strip"], len(lengths))
+        token_ids, type_ids = inputs["token_ids"], inputs["type_ids"]
+        if self.packed:
+            return packed_logits(self.transformer, token_ids, type_ids, lengths)
+        return padded_logits(self.transformer, token_ids, type_ids, inputs["mask"], lengths)
+
+    def get_metrics(self, reset: bool = False) -> dict[str, float]:
+        """They are read only at a reset: reading them waits for the device and for other ranks."""
+        if not reset:
+            return {}
+        metrics = {"accuracy": self._tally.means()["accuracy"]}
+        if not self.training and self._kl_tally.counts_any():
+            metrics["kl"] = self._kl_tally.means()["loss"]
+        self._tally.reset()
+        self._kl_tally.reset()
+        return metrics
+
+    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        labels = [self.labels[index] for index in output_dict["logits"].argmax(-1).tolist()]
+        return {**output_dict, "label": labels}
+
+
+def vocabulary_labels(vocab: Vocabulary) -> tuple[str, ...]:
+    names = vocab.get_index_to_token_vocabulary("labels")
+    return tuple(names[index] for index in range(len(names)))

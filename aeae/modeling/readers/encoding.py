@@ -1,0 +1,127 @@
+"""From items' texts to arrays of token ids, in bulk."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+
+from aeae.formats import NLI_LABELS, InputError
+from aeae.formats.texts import KINDS
+from aeae.modeling.devices import to_device
+from aeae.modeling.encoders import load_config, load_tokenizer, longest_input
+
+_CHUNK = 2048
+_STRIP_STEP = 32
+LONGEST_STRIP = 2048
+"""Past this, attention over a whole strip costs too much, and launching kernels matters little."""
+
+Texts = Sequence[tuple[str, ...]]
+"""Each item's one text, or each item's two."""
+
+
+TEXTS_KEY = "aeae_texts"
+"""In a trained model's Hugging Face config: how many texts each of its items had."""
+
+
+def plural(texts: Texts) -> str:
+    return "pairs" if len(texts[0]) == 2 else "texts"
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Items laid end to end. `ids` and `segments` are `[tokens]`; the rest are `[items]`."""
+
+    ids: np.ndarray
+    segments: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+    truncated: np.ndarray
+    pad_id: int
+
+    def padded(self, rows: np.ndarray) -> dict[str, torch.Tensor]:
+        """`[rows, longest]` tensors, under the names that AllenNLP's transformer embedder takes."""
+        offsets = np.arange(self.lengths[rows].max())
+        mask = offsets < self.lengths[rows, None]
+        at = np.where(mask, self.starts[rows, None] + offsets, 0)
+        return {
+            "token_ids": torch.from_numpy(np.where(mask, self.ids[at], self.pad_id)).long(),
+            "type_ids": torch.from_numpy(self.segments[at] * mask).long(),
+            "mask": torch.from_numpy(mask),
+        }
+
+    def strip(self, rows: np.ndarray) -> torch.Tensor:
+        """`[4, tokens]`: each token's id, segment, position and item, end to end.
+
+        Padding rounds the length up, so that batches have few shapes. It is an item of its own.
+        """
+        lengths = self.lengths[rows]
+        owners = np.repeat(np.arange(len(rows)), lengths)
+        positions = np.concatenate(list(map(np.arange, lengths)))
+        at = self.starts[rows][owners] + positions
+        real = np.stack([self.ids[at], self.segments[at], positions, owners])
+        padding = np.tile([[self.pad_id], [0], [0], [len(rows)]], -len(at) % _STRIP_STEP)
+        return torch.from_numpy(np.hstack([real, padding])).long()
+
+    def inputs(
+        self, rows: np.ndarray, device: torch.device, as_strip: bool = False
+    ) -> dict[str, Any]:
+        """A model's arguments. The lengths stay on the host, so that no step waits to read them."""
+        fits = as_strip and self.lengths[rows].sum() <= LONGEST_STRIP
+        on_host = {"strip": self.strip(rows)} if fits else self.padded(rows)
+        tensors = {name: to_device(tensor, device) for name, tensor in on_host.items()}
+        return {"tokens": {"tokens": tensors}, "metadata": self.lengths[rows].tolist()}
+
+    def by_length(self, batch_size: int) -> list[np.ndarray]:
+        """Batches of rows, longest first, for when the order does not matter."""
+        order = np.argsort(-self.lengths, kind="stable")
+        return [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
+
+
+class PairTokenizer:
+    """Truncates to `max_length` tokens, or to what the encoder takes, longest side first."""
+
+    def __init__(self, encoder: str, max_length: int) -> None:
+        self.config = load_config(encoder)
+        self.tokenizer = load_tokenizer(encoder)
+        self.max_length = min(max_length, longest_input(self.config, self.tokenizer))
+        if self.max_length < self.tokenizer.num_special_tokens_to_add(pair=True) + 2:
+            raise InputError(f"A max_length of {max_length} leaves no room for both sentences.")
+
+    def check_kind(self, texts_each: int, labels: Collection[str]) -> None:
+        """Given items of another kind, a model would answer, and mean nothing by it."""
+        is_nli = set(labels) == set(NLI_LABELS)
+        trained_on = getattr(self.config, TEXTS_KEY, 2 if is_nli else texts_each)
+        if texts_each != trained_on:
+            fields = "premise=NAME,hypothesis=NAME" if trained_on == 2 else "text=NAME"
+            raise InputError(
+                f"The model takes {KINDS[trained_on]}, and each item here is {KINDS[texts_each]}. "
+                f"To read the data otherwise, give --columns {fields}."
+            )
+
+    def encode(self, texts: Texts) -> Encoded:
+        chunks = [self._encode(texts[at : at + _CHUNK]) for at in range(0, len(texts), _CHUNK)]
+        ids, segments, lengths, truncated = map(np.concatenate, zip(*chunks, strict=True))
+        if not lengths.all():
+            raise InputError(
+                f"Item {lengths.argmin() + 1:,} is empty, and gives this model no token to score. "
+                "Fill it in or remove it."
+            )
+        starts = np.cumsum(lengths) - lengths
+        return Encoded(ids, segments, starts, lengths, truncated, self.tokenizer.pad_token_id or 0)
+
+    def _encode(self, texts: Texts) -> tuple[np.ndarray, ...]:
+        sides = list(map(list, zip(*texts, strict=True)))
+        options = {"return_attention_mask": False, "verbose": False}
+        encoded = self.tokenizer(*sides, **options)
+        truncated = np.array([len(ids) > self.max_length for ids in encoded["input_ids"]])
+        if truncated.any():
+            options |= {"truncation": True}
+            encoded = self.tokenizer(*sides, max_length=self.max_length, **options)
+        ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), np.int32)
+        segments = np.zeros(len(ids), np.int8)
+        if "token_type_ids" in encoded:
+            segments[:] = np.fromiter(chain.from_iterable(encoded["token_type_ids"]), np.int8)
+        return ids, segments, np.array([len(row) for row in encoded["input_ids"]]), truncated

@@ -1,0 +1,136 @@
+"""The reader for any task with votes."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any, Optional
+
+import numpy as np
+import torch
+from allennlp.data import DatasetReader, Instance
+from allennlp.data.fields import LabelField, MetadataField
+
+from aeae.data.entries import Draw, parse_mix
+from aeae.data.mix import Mix, read_mix
+from aeae.formats import Examples, InputError
+from aeae.formats.labels import NO_LABEL
+from aeae.modeling.encoders import archived_encoder, seen_by
+from aeae.modeling.readers.encoding import Encoded, PairTokenizer
+from aeae.modeling.readers.pair_field import PairField
+from aeae.system.errors import listed
+from aeae.system.warnings import warn
+
+logger = logging.getLogger(__name__)
+
+
+@DatasetReader.register("votes")
+class VotesReader(DatasetReader):
+    """Reads a mix of corpora, with one text an item or two. Rows with no target are counted.
+
+    # Parameters
+
+    encoder : The Hugging Face name or folder whose tokenizer to use.
+    split : The split that a bare corpus name stands for.
+    max_length : A longer item is truncated, longest side first, and counted.
+    examples : Use at most this many rows, drawn from the whole mix.
+    seed : Of the draws. By default it is the run's.
+    merge_answers : With a row for each annotator's answer, an item's rows are its votes. If this
+        is false, each row is an example of its own.
+    targets : `"votes"` or `"labels"`, for each entry of the mix that does not say.
+    keep_ties : Where the targets are votes, keep the items whose votes have no winner.
+    """
+
+    kind = "votes"
+
+    def __init__(
+        self,
+        encoder: str,
+        split: str = "train",
+        max_length: int = 512,
+        examples: Optional[int] = None,
+        seed: Optional[int] = None,
+        max_instances: Optional[int] = None,
+        serialization_dir: Optional[str] = None,
+        merge_answers: bool = True,
+        targets: Optional[str] = None,
+        keep_ties: bool = True,
+    ) -> None:
+        keys = {
+            "type": self.kind,
+            "split": split,
+            "seed": torch.initial_seed() if seed is None else seed,
+            "examples": examples,
+            "max_instances": max_instances,
+            "merge_answers": merge_answers,
+            "targets": targets,
+            "keep_ties": keep_ties,
+        }
+        self.draw = Draw.of(keys, "In the dataset reader")
+        super().__init__(max_instances=max_instances, serialization_dir=serialization_dir)
+        self.tokenizer = PairTokenizer(archived_encoder(serialization_dir) or encoder, max_length)
+        self.seen = seen_by(self.tokenizer.config)  # by the encoder, if it was trained here
+
+    def read_mix(self, data_path: object) -> Mix:
+        """The mix as plain text: what our own loader takes in place of instances."""
+        mix = read_mix(parse_mix(data_path), self.draw)
+        for account in mix.accounts:
+            _tell_of(account)
+        if not self.draw.nli:
+            votes = zip(mix.examples.labels, mix.examples.counts.sum(axis=0), strict=True)
+            logger.info(
+                f"Votes by label: {listed((f'{label} {n:,.0f}' for label, n in votes), 40)}."
+            )
+        return mix
+
+    def _read(self, file_path: object) -> Iterator[Instance]:
+        mix = self.read_mix(file_path)
+        if mix.has_soft_targets:
+            raise InputError('Votes as targets need the data loader "pairs".')
+        return self.instances(mix.examples)
+
+    def instances(self, examples: Examples) -> Iterator[Instance]:
+        encoded = self.tokenizer.encode(examples.texts)
+        for row, label in enumerate(examples.hard_labels):
+            yield _instance(encoded, row, None if label == NO_LABEL else examples.labels[label])
+
+    def text_to_instance(
+        self, premise: str, hypothesis: Optional[str] = None, label: Optional[str] = None
+    ) -> Instance:
+        texts = (premise,) if hypothesis is None else (premise, hypothesis)
+        return _instance(self.tokenizer.encode([texts]), 0, label)
+
+
+def _instance(encoded: Encoded, row: int, label: Optional[str]) -> Instance:
+    tensors = {name: batch[0] for name, batch in encoded.padded(np.array([row])).items()}
+    tokens = PairField(tensors, encoded.pad_id)
+    instance = Instance({"tokens": tokens, "metadata": MetadataField(len(tokens))})
+    if label is not None:
+        instance.add_field("label", LabelField(label))
+    return instance
+
+
+def _tell_of(account: dict[str, Any]) -> None:
+    name = account["name"]
+    if account.get("merged"):
+        logger.info(
+            f"{name}: {account['answers']:,} answers make {account['rows']:,} rows of votes."
+        )
+    elif "answers" in account:
+        warn(
+            f"{name} has a row for each annotator's answer, and this run takes each as an example "
+            "of its own. Scoring, and a new run with merge_answers true, take them as votes."
+        )
+    logger.info(
+        "{name}: using {used:,} of {rows:,} rows; {unlabelled:,} skipped for having no "
+        "label ({status})".format(**account)
+    )
+    if teacher := account.get("teacher"):
+        logger.info(f"{name}: the targets are the predictions in {teacher['name']}.")
+    if account.get("ties_kept"):
+        logger.info(f"{name}: {account['ties']:,} rows have tied votes, and are not skipped.")
+    elif "ties" in account:
+        warn(
+            f"{name}: this run skips the {account['ties']:,} rows whose votes are tied. "
+            "A new run with keep_ties true uses them."
+        )
+    if left_out := account.get("left_out"):
+        logger.info(f"{name}: left out {left_out:,} rows that other data has.")

@@ -1,0 +1,142 @@
+"""A Hugging Face language model, as the `LanguageModel` that a survey asks."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+import torch
+from more_itertools import always_iterable, chunked, map_reduce
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
+
+from aeae.formats import InputError
+from aeae.inference.prompting.options import spellings
+from aeae.inference.prompting.questions import Chat, Decoding, Keep, Question, Reply
+from aeae.modeling.devices import attention_without_cudnn, choose_device, onednn_is_faster
+from aeae.modeling.encoders import contents, hub_revision, load_config, loading, short_name
+from aeae.modeling.linear import use_onednn
+from aeae.predictors.language import batches
+from aeae.predictors.language.chat_tokens import ChatTokenizer
+from aeae.predictors.language.generation import generated, probabilities
+from aeae.predictors.language.states import Causal, Seq2Seq
+from aeae.system.errors import listed
+
+BATCH_SIZE = 32
+_LIMITS = ("max_position_embeddings", "max_seq_len", "max_encoder_position_embeddings")
+
+
+class LocalModel:
+    """Its weights are loaded only if there is something to ask."""
+
+    is_remote = False
+
+    def __init__(
+        self,
+        name: str,
+        batch_size: int | None = None,
+        cuda_device: int | None = None,
+        bf16: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.name, self.config, self.tokens = name, load_config(name), ChatTokenizer(name)
+        self._batch_size, self._device = batch_size or BATCH_SIZE, choose_device(cuda_device)
+        self._bf16, self._seed = bf16, seed
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """A folder's revision is a hash of its files."""
+        revision = hub_revision(self.name) or _hash(contents(self.name)).hex()
+        own = {"precision": "bf16" if self._bf16 else "float32", "sampling_seed": self._seed}
+        return {"model": short_name(self.name), "encoder_revision": revision} | own
+
+    @cached_property
+    def model(self) -> Any:
+        kind: Any = (
+            AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else AutoModelForCausalLM
+        )
+        with loading(self.name):
+            model, report = kind.from_pretrained(
+                self.name,
+                revision=hub_revision(self.name),
+                dtype=torch.bfloat16 if self._bf16 else torch.float32,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+        if lost := sorted(report["missing_keys"]):
+            raise InputError(f"{self.name} lacks some of its weights: {listed(lost, 3)}.")
+        if onednn_is_faster():
+            use_onednn(model)
+        return (model.cuda(self._device) if self._device >= 0 else model).eval()
+
+    def preview(self, chats: Sequence[Chat]) -> tuple[str, str]:
+        prompts = {chat: self.tokens.ids(chat) for chat in set(chats)}
+        self.tokens.warn_of_unknown(prompts.values())
+        return self.tokens.text(chats[0]), f"{sum(len(prompts[chat]) for chat in chats):,} tokens"
+
+    @torch.inference_mode()
+    def answer(self, questions: Sequence[Question], decoding: Decoding, keep: Keep) -> None:
+        config = self.config.get_text_config()
+        limits = [getattr(config, name, None) or 0 for name in _LIMITS]
+        room = next((limit for limit in limits if limit > 0), 2**31)
+        room -= 0 if config.is_encoder_decoder else decoding.tokens - 1
+        by_chat = map_reduce(questions, lambda question: question.chat)
+        prompts = {chat: ids for chat in by_chat if len(ids := self.tokens.ids(chat)) <= room}
+        self.tokens.warn_of_unknown(prompts.values())
+        asked = [by_chat[chat] for chat in prompts]
+        with attention_without_cudnn():
+            for rows, state in self._read(list(prompts.values()), [one[0].item for one in asked]):
+                own = [(at, question) for at, row in enumerate(rows) for question in asked[row]]
+                for some in chunked(own, self._batch_size):
+                    places, batch = map(list, zip(*some, strict=True))
+                    if decoding.first_token:
+                        replies = self._first_tokens(state.logits[places])
+                    else:
+                        replies = self._generated(state.fork(places), batch, decoding)
+                    for question, reply in zip(batch, replies, strict=True):
+                        keep(question, reply)
+
+    def _read(
+        self, prompts: list[list[int]], items: list[int]
+    ) -> Iterator[tuple[list[int], Causal | Seq2Seq]]:
+        if prompts and self.config.is_encoder_decoder:
+            yield from batches.seq2seq(self.model, prompts, self._batch_size)
+        elif prompts:
+            families = list(map_reduce(range(len(items)), items.__getitem__).values())
+            yield from batches.causal(self.model, prompts, self._batch_size, families)
+
+    @cached_property
+    def _letters(self) -> dict[str, int]:
+        vocabulary = self.tokens.tokenizer.get_vocab()
+        written = (one for letter in ascii_uppercase for one in spellings(letter))
+        return {one: vocabulary[one] for one in written if one in vocabulary}
+
+    def _first_tokens(self, logits: torch.Tensor) -> list[Reply]:
+        probs = probabilities(logits)
+        likeliest = self.tokens.tokenizer.batch_decode(probs.argmax(-1, keepdim=True))
+        return [
+            Reply(text, dict(zip(self._letters, row, strict=True)))
+            for text, row in zip(
+                likeliest, probs[:, list(self._letters.values())].tolist(), strict=True
+            )
+        ]
+
+    def _generated(
+        self, state: Causal | Seq2Seq, questions: list[Question], decoding: Decoding
+    ) -> list[Reply]:
+        seeds = (list(_hash([self._seed, one.chat, one.draw])) for one in questions)
+        uniforms = np.array([np.random.default_rng(one).random(decoding.tokens) for one in seeds])
+        words = self.tokens.tokenizer
+        ends = {words.eos_token_id, *always_iterable(self.model.generation_config.eos_token_id)}
+        written = generated(state, uniforms, ends, is_greedy=not decoding.temperature)
+        texts = [str(words.decode(one, skip_special_tokens=True)) for one in written]
+        return [
+            Reply(text, is_cut=len(one) == decoding.tokens)
+            for text, one in zip(texts, written, strict=True)
+        ]
+
+
+def _hash(value: Any) -> bytes:
+    return hashlib.sha256(json.dumps(value).encode()).digest()

@@ -1,0 +1,1 @@
+"""What any program needs: errors, warnings, the console, exit statuses, locks and safe writes."""
