@@ -6,7 +6,7 @@ LOWEST := .venv/lowest
 PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow test-bare test-long test-lowest lint
+.PHONY: install demo test test-slow test-bare test-long test-lowest lint fuzz
 .PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
 .PHONY: remedies suspects anli-disagreement
 
@@ -47,52 +47,55 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+fuzz: $(INSTALLED)
+	$(BIN)/python -m benchmarks.validation.fuzz_reader
+
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.operations
-	$(BIN)/python -m benchmarks.language_models
-	$(BIN)/python -m benchmarks.full_corpora
-	$(BIN)/python -m benchmarks.scoring
-	$(BIN)/python -m benchmarks.calibration
-	$(BIN)/python -m benchmarks.audit
+	$(BIN)/python -m benchmarks.speed.training
+	$(BIN)/python -m benchmarks.speed.operations
+	$(BIN)/python -m benchmarks.speed.language_models
+	$(BIN)/python -m benchmarks.speed.full_corpora
+	$(BIN)/python -m benchmarks.speed.scoring
+	$(BIN)/python -m benchmarks.speed.calibration
+	$(BIN)/python -m benchmarks.speed.audit
 
 gpu: $(INSTALLED)
-	CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES:-0} HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.gpu
+	CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES:-0} HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.speed.gpu
 
 precision: $(INSTALLED)
-	$(BIN)/python -m benchmarks.precision
+	$(BIN)/python -m benchmarks.validation.precision
 
 coverage: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.printed_intervals
-	$(BIN)/python -m benchmarks.coverage
-	$(BIN)/python -m benchmarks.planning
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.validation.printed_intervals
+	$(BIN)/python -m benchmarks.validation.coverage
+	$(BIN)/python -m benchmarks.validation.planning
 
 # CIFAR10H=FILE adds that set, from its cifar10h-counts.npy.
 few-votes: $(INSTALLED)
-	$(BIN)/python -m benchmarks.few_votes $(CIFAR10H)
+	$(BIN)/python -m benchmarks.validation.few_votes $(CIFAR10H)
 
 full-scale: $(INSTALLED)
-	$(BIN)/python -m benchmarks.full_scale
+	$(BIN)/python -m benchmarks.experiments.full_scale
 
 # After `make full-scale`. It needs Chromium.
 picture: $(INSTALLED)
 	$(BIN)/python scripts/photograph.py runs/full-scale/nope-roberta-large/index.html docs/report.png
 
 public-models: $(INSTALLED)
-	$(BIN)/python -m benchmarks.public_models
+	$(BIN)/python -m benchmarks.experiments.public_models
 
 language-models: $(INSTALLED)
-	$(BIN)/python -m benchmarks.language_model_results
+	$(BIN)/python -m benchmarks.experiments.language_models
 
 remedies: $(INSTALLED)
-	$(BIN)/python -m benchmarks.remedies
+	$(BIN)/python -m benchmarks.experiments.remedies
 
 suspects: $(INSTALLED)
-	$(BIN)/python -m benchmarks.suspects
+	$(BIN)/python -m benchmarks.experiments.suspects
 
 # VERIFIERS=FILE is ANLI's verifier_labels_R1-3.jsonl.
 anli-disagreement: $(INSTALLED)
-	$(BIN)/python -m benchmarks.anli_disagreement $(VERIFIERS)
+	$(BIN)/python -m benchmarks.experiments.anli_disagreement $(VERIFIERS)
 
 results: results-agreement results-soft-labels
 

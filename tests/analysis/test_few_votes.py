@@ -7,7 +7,7 @@ from aeae import analysis
 from aeae.analysis.figures import figures
 from aeae.analysis.scores import score_sides
 from aeae.formats import read_votes
-from benchmarks.few_votes import compared
+from benchmarks.validation.few_votes import compared
 from tests.commands import aeae
 from tests.files import probs_file, votes_file
 

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from aeae.analysis import intervals, score
-from benchmarks import printed_intervals
-from benchmarks.coverage import CASES, coverage
-from benchmarks.printed_intervals import Case
+from benchmarks.validation import printed_intervals
+from benchmarks.validation.coverage import CASES, coverage
+from benchmarks.validation.printed_intervals import Case
 from tests.commands import aeae
 from tests.files import NLI, jsonl, named, overconfident, probs_file, votes_file
 

@@ -5,7 +5,7 @@ import pytest
 
 from aeae import analysis
 from aeae.analysis.planning.pilot import Size
-from benchmarks.planning import errors
+from benchmarks.validation.planning import errors
 from tests.commands import aeae
 from tests.files import load, overconfident, probs_file, votes_file
 

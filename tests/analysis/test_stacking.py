@@ -9,7 +9,7 @@ from scipy.special import softmax
 from aeae import analysis
 from aeae.analysis.loading.arrays import votes_from_array
 from aeae.formats.files import checksum
-from benchmarks.remedies.budgets import cross_fitted
+from benchmarks.experiments.remedies.budgets import cross_fitted
 from tests.commands import aeae, score
 from tests.files import NLI, jsonl, load, named, overconfident, probs, probs_file, rows, votes_file
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 from transformers import AutoConfig
 
-from benchmarks.meta_device import on_meta  # isort: skip
+from benchmarks.speed.meta_device import on_meta  # isort: skip
 from aeae.modeling import devices
 from aeae.training.config import read_config
 from aeae.training.rehearsal import started_trainer

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.meta_device import on_meta  # isort: skip
+from benchmarks.speed.meta_device import on_meta  # isort: skip
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from aeae.system.console import show_messages
 from aeae.training.trainer import ResumableTrainer
 from aeae.training.upstream import UpstreamTrainer
-from benchmarks import stand_ins
-from benchmarks.speed import config_of
+from benchmarks.speed import stand_ins
+from benchmarks.speed.training import config_of
 
 
 class Counting(TorchDispatchMode):

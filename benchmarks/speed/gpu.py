@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import peers, speed, stand_ins  # isort: skip
+from benchmarks.speed import peers, stand_ins, training  # isort: skip
 import torch
 from torch.profiler import profile
 
@@ -22,7 +22,7 @@ TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 
 def gradients(capture: bool) -> torch.Tensor:
     """Of a replayed update, after the same earlier ones. It then prints a profile of ten more."""
-    with started_trainer(speed.config_of("all.jsonnet", capture=capture)) as trainer:
+    with started_trainer(training.config_of("all.jsonnet", capture=capture)) as trainer:
         trainer.model.train()
         groups = list(trainer.groups_of_round(0))[:UPDATES]
         for batches in groups * 2:
@@ -57,7 +57,7 @@ def main() -> None:
     tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "cuda"])
     with tempfile.TemporaryDirectory() as folder:
         stand_ins.use(Path(folder), TINY if tiny else stand_ins.LARGE)
-        all_finished = speed.compare(repeats=1)
+        all_finished = training.compare(repeats=1)
         gap = gap_of_capture()
     print(f"Captured and plain updates differ by {gap:.2%} in gradient. The limit is 5%.")
     sys.exit(tests.returncode or not (all_finished and gap < 0.05))

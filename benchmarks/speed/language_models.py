@@ -16,7 +16,7 @@ from aeae.inference.prompting.questions import Question
 from aeae.modeling.devices import reuse_freed_memory
 from aeae.predictors.language.local import LocalModel
 from aeae.system.console import show_messages
-from benchmarks.timing import interleaved, spread
+from benchmarks.speed.timing import interleaved, spread
 
 MODEL, ITEMS = "HuggingFaceTB/SmolLM2-135M-Instruct", 32
 

@@ -15,7 +15,7 @@ from aeae.corpora import locate
 from aeae.formats import read_votes
 from aeae.system.exits import without_tracebacks
 from aeae.system.output import replacing
-from benchmarks.remedies.public import CHAOS, SMALL, aeae, predicted
+from benchmarks.experiments.remedies.public import CHAOS, SMALL, aeae, predicted
 
 WORK, RESULTS = Path("runs/suspects"), Path("experiments/results/suspects.csv")
 MISTAKEN_UNDER, RESAMPLES = 0.05, 2_000

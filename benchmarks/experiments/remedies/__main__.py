@@ -15,8 +15,8 @@ from aeae.formats.predictions import write_scoreboard
 from aeae.system.console import without_messages
 from aeae.system.exits import without_tracebacks
 from aeae.system.names import slug
-from benchmarks.remedies import budgets, tracks
-from benchmarks.remedies.public import CHAOS
+from benchmarks.experiments.remedies import budgets, tracks
+from benchmarks.experiments.remedies.public import CHAOS
 
 RESULTS = Path("experiments/results/remedies")
 TITLES = dict(zip(CHAOS, ("Chaos-SNLI", "Chaos-MNLI"), strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 from aeae.analysis import intervals
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.planning.pilot import Pilot, Size
-from benchmarks.world import World
+from benchmarks.validation.world import World
 
 PILOT = Size(seeds=5, items=600, votes=5)
 SIZES = [

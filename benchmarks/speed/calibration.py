@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from aeae.formats import Predictions, write_predictions
-from benchmarks.scoring import AEAE, seconds
-from benchmarks.timing import interleaved, spread
+from benchmarks.speed.scoring import AEAE, seconds
+from benchmarks.speed.timing import interleaved, spread
 
 ITEMS = 1500
 

@@ -15,8 +15,8 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.data.folds import FOLDS, assign_folds
 from aeae.formats import Examples
-from benchmarks.remedies.public import SMALL, predicted
-from benchmarks.remedies.tracks import STACK, members
+from benchmarks.experiments.remedies.public import SMALL, predicted
+from benchmarks.experiments.remedies.tracks import STACK, members
 
 BUDGETS = (100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
 VOTES_EACH = (1, 5, 20, 100)

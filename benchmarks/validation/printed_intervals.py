@@ -14,7 +14,7 @@ from aeae.analysis import Estimate, Evaluation, intervals
 from aeae.analysis.findings import CLAIMS
 from aeae.analysis.metrics import SLOPES
 from aeae.analysis.scores import fitted_line, score_sides
-from benchmarks.world import World
+from benchmarks.validation.world import World
 
 LEAST, TRIALS = 0.9, 600
 SELDOM = 0.25

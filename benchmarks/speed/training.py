@@ -31,10 +31,10 @@ from aeae.training.config import Config, read_config
 from aeae.training.run import train
 from aeae.training.trainer import READ_EVERY_ON_A_GPU
 from aeae.training.workers import Job
-from benchmarks import peers
-from benchmarks.timing import interleaved, spread
+from benchmarks.speed import peers
+from benchmarks.speed.timing import interleaved, spread
 
-CONFIGS = Path(__file__).parent.parent / "training_config"
+CONFIGS = Path(__file__).parents[2] / "training_config"
 # 400 pairs, in the proportions of the full corpora.
 COUNTS = {"snli": 199, "mnli": 142, "anli-r1": 6, "anli-r2": 17, "anli-r3": 36}
 TIMES = 8 if peers.ON_GPU else 1
@@ -111,7 +111,7 @@ def _quietly(job: Callable[[], float]) -> float:
 def in_new_process(job: Callable[[], float]) -> float:
     """So that no contender inherits another's memory or settings."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["aeae.predictors", "aeae.training", "benchmarks.peers"])
+    context.set_forkserver_preload(["aeae.predictors", "aeae.training", "benchmarks.speed.peers"])
     with ProcessPoolExecutor(1, context) as pool:
         result = pool.submit(_quietly, job)
         if fault := result.exception():  # the others' times are still worth having

@@ -1,4 +1,4 @@
-"""Does ANLI hold less disagreement than SNLI? `python -m benchmarks.anli_disagreement VERIFIERS`.
+"""Does ANLI hold less disagreement than SNLI? `make anli-disagreement VERIFIERS=FILE`.
 
 ANLI asked two verifiers, asked a third after a split, and released the items on which two agreed.
 SNLI's validators are put through the same steps in every order, and only the first two votes count.
@@ -20,7 +20,7 @@ from aeae.corpora.provenance import official_name
 from aeae.formats import InputError, read_predictions
 from aeae.formats.files import checksum, read_records
 from aeae.system.exits import without_tracebacks
-from benchmarks.remedies.public import SMALL, aeae, snapshot
+from benchmarks.experiments.remedies.public import SMALL, aeae, snapshot
 
 WORK, RESULTS = Path("runs/anli-disagreement"), Path("experiments/results/anli-disagreement.csv")
 VERIFIERS_SHA256 = "6d1c595d4a2860c158aac1e6b5b116355c13eeeb96de6af05675097a3aa2a9eb"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from aeae.formats.files import read_json
 
-CONFIG = Path(__file__).parent.parent / "training_config" / "classical.jsonnet"
+CONFIG = Path(__file__).parents[2] / "training_config" / "classical.jsonnet"
 WORK = Path("runs/precision")
 ROUNDS, EXAMPLES_A_ROUND, DEV_PAIRS = 4, 600, 600
 SEEDS = (0, 1, 2)

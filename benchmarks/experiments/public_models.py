@@ -7,7 +7,7 @@ from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.report import write_report
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
-from benchmarks.remedies.public import aeae
+from benchmarks.experiments.remedies.public import aeae
 
 FOLDER = Path("runs/public-models")
 GOLD = ("chaos-snli", "chaos-mnli")

@@ -22,7 +22,7 @@ from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
 from aeae.system.exits import without_tracebacks
 from aeae.system.names import slug
-from benchmarks import nope_predictions
+from benchmarks.experiments import nope_predictions
 
 WORK, RESULTS = Path("runs/full-scale"), Path("experiments/results/full-scale")
 CHAOS = ("chaos-snli", "chaos-mnli")

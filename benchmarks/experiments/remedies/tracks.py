@@ -10,7 +10,15 @@ from aeae.analysis import fit_calibrator
 from aeae.analysis.calibration.methods import STACK
 from aeae.formats import read_votes, write_predictions
 from aeae.system.names import slug
-from benchmarks.remedies.public import CHAOS, COMMITS, SMALL, WORK, aeae, five_votes, predicted
+from benchmarks.experiments.remedies.public import (
+    CHAOS,
+    COMMITS,
+    SMALL,
+    WORK,
+    aeae,
+    five_votes,
+    predicted,
+)
 
 NO_VOTES, CROSS_FITTED = "No ChaosNLI votes", "Cross-fitted on ChaosNLI"
 SIX = "six models"

@@ -14,7 +14,7 @@ import numpy as np
 
 from aeae.corpora import locate
 from aeae.formats import NLI_LABELS, Predictions, read_votes, write_predictions
-from benchmarks.timing import interleaved, spread
+from benchmarks.speed.timing import interleaved, spread
 
 AEAE = str(Path(sys.executable).with_name("aeae"))
 peak_gb: list[float] = []

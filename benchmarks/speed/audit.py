@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from aeae.formats import NLI_LABELS
-from benchmarks import scoring
-from benchmarks.timing import interleaved, spread
+from benchmarks.speed import scoring
+from benchmarks.speed.timing import interleaved, spread
 
 VOTES, ANNOTATORS = 1_000_000, 2_000
 

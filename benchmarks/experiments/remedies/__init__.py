@@ -1,0 +1,1 @@
+"""The results of docs/remedies.md. `make remedies` rebuilds them all."""

@@ -1,1 +1,0 @@
-"""The results of docs/remedies.md. `python -m benchmarks.remedies` rebuilds them all."""

@@ -1,0 +1,1 @@
+"""How long things take, and how much memory. `make bench` and `make gpu` run these."""

@@ -1,0 +1,1 @@
+"""Whether methods do what they promise, tried where the truth is known."""
