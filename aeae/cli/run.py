@@ -43,7 +43,7 @@ def run(args: Namespace) -> None:
     from aeae.study.disk import Disk
     from aeae.study.launch import dry_run, launch
     from aeae.study.local import Local
-    from aeae.study.report.ledger import overlap_table, runs_table
+    from aeae.study.report.runs import overlap_table, runs_table
     from aeae.study.slurm import Slurm
 
     show_messages()

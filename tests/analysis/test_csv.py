@@ -80,9 +80,9 @@ def test_counts_are_plain_numbers_in_a_reports_and_an_audits_tables():
 
 
 def test_counts_are_plain_numbers_in_a_studys_tables(encoder):
-    from aeae.study.report import curve, ledger  # needs the AllenNLP that `studies` brings
+    from aeae.study.report import curve, runs  # needs the AllenNLP that `studies` brings
 
-    table = ledger.runs_table(plan(study("seeds: [0], conditions: [condition('one')]")), {})
+    table = runs.runs_table(plan(study("seeds: [0], conditions: [condition('one')]")), {})
     assert table.caption.startswith("1 run of")
     assert all(row[2].isdecimal() for row in cells(table.to_csv())[1:5])
     closed = curve._cells(Closing(analysis.Estimate(1), 2386, 1234567), last=1234567)

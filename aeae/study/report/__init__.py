@@ -7,7 +7,7 @@ from aeae.analysis.report import findings, write_report
 from aeae.analysis.report.folder import set_aside
 from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
 from aeae.study.plan import Plan
-from aeae.study.report import contrasts, curve, ledger, temperatures
+from aeae.study.report import contrasts, curve, runs, temperatures
 from aeae.study.report.views import views_of
 from aeae.system.folders import STUDY
 from aeae.system.names import slugs
@@ -44,7 +44,7 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
         sections.append(curve.section(design.curve, design.conditions, views))
     if design.pairs:
         sections.append(contrasts.section(plan, views))
-    sections += [temperatures.section(plan, views), ledger.section(plan, failures)]
+    sections += [temperatures.section(plan, views), runs.section(plan, failures)]
     notes = [
         f"FAILED, and missing from every number: {run}. {why}" for run, why in failures.items()
     ]
@@ -74,7 +74,7 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
 
 def _scale(plan: Plan) -> str:
     """What a figure or a table must say if it travels alone."""
-    runs = [run for run in plan.runs if run.finished]
+    finished = [run for run in plan.runs if run.finished]
     whole = [own for tasks in plan.finished_conditions().values() for own in tasks.values()]
     seeds = [*map(len, whole), *[0] * (len(plan.design.conditions) - len(whole))]
 
@@ -83,13 +83,13 @@ def _scale(plan: Plan) -> str:
 
     parts = [
         ", ".join(plan.encoders),
-        f"{span([run.size.rows for run in runs])} training rows",
+        f"{span([run.size.rows for run in finished])} training rows",
         "1 seed a condition" if set(seeds) == {1} else f"{span(seeds)} seeds a condition",
     ]
     if any(data.is_synthetic for data in plan.data):
         parts.append(f"{SYNTHETIC} data")
     elif any(data.status.startswith(NOT_THE_RELEASE) for data in plan.data):
         parts.append("not the official corpora")
-    if len(runs) < len(plan.runs):
-        parts.append(f"{len(plan.runs) - len(runs)} of {len(plan.runs)} runs FAILED")
+    if len(finished) < len(plan.runs):
+        parts.append(f"{len(plan.runs) - len(finished)} of {len(plan.runs)} runs FAILED")
     return ("Reduced scale: " if plan.design.is_reduced else "") + "; ".join(parts)
