@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
 
 def _is_language_model(model: str) -> bool:
     import aeae.predictors  # noqa: F401  # first, since it imports torch the quickest way
-    from aeae.modeling.archives.unpacking import is_archive
+    from aeae.modeling.archives import is_archive
     from aeae.modeling.encoders import is_language_model, load_config
 
     show_messages()  # now that transformers is there to quieten

@@ -1,17 +1,16 @@
 """Importing this lets AllenNLP's own functions read and train our configs."""
 
 import os
+from typing import Any
 
-import aeae.compat
-
-# isort: split
 from allennlp.data import DataLoader
+from allennlp.modules.token_embedders import PretrainedTransformerEmbedder, TokenEmbedder
 from allennlp.training import Checkpointer, Trainer
 from allennlp.training.optimizers import Optimizer
 
-import aeae.modeling.archives.checks
-import aeae.modeling.stock_embedder  # noqa: F401
+import aeae.modeling.archives  # noqa: F401
 from aeae.compat.on_demand import register_on_demand
+from aeae.modeling.encoders import loading
 
 # Jsonnet has no default for an external variable, and the configs read these.
 for _name in ("AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED", "AEAE_TEACHER"):
@@ -19,3 +18,12 @@ for _name in ("AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED", "AEAE_TEACHER"):
 
 # A program that only predicts never pays for these.
 register_on_demand("aeae.training", DataLoader, Trainer, Checkpointer, Optimizer)
+
+
+@TokenEmbedder.register("pretrained_transformer", exist_ok=True)
+class StockEmbedder(PretrainedTransformerEmbedder):
+    """The parameters are AllenNLP's. A hub that does not answer is not waited for again."""
+
+    def __init__(self, model_name: str, **kwargs: Any) -> None:
+        with loading(model_name):
+            super().__init__(model_name, **kwargs)

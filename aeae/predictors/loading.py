@@ -9,8 +9,7 @@ from allennlp.models.archival import Archive
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.formats.seen import BY_ITEM
-from aeae.modeling.archives.loading import load_unpacked
-from aeae.modeling.archives.unpacking import is_archive, read_record, unpacked
+from aeae.modeling.archives import is_archive, load_checked
 from aeae.modeling.devices import choose_device
 from aeae.modeling.encoders import history_in, hub_revision, load_config, short_name
 from aeae.modeling.heads import head_labels
@@ -28,8 +27,7 @@ def load_predictor(
     device = choose_device(cuda_device)
     if not is_archive(model):
         return _from_hugging_face(str(model), labels, device)
-    with unpacked(model) as folder:
-        return from_archive(load_unpacked(folder, device), read_record(folder))
+    return from_archive(*load_checked(model, device))
 
 
 def from_archive(

@@ -21,11 +21,11 @@ from aeae.formats.filters import Where
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, items_to_predict, read_examples
 from aeae.formats.text_hashes import text_hashes
-from aeae.modeling.archives.checks import seen_by_archived
+from aeae.modeling.archives import seen_by_archived
 from aeae.modeling.devices import autocast
+from aeae.modeling.encoding import Texts, plural
 from aeae.modeling.pair_classifier import vocabulary_labels
 from aeae.modeling.readers import VotesReader
-from aeae.modeling.readers.encoding import Texts, plural
 from aeae.predictors.dropout import mean_of_passes
 from aeae.system.console import progress_bar
 from aeae.system.warnings import warn

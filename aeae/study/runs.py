@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from aeae.formats.files import checksum, read_json
 from aeae.formats.predictions import meta_path
-from aeae.modeling.archives.names import ARCHIVE, BEST, CHECKPOINT
+from aeae.system.archives import ARCHIVE, BEST, CHECKPOINT
 from aeae.system.locks import LOCK
 from aeae.system.output import write_json
 

@@ -12,10 +12,10 @@ from allennlp.training import Checkpointer, Trainer
 from allennlp.training.trainer import TrainerCheckpoint
 
 from aeae.formats import InputError
-from aeae.modeling.archives.names import (
+from aeae.system.archives import (
     CHECKPOINT,
+    is_damaged,
 )
-from aeae.modeling.archives.tensor_files import is_damaged
 from aeae.system.exits import Stopped
 from aeae.system.output import replacing
 

@@ -8,7 +8,7 @@ from typing import Any
 from allennlp.training.callbacks import TrainerCallback
 
 from aeae.formats.files import read_json
-from aeae.modeling.archives.names import CURVES
+from aeae.system.archives import CURVES
 from aeae.system.output import replacing
 
 _PANELS = {"loss": "Loss (nats)", "accuracy": "Accuracy", "kl": "KL from the votes (nats)"}

@@ -11,9 +11,9 @@ from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
 from aeae.formats import NLI_LABELS, InputError
 from aeae.modeling.devices import to_device
+from aeae.modeling.encoding import Encoded, plural
 from aeae.modeling.pair_classifier import vocabulary_labels
 from aeae.modeling.readers import VotesReader
-from aeae.modeling.readers.encoding import Encoded, plural
 from aeae.system.warnings import warn
 from aeae.training.vectors import Vectors
 

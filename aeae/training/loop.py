@@ -10,8 +10,7 @@ from allennlp.common.util import lazy_groups_of, peak_cpu_memory, peak_gpu_memor
 from allennlp.training.callbacks import TrainerCallback
 
 from aeae.modeling.devices import autocast
-from aeae.modeling.pair_classifier import PairClassifier
-from aeae.modeling.tally import Tally
+from aeae.modeling.pair_classifier import PairClassifier, Tally
 from aeae.system.warnings import warn
 from aeae.training.checkpointer import diverged
 from aeae.training.graphs import Graphs, Outputs

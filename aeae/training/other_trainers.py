@@ -9,10 +9,9 @@ from allennlp.commands.train import train_model
 from aeae.data.entries import Draw
 from aeae.data.mix import Mix, read_mix
 from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
-from aeae.modeling.archives.checks import seen_by_archived
-from aeae.modeling.archives.names import ARCHIVE
-from aeae.modeling.archives.writing import add_to_archive
+from aeae.modeling.archives import add_to_archive, seen_by_archived
 from aeae.modeling.encoders import SEEN_FILE, load_config, seen_by
+from aeae.system.archives import ARCHIVE
 from aeae.system.console import without_messages
 from aeae.training import run_folder
 from aeae.training.config import DEV, TRAIN, Config, Role

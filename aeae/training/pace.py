@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from aeae.modeling.devices import autocast
-from aeae.modeling.readers.encoding import Texts
+from aeae.modeling.encoding import Texts
 from aeae.training.config import DEV, TRAIN, Config, config_labels
 from aeae.training.rehearsal import started_trainer
 from aeae.training.trainer import ResumableTrainer

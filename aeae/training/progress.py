@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from allennlp.common import logging as allennlp_logging
 from allennlp.training.callbacks import TrainerCallback
 
-from aeae.modeling.readers.encoding import plural
+from aeae.modeling.encoding import plural
 from aeae.system.console import progress_bar
 
 if TYPE_CHECKING:

@@ -13,14 +13,14 @@ from allennlp.training.callbacks import TrainerCallback
 import aeae
 from aeae.formats import InputError
 from aeae.formats.seen import BY_ITEM, Use
-from aeae.modeling.archives.names import (
+from aeae.modeling.archives import read_record
+from aeae.modeling.encoders import ENCODER_FOLDER, SEEN_FILE, hub_revision, load_tokenizer
+from aeae.modeling.encoding import TEXTS_KEY
+from aeae.modeling.pair_classifier import PairClassifier
+from aeae.system.archives import (
     RECORD,
     RECORD_FORMAT,
 )
-from aeae.modeling.archives.unpacking import read_record
-from aeae.modeling.encoders import ENCODER_FOLDER, SEEN_FILE, hub_revision, load_tokenizer
-from aeae.modeling.pair_classifier import PairClassifier
-from aeae.modeling.readers.encoding import TEXTS_KEY
 from aeae.system.output import write_json
 from aeae.system.warnings import warn
 

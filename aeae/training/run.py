@@ -12,15 +12,14 @@ from allennlp.models.archival import verify_include_in_archive
 
 from aeae.formats import InputError
 from aeae.formats.files import read_json
-from aeae.modeling.archives.names import (
+from aeae.modeling.archives import read_record, write_archive
+from aeae.system.archives import (
     ARCHIVE,
     BEST,
     CHECKPOINT,
     CONFIG,
     METRICS,
 )
-from aeae.modeling.archives.unpacking import read_record
-from aeae.modeling.archives.writing import write_archive
 from aeae.system.console import without_messages
 from aeae.system.folders import REPLACEMENT
 from aeae.system.output import PARTIAL, write_json

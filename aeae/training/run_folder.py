@@ -8,8 +8,8 @@ from pathlib import Path
 
 from aeae.data import dynamics
 from aeae.formats import InputError
-from aeae.modeling.archives.names import ARCHIVE, BEST, CHECKPOINT, CONFIG, CURVES, METRICS, RECORD
 from aeae.modeling.encoders import ENCODER_FOLDER, SEEN_FILE
+from aeae.system.archives import ARCHIVE, BEST, CHECKPOINT, CONFIG, CURVES, METRICS, RECORD
 from aeae.system.errors import listed
 from aeae.system.folders import MOVING_IN, REPLACEMENT, RUN, check_kind, kind_of
 from aeae.system.locks import LOCK, claimed

@@ -18,12 +18,10 @@ from allennlp.training.trainer import TrainerCheckpoint
 from aeae.formats import InputError
 from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
 from aeae.formats.texts import check_same_kind
-from aeae.modeling.archives.checks import seen_by_archived
-from aeae.modeling.archives.names import BEST
-from aeae.modeling.archives.unpacking import read_record
+from aeae.modeling.archives import read_record, seen_by_archived
 from aeae.modeling.devices import PRECISIONS, autocast, choose_precision
-from aeae.modeling.pair_classifier import PairClassifier
-from aeae.modeling.tally import Tally
+from aeae.modeling.pair_classifier import PairClassifier, Tally
+from aeae.system.archives import BEST
 from aeae.system.errors import listed
 from aeae.system.exits import on_request_to_stop
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors

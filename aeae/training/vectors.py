@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from aeae.modeling.devices import autocast, to_device
+from aeae.modeling.encoding import PairTokenizer, Texts
 from aeae.modeling.pair_classifier import PairClassifier
-from aeae.modeling.readers.encoding import PairTokenizer, Texts
 
 _BATCH_SIZE = 32
 

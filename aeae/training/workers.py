@@ -21,10 +21,10 @@ from torch.multiprocessing.spawn import ProcessExitedException
 from aeae.compat.bars import without_allennlp_bars
 from aeae.compat.logs import logging_restored
 from aeae.formats import InputError
-from aeae.modeling.archives.names import (
+from aeae.modeling.devices import check_device, reuse_freed_memory
+from aeae.system.archives import (
     RECORD,
 )
-from aeae.modeling.devices import check_device, reuse_freed_memory
 from aeae.system.console import show_messages
 from aeae.system.exits import Stopped, on_request_to_stop
 from aeae.training.upstream import train_worker

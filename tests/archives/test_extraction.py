@@ -15,7 +15,7 @@ from tests.training.runs import flipped
 PROGRAM = """
 import sys
 from pathlib import Path
-from aeae.modeling.archives.extraction import extract
+from aeae.system.archives import extract
 extract(Path(sys.argv[1]), Path(sys.argv[2]))
 """
 

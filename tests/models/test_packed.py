@@ -6,9 +6,8 @@ import torch
 from transformers import AutoModelForSequenceClassification
 
 from aeae.modeling import packed
-from aeae.modeling.dropout import dropout
-from aeae.modeling.linear import use_onednn
-from aeae.modeling.readers.encoding import Encoded
+from aeae.modeling.cpu_layers import dropout, use_onednn
+from aeae.modeling.encoding import Encoded
 from tests import tiny
 from tests.files import NLI
 

@@ -122,7 +122,7 @@ def test_a_batch_too_long_for_a_strip_is_padded_among_the_replays(monkeypatch):
     replays.install(monkeypatch)
     with started_trainer(settings(ON_CPU)) as trainer:
         lengths = sorted(batch.tokens for [batch] in trainer.groups_of_round(0))
-    monkeypatch.setattr("aeae.modeling.readers.encoding.LONGEST_STRIP", lengths[25])
+    monkeypatch.setattr("aeae.modeling.encoding.LONGEST_STRIP", lengths[25])
     short = {"data_loader.examples_per_round": 64}
     captured, plain = (trained_by(way, short)[:2] for way in ("captured", "strips"))
     torch.testing.assert_close(captured, plain, atol=1e-6, rtol=0)

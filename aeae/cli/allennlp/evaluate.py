@@ -21,9 +21,12 @@ from aeae.corpora import locate
 from aeae.data.entries import parse_mix
 from aeae.formats import InputError
 from aeae.formats.seen import SeenCount
-from aeae.modeling.archives.checks import seen_by_archived
-from aeae.modeling.archives.loading import add_tokens_to_vocabulary, load_unpacked
-from aeae.modeling.archives.unpacking import archive_path, unpacked
+from aeae.modeling.archives import (
+    add_tokens_to_vocabulary,
+    archive_path,
+    load_checked,
+    seen_by_archived,
+)
 from aeae.modeling.devices import choose_device
 from aeae.modeling.pair_classifier import PairClassifier, vocabulary_labels
 from aeae.modeling.readers import VotesReader
@@ -72,8 +75,9 @@ def run(args: Namespace) -> None:
 
 def _load(args: Namespace) -> Archive:
     args.cuda_device = choose_device(args.cuda_device)
-    with unpacked(args.archive_file) as folder:
-        archive = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
+    archive, _ = load_checked(
+        args.archive_file, args.cuda_device, args.overrides, args.weights_file
+    )
     add_tokens_to_vocabulary(archive)
     reader = archive.validation_dataset_reader
     if isinstance(reader, VotesReader):

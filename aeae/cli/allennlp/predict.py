@@ -9,16 +9,18 @@ from typing import Any
 from allennlp.commands import Subcommand
 from allennlp.commands import predict as stock
 from allennlp.common import logging as allennlp_logging
+from allennlp.models.archival import Archive
 from allennlp.predictors import Predictor
 
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import columns, comma_separated, where
 from aeae.formats import InputError
-from aeae.formats.files import read_json
 from aeae.inference.files import predict_to_file, read_inputs
-from aeae.modeling.archives.loading import add_tokens_to_vocabulary, load_unpacked
-from aeae.modeling.archives.names import CONFIG
-from aeae.modeling.archives.unpacking import archive_path, read_record, unpacked
+from aeae.modeling.archives import (
+    add_tokens_to_vocabulary,
+    archive_path,
+    load_checked,
+)
 from aeae.modeling.devices import choose_device, reuse_freed_memory
 from aeae.predictors.loading import from_archive
 from aeae.predictors.nli import BATCH_SIZE
@@ -45,27 +47,25 @@ def run(args: Namespace) -> None:
         args.archive_file = archive_path(args.archive_file)  # an address is fetched once
         model = [args.archive_file, *filter(None, [args.weights_file])]
         check_output(output, [*model, *comma_separated(args.input_file)])
-    args.cuda_device = choose_device(args.cuda_device)
-    with unpacked(args.archive_file) as folder:
-        reader = read_json(folder / CONFIG).get("dataset_reader", {}).get("type")
-        if reader not in ("nli", "votes") or args.predictor not in (None, "nli"):
-            _run_stock(args, folder, output)
-            return
-        inputs = read_inputs(comma_separated(args.input_file), output, args.columns, args.where)
-        loaded = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
-        predictor = from_archive(loaded, read_record(folder), args.dataset_reader_choice)
+    device = choose_device(args.cuda_device)
+    archive, record = load_checked(args.archive_file, device, args.overrides, args.weights_file)
+    reader = archive.config.as_dict(quiet=True).get("dataset_reader", {}).get("type")
+    if reader not in ("nli", "votes") or args.predictor not in (None, "nli"):
+        _run_stock(args, archive, output)
+        return
+    inputs = read_inputs(comma_separated(args.input_file), output, args.columns, args.where)
+    predictor = from_archive(archive, record, args.dataset_reader_choice)
     reuse_freed_memory()
     predict_to_file(partial(predictor.predict_examples, batch_size=args.batch_size), inputs, output)
 
 
-def _run_stock(args: Namespace, folder: Path, output: Path | None) -> None:
+def _run_stock(args: Namespace, archive: Archive, output: Path | None) -> None:
     """For another reader or predictor: AllenNLP's command, with our loading and writing."""
     if args.where:
         raise InputError(
             "--where needs one of our readers, and our predictor. Filter the file first."
         )
     allennlp_logging.FILE_FRIENDLY_LOGGING = args.file_friendly_logging
-    archive = load_unpacked(folder, args.cuda_device, args.overrides, args.weights_file)
     add_tokens_to_vocabulary(archive)
     extra = json.loads(args.predictor_args.strip() or "{}")
     predictor = Predictor.from_archive(

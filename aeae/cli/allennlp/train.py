@@ -10,8 +10,8 @@ from allennlp.commands import train as stock
 from aeae.cli.allennlp.flags import amend
 from aeae.cli.flags import allow_seen
 from aeae.formats.files import read_json
-from aeae.modeling.archives.names import ARCHIVE, METRICS
-from aeae.modeling.archives.unpacking import read_record
+from aeae.modeling.archives import read_record
+from aeae.system.archives import ARCHIVE, METRICS
 from aeae.system.errors import counted
 from aeae.training.config import is_ours, read_config
 from aeae.training.other_trainers import train_with_allennlp

@@ -15,9 +15,9 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 from aeae.formats import InputError
 from aeae.inference.prompting.options import spellings
 from aeae.inference.prompting.questions import Chat, Decoding, Keep, Question, Reply
+from aeae.modeling.cpu_layers import use_onednn
 from aeae.modeling.devices import attention_without_cudnn, choose_device, onednn_is_faster
 from aeae.modeling.encoders import contents, hub_revision, load_config, loading, short_name
-from aeae.modeling.linear import use_onednn
 from aeae.predictors.language import batches
 from aeae.predictors.language.chat_tokens import ChatTokenizer
 from aeae.predictors.language.generation import generated, probabilities

@@ -1,4 +1,4 @@
-"""The reader for any task with votes."""
+"""The registered dataset readers."""
 
 import logging
 from collections.abc import Iterator
@@ -7,15 +7,16 @@ from typing import Any, Optional
 import numpy as np
 import torch
 from allennlp.data import DatasetReader, Instance
-from allennlp.data.fields import LabelField, MetadataField
+from allennlp.data.fields import Field, LabelField, MetadataField
+from torch.nn.functional import pad
 
 from aeae.data.entries import Draw, parse_mix
 from aeae.data.mix import Mix, read_mix
 from aeae.formats import Examples, InputError
 from aeae.formats.labels import NO_LABEL
+from aeae.formats.seen import SeenItems
 from aeae.modeling.encoders import archived_encoder, seen_by
-from aeae.modeling.readers.encoding import Encoded, PairTokenizer
-from aeae.modeling.readers.pair_field import PairField
+from aeae.modeling.encoding import Encoded, PairTokenizer
 from aeae.system.errors import listed
 from aeae.system.warnings import warn
 
@@ -66,8 +67,10 @@ class VotesReader(DatasetReader):
         }
         self.draw = Draw.of(keys, "In the dataset reader")
         super().__init__(max_instances=max_instances, serialization_dir=serialization_dir)
-        self.tokenizer = PairTokenizer(archived_encoder(serialization_dir) or encoder, max_length)
-        self.seen = seen_by(self.tokenizer.config)  # by the encoder, if it was trained here
+        archived = archived_encoder(serialization_dir)
+        self.tokenizer = PairTokenizer(archived or encoder, max_length)
+        # By the encoder, if it was trained here. An archive's record goes to its model.
+        self.seen = SeenItems() if archived else seen_by(self.tokenizer.config)
 
     def read_mix(self, data_path: object) -> Mix:
         """The mix as plain text: what our own loader takes in place of instances."""
@@ -97,6 +100,16 @@ class VotesReader(DatasetReader):
     ) -> Instance:
         texts = (premise,) if hypothesis is None else (premise, hypothesis)
         return _instance(self.tokenizer.encode([texts]), 0, label)
+
+
+@DatasetReader.register("nli")
+class NliReader(VotesReader):
+    """Takes only pairs with NLI's three labels, which are the targets unless it is told otherwise.
+
+    Its parameters are those of `VotesReader`.
+    """
+
+    kind = "nli"
 
 
 def _instance(encoded: Encoded, row: int, label: Optional[str]) -> Instance:
@@ -134,3 +147,31 @@ def _tell_of(account: dict[str, Any]) -> None:
         )
     if left_out := account.get("left_out"):
         logger.info(f"{name}: left out {left_out:,} rows that other data has.")
+
+
+class PairField(Field):
+    """For AllenNLP's own loaders: the tensors of a `TextField` with a transformer's indexer."""
+
+    def __init__(self, tensors: dict[str, torch.Tensor], pad_id: int) -> None:
+        self.tensors = tensors
+        self.pad_id = pad_id
+
+    def __len__(self) -> int:
+        return len(self.tensors["mask"])
+
+    def get_padding_lengths(self) -> dict[str, int]:
+        return {"tokens": len(self)}
+
+    def as_tensor(self, padding_lengths: dict[str, int]) -> dict[str, torch.Tensor]:
+        room = (0, padding_lengths["tokens"] - len(self))
+        return {
+            name: pad(tensor, room, value=self.pad_id if name == "token_ids" else 0)
+            for name, tensor in self.tensors.items()
+        }
+
+    def batch_tensors(self, tensor_list: list[dict[str, torch.Tensor]]) -> dict[str, Any]:
+        stacked = {name: torch.stack([row[name] for row in tensor_list]) for name in self.tensors}
+        return {"tokens": stacked}
+
+    def human_readable_repr(self) -> list[int]:
+        return self.tensors["token_ids"].tolist()

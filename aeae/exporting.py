@@ -1,0 +1,117 @@
+"""A model as a folder that plain transformers loads, with any calibrator folded into its head."""
+
+import tempfile
+from os import PathLike, fspath
+from pathlib import Path
+
+from aeae.predictors.loading import load_predictor  # first, since it imports torch the quickest way
+
+# isort: split
+import numpy as np
+import torch
+from transformers import PreTrainedModel
+
+from aeae.analysis import Calibrator
+from aeae.formats import InputError
+from aeae.formats.labels import LabelOrder
+from aeae.formats.seen import Use
+from aeae.modeling.encoders import CALIBRATORS_KEY, SEEN_FILE, TRAINING_KEY, calibrators_in
+from aeae.modeling.pair_classifier import PairClassifier
+from aeae.system.errors import listed
+from aeae.system.folders import MODEL, check_kind
+
+
+def export(
+    model: str | PathLike[str],
+    folder: str | PathLike[str],
+    *,
+    labels: LabelOrder = None,
+    calibrator: str | PathLike[str] | Calibrator | None = None,
+) -> Path:
+    """Write a classifier to `folder`, which must be new or empty, and appears only once complete.
+
+    What it was trained on is kept in its config, and the items that it has seen beside that.
+    """
+    folder = Path(folder)
+    check_kind(folder, MODEL)
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} exists and is not empty. Name a new folder.")
+    if isinstance(calibrator, str | PathLike):
+        calibrator = Calibrator.load(Path(calibrator))
+    if calibrator:
+        _check_foldable(calibrator)  # before the model, which is slow to load
+    predictor = load_predictor(model, labels, cuda_device=-1)
+    if not isinstance(predictor.model, PairClassifier):
+        raise InputError(
+            "This model's head is one that transformers does not have, so it cannot be exported. "
+            "Models from classical.jsonnet, adversarial.jsonnet and all.jsonnet can."
+        )
+    transformer, seen = predictor.model.transformer, predictor.seen
+    if calibrator:
+        calibrator.check_belongs_to(predictor.meta, fspath(model))
+        _fold(calibrator, transformer)
+        seen = seen.adding(Use.CALIBRATION, calibrator.own_items.texts)
+    if training_data := predictor.meta.get("training_data"):
+        setattr(transformer.config, TRAINING_KEY, training_data)
+    tokenizer = predictor.tokenizer.tokenizer
+    tokenizer.model_max_length = predictor.tokenizer.max_length
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
+        staged = Path(scratch) / "model"
+        transformer.save_pretrained(staged)
+        tokenizer.save_pretrained(staged)
+        if seen.hashes:
+            seen.save(staged / SEEN_FILE)
+        staged.replace(folder)
+    return folder
+
+
+def _check_foldable(calibrator: Calibrator) -> None:
+    """`log q` is the logits less their log-sum-exp, which no linear layer can compute.
+
+    That term moves every label alike, and so drops out, only if the weights' rows have one sum.
+    """
+    if calibrator.step["method"] == "stack":
+        raise InputError(
+            "A stack combines several models, so it fits in no one head. To get it into one "
+            "model, train that with the stack's predictions as its teacher."
+        )
+    if np.ptp(calibrator.weights.sum(axis=1)) > 1e-9:
+        raise InputError(
+            "This Dirichlet calibrator is not linear in the model's logits, so no head can give "
+            "its probabilities. Fit it again with --method matrix, which is the same but linear."
+        )
+
+
+def _fold(calibrator: Calibrator, model: PreTrainedModel) -> None:
+    """In place. Labels are matched by name."""
+    labels = [label for _, label in sorted((model.config.id2label or {}).items())]
+    if set(labels) != set(calibrator.labels):
+        raise InputError(
+            f"The labels differ: the model has {listed(labels)}, and the calibrator has "
+            f"{listed(calibrator.labels)}."
+        )
+    order = [calibrator.labels.index(label) for label in labels]
+    weights = torch.from_numpy(calibrator.weights[np.ix_(order, order)]).double()
+    bias = torch.from_numpy(calibrator.bias[order]).double()
+    last = _last_layer(model)
+    if last.bias is None and bias.any():
+        raise InputError("This model's last layer has no bias, so it takes only a temperature.")
+    with torch.no_grad():
+        last.weight.copy_(weights @ last.weight.double())
+        if last.bias is not None:
+            last.bias.copy_(weights @ last.bias.double() + bias)
+    setattr(model.config, CALIBRATORS_KEY, [*calibrators_in(model.config), calibrator.step])
+
+
+def _last_layer(model: PreTrainedModel) -> torch.nn.Linear:
+    body = set(model.base_model.modules())
+    layers = [
+        layer
+        for layer in model.modules()
+        if isinstance(layer, torch.nn.Linear) and layer.out_features == model.config.num_labels
+        if layer not in body
+    ]
+    if len(layers) != 1:
+        raise InputError("This model's head does not end in one linear layer to fold it into.")
+    return layers[0]

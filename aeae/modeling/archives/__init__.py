@@ -1,1 +1,0 @@
-"""Writing, loading and exporting a trained model."""
