@@ -39,7 +39,7 @@ def _handling(numbers: list[signal.Signals], handle: Callable[[int], None]) -> I
     """Only the main thread can handle signals, so in others this does nothing."""
     if threading.current_thread() is not threading.main_thread():
         numbers = []
-    previous = {one: signal.signal(one, lambda number, _: handle(number)) for one in numbers}
+    previous = {number: signal.signal(number, lambda got, _: handle(got)) for number in numbers}
     try:
         yield
     finally:
@@ -53,9 +53,8 @@ def without_tracebacks(
 ) -> Iterator[None]:
     """A fault of the user's is one message and exit status 2."""
     users_faults: tuple[type[Exception], ...] = (InputError, OSError, *faults)
-    fatal = [  # nohup has SIGHUP ignored, and so it stays
-        one for one in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) == signal.SIG_DFL
-    ]
+    endings = (signal.SIGTERM, signal.SIGHUP)  # nohup has SIGHUP ignored, and so it stays
+    fatal = [number for number in endings if signal.getsignal(number) == signal.SIG_DFL]
     try:
         with _handling(fatal, _unwind):
             yield

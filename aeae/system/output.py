@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -64,7 +65,8 @@ def _followed(path: Path) -> Path:
 @contextmanager
 def _partial_for(path: Path) -> Iterator[Path]:
     """A name beside `path`, under which nothing is left after the block."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    # Not the process's id, which threads share, and so may processes on two machines.
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
