@@ -1,17 +1,13 @@
 """Download corpora, verify them, and list their sizes beside the official ones."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from aeae.corpora import CORPORA, data_folder, find, locate, read_corpus
 from aeae.corpora.added import ADDED
 from aeae.corpora.catalog import PAPERS_CORPORA
-from aeae.corpora.folder import known_corpora
-from aeae.formats import InputError
 from aeae.formats.labels import NO_LABEL
 from aeae.formats.reader import Purpose
-from aeae.system.errors import listed
+from aeae.system.errors import InputError, listed
 
 _LINE = "{:<19} {:>9} {:>9} {:>9}  {}"
 
@@ -28,20 +24,25 @@ def declare(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     known = [*CORPORA, *ADDED]
     if unknown := [corpus for corpus in args.corpora if corpus not in known]:
-        raise InputError(f"Unknown corpus {listed(unknown)}. Known: {known_corpora()}.")
+        raise InputError(f"Unknown corpus {listed(unknown)}. Known: {', '.join(known)}.")
     print(data_folder())
     print(_LINE.format("corpus", "rows", "official", "no label", "status"))
-    faults: list[str] = []
+    faults = []  # one corpus's fault does not hold up the others
     for corpus in args.corpora or known:
-        if corpus in ADDED:
-            for split in ADDED[corpus].splits:
-                _print_line(f"{corpus}/{split}", "-", faults)
-            continue
-        if corpus in PAPERS_CORPORA or args.corpora:
-            with _noting(faults):
+        if corpus in CORPORA and (corpus in PAPERS_CORPORA or args.corpora):
+            try:
                 _fetch(corpus)
-        for split, official in CORPORA[corpus].items():
-            _print_line(f"{corpus}/{split}", f"{official.rows:,}" if official.rows else "-", faults)
+            except InputError as error:
+                faults.append(str(error))
+        for split in CORPORA.get(corpus) or ADDED[corpus].splits:
+            try:
+                rows, unlabelled, status = _counted(corpus, split)
+            except InputError as error:
+                rows, unlabelled, status = "-", "-", "unreadable"
+                faults.append(str(error))
+            size = corpus in CORPORA and CORPORA[corpus][split].rows
+            official = f"{size:,}" if size else "-"
+            print(_LINE.format(f"{corpus}/{split}", rows, official, unlabelled, status))
     if faults:
         raise InputError("\n".join(faults))
 
@@ -57,28 +58,14 @@ def _fetch(corpus: str) -> None:
         locate(corpus, next(iter(splits)))
 
 
-@contextmanager
-def _noting(faults: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        faults.append(str(error))
-
-
-def _print_line(source: str, official_rows: str, faults: list[str]) -> None:
-    rows, unlabelled, status = "-", "-", "unreadable"
-    with _noting(faults):
-        rows, unlabelled, status = _counted(source)
-    print(_LINE.format(source, rows, official_rows, unlabelled, status))
-
-
-def _counted(source: str) -> tuple[str, str, str]:
-    corpus, _, split = source.partition("/")
-    if corpus in CORPORA and not find(data_folder() / corpus, split):
-        return "-", "-", "absent"
+def _counted(corpus: str, split: str) -> tuple[str, str, str]:
+    """The rows, those with no label, and the status."""
+    source = f"{corpus}/{split}"
     if corpus in ADDED:  # it may be for training, predicting or scoring, so it is only fetched
         locate(source)
         return "-", "-", ADDED[corpus].status(split)
+    if not find(data_folder() / corpus, split):
+        return "-", "-", "absent"
     if corpus.startswith("chaos") or corpus not in PAPERS_CORPORA:
         _, data = read_corpus(source, Purpose.SCORE)
         return f"{data.rows:,}", "0", data.status

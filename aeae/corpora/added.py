@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from aeae.corpora.catalog import CORPORA
-from aeae.corpora.download import address, install
-from aeae.corpora.splits import Download
+from aeae.corpora.catalog import CORPORA, Download
+from aeae.corpora.download import install
 from aeae.formats import InputError
 from aeae.formats.fields import Columns
 from aeae.formats.labels import LabelOrder, label_order
@@ -78,13 +77,7 @@ class AddedCorpus:
             and (other.url, other.sha256) == (source.url, source.sha256)
         }
         folder = self._target(source, data_folder).parent
-        try:
-            install(download, targets, folder)
-        except InputError as error:
-            raise InputError(
-                f"{self.name} is missing, and {error}. "
-                f"Get {address(download)} and put it at {folder / download.name}"
-            ) from None
+        install(self.name, download, targets, folder, by_hand=str(folder / download.name))
 
 
 ADDED: dict[str, AddedCorpus] = {}

@@ -1,7 +1,37 @@
-"""Addresses, checksums and official sizes."""
+"""The known corpora: their addresses, checksums and official sizes. docs/data.md credits them."""
 
-from aeae.corpora.other_tasks import OTHER_TASKS
-from aeae.corpora.splits import Download, Split
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Download:
+    """A zip archive or a single file. `sha256` is None where none is published.
+
+    With no `url` it is never fetched, and `origin` tells the user where to get it.
+    """
+
+    name: str
+    url: str | None
+    sha256: str | None
+    origin: str = ""
+
+
+@dataclass(frozen=True)
+class Split:
+    """`member` is its path in the archive, or None where the download is the file itself.
+
+    `rows` includes those with no label. `sha256` is the official file's, where we know it.
+    `columns` and `map` say how to read a file that does not explain itself.
+    """
+
+    download: Download
+    member: str | None
+    rows: int | None
+    sha256: str | None = None
+    title: str | None = None
+    columns: str | None = None
+    map: str | None = None
+
 
 _SNLI = Download(
     "snli_1.0.zip",
@@ -36,9 +66,9 @@ def _anli(round_: int, train: int, held_out: int, dev: str, test: str) -> dict[s
     }
 
 
-def _chaos(name: str, rows: int, sha256: str) -> dict[str, Split]:
+def _chaos(title: str, name: str, rows: int, sha256: str) -> dict[str, Split]:
     file = f"chaosNLI_{name}.jsonl"
-    return {"dev": Split(Download(file, f"{_CHAOS}/{file}", sha256), None, rows, sha256)}
+    return {"dev": Split(Download(file, f"{_CHAOS}/{file}", sha256), None, rows, sha256, title)}
 
 
 PAPERS_CORPORA: dict[str, dict[str, Split]] = {
@@ -49,6 +79,7 @@ PAPERS_CORPORA: dict[str, dict[str, Split]] = {
             "snli_1.0/snli_1.0_dev.jsonl",
             10_000,
             "9c03faff70182ef086ebfeed2cffbabb5fcc6a84a8b3314decbbb5b01f07f4bf",
+            "SNLI dev",
         ),
         "test": Split(
             _SNLI,
@@ -84,14 +115,147 @@ PAPERS_CORPORA: dict[str, dict[str, Split]] = {
         test="fe456c2935f71d7ffe49bd8d95c2b2355f7383f72423c3018fa40479992f0004",
     ),
     "chaos-snli": _chaos(
-        "snli", 1_514, "99f9015ddda7d85f66a087452bc30d53974314fe27e7d589e2f41ad44bd509c1"
+        "Chaos-SNLI",
+        "snli",
+        1_514,
+        "99f9015ddda7d85f66a087452bc30d53974314fe27e7d589e2f41ad44bd509c1",
     ),
     "chaos-mnli": _chaos(
-        "mnli_m", 1_599, "8eb49b589488e7b1a9ec95fb8a864bd50f0509b4f808eed0aed3f8167617664d"
+        "Chaos-MNLI",
+        "mnli_m",
+        1_599,
+        "8eb49b589488e7b1a9ec95fb8a864bd50f0509b4f808eed0aed3f8167617664d",
     ),
     "chaos-alpha": _chaos(
-        "alphanli", 1_532, "f55817ecc11a02ba3030cd7d2c567d23843456809020723abad53f4fde024c9e"
+        "Chaos-αNLI",
+        "alphanli",
+        1_532,
+        "f55817ecc11a02ba3030cd7d2c567d23843456809020723abad53f4fde024c9e",
     ),
+}
+
+# Corpora beyond the paper's, with a few votes an item.
+
+_Facts = tuple[int | None, str | None]
+"""An official file's rows and checksum."""
+
+_UNKNOWN = (None, None)
+_SPLITS = ("train", "dev", "test")
+_NOPE = (
+    "https://raw.githubusercontent.com/nyu-mll/nope/"
+    "e796528047fdc09a1d1e562b44addc893b10f50a/annotated_corpus/nli_corpus.main.jsonl"
+)
+_LEWIDI = (
+    "https://raw.githubusercontent.com/Le-Wi-Di/le-wi-di.github.io/"
+    "45d7b06e4c36b59472d6bdf9281f7f1e395eb0e0"
+)
+_LEWIDI_FOLDERS = {2023: "LeWiDi_2-2023/{}_dataset", 2025: "LeWiDi_3-2025/{}"}
+
+
+def _published(title: str, url: str, facts: _Facts) -> Split:
+    """Only a file whose checksum is known is fetched."""
+    rows, sha256 = facts
+    download = Download(url.rpartition("/")[2], url if sha256 else None, sha256, url)
+    return Split(download, None, rows, sha256, title)
+
+
+def _lewidi(year: int, name: str, map: str | None = None, **known: _Facts) -> dict[str, Split]:
+    splits = {}
+    for split in _SPLITS:
+        url = f"{_LEWIDI}/{_LEWIDI_FOLDERS[year].format(name)}/{name}_{split}.json"
+        splits[split] = replace(
+            _published(f"{name} {split}", url, known.get(split, _UNKNOWN)), map=map
+        )
+    return splits
+
+
+def _dynasent(title: str, file: str, facts: _Facts) -> Split:
+    rows, sha256 = facts
+    download = Download(f"{file}.jsonl", None, sha256, "its authors' release, DynaSent v1.1")
+    return Split(download, None, rows, sha256, f"DynaSent {title}", columns="id=text_id")
+
+
+def _dynasent_round(number: int, source: str, **known: _Facts) -> dict[str, Split]:
+    return {
+        split: _dynasent(
+            f"round {number} {split}",
+            f"dynasent-v1.1-round0{number}-{source}-{split}",
+            known.get(split, _UNKNOWN),
+        )
+        for split in _SPLITS
+    }
+
+
+OTHER_TASKS: dict[str, dict[str, Split]] = {
+    "nope": {
+        "dev": replace(
+            _published(
+                "NOPE",
+                _NOPE,
+                (2_386, "0846f3cd1886970259a9143d1c6a51daaa4042594ad4c5ff7b65b0fe0d4cf5ea"),
+            ),
+            columns="answers=metadata.nli_labels",
+        )
+    },
+    "hs-brexit": _lewidi(
+        2023,
+        "HS-Brexit",
+        train=(784, "d204d83c7b1a73f037b3aff36aac61357c08a96f96292a37ac7655eb562d81fb"),
+        dev=(168, "77c17f95985cbb6db47ffcda637e717a9074f2660e15b5c0c1f9006f50da60a7"),
+        test=(168, "24e5e1615818ff6e3b96e50245cfe10636ef8ec0ea51f2c2a60acb68858fd195"),
+    ),
+    "md-agreement": _lewidi(
+        2023,
+        "MD-Agreement",
+        train=(6_592, "0b100595f7d10fd9b4624c647af2888597472b2dea90643dc788278714f57a6d"),
+        dev=(1_104, "b42b6b54015589504de259241e14c17ff605baab4eb146effcb17a95fbfd69f5"),
+        test=(3_057, "a30f185ece8bc99a45ce50e0311593ee1a6882a816c93f6915cabd368f3fad53"),
+    ),
+    # People answered from -3 to 1, and the task counts an answer below 0 as abuse.
+    "convabuse": _lewidi(
+        2023,
+        "ConvAbuse",
+        map="-3=1,-2=1,-1=1,1=0",
+        train=(2_398, "f68d9c1e234afaf7e582103daac4e0f362da6418be3ff38e6cce76cfa3b674fc"),
+        dev=(812, "d95f9e740b07076e070ed47a8e010894d7cdbacb3246c89a000c26a17c61a04e"),
+        test=(840, "4a88c6cf2530eb3610bd1e9e7291916ad7fdaedc01dca4e68bcc3e846310afd9"),
+    ),
+    "armis": _lewidi(2023, "ArMIS"),
+    "csc": _lewidi(
+        2025,
+        "CSC",
+        dev=(704, "e20b142573639c50640b2ab720d79d348005b174e36bc8332fbadbfd53160be5"),
+    ),
+    "mp": _lewidi(
+        2025,
+        "MP",
+        dev=(3_005, "284bd1d9119b46878b9eb18db369e90db53d1e9cf7ce0c519157bac53bd24e29"),
+    ),
+    "paraphrase": _lewidi(
+        2025,
+        "Paraphrase",
+        train=(400, "2ec98bad361732dbb568e4acea339edbbd747299fbd716e99812e4f14042bc53"),
+        dev=(50, "821f8b142d63c9ccc38cb801fa6ca4cdcfe5049c8bfb151c7d7d3dd025db8e03"),
+        test=(50, "5c2396b91ae84edcf64b1b529b8ade83b1fa3a78b4b930cbcf613b917875ae1d"),
+    ),
+    "varierr-nli": _lewidi(
+        2025,
+        "VariErrNLI",
+        dev=(50, "6d1b5ca80ee4eb79c608de828b386f524cacddc608d0396464c71d728b369efd"),
+    ),
+    "dynasent-r1": _dynasent_round(1, "yelp"),
+    "dynasent-r2": _dynasent_round(
+        2,
+        "dynabench",
+        dev=(720, "f9cb7eaa370f866fa553699f76dba3688d8c030f813e1193945e237ff0d019ca"),
+    ),
+    "dynasent-sst": {
+        "dev": _dynasent(
+            "SST dev",
+            "sst-dev-validated",
+            (1_101, "dc2939330afe89dd23f9ed4153c5ee02142ba27894a8aa9754af9bf8432a96d3"),
+        )
+    },
 }
 
 CORPORA = PAPERS_CORPORA | OTHER_TASKS

@@ -1,6 +1,5 @@
-"""Fetching a download, checking it, and taking the splits out of it."""
+"""Fetching a corpus's download, checking it, and taking the splits out of it."""
 
-import hashlib
 import os
 import shutil
 import zipfile
@@ -8,12 +7,15 @@ import zlib
 from contextlib import nullcontext
 from pathlib import Path
 
-from aeae.corpora.addresses import downloaded
-from aeae.corpora.splits import Download
+from aeae.corpora.addresses import downloaded, without_credentials
+from aeae.corpora.catalog import Download
 from aeae.formats.files import checksum
 from aeae.system.errors import InputError
 from aeae.system.output import replacing
 from aeae.system.warnings import warn
+
+Targets = dict[Path, str | None]
+"""Where each member of a zip archive goes. None stands for the download itself."""
 
 
 def receipt(path: Path) -> Path:
@@ -21,46 +23,45 @@ def receipt(path: Path) -> Path:
     return path.with_name(f".{path.name}.official")
 
 
-def address(download: Download) -> str:
-    if download.url is None:
-        return download.origin
-    mirror = os.environ.get("AEAE_MIRROR")
-    return f"{mirror.rstrip('/')}/{download.name}" if mirror else download.url
-
-
 def is_offline() -> bool:
     return os.environ.get("AEAE_OFFLINE", "") not in ("", "0")
 
 
-def check_online() -> None:
-    if is_offline():
-        raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
+def install(corpus: str, download: Download, targets: Targets, folder: Path, by_hand: str) -> None:
+    """Write the targets, from `folder`'s copy of the download or from the network.
 
-
-def install(download: Download, targets: dict[Path, str | None], folder: Path) -> None:
-    """Write each member to its target, from `folder`'s copy of the download or from the network.
-
-    The error says only what went wrong: the caller knows what the user should do about it.
+    If that fails, the user is told to put the download at `by_hand`.
     """
+    url, mirror = download.url, os.environ.get("AEAE_MIRROR")
+    if url and mirror:
+        url = f"{mirror.rstrip('/')}/{download.name}"
     try:
         if (folder / download.name).is_file():
-            _unpack(download, folder / download.name, targets)
-            return
-        if download.url is None:
+            return _unpack(download, folder / download.name, targets)
+        if url is None:
             lack = "address" if download.sha256 else "checksum"
             raise InputError(f"aeae has no {lack} for it, so it is not downloaded")
-        check_online()
-        with downloaded(address(download), folder, download.name) as copy:
-            _unpack(download, copy, targets)
+        if is_offline():
+            raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
+        with downloaded(url, folder, download.name) as copy:
+            return _unpack(download, copy, targets)
     except OSError as error:
-        raise InputError(f"{folder} cannot be written to ({error.strerror})") from None
+        cause = f"{folder} cannot be written to ({error.strerror})"
+    except InputError as error:
+        cause = str(error)
+    raise InputError(
+        f"{corpus} is missing, and {cause}. Get {download.name} from "
+        f"{without_credentials(url or download.origin)} and put it at {by_hand}"
+    )
 
 
-def _unpack(download: Download, path: Path, targets: dict[Path, str | None]) -> None:
+def _unpack(download: Download, path: Path, targets: Targets) -> None:
+    from pooch import file_hash
+
     with path.open("rb") as file:
         if file.peek(64).lstrip().startswith(b"<"):
             raise InputError(f"{download.name} came as an HTML page, so the link is probably dead")
-        found = hashlib.file_digest(file, "sha256").hexdigest()
+    found = file_hash(str(path))  # of the bytes as they came, even if they are gzipped
     if download.sha256 is None:
         warn(f"{download.name} has no published checksum. This copy's is {found}.")
     elif found != download.sha256:

@@ -7,17 +7,13 @@ from platformdirs import user_cache_path
 
 from aeae.corpora.added import ADDED, added_split
 from aeae.corpora.catalog import CORPORA, PAPERS_CORPORA
-from aeae.corpora.download import address, install
+from aeae.corpora.download import install
 from aeae.formats.files import SUFFIXES
 from aeae.system.errors import InputError, listed
 
 
 def data_folder() -> Path:
     return Path(os.environ.get("AEAE_DATA") or user_cache_path("aeae") / "data").expanduser()
-
-
-def known_corpora() -> str:
-    return ", ".join([*CORPORA, *ADDED])
 
 
 def find(corpus: Path, split: str) -> Path | None:
@@ -51,7 +47,7 @@ def locate(source: str | Path, split: str = "dev") -> Path:
     if path.is_dir():
         raise InputError(f"{source} is a folder, and has no file for the split {split}.")
     raise InputError(
-        f"{source}: no such file, and no such corpus. Known: {known_corpora()}. "
+        f"{source}: no such file, and no such corpus. Known: {', '.join([*CORPORA, *ADDED])}. "
         "For a corpus that your own module registers, add --include-package MODULE."
     )
 
@@ -68,13 +64,8 @@ def _download(corpus: str, split: str) -> Path:
         if entry.download == wanted.download and not find(folder / name, part)
     }
     target = folder / corpus / f"{split}{suffix}"
-    try:
-        install(wanted.download, missing, folder)
-    except InputError as error:
-        name = wanted.download.name
-        by_hand = f"{folder / name}, or its {wanted.member} at " if wanted.member else ""
-        raise InputError(
-            f"{corpus}/{split} is missing, and {error}. "
-            f"Get {name} from {address(wanted.download)} and put it at {by_hand}{target}"
-        ) from None
+    by_hand = str(target)
+    if wanted.member:
+        by_hand = f"{folder / wanted.download.name}, or its {wanted.member} at {target}"
+    install(f"{corpus}/{split}", wanted.download, missing, folder, by_hand)
     return target

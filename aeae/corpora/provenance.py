@@ -14,13 +14,6 @@ OFFICIAL = "official release"
 NOT_THE_RELEASE = "not the official release"
 SYNTHETIC = "synthetic and model-labelled"
 
-_TITLES = {
-    "chaos-snli/dev": "Chaos-SNLI",
-    "chaos-mnli/dev": "Chaos-MNLI",
-    "chaos-alpha/dev": "Chaos-αNLI",
-    "snli/dev": "SNLI dev",
-}
-
 
 @dataclass(frozen=True)
 class DataFile:
@@ -56,7 +49,7 @@ class DataFile:
         if split and corpus in ADDED:
             return ADDED[corpus].title_of(split)
         official = CORPORA.get(corpus, {}).get(split)
-        return (official and official.title) or _TITLES.get(self.name, self.name)
+        return (official and official.title) or self.name
 
 
 def is_made_from(meta: dict[str, Any], data: DataFile | None) -> bool | None:
@@ -72,7 +65,7 @@ def is_made_from(meta: dict[str, Any], data: DataFile | None) -> bool | None:
 
 def part_of(status: str) -> str | None:
     """The conditions that a file's rows were chosen by."""
-    return next((one for one in status.split("; ") if one.startswith(ONLY_WHERE)), None)
+    return next((part for part in status.split("; ") if part.startswith(ONLY_WHERE)), None)
 
 
 def official_name(sha256: str) -> str | None:

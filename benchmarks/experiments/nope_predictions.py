@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aeae.corpora import data_folder
 from aeae.corpora.addresses import downloaded
-from aeae.corpora.download import check_online
+from aeae.corpora.download import is_offline
 from aeae.formats import InputError
 from aeae.formats.files import checksum
 from aeae.system.output import replacing
@@ -61,7 +61,8 @@ def _in(folder: Path) -> dict[str, Path]:
 
 def _fetch(folder: Path) -> None:
     try:
-        check_online()
+        if is_offline():
+            raise InputError("AEAE_OFFLINE is set")
         with downloaded(ARCHIVE, folder, "nope.zip") as copy, zipfile.ZipFile(copy) as archive:
             for name in archive.namelist():
                 content = archive.read(name) if name.endswith("/nope_main.jsonl") else b""

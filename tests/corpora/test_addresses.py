@@ -1,16 +1,18 @@
 """Corpora, inputs and archives from a server on loopback whose connections break."""
 
+import base64
 import gzip
 import hashlib
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
-from aeae.corpora import CORPORA, CorpusFile, addresses, register_corpus
+from aeae.corpora import CORPORA, CorpusFile, addresses, locate, register_corpus
 from aeae.corpora.added import ADDED
 from tests.commands import aeae, allennlp
 from tests.files import rows
@@ -30,6 +32,9 @@ class Handler(BaseHTTPRequestHandler):
         site = self.server
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if site.ranges else 0
         site.starts.append(start)
+        site.logins.append(self.headers.get("Authorization"))
+        if site.meeting:
+            site.meeting.wait(30)
         fault = site.faults.pop(0) if site.faults else None
         if isinstance(fault, int):
             return self.send_error(fault)
@@ -55,6 +60,7 @@ def site(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.url = f"http://127.0.0.1:{server.server_port}/pairs.jsonl"
     server.content, server.faults, server.starts = pairs("a"), [], []
+    server.logins, server.meeting = [], None
     server.ranges, server.gzipped, server.version = True, False, "ETag"
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     monkeypatch.setattr(addresses, "PAUSES", (0, 0))
@@ -99,6 +105,32 @@ def test_the_next_command_goes_on_unless_the_file_has_changed(then, starts, site
     aeae("data", "own").ok()
     assert site.starts == starts
     assert stored() == pairs(then)
+
+
+def test_two_downloads_at_once_never_both_add_to_what_was_left(site):
+    site.faults = ["cut", 503, 503]
+    aeae("data", "own").refused("503")
+    site.meeting, site.starts = threading.Barrier(2), []
+    with ThreadPoolExecutor(2) as pool:
+        files = list(pool.map(locate, ["own"] * 2))
+    assert sorted(site.starts) == [0, CUT]
+    assert [file.read_bytes() for file in files] == [pairs("a")] * 2
+
+
+def test_the_checksum_of_a_gzipped_file_is_that_of_its_download(site):
+    site.content = gzip.compress(pairs("a"))
+    sha256 = hashlib.sha256(site.content).hexdigest()
+    register_corpus("zipped", {"dev": CorpusFile(f"{site.url}.gz", sha256)})
+    assert "verified by checksum" in aeae("data", "zipped").ok().out
+
+
+def test_a_password_goes_to_the_server_and_is_neither_shown_nor_stored(site, monkeypatch):
+    monkeypatch.setenv("AEAE_MIRROR", site.url.replace("://", "://ann:s3cret@"))
+    site.faults = ["cut", 503, 503]
+    assert "s3cret" not in aeae("data", "own").refused("503", "from http://127.0.0.1").err
+    assert set(site.logins) == {f"Basic {base64.b64encode(b'ann:s3cret').decode()}"}
+    [left] = [path for path in Path().rglob("*") if path.is_file()]
+    assert left.read_bytes() == pairs("a")[:CUT]
 
 
 def test_an_archive_by_its_address_is_resumed_and_kept(site, trained, data):

@@ -9,7 +9,7 @@ import pytest
 
 from aeae import analysis
 from aeae.corpora import CORPORA, read_corpus
-from aeae.corpora.other_tasks import OTHER_TASKS
+from aeae.corpora.catalog import OTHER_TASKS
 from aeae.formats.reader import Purpose
 from tests.commands import aeae
 from tests.files import jsonl, write
