@@ -1,16 +1,32 @@
-"""Reading each file once, however many mixes draw on it."""
+"""Reading the file of a mix's entry, once however many mixes draw on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from aeae.corpora import DataFile, read_corpus
+from aeae.corpora.provenance import is_made_from
 from aeae.data.entries import Draw, MixEntry
 from aeae.data.overlap import ItemKeys
-from aeae.data.teachers import Teacher, taught
-from aeae.formats import Examples
+from aeae.formats import Examples, read_predictions
+from aeae.formats.examples import Annotators
 from aeae.formats.fields import Columns
+from aeae.formats.files import checksum
+from aeae.formats.join import rows_for
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose
+from aeae.formats.seen import LEARNT, Use
+from aeae.system.warnings import warn
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Its `account` for `run.json`, and the hashes of the items whose labels it passes on."""
+
+    account: dict[str, Any]
+    has_seen: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -27,6 +43,8 @@ class CachedFile:
 
 
 class FileCache:
+    """It lives in memory only, so what it holds was always read by the code that is running."""
+
     def __init__(self) -> None:
         self._files: dict[str, CachedFile] = {}
 
@@ -40,31 +58,44 @@ class FileCache:
         """Of a file or a corpus whose items a mix leaves out."""
         return self._read(MixEntry(corpus=source), Purpose.PREDICT, "dev", True).keys
 
-    def _read(
-        self, entry: MixEntry, purpose: Purpose, split: str, merge_answers: bool
-    ) -> CachedFile:
-        settings = entry.model_dump(
-            include={"corpus", "labels", "columns", "where", "map", "teacher"}
-        )
-        key = repr((settings, purpose, split, merge_answers))
+    def _read(self, entry: MixEntry, purpose: Purpose, split: str, merge: bool) -> CachedFile:
+        key = repr((entry.corpus, entry.reading_options(), entry.teacher, purpose, split, merge))
         if key not in self._files:
-            self._files[key] = _read_file(entry, purpose, split, merge_answers)
+            self._files[key] = _read_file(entry, purpose, split, merge)
         return self._files[key]
 
 
 def _read_file(entry: MixEntry, purpose: Purpose, split: str, merge_answers: bool) -> CachedFile:
     columns = Columns(entry.columns)
     reading = Reading(
-        entry.labels,
-        columns,
-        entry.where,
-        entry.map,
-        merge_answers,
+        **entry.reading_options() | {"columns": columns},
+        merge_answers=merge_answers,
         gives_account=purpose is not Purpose.PREDICT,
     )
     examples, data = read_corpus(entry.corpus, purpose, reading, split)
     columns.check_all_seen()
-    if entry.teacher is None:
-        return CachedFile(examples, data)
-    examples, teacher = taught(examples, data, entry)
-    return CachedFile(examples, data, teacher)
+    examples = replace(examples, votes=None, annotators=Annotators())  # training needs only counts
+    return CachedFile(examples, data) if entry.teacher is None else _taught(examples, data, entry)
+
+
+def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
+    """The items with their teacher's distributions. One that the teacher lacks has no votes."""
+    assert entry.teacher and entry.teacher_file
+    teacher = read_predictions(entry.teacher, entry.labels, map=entry.map)
+    is_its_source = is_made_from(teacher.meta, data)
+    in_order = teacher.uids == items.uids  # a corpus may repeat an id
+    if in_order and len(set(items.uids)) < len(items):
+        teacher = replace(teacher, positional=True)
+    rows = rows_for(items, data.name, teacher, True, is_its_source)
+    if missing := int((rows < 0).sum()):
+        warn(
+            f"{entry.teacher} has no prediction for {missing:,} of the {len(items):,} items of "
+            f"{data.name}, which are skipped."
+        )
+    counts = np.where(rows[:, None] >= 0, teacher.probs[rows], 0)
+    examples = replace(items, labels=teacher.labels, counts=counts, stated=None, has_totals=False)
+    account = {"name": entry.teacher_file.name, "sha256": checksum(entry.teacher_file)}
+    account |= {key: teacher.meta.get(key, []) for key in ("calibrators", "training_data")}
+    passed_on = teacher.uses & (LEARNT | Use.CROSS_FITTING) > 0
+    hashes = [teacher.text_hashes[passed_on], items.text_hashes[(rows >= 0) & passed_on[rows]]]
+    return CachedFile(examples, data, Teacher(account, np.concatenate(hashes)))

@@ -19,7 +19,23 @@ Fraction = Annotated[Number, Field(ge=0, le=1)]
 Targets = Literal["labels", "votes"]
 
 
-class MixEntry(Settings):
+class ReadingKeys(Settings):
+    """The keys of a config that say how to read a file. Each is named as a field of `Reading` is.
+
+    A new one needs a default, and then changes no stored run's identity.
+    """
+
+    labels: LabelsKey = None
+    columns: ColumnsKey = None
+    where: WhereKey = None
+    map: MapKey = None
+
+    def reading_options(self) -> dict[str, Any]:
+        """Those that were given."""
+        return self.model_dump(include=set(ReadingKeys.model_fields), exclude_defaults=True)
+
+
+class MixEntry(ReadingKeys):
     """One corpus in a mix."""
 
     corpus: str
@@ -32,28 +48,16 @@ class MixEntry(Settings):
     of: Annotated[int, Field(ge=2)] = FOLDS
     teacher: Annotated[str, Field(min_length=1)] | None = None
     targets: Targets | None = None  # the reader's
-    labels: LabelsKey = None
-    columns: ColumnsKey = None
-    where: WhereKey = None
-    map: MapKey = None
     without: list[str] = Field(default=[], strict=False)
 
     @model_validator(mode="after")
-    def _has_one_size(self) -> Self:
+    def _has_keys_that_agree(self) -> Self:
         if self.count is not None and self.share is not None:
             raise ValueError("give count or share, not both")
-        return self
-
-    @model_validator(mode="after")
-    def _has_folds_that_exist(self) -> Self:
         if self.folds is None and "of" in self.model_fields_set:
             raise ValueError("of says how many folds there are, so give folds too")
         if max(self.folds or [0]) > self.of:
             raise ValueError(f"the folds are numbered from 1 to {self.of}")
-        return self
-
-    @model_validator(mode="after")
-    def _has_one_kind_of_target(self) -> Self:
         if self.teacher is not None and (self.targets or self.asks_for_agreement):
             raise ValueError(
                 "with a teacher no vote is read, so leave out targets, min_agreement and "

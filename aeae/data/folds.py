@@ -23,8 +23,5 @@ def assign_folds(votes: Examples, folds: int) -> np.ndarray:
 
 def tickets(uids: Sequence[str]) -> np.ndarray:
     """A number for each id, which orders them as if at random."""
-    return np.fromiter(map(_ticket, uids), np.int64, len(uids))
-
-
-def _ticket(uid: str) -> int:
-    return int.from_bytes(hashlib.blake2b(uid.encode(), digest_size=7).digest())
+    hashes = (hashlib.blake2b(uid.encode(), digest_size=7).digest() for uid in uids)
+    return np.fromiter(map(int.from_bytes, hashes), np.int64, len(uids))

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aeae.corpora import locate
-from aeae.data.cache import FileCache
+from aeae.data.cache import FileCache, Teacher
 from aeae.data.entries import Draw, MixEntry
 from aeae.data.folds import assign_folds
-from aeae.data.teachers import Teacher
 from aeae.formats import Examples, InputError
 from aeae.formats.labels import NO_LABEL, in_standard_order
 from aeae.formats.texts import check_same_kind
@@ -76,9 +75,10 @@ def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None
     accounts = [part.account for part in parts]
     if not len(origins):
         overlapping = any(account.get("left_out") for account in accounts)
+        names = listed(entry.corpus for entry in entries)
         why = ", once the rows that other data has too are left out" if overlapping else ""
-        raise InputError(f"No row of {listed(one.corpus for one in entries)} is left to use{why}.")
-    examples = _joined([(one.account["name"], one.examples) for one in parts if len(one.examples)])
+        raise InputError(f"No row of {names} is left to use{why}.")
+    examples = _joined([part for part in parts if len(part.examples)])
     if draw.cap is not None and draw.cap < len(examples):
         order = np.random.default_rng(draw.seed).permutation(len(examples))
         drawn = np.sort(order[: draw.cap])
@@ -88,21 +88,24 @@ def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None
     return Mix(examples, accounts, origins, [part.teacher for part in parts if part.teacher])
 
 
-def _joined(parts: list[tuple[str, Examples]]) -> Examples:
-    """Over the labels of them all. Each part comes after its name."""
-    (first_name, first), *others = parts
-    for name, part in others:
-        check_same_kind(first, part, name)
-        if set(part.labels) != set(first.labels):
+def _joined(parts: list[_Part]) -> Examples:
+    """Over the labels of them all."""
+    first = parts[0]
+    for part in parts[1:]:
+        check_same_kind(first.examples, part.examples, part.account["name"])
+        expected, found = first.examples.labels, part.examples.labels
+        if set(found) != set(expected):
             fault = (
-                f"{first_name} has the labels {listed(first.labels)}, and {name} has "
-                f"{listed(part.labels)}. If they mean the same, give one's entry a map."
+                f"{first.account['name']} has the labels {listed(expected)}, and "
+                f"{part.account['name']} has {listed(found)}. If they mean the same, give one's "
+                "entry a map."
             )
-            if set(part.labels).isdisjoint(first.labels):
+            if set(found).isdisjoint(expected):
                 raise InputError(fault)
             warn(fault)
-    labels = in_standard_order({label for _, part in parts for label in part.labels})
-    return Examples.concatenate([part.with_labels(labels) for _, part in parts])
+    labels = in_standard_order({label for part in parts for label in part.examples.labels})
+    joined = Examples.concatenate([part.examples.with_labels(labels) for part in parts])
+    return replace(joined, has_totals=all(part.examples.has_totals for part in parts))
 
 
 def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> _Part:
@@ -117,11 +120,12 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> _Part:
         cause = "every item's votes are tied" if totals.any() else "every label is hidden"
         raise InputError(f"{path}: {cause}, so it cannot train or select a model.")
     account = asdict(file.data) | {"unlabelled": int((~usable).sum()), "targets": targets}
+    has_one_vote_each = examples.has_totals and totals.max() == 1
     if file.teacher:
         account["teacher"] = file.teacher.account
-    elif totals.max() == 1 and (entry.asks_for_agreement or entry.targets == "votes"):
+    elif has_one_vote_each and (entry.asks_for_agreement or entry.targets == "votes"):
         raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
-    elif totals.max() == 1 and targets == "votes":
+    elif has_one_vote_each and targets == "votes":
         warn(f"{path} has one label an item, so its targets show no disagreement.")
     eligible = _agreeing(entry, examples)
     if entry.folds:
@@ -146,7 +150,8 @@ def _agreeing(entry: MixEntry, examples: Examples) -> np.ndarray:
         return np.ones(len(examples), bool)
     top, totals = examples.counts.max(axis=1), examples.counts.sum(axis=1)
     least, most = entry.min_agreement * totals - 1e-9, entry.max_agreement * totals + 1e-9
-    return (totals > 1) & (least <= top) & (top <= most)
+    has_several_votes = totals > 1 if examples.has_totals else totals > 0  # shares do not say
+    return has_several_votes & (least <= top) & (top <= most)
 
 
 def _drawn_rows(entry: MixEntry, examples: Examples, eligible: np.ndarray, seed: int) -> np.ndarray:

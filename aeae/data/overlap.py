@@ -13,7 +13,7 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 
 def plain(*sentences: str) -> str:
     """Without case, spacing and signs. It decides a stored study's data, so it must not change."""
-    return "\t".join(_NOT_LETTERS.sub("", one.casefold()) or one for one in sentences)
+    return "\t".join(_NOT_LETTERS.sub("", text.casefold()) or text for text in sentences)
 
 
 @dataclass(frozen=True)
