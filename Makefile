@@ -55,9 +55,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.speed.operations
 	$(BIN)/python -m benchmarks.speed.language_models
 	$(BIN)/python -m benchmarks.speed.full_corpora
-	$(BIN)/python -m benchmarks.speed.scoring
-	$(BIN)/python -m benchmarks.speed.calibration
-	$(BIN)/python -m benchmarks.speed.audit
+	$(BIN)/python -m benchmarks.speed.votes
 
 gpu: $(INSTALLED)
 	CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES:-0} HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.speed.gpu

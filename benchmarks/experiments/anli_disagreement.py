@@ -20,7 +20,8 @@ from aeae.corpora.provenance import official_name
 from aeae.formats import InputError, read_predictions
 from aeae.formats.files import checksum, read_records
 from aeae.system.exits import without_tracebacks
-from benchmarks.experiments.remedies.public import SMALL, aeae, snapshot
+from benchmarks.commands import aeae
+from benchmarks.experiments.public import SMALL, snapshot
 
 WORK, RESULTS = Path("runs/anli-disagreement"), Path("experiments/results/anli-disagreement.csv")
 VERIFIERS_SHA256 = "6d1c595d4a2860c158aac1e6b5b116355c13eeeb96de6af05675097a3aa2a9eb"
@@ -122,7 +123,7 @@ def main(verifiers: Path) -> None:
     for name, (items, match) in theirs.items():
         own = first_two(items)
         gap = independent_difference(found[match]["agreement"], own["agreement"])
-        gaps: list[Estimate | str] = [gap if match == one else "" for one in (HELD_OUT, TRAINING)]
+        gaps: list[Estimate | str] = [gap if match == part else "" for part in (HELD_OUT, TRAINING)]
         rows.append(Row(name, [round(len(items) / ORDERS), *(own[key] for key in KEYS), *gaps]))
     columns = ["Items", *(TITLES[key] for key in KEYS), "Dev and test less this"]
     caption = "The first two verifiers, with 95% intervals"

@@ -3,13 +3,9 @@
 It writes the tables and the figure of docs/full-scale.md. Predictions and reports are kept.
 """
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-
-from huggingface_hub import snapshot_download
 
 from aeae.analysis import Estimate, Evaluation, load
 from aeae.analysis.figures import style
@@ -23,18 +19,12 @@ from aeae.analysis.tables import Row, Table
 from aeae.system.exits import without_tracebacks
 from aeae.system.names import slug
 from benchmarks.experiments import nope_predictions
+from benchmarks.experiments.public import CHAOS, predicted
 
 WORK, RESULTS = Path("runs/full-scale"), Path("experiments/results/full-scale")
-CHAOS = ("chaos-snli", "chaos-mnli")
 HUB = {
-    "without ANLI": (
-        "cross-encoder/nli-deberta-v3-base",
-        "6c749ce3425cd33b46d187e45b92bbf96ee12ec7",
-    ),
-    "with ANLI": (
-        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
-        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
-    ),
+    "without ANLI": "cross-encoder/nli-deberta-v3-base",
+    "with ANLI": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
 }
 KEYS = ("plurality_accuracy", "kl", "kl_residual", "squared_error", "confidence_gap")
 PANELS = {
@@ -44,21 +34,10 @@ PANELS = {
 }
 
 
-def predicted(name: str, commit: str) -> Path:
-    file = WORK / f"{Path(name).name}-{commit[:8]}.jsonl"
-    if not file.exists():
-        folder = snapshot_download(
-            name, revision=commit, allow_patterns=["*.json", "*.model", "model.safetensors"]
-        )
-        command = [Path(sys.executable).with_name("aeae"), "predict", folder, *CHAOS, "-o", file]
-        subprocess.run(command, check=True)
-    return file
-
-
 def evaluations() -> Iterator[Evaluation]:
     for model, mixes in nope_predictions.files().items():
         yield load("nope", mixes, labels="e,n,c", by="trigger_type", name=f"NOPE, {model}")
-    files = {mix: predicted(*pinned) for mix, pinned in HUB.items()}
+    files = {mix: predicted(model) for mix, model in HUB.items()}
     for gold in (load(corpus, files) for corpus in CHAOS):
         yield replace(gold, name=f"{gold.name}, DeBERTa-v3-base")
 
@@ -69,7 +48,9 @@ def table(card: Scorecard) -> Table:
 
     rows = [Row(name, cells(scores)) for name, scores in card.scores.items()]
     rows.append(Row("Difference", cells(card.comparison.differences["with ANLI"])))
-    rows += [Row(f"{name}, if right", cells(one), True) for name, one in card.if_right.items()]
+    rows += [
+        Row(f"{name}, if right", cells(scores), True) for name, scores in card.if_right.items()
+    ]
     rows += [
         Row(name, cells(card.references[key]), True)
         for key, name in [("floor", "Floor"), ("prior", "Label prior")]

@@ -18,6 +18,7 @@ from aeae.analysis.tables.rounding import printed
 from aeae.corpora import read_corpus
 from aeae.formats import read_predictions
 from aeae.formats.reader import Purpose
+from benchmarks.commands import print_table, program
 
 WORK = Path("runs/language-models")
 ITEMS_OF_EACH = 100
@@ -28,7 +29,7 @@ ENCODER = "cross-encoder/nli-MiniLM2-L6-H768"
 
 def aeae(*arguments: object) -> bool:
     """Whether it went through. A model may give no usable answer at all."""
-    command = [Path(sys.executable).with_name("aeae"), *map(str, arguments)]
+    command = [program("aeae"), *map(str, arguments)]
     outcome = subprocess.run(command, stdout=sys.stderr, stderr=subprocess.PIPE, text=True)
     print(outcome.stderr, file=sys.stderr)
     if "No item has a usable answer" not in outcome.stderr:
@@ -99,8 +100,7 @@ def main() -> None:
         own = cells(scores, "plurality_accuracy", "confidence_gap", "jsd", "kl")
         rows.append([f"*{REFERENCES[key].name}*", "", "", *own, ""])
     columns = ["Model", "Not usable", "Items", "Accuracy", "Confidence gap", "JSD", "KL"]
-    for row in [[*columns, "KL, calibrated"], [":--", *["--:"] * 7], *rows]:
-        print(f"| {' | '.join(row)} |")
+    print_table([*columns, "KL, calibrated"], rows)
 
 
 if __name__ == "__main__":

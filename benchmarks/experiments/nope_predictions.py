@@ -40,7 +40,7 @@ CHECKSUMS = {
 }
 """By model, mix and seed. Their logits are in the order e, n, c."""
 
-_WANTED = {one for mixes in CHECKSUMS.values() for seeds in mixes.values() for one in seeds}
+_WANTED = {sha256 for mixes in CHECKSUMS.values() for seeds in mixes.values() for sha256 in seeds}
 
 
 def files() -> dict[str, dict[str, list[Path]]]:
@@ -50,7 +50,7 @@ def files() -> dict[str, dict[str, list[Path]]]:
         _fetch(folder)
     found = _in(folder)
     return {
-        model: {mix: [found[one] for one in seeds] for mix, seeds in mixes.items()}
+        model: {mix: [found[sha256] for sha256 in seeds] for mix, seeds in mixes.items()}
         for model, mixes in CHECKSUMS.items()
     }
 

@@ -7,10 +7,10 @@ from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.report import write_report
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
-from benchmarks.experiments.remedies.public import aeae
+from benchmarks.commands import aeae
+from benchmarks.experiments.public import CHAOS
 
 FOLDER = Path("runs/public-models")
-GOLD = ("chaos-snli", "chaos-mnli")
 MODELS = (
     "cross-encoder/nli-MiniLM2-L6-H768",
     "FacebookAI/roberta-large-mnli",
@@ -23,7 +23,7 @@ def predictions() -> dict[str, str]:
     raw = {Path(model).name: str(FOLDER / f"{Path(model).name}.jsonl") for model in MODELS}
     for model, file in zip(MODELS, raw.values(), strict=True):
         if not Path(file).exists():
-            aeae("predict", model, *GOLD, "-o", file)
+            aeae("predict", model, *CHAOS, "-o", file)
     aeae("ensemble", *raw.values(), "-o", FOLDER / "ensemble.jsonl")
     raw["ensemble"] = str(FOLDER / "ensemble.jsonl")
     files = {}
@@ -31,25 +31,25 @@ def predictions() -> dict[str, str]:
         files[name] = file
         for method in ("temperature", "dirichlet"):
             output = files[f"{name}, {method.title()}"] = str(FOLDER / f"{name}-{method}.jsonl")
-            golds = [word for gold in GOLD for word in ("--gold", gold)]
+            golds = [word for gold in CHAOS for word in ("--gold", gold)]
             aeae("calibrate", file, "-o", output, *golds, "--method", method)
     return files
 
 
 def main() -> None:
     files = predictions()
-    cards = [Scorecard(load(gold, files)) for gold in GOLD]
+    cards = [Scorecard(load(gold, files)) for gold in CHAOS]
     rows = [
-        Row(name, [one.scores[name].metrics[key] for one in cards for key in COLUMNS])
+        Row(name, [card.scores[name].metrics[key] for card in cards for key in COLUMNS])
         for name in files
     ]
     for key, reference in REFERENCES.items():
-        cells = [one.references[key].metrics[metric] for one in cards for metric in COLUMNS]
+        cells = [card.references[key].metrics[metric] for card in cards for metric in COLUMNS]
         rows.append(Row(reference.name, cells, is_reference=True))
-    columns = [f"{one.evaluation.name} {title}" for one in cards for title in COLUMNS.values()]
+    columns = [f"{card.evaluation.name} {title}" for card in cards for title in COLUMNS.values()]
     print(Table("public-models", "Public models on ChaosNLI", columns, rows).to_markdown())
     shown = {name: file for name, file in files.items() if "," not in name and name != "ensemble"}
-    print(write_report([load(gold, shown) for gold in GOLD], FOLDER / "report"))
+    print(write_report([load(gold, shown) for gold in CHAOS], FOLDER / "report"))
 
 
 if __name__ == "__main__":

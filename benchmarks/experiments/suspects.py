@@ -15,7 +15,8 @@ from aeae.corpora import locate
 from aeae.formats import read_votes
 from aeae.system.exits import without_tracebacks
 from aeae.system.output import replacing
-from benchmarks.experiments.remedies.public import CHAOS, SMALL, aeae, predicted
+from benchmarks.commands import aeae
+from benchmarks.experiments.public import CHAOS, SMALL, predicted
 
 WORK, RESULTS = Path("runs/suspects"), Path("experiments/results/suspects.csv")
 MISTAKEN_UNDER, RESAMPLES = 0.05, 2_000
@@ -72,7 +73,7 @@ def precisions(corpus: str) -> tuple[dict[str, np.ndarray], str]:
     resampled = np.random.default_rng(0).multinomial(groups, [1 / groups] * groups, RESAMPLES)
     weights = np.vstack([np.ones(groups), resampled])[:, later.groups[items]]
     found = {
-        name: np.array([average_precision(np.array(scores), is_mistake, one) for one in weights])
+        name: np.array([average_precision(np.array(scores), is_mistake, row) for row in weights])
         for name, scores in rankings.items()
     }
     return found, f"{is_mistake.sum():,} of {len(is_mistake):,}"
@@ -99,8 +100,8 @@ def main() -> None:
         )
         for name in sets[0]
     ]
-    rows.append(Row("Mistaken labels", [cell for one in mistakes for cell in (one, "")], True))
-    columns = [one for name in ("Chaos-SNLI", "Chaos-MNLI") for one in (name, f"{name}, gain")]
+    rows.append(Row("Mistaken labels", [cell for count in mistakes for cell in (count, "")], True))
+    columns = [title for name in ("Chaos-SNLI", "Chaos-MNLI") for title in (name, f"{name}, gain")]
     table = Table("suspects", "Average precision, with 95% intervals", columns, rows)
     print(table.to_markdown())
     RESULTS.write_text(table.to_csv())

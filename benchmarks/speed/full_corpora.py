@@ -13,8 +13,9 @@ import numpy as np
 from aeae.corpora import CORPORA
 from aeae.corpora.sample import DOINGS, PEOPLE, PLACES, THINGS
 from aeae.formats import NLI_LABELS
+from benchmarks.commands import ROOT
 
-CONFIG = Path(__file__).parents[2] / "training_config" / "all.jsonnet"
+CONFIG = ROOT / "training_config" / "all.jsonnet"
 PREMISE_WORDS = {"snli": 14, "mnli": 22, "anli-r1": 56, "anli-r2": 56, "anli-r3": 56}
 
 # Run in place of `allennlp`: says when the first update is done, and how much memory there was

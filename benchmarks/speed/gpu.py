@@ -27,7 +27,7 @@ def gradients(capture: bool) -> torch.Tensor:
         groups = list(trainer.groups_of_round(0))[:UPDATES]
         for batches in groups * 2:
             trainer.update(batches)
-        parts = [one.grad for one in trainer.model.parameters() if one.grad is not None]
+        parts = [weight.grad for weight in trainer.model.parameters() if weight.grad is not None]
         found = torch.cat([part.flatten().cpu() for part in parts])
         with profile() as profiler:
             for batches in groups[:10]:

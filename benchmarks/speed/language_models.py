@@ -16,7 +16,7 @@ from aeae.inference.prompting.questions import Question
 from aeae.modeling.devices import reuse_freed_memory
 from aeae.predictors.language.local import LocalModel
 from aeae.system.console import show_messages
-from benchmarks.speed.timing import interleaved, spread
+from benchmarks.speed.timing import interleaved, print_contest
 
 MODEL, ITEMS = "HuggingFaceTB/SmolLM2-135M-Instruct", 32
 
@@ -37,7 +37,7 @@ def peer(questions: Sequence[Question]) -> float:
     words = AutoTokenizer.from_pretrained(MODEL, padding_side="left")
     model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).eval()
     start = time.perf_counter()
-    chats = [[message._asdict() for message in one.chat] for one in questions]
+    chats = [[message._asdict() for message in question.chat] for question in questions]
     ids = sorted(words.apply_chat_template(chats, add_generation_prompt=True)["input_ids"], key=len)
     for at in range(0, len(ids), 32):
         batch = words.pad({"input_ids": ids[at : at + 32]}, return_tensors="pt")
@@ -62,10 +62,7 @@ def main() -> None:
     }
     seconds = interleaved(jobs, 3)
     print(f"{MODEL}, {len(questions)} prompts, {torch.get_num_threads()} threads\n")
-    print("| Asking with | Seconds | Relative to aeae |\n| :-- | --: | --: |")
-    for name, times in seconds.items():
-        ratios = [one / own for one, own in zip(times, seconds["aeae"], strict=True)]
-        print(f"| {name} | {spread(times)} | {'' if name == 'aeae' else spread(ratios, 2)} |")
+    print_contest("Asking with", "Seconds", seconds)
 
 
 if __name__ == "__main__":

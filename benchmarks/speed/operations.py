@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from aeae.system.console import show_messages
 from aeae.training.trainer import ResumableTrainer
 from aeae.training.upstream import UpstreamTrainer
+from benchmarks.commands import print_table
 from benchmarks.speed import stand_ins
 from benchmarks.speed.training import config_of
 
@@ -71,7 +72,7 @@ def shapes(trainer: ResumableTrainer) -> int:
 
 @patch("torch.nn.functional.scaled_dot_product_attention", fused_attention)
 @patch("torch.nn.functional.dropout", fused_dropout)
-def row(name: str, is_ours: bool) -> str:
+def row(name: str, is_ours: bool) -> list[str]:
     with on_meta(config_of("all.jsonnet")) as trainer:
         trainer.callbacks.clear()
         trainer.data_loader.gives_strips = is_ours
@@ -87,24 +88,26 @@ def row(name: str, is_ours: bool) -> str:
         with Counting() as passes:
             trainer.passes(batch, 1)
         each = {key: count / trainer.updates_per_round for key, count in whole.counts.items()}
-        cells = [
+        return [
+            name,
             f"{each['Operations']:,.0f}",
             f"{passes.counts['Operations']:,}" if is_ours else "none",
             f"{each['Copies in']:.0f}",
             f"{each['Waits']:.2f}",
             f"{shapes(trainer)}",
         ]
-        return f"| {name} | {' | '.join(cells)} |"
 
 
 def main() -> None:
     show_messages(quiet=True)
     with tempfile.TemporaryDirectory() as folder:
         stand_ins.use(Path(folder), stand_ins.LARGE | {"hidden_size": 32})
-        print("| An update | Operations | Of those, capturable | Copies in | Waits | Shapes |")
-        print("| :-- | --: | --: | --: | --: | --: |")
-        print(row("AllenNLP's loop, on padded batches", is_ours=False))
-        print(row("aeae's loop, on strips", is_ours=True))
+        rows = [
+            row("AllenNLP's loop, on padded batches", is_ours=False),
+            row("aeae's loop, on strips", is_ours=True),
+        ]
+    columns = ["An update", "Operations", "Of those, capturable", "Copies in", "Waits", "Shapes"]
+    print_table(columns, rows)
 
 
 if __name__ == "__main__":

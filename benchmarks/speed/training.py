@@ -31,10 +31,11 @@ from aeae.training.config import Config, read_config
 from aeae.training.run import train
 from aeae.training.trainer import READ_EVERY_ON_A_GPU
 from aeae.training.workers import Job
+from benchmarks.commands import ROOT
 from benchmarks.speed import peers
-from benchmarks.speed.timing import interleaved, spread
+from benchmarks.speed.timing import interleaved, print_contest, ratio
 
-CONFIGS = Path(__file__).parents[2] / "training_config"
+CONFIGS = ROOT / "training_config"
 # 400 pairs, in the proportions of the full corpora.
 COUNTS = {"snli": 199, "mnli": 142, "anli-r1": 6, "anli-r2": 17, "anli-r3": 36}
 TIMES = 8 if peers.ON_GPU else 1
@@ -134,7 +135,9 @@ def compare(repeats: int) -> bool:
     precisions = ["float32"] * (not peers.ON_GPU) + ["bf16"] * (peers.ON_GPU or cpu_has_bf16())
     with tempfile.TemporaryDirectory() as folder:
         save_classifier(folder, reader)
-        contests = {f"Training in {one}": trainers(one, pairs) for one in precisions}
+        contests = {
+            f"Training in {precision}": trainers(precision, pairs) for precision in precisions
+        }
         contests["Predicting"] = {
             "aeae": partial(predict, folder, chaos),
             "transformers, sorted": partial(peers.predict, folder, chaos),
@@ -146,24 +149,17 @@ def compare(repeats: int) -> bool:
         }
         seconds = interleaved(jobs, repeats)
     device = torch.cuda.get_device_name() if peers.ON_GPU else f"{torch.get_num_threads()} threads"
-    print(f"{encoder()}, {TIMED_UPDATES} timed updates, {device}")
+    print(f"{encoder()}, {TIMED_UPDATES} timed updates, {device}\n")
     for contest, own in contests.items():
-        unit, scale = (
-            ("Seconds", 1) if contest == "Predicting" else ("ms an update", 1000 / TIMED_UPDATES)
-        )
-        print(f"\n| {contest} | {unit} | Relative to the first |\n| :-- | --: | --: |")
-        for name in own:
-            times, ours = seconds[f"{contest}: {name}"], seconds[f"{contest}: {next(iter(own))}"]
-            relative = "" if times is ours else _ratio(times, ours)
-            print(f"| {name} | {spread([scale * one for one in times])} | {relative} |")
+        times = {name: seconds[f"{contest}: {name}"] for name in own}
+        if contest == "Predicting":
+            print_contest(contest, "Seconds", times)
+        else:
+            print_contest(contest, "ms an update", times, 1000 / TIMED_UPDATES)
     if len(precisions) > 1:
-        gain = _ratio(*(seconds[f"Training in {one}: aeae"] for one in precisions))
-        print(f"\naeae is {gain} times as fast in bf16 as in float32.")
+        gain = ratio(*(seconds[f"Training in {precision}: aeae"] for precision in precisions))
+        print(f"aeae is {gain} times as fast in bf16 as in float32.")
     return not math.isnan(sum(map(sum, seconds.values())))
-
-
-def _ratio(times: list[float], others: list[float]) -> str:
-    return spread([one / other for one, other in zip(times, others, strict=True)], 2)
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from aeae.analysis import intervals
+from benchmarks.commands import print_table
 
 ITEMS, SEEDS, TRIALS, RESAMPLES = 400, 3, 2000, 500
 SHIFT, TILT, STRATUM = 0.1, 0.2, 0.75
@@ -80,10 +81,10 @@ def coverage(case: str, trials: int = TRIALS, with_bootstrap: bool = False) -> n
 
 def main() -> None:
     heads = [f"{method}: {name}" for method in ("aeae", "Bootstrap") for name in TRUTH]
-    print(f"| Seed variance | {' | '.join(heads)} |\n| :-- |{' --: |' * len(heads)}")
-    for case in CASES:
-        shares = " | ".join(f"{share:.1%}" for share in coverage(case, with_bootstrap=True))
-        print(f"| {case} | {shares} |", flush=True)
+    rows = (
+        [case, *(f"{share:.1%}" for share in coverage(case, with_bootstrap=True))] for case in CASES
+    )
+    print_table(["Seed variance", *heads], rows)
 
 
 if __name__ == "__main__":

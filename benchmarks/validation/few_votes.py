@@ -6,6 +6,7 @@ of `cifar10h-counts.npy` to add CIFAR-10H. The floor's range is also tried on sy
 
 import sys
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.scores import reference_rows
 from aeae.corpora import locate
 from aeae.formats import read_votes
+from benchmarks.commands import print_table
 
 VOTES, REPEATS = (3, 5, 10), 5
 RANGE_REPEATS = 10
@@ -83,14 +85,11 @@ def synthetic() -> Iterator[tuple[str, np.ndarray]]:
 
 
 def print_ranges(truths: dict[str, np.ndarray]) -> None:
-    cases = [(name, truth, n, n) for name, truth in truths.items() for n in (*VOTES, 100)]
+    cases = [(name, truth, (n, n)) for name, truth in truths.items() for n in (*VOTES, 100)]
     spans = [(3, 3), (1, 10), (100, 100)]
-    cases += [(f"*{name}*", truth, *span) for name, truth in synthetic() for span in spans]
-    for at, (name, truth, fewest, most) in enumerate(cases):
-        cells = range_cells(truth, fewest, most)
-        if not at:
-            print(f"\n| Truth | {' | '.join(cells)} |\n| :-- |{' --: |' * len(cells)}")
-        print(f"| {name} | {' | '.join(cells.values())} |", flush=True)
+    cases += [(f"*{name}*", truth, span) for name, truth in synthetic() for span in spans]
+    rows = [{"Truth": name} | range_cells(truth, *span) for name, truth, span in cases]
+    print_table(list(rows[0]), (list(row.values()) for row in rows))
 
 
 def main() -> None:
@@ -98,17 +97,12 @@ def main() -> None:
     for path in sys.argv[1:]:
         counts = np.load(path)
         truths["CIFAR-10H"] = counts / counts.sum(axis=1, keepdims=True)
-    cases = [(name, votes) for name in truths for votes in VOTES]
-    for at, (name, votes) in enumerate(cases):
-        row = compared(truths[name], votes)
-        if not at:
-            print(f"| Truth | Votes | {' | '.join(row)} | Floor's error in KL |")
-            print(f"| :-- |{' --: |' * (len(row) + 2)}")
-        cells, error = (
-            (f"{value:z.3f}" for value in row.values()),
-            row["Floor's KL"] / row["KL"] - 1,
-        )
-        print(f"| {name} | {votes} | {' | '.join(cells)} | {error:+z.0%} |", flush=True)
+    rows = []
+    for (name, truth), votes in product(truths.items(), VOTES):
+        means = compared(truth, votes)
+        error = means["Floor's KL"] / means["KL"] - 1
+        rows.append([name, votes, *(f"{mean:z.3f}" for mean in means.values()), f"{error:+z.0%}"])
+    print_table(["Truth", "Votes", *means, "Floor's error in KL"], rows)
     print_ranges(truths)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from aeae.analysis import intervals
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.planning.pilot import Pilot, Size
+from benchmarks.commands import print_table
 from benchmarks.validation.world import World
 
 PILOT = Size(seeds=5, items=600, votes=5)
@@ -34,7 +35,7 @@ def simulated(size: Size, trials: int) -> np.ndarray:
             intervals.difference(*map(METRICS[key].statistic, sides), study.votes.groups)
             for key in KEYS
         )
-        widths.append([one.ci[1] - one.ci[0] for one in found])
+        widths.append([estimate.ci[1] - estimate.ci[0] for estimate in found])
     return np.mean(widths, axis=0)
 
 
@@ -43,16 +44,16 @@ def errors(sizes: list[Size], trials: int = TRIALS) -> np.ndarray:
     rng = np.random.default_rng(2)
     studies = (world(PILOT.votes).study(rng, PILOT.items, PILOT.seeds) for _ in range(trials))
     pilots = [[Pilot(study, "other", "base", key) for key in KEYS] for study in studies]
-    planned = np.array([[[one.width(size) for one in own] for own in pilots] for size in sizes])
+    planned = np.array([[[pilot.width(size) for pilot in own] for own in pilots] for size in sizes])
     return planned / np.array([simulated(size, trials) for size in sizes])[:, None] - 1
 
 
 def main() -> None:
-    print(f"| Seeds | Items | Votes | {' | '.join(METRICS[key].name for key in KEYS)} |")
-    print(f"|{' --: |' * (3 + len(KEYS))}")
+    rows = []
     for size, own in zip(SIZES, errors(SIZES), strict=True):
-        cells = (f"{one.mean():+z.0%} ({np.mean(abs(one) <= 0.25):.0%})" for one in own.T)
-        print(f"| {size.seeds} | {size.items:,} | {size.votes} | {' | '.join(cells)} |")
+        cells = (f"{error.mean():+z.0%} ({np.mean(abs(error) <= 0.25):.0%})" for error in own.T)
+        rows.append([size.seeds, f"{size.items:,}", size.votes, *cells])
+    print_table(["Seeds", "Items", "Votes", *(METRICS[key].name for key in KEYS)], rows)
 
 
 if __name__ == "__main__":

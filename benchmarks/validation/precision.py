@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 from aeae.formats.files import read_json
+from benchmarks.commands import ROOT, print_table, program
 
-CONFIG = Path(__file__).parents[2] / "training_config" / "classical.jsonnet"
+CONFIG = ROOT / "training_config" / "classical.jsonnet"
 WORK = Path("runs/precision")
 ROUNDS, EXAMPLES_A_ROUND, DEV_PAIRS = 4, 600, 600
 SEEDS = (0, 1, 2)
@@ -29,24 +30,29 @@ def curve(precision: str, seed: int) -> list[dict[str, float]]:
         "AEAE_EXAMPLES": str(ROUNDS * EXAMPLES_A_ROUND),
         "AEAE_SEED": str(seed),
     }
-    command = [Path(sys.executable).with_name("allennlp"), "train", CONFIG, "-s", folder]
+    command = [program("allennlp"), "train", CONFIG, "-s", folder]
     command += ["--recover", "-o", json.dumps(overrides)]
     subprocess.run(command, env=os.environ | variables, stdout=sys.stderr, check=True)
     return [read_json(folder / f"metrics_epoch_{number}.json") for number in range(ROUNDS)]
 
 
 def main() -> None:
-    curves = {one: [curve(one, seed) for seed in SEEDS] for one in ("float32", "bf16")}
+    curves = {
+        precision: [curve(precision, seed) for seed in SEEDS] for precision in ("float32", "bf16")
+    }
     keys = {"training_loss": "Training loss", "validation_loss": "Dev loss"}
     keys["validation_accuracy"] = "Dev accuracy"
     seen = [f"{EXAMPLES_A_ROUND * (number + 1):,}" for number in range(ROUNDS)]
-    print(f"| After so many pairs | {' | '.join(seen)} |")
-    print(f"| :-- |{' --: |' * ROUNDS}")
+    rows = []
     for key, name in keys.items():
         for precision, seeds in curves.items():
             rounds = [[seed[number][key] for seed in seeds] for number in range(ROUNDS)]
-            cells = [f"{statistics.mean(one):.3f} ± {statistics.stdev(one):.3f}" for one in rounds]
-            print(f"| {name}, {precision} | {' | '.join(cells)} |")
+            cells = [
+                f"{statistics.mean(values):.3f} ± {statistics.stdev(values):.3f}"
+                for values in rounds
+            ]
+            rows.append([f"{name}, {precision}", *cells])
+    print_table(["After so many pairs", *seen], rows)
 
 
 if __name__ == "__main__":

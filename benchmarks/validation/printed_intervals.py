@@ -14,6 +14,7 @@ from aeae.analysis import Estimate, Evaluation, intervals
 from aeae.analysis.findings import CLAIMS
 from aeae.analysis.metrics import SLOPES
 from aeae.analysis.scores import fitted_line, score_sides
+from benchmarks.commands import print_table
 from benchmarks.validation.world import World
 
 LEAST, TRIALS = 0.9, 600
@@ -47,12 +48,15 @@ def printed(gold: Evaluation) -> dict[tuple[str, str], Estimate]:
     found = {}
     for side, names in {"score": ["other"], "difference": ["other", "base"]}.items():
         scores = score_sides(gold, *names)
-        for key, one in scores.metrics.items():
-            found["ECE" if key == "ece" else "metric", f"{side} {key}"] = one
+        for key, estimate in scores.metrics.items():
+            found["ECE" if key == "ece" else "metric", f"{side} {key}"] = estimate
         for key, bins in scores.strata.items():
-            found |= {("stratum", f"{side} {key} {at}"): one for at, one in enumerate(bins)}
+            found |= {
+                ("stratum", f"{side} {key} {at}"): estimate for at, estimate in enumerate(bins)
+            }
         found |= {
-            ("slope or line", f"{side} {key} slope"): one for key, one in scores.slopes.items()
+            ("slope or line", f"{side} {key} slope"): estimate
+            for key, estimate in scores.slopes.items()
         }
     own, base, groups = *map(gold.distributions, ("other", "base")), gold.votes.groups
     for key, ends in zip(SLOPES, [(1, 2.5), (0, 0.9)], strict=True):
@@ -72,27 +76,25 @@ def coverage(case: Case, trials: int = TRIALS, seed: int = 0) -> dict[tuple[str,
     world = world.with_one_seed() if case.seeds == 1 else world
     truths, rng, held = printed(world.stock), np.random.default_rng(seed), defaultdict(list)
     for _ in range(trials):
-        for key, one in printed(world.study(rng, case.items, case.seeds)).items():
-            if one.ci and (truth := truths[key].mean) is not None:
-                held[key].append(one.ci[0] - 1e-9 <= truth <= one.ci[1] + 1e-9)
+        for key, estimate in printed(world.study(rng, case.items, case.seeds)).items():
+            if estimate.ci and (truth := truths[key].mean) is not None:
+                held[key].append(estimate.ci[0] - 1e-9 <= truth <= estimate.ci[1] + 1e-9)
     for key in [key for key, own in held.items() if len(own) < SELDOM * trials]:
         held[key[0], "those that are seldom printed"] += held.pop(key)
     return {key: float(np.mean(own)) for key, own in held.items() if len(own) >= SELDOM * trials}
 
 
 def main() -> None:
-    print(f"| World | Items | Votes | Seeds | {' | '.join(KINDS)} |")
-    print(f"| :-- |{' --: |' * (3 + len(KINDS))}")
-    faults = []
+    rows, faults = [], []
     with ProcessPoolExecutor() as pool:
         for case, shares in zip(CASES, pool.map(coverage, CASES), strict=True):
             by_kind = ([share for key, share in shares.items() if key[0] == kind] for kind in KINDS)
-            cells = " | ".join(f"{min(own):.1%}" if own else "none" for own in by_kind)
-            size = f"{case.items:,} | {case.votes} | {case.seeds}"
-            print(f"| {case.kind or 'usual'} | {size} | {cells} |", flush=True)
+            cells = (f"{min(own):.1%}" if own else "none" for own in by_kind)
+            rows.append([case.kind or "usual", f"{case.items:,}", case.votes, case.seeds, *cells])
             faults += [
                 f"{case}, {key}: {share:.1%}" for key, share in shares.items() if share < LEAST
             ]
+    print_table(["World", "Items", "Votes", "Seeds", *KINDS], rows)
     sys.exit("\n".join(faults) or None)
 
 

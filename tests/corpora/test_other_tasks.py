@@ -71,9 +71,11 @@ def test_pairs_that_share_their_first_text_are_one_group(by_hand):
 
 def test_nope_is_sliced_by_trigger_type(by_hand):
     by_hand("nope", "dev")
-    scores = analysis.score("nope", np.full((2386, 3), 1 / 3), labels="e,n,c", by="trigger_type")
-    slices = scores.by["trigger_type"]
-    assert (len(slices), sum(one.items for one in slices.values())) == (10, 2386)
+    gold = analysis.load(
+        "nope", {"a": np.full((2386, 3), 1 / 3)}, labels="e,n,c", by="trigger_type"
+    )
+    kinds = gold.votes.fields["trigger_type"]
+    assert (len(set(kinds)), len(kinds)) == (10, 2386)
 
 
 def test_what_cannot_be_fetched_says_where_to_put_it(monkeypatch):

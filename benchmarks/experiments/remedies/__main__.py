@@ -15,8 +15,8 @@ from aeae.formats.predictions import write_scoreboard
 from aeae.system.console import without_messages
 from aeae.system.exits import without_tracebacks
 from aeae.system.names import slug
+from benchmarks.experiments.public import CHAOS
 from benchmarks.experiments.remedies import budgets, tracks
-from benchmarks.experiments.remedies.public import CHAOS
 
 RESULTS = Path("experiments/results/remedies")
 TITLES = dict(zip(CHAOS, ("Chaos-SNLI", "Chaos-MNLI"), strict=True))
@@ -40,7 +40,7 @@ def track_table(track: str, remedies: Iterable[tracks.Remedy]) -> Table:
             cells.append("" if is_untreated else change)
         rows.append(Row(remedy.name, cells))
     for key, reference in REFERENCES.items():
-        own = [[*(one.references[key].metrics[name] for name in COLUMNS), ""] for one in cards]
+        own = [[*(card.references[key].metrics[name] for name in COLUMNS), ""] for card in cards]
         rows.append(Row(reference.name, [cell for cells in own for cell in cells], True))
     names = [*COLUMNS.values(), "change in accuracy"]
     columns = [f"{title} {name}" for title in TITLES.values() for name in names]
@@ -61,7 +61,9 @@ def budget_table() -> tuple[Table, bytes]:
     ]
     columns = [f"{budget:,} votes" for budget in budgets.BUDGETS]
     panels = {
-        panel: {f"{each} an item": Curve.of([*one], [*one.values()]) for each, one in lines.items()}
+        panel: {
+            f"{each} an item": Curve.of([*line], [*line.values()]) for each, line in lines.items()
+        }
         for panel, lines in found.items()
     }
     figure = charts.curves(panels, "Votes bought", "KL (nats)")

@@ -15,7 +15,7 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.data.folds import FOLDS, assign_folds
 from aeae.formats import Examples
-from benchmarks.experiments.remedies.public import SMALL, predicted
+from benchmarks.experiments.public import SMALL, predicted
 from benchmarks.experiments.remedies.tracks import STACK, members
 
 BUDGETS = (100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
@@ -31,7 +31,9 @@ def curves(gold: str, method: str) -> dict[int, dict[int, Estimate]]:
     votes, q = evaluation.votes, members_q(evaluation)
 
     def kl(items: int, each: int) -> Estimate:
-        probs = np.stack([cross_fitted(method, votes, q, items, each, one) for one in range(DRAWS)])
+        probs = np.stack(
+            [cross_fitted(method, votes, q, items, each, draw) for draw in range(DRAWS)]
+        )
         statistic = METRICS["kl"].statistic(Distributions.of(votes, probs))
         return intervals.estimate(statistic, votes.groups)
 

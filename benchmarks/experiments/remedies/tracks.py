@@ -10,12 +10,12 @@ from aeae.analysis import fit_calibrator
 from aeae.analysis.calibration.methods import STACK
 from aeae.formats import read_votes, write_predictions
 from aeae.system.names import slug
-from benchmarks.experiments.remedies.public import (
+from benchmarks.commands import aeae
+from benchmarks.experiments.public import (
     CHAOS,
     COMMITS,
     SMALL,
     WORK,
-    aeae,
     five_votes,
     predicted,
 )
@@ -56,7 +56,10 @@ def without_chaos_votes() -> Iterator[Remedy]:
         yield Remedy.of(model, "as it comes", file, file)
     yield Remedy.of(SMALL, "Monte Carlo dropout", predicted(SMALL, passes=PASSES), small)
     yield Remedy.of(SMALL, "temperature, ordinary labels", _on_plain_labels(small), small)
-    for method, kind in [("temperature", "ordinary"), *((one, "contested") for one in METHODS)]:
+    for method, kind in [
+        ("temperature", "ordinary"),
+        *((method, "contested") for method in METHODS),
+    ]:
         file = _deployed(predicted(SMALL, kind), small, method, kind)
         yield Remedy.of(SMALL, f"{method}, {kind} votes", file, small)
     yield from _trained(NO_VOTES, small)
@@ -142,5 +145,5 @@ def _trained(track: str, untreated: Path) -> Iterator[Remedy]:
         if folder not in folders.setdefault(run["condition"], []):
             folders[run["condition"]].append(folder)
     for condition, own in folders.items():
-        seeds = {gold: [next(one.glob(f"{gold}-*.jsonl")) for one in own] for gold in CHAOS}
+        seeds = {gold: [next(place.glob(f"{gold}-*.jsonl")) for place in own] for gold in CHAOS}
         yield Remedy(Path(SMALL).name, f"trained: {condition}", seeds, untreated)

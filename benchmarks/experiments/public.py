@@ -1,8 +1,6 @@
 """Public models' predictions, on ChaosNLI and on five-vote items of SNLI's test set."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -10,6 +8,7 @@ from huggingface_hub import snapshot_download
 from aeae.data.entries import Draw, parse_mix
 from aeae.data.mix import read_mix
 from aeae.system.output import replacing
+from benchmarks.commands import aeae
 
 WORK = Path("runs/remedies")
 CHAOS = ("chaos-snli", "chaos-mnli")
@@ -29,10 +28,6 @@ _ENTRIES = {
     "contested": _FIVE_VOTES | {"max_agreement": 0.6},
     "ordinary": _FIVE_VOTES | {"count": 1755},  # as many as are contested
 }
-
-
-def aeae(*arguments: str | Path) -> None:
-    subprocess.run([Path(sys.executable).with_name("aeae"), *arguments], check=True)
 
 
 def five_votes(kind: str) -> Path:
