@@ -1,58 +1,234 @@
-"""What a study's unfinished runs would cost in time and memory."""
+"""What a study's unfinished runs would cost in time, memory and disk."""
 
+import json
 import logging
-from collections.abc import Sequence
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import groupby
+from pathlib import Path
+from typing import Any
 
-import aeae.training  # noqa: F401  # it makes allennlp importable
+import torch
+from transformers import AutoModel
+
 from aeae.analysis.tables import Row, Table
-from aeae.study.disk import gigabytes
-from aeae.study.planned import Run
+from aeae.formats import InputError
+from aeae.modeling.devices import autocast
+from aeae.modeling.encoders import load_config, loading
+from aeae.modeling.encoding import Texts
+from aeae.study.plan import Run, blaming
 from aeae.system.console import without_messages
-from aeae.training.pace import Pace, pace
+from aeae.system.warnings import gathering, warn
+from aeae.training.config import DEV, TRAIN, config_labels
+from aeae.training.trainer import ResumableTrainer
+from aeae.training.workers import started_trainer
 
 # isort: split
 from allennlp.common.util import peak_cpu_memory
 
 logger = logging.getLogger(__name__)
 
+_UPDATES_ON_A_CPU, _UPDATES_ON_A_GPU = 4, 25
+_ITEMS_TO_SCORE = 32
+_COPIES_IN_TRAINING = 7
+"""Of the weights: the best, and two checkpoints of three, as one replaces the other."""
 
-def seconds(run: Run, speed: Pace) -> float:
+
+@dataclass(frozen=True)
+class Speed:
+    """Seconds for an update, a checkpoint less the disk's part, a dev item and a predicted item.
+
+    `gpu_memory` is in bytes, and 0 on a CPU. With `encodes_once`, an update is the head's alone.
+    """
+
+    update: float
+    checkpoint: float
+    dev_item: float
+    predicted_item: float
+    device: str
+    precision: str
+    gpu_memory: int
+    encodes_once: bool = False
+
+
+def seconds(run: Run, speed: Speed) -> float:
     """If it does not stop early."""
     size, rounds = run.size, run.config["trainer"]["num_epochs"]
     dev = size.selects * size.dev
     encoded = size.rows + dev if speed.encodes_once else rounds * dev
     training = size.updates * speed.update + rounds * speed.checkpoint + encoded * speed.dev_item
-    sets = [one for one in run.sets if not run.folder.has_predicted(one.file_name)]
-    predicting = sum(len(one.examples) for one in sets) * speed.predicted_item
+    predicting = sum(len(items.examples) for items in run.unpredicted) * speed.predicted_item
     return predicting if run.folder.is_trained else training + predicting
 
 
 def estimate(runs: Sequence[Run]) -> str:
     """A table and a few sentences, from a few timed updates of each condition."""
     rows, speeds, total = [], [], 0.0
-    for title, seeds in groupby(runs, lambda run: run.condition.title):
-        run, *others = seeds
+    for title, group in groupby(runs, lambda run: run.condition.title):
+        seeds = list(group)
         logger.info(f"Timing {title}.")
-        predicted = [texts for one in run.sets for texts in one.examples.texts]
-        with without_messages():
-            speeds.append(speed := pace(run.config, run.sample, run.dev.examples.texts, predicted))
-        own = [seconds(one, speed) for one in (run, *others)]
+        with blaming(seeds[0].condition), without_messages(), gathering() as warnings:
+            speeds.append(speed := _measured(seeds[0]))
+        for warning in warnings:  # each once, however many conditions give it
+            warn(warning)
+        own = [seconds(run, speed) for run in seeds]
         total += sum(own)
         cells = [speed.precision, f"{speed.update:.3f}", _hours(max(own))]
         cells += [str(len(own)), _hours(sum(own))]
         rows.append(Row(title, cells))
     columns = ["Precision", "Seconds an update", "Hours a run", "Runs left", "Hours"]
-    devices = " and ".join(dict.fromkeys(one.device for one in speeds))
+    devices = " and ".join(dict.fromkeys(speed.device for speed in speeds))
     table = Table("cost", f"Estimated time on {devices}", columns, rows)
-    memory = f"{gigabytes(peak_cpu_memory()[0])} of memory"
-    if on_gpu := max(one.gpu_memory for one in speeds):
-        memory += f" and {gigabytes(on_gpu)} on its GPU"
+    memory = f"{_gigabytes(peak_cpu_memory()[0])} of memory"
+    if on_gpu := max(speed.gpu_memory for speed in speeds):
+        memory += f" and {_gigabytes(on_gpu)} on its GPU"
     return (
         f"{table.to_text()}\n\n"
         f"That is about {_hours(total)} hours, one run after another, if none stops early.\n"
         f"A run takes about {memory}, and more for a batch of long items."
     )
+
+
+def _measured(run: Run) -> Speed:
+    """On texts as long as the run's, and on the device that it would take.
+
+    Every part is built, so this finds the faults in its config too.
+    """
+    config = run.config
+    on_gpu = torch.cuda.is_available() and config["trainer"].get("cuda_device") != -1
+    accumulated = config["trainer"].get("num_gradient_accumulation_steps", 1)
+    updates = _UPDATES_ON_A_GPU if on_gpu else _UPDATES_ON_A_CPU
+    sample = _typical(run.sample, updates * accumulated * config["data_loader"]["batch_size"])
+    predicted = [texts for items in run.sets for texts in items.examples.texts]
+    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
+        labels = config_labels(config)
+        train = _write_votes(sample, labels, Path(scratch, "train.jsonl"))
+        dev = _write_votes([("dev",) * len(sample[0])], labels, Path(scratch, "dev.jsonl"))
+        on_the_sample = config | {
+            TRAIN.data_key: train,
+            DEV.data_key: dev if run.size.selects else None,
+            TRAIN.reader_key: config[TRAIN.reader_key] | {"examples": None},
+            "data_loader": config["data_loader"] | {"examples_per_round": None},
+        }
+        with started_trainer(on_the_sample) as trainer:
+            return _timed(trainer, run.dev.examples.texts, predicted)
+
+
+def _typical(texts: Texts, count: int) -> Texts:
+    """From the middles of `count` equal parts, in order of length."""
+    ordered = sorted(texts, key=lambda item: sum(map(len, item)))
+    return [ordered[int((at + 0.5) * len(ordered) / count)] for at in range(count)]
+
+
+def _write_votes(texts: Texts, labels: tuple[str, ...], file: Path) -> str:
+    """Made-up ones, for every label. Returns the file's path."""
+    fields = ["premise", "hypothesis"] if len(texts[0]) == 2 else ["text"]
+    votes = dict.fromkeys(labels, 1) | {labels[0]: 2}
+    with file.open("w") as lines:
+        for uid, item in enumerate(texts):
+            row = dict(zip(fields, item, strict=True), uid=uid, votes=votes)
+            print(json.dumps(row), file=lines)
+    return str(file)
+
+
+def _timed(trainer: ResumableTrainer, dev: Texts, predicted: Texts) -> Speed:
+    device, model = trainer.cuda_device, trainer.model
+    on_gpu = device.type == "cuda"
+
+    def seconds_each(work: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+        start = time.perf_counter()
+        for value in inputs:
+            work(value)
+        if on_gpu:
+            torch.cuda.synchronize(device)
+        return (time.perf_counter() - start) / len(inputs)
+
+    def seconds_an_item(texts: Texts, precision: str) -> float:
+        encoded = trainer.data_loader.reader.tokenizer.encode(_typical(texts, _ITEMS_TO_SCORE))
+        # A model that pads is given batches of like length, as it is in a real set.
+        size = _ITEMS_TO_SCORE if getattr(model, "packed", False) or on_gpu else 4
+        batches = [encoded.inputs(rows, device) for rows in encoded.by_length(size)]
+        with torch.no_grad(), autocast(precision, device):
+            for _ in range(1 + on_gpu):  # a GPU first warms up
+                each = seconds_each(lambda batch: model(**batch), batches)
+        return each / size
+
+    trainer.callbacks.clear()  # they expect a run that has started
+    model.train()
+    groups = list(trainer.groups_of_round(0))
+    seconds_each(trainer.update, groups if on_gpu else groups[:1])  # to warm up
+    update = seconds_each(trainer.update, groups)
+    state = [model.state_dict(), trainer.optimizer.state_dict()]
+    checkpoint = seconds_each(partial(torch.save, f=os.devnull), [state])
+    model.eval()
+    return Speed(
+        update,
+        checkpoint,
+        seconds_an_item(dev, trainer.precision),
+        seconds_an_item(predicted, "float32"),
+        torch.cuda.get_device_name(device) if on_gpu else f"{torch.get_num_threads()} CPU threads",
+        trainer.precision,
+        torch.cuda.max_memory_reserved(device) if on_gpu else 0,
+        trainer.data_loader.vectors is not None,
+    )
+
+
+@dataclass(frozen=True)
+class Disk:
+    """In bytes: what each run's folder may yet grow by in training, and once it is finished."""
+
+    growth: list[tuple[int, int]]
+    free: int
+
+    @classmethod
+    def of(cls, runs: Sequence[Run], folder: Path, drop_weights: bool) -> "Disk":
+        weights, folder = cache(_weights), folder.absolute()
+
+        def growth(run: Run) -> tuple[int, int]:
+            size = 0 if run.folder.is_trained else weights(run.config["dataset_reader"]["encoder"])
+            held = sum(file.stat().st_size for file in run.folder.model.glob("*.th"))
+            kept = 0 if drop_weights else size
+            return max(_COPIES_IN_TRAINING * size - held, 0), max(kept - held, 0)
+
+        there = next(path for path in (folder, *folder.parents) if path.exists())
+        return cls(list(map(growth, runs)), shutil.disk_usage(there).free)
+
+    def peak(self, at_once: int) -> int:
+        """With the hungriest runs in training, and the others finished."""
+        more = sorted((training - finished for training, finished in self.growth), reverse=True)
+        return sum(finished for _, finished in self.growth) + sum(more[:at_once])
+
+    def describe(self, at_once: int) -> str:
+        peak = self.peak(at_once)
+        verdict = " That is too little." if peak > self.free else ""
+        return (
+            f"With {min(at_once, len(self.growth))} at a time, the runs need up to "
+            f"{_gigabytes(peak)} of disk, and {_gigabytes(self.free)} is free.{verdict}"
+        )
+
+    def check(self, at_once: int | None) -> None:
+        """None leaves it to a cluster, which may start one run at a time or all of them."""
+        least, most = (at_once, at_once) if at_once else (1, len(self.growth))
+        advice = "Make room, or use --drop-weights or fewer --jobs."
+        if self.peak(least) > self.free:
+            raise InputError(f"{self.describe(least)} {advice}")
+        if self.peak(most) > self.free:
+            warn(f"{self.describe(most)} {advice}")
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB"
+
+
+def _weights(encoder: str) -> int:
+    with loading(encoder), torch.device("meta"):
+        model = AutoModel.from_config(load_config(encoder), trust_remote_code=False)
+    return 4 * model.num_parameters()
 
 
 def _hours(seconds: float) -> str:

@@ -9,18 +9,10 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model
 
 from aeae.analysis.findings import MIXES
 from aeae.analysis.metrics import METRICS
+from aeae.data.entries import ReadingKeys
 from aeae.formats import InputError
 from aeae.system.errors import listed
-from aeae.system.settings import (
-    ColumnsKey,
-    LabelsKey,
-    MapKey,
-    Number,
-    Settings,
-    WhereKey,
-    checked,
-    expecting,
-)
+from aeae.system.settings import Number, Settings, checked, expecting
 from aeae.training.config import DEV, Config, read_jsonnet
 
 SCALES = ("full", "cpu")
@@ -53,14 +45,10 @@ class Condition(Settings):
         return self
 
 
-class EvaluationEntry(Settings):
+class EvaluationEntry(ReadingKeys):
     corpus: str
     name: Annotated[str, Field(min_length=1)] | None = None
     count: PositiveInt | None = None
-    labels: LabelsKey = None
-    columns: ColumnsKey = None
-    where: WhereKey = None
-    map: MapKey = None
     temperature_from: str | None = None
     task: str = ""
     by: Annotated[str | list[str] | None, expecting("a field's name, or several")] = None
@@ -114,8 +102,8 @@ class Study(Settings):
     def _sets_fit_together(cls, entries: list[EvaluationEntry]) -> list[EvaluationEntry]:
         if _repeats([entry.corpus for entry in entries]):
             raise ValueError("list each set once")
-        lenders = [(one.task, one.corpus) for one in entries if one.temperature_from is None]
-        if any((one.task, one.temperature_from or one.corpus) not in lenders for one in entries):
+        fitted = {(entry.task, entry.corpus) for entry in entries if entry.temperature_from is None}
+        if {(entry.task, entry.temperature_from or entry.corpus) for entry in entries} - fitted:
             raise ValueError(
                 "temperature_from names a set of the task with a temperature of its own"
             )
@@ -139,11 +127,11 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _keeps_its_tracks_apart(self) -> Self:
-        track_of = {one.name: one.track for one in self.conditions}
-        if any(one.track != track_of[one.name] for one in self.conditions):
+        track_of = {condition.name: condition.track for condition in self.conditions}
+        if any(condition.track != track_of[condition.name] for condition in self.conditions):
             raise ValueError("a condition has the same track in every task")
         if any(
-            len({track_of[one] for one in pair if one in track_of}) > 1 for pair in self.contrasts
+            len({track_of[name] for name in track_of.keys() & pair}) > 1 for pair in self.contrasts
         ):
             raise ValueError("a contrast names conditions of one track")
         if self.findings and len({track_of[name] for name in MIXES}) > 1:
@@ -152,8 +140,8 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _has_points_for_its_curve(self) -> Self:
-        placed = {(one.name, one.series, one.x) for one in self.conditions if one.x is not None}
-        points = [(series, x) for _, series, x in placed]
+        placed = {(condition.name, condition.series, condition.x) for condition in self.conditions}
+        points = [(series, x) for _, series, x in placed if x is not None]
         if self.curve and (len(points) < 2 or _repeats(points)):
             raise ValueError("a curve needs two or more conditions, each with its own x")
         if self.curve and self.curve.closing and len({series for series, _ in points}) > 1:
@@ -179,14 +167,15 @@ class Design(Study):
 
     def of_track(self, track: str) -> "Design":
         """Its conditions alone, and what the study asks of them."""
-        conditions = [one for one in self.conditions if one.track == track]
-        names = {one.name for one in conditions}
+        conditions = [condition for condition in self.conditions if condition.track == track]
+        names = {condition.name for condition in conditions}
+        points = {condition.x for condition in conditions} - {None}
         own = {
             "title": f"{self.title}: {track}" if track else self.title,
             "conditions": conditions,
             "contrasts": [pair for pair in self.contrasts if names & set(pair)],
             "findings": self.findings and set(MIXES) <= names,
-            "curve": self.curve if len({one.x for one in conditions} - {None}) > 1 else None,
+            "curve": self.curve if len(points) > 1 else None,
         }
         return self.model_copy(update=own)
 

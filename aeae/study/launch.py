@@ -1,86 +1,146 @@
-"""A study's folder, and the way from a design to its report."""
+"""The way from a study's file to its report."""
 
 import logging
+import os
 import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from aeae.formats import InputError
 from aeae.formats.files import read_json
-from aeae.study.design import Design
-from aeae.study.disk import Disk
+from aeae.study.cost import Disk, estimate
+from aeae.study.design import read_design
 from aeae.study.local import Local
-from aeae.study.plan import SEED_KEYS, Plan
-from aeae.study.planned import Run
+from aeae.study.plan import Plan
 from aeae.study.report import set_aside_reports, write_reports
+from aeae.study.report.runs import overlap_table, runs_table, section
 from aeae.study.slurm import Slurm
 from aeae.system.errors import counted, listed
+from aeae.system.extensions import include_packages
 from aeae.system.folders import STUDY, STUDY_MARK, check_kind
+from aeae.system.frames import data_frame
 from aeae.system.locks import claimed
 from aeae.system.output import write_json
-from aeae.system.warnings import warn
-from aeae.training.rehearsal import rehearse_without_data
+from aeae.system.results import Result
+from aeae.system.warnings import gathering, warn
+from aeae.training.workers import random_states_restored
 
 # isort: split
 from allennlp.common.plugins import import_plugins
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
 
 STUDY_FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A page for each track in which enough runs finished, and why each failed run did."""
+@dataclass(frozen=True, repr=False)
+class StudyResult(Result):
+    """`pages` has a report for each track in which enough runs finished, and `failures` says why
+    each failed run did. `runs` and `overlap` are as under `study` in a report's `metrics.json`.
+
+    After a dry run, `forecast` holds the tables of runs, cost and overlap.
+    """
 
     pages: list[Path]
     failures: dict[str, str]
+    runs: list[dict[str, Any]]
+    overlap: dict[str, Any]
+    forecast: str
+    warnings: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"pages": list(map(str, self.pages))}
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each run, with its size, state and folder."""
+        return data_frame(self.runs)
+
+    def to_text(self) -> str:
+        failed = [f"Failed: {run}. {why}" for run, why in self.failures.items()]
+        return self.forecast or "\n".join([*map(str, self.pages), *failed])
 
 
-def dry_run(design: Design, folder: Path) -> Plan:
-    _check_folder(folder)
-    with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
-        plan = Plan(design, folder, Path(scratch))
-    import_plugins()  # as a worker does
-    seeds = dict.fromkeys(SEED_KEYS, 0)
-    rehearse_without_data(
-        {f"In the condition {run.condition.title}": run.config | seeds for run in plan.pending}
-    )
-    return plan
+def run_study(
+    study: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    scale: str = "full",
+    dry_run: bool = False,
+    drop_weights: bool = False,
+    jobs: int | None = None,
+    slurm: str | None = None,
+    sbatch: Mapping[str, object] | None = None,
+    include_package: Sequence[str] | str = (),
+) -> StudyResult:
+    """Train, predict and report on a study, or go on with it, as `aeae run` does.
+
+    `output` is its folder, by default `runs/STUDY_NAME`. `slurm` names a partition, and `sbatch`
+    holds that command's options. A run that fails raises no error, and stands in `failures`.
+    """
+    folder = Path(output or Path("runs", Path(study).stem))
+    packages = [include_package] if isinstance(include_package, str) else list(include_package)
+    if jobs is not None and jobs < 1:
+        raise InputError("--jobs must be at least 1.")
+    if sbatch and slurm is None:
+        raise InputError("--sbatch needs --slurm PARTITION.")
+    place = Local.of(jobs) if slurm is None else Slurm(slurm, folder / "slurm", jobs, sbatch or {})
+    with gathering() as warnings:
+        include_packages(packages)
+        design = read_design(Path(study), scale)
+        _check_folder(folder)
+        if dry_run:
+            with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
+                plan = Plan(design, folder, Path(scratch))
+            pages, failures, forecast = [], {}, _forecast(plan, place.jobs, drop_weights)
+        else:
+            with claimed(folder, f"Another `aeae run` is at work in {folder}."):
+                write_json(folder / STUDY_MARK, {"aeae_study": STUDY_FORMAT})
+                plan = Plan(design, folder.absolute(), folder.absolute() / "sets")
+                failures = _launch(plan, place, drop_weights, packages)
+                pages, forecast = write_reports(plan, failures), ""
+        if failures:
+            effect = "The report lacks these runs" if pages else "No report was written"
+            warn(f"{effect}. Failed: {'; '.join(failures)}.")
+    listing = section(plan, failures).data
+    return StudyResult(pages, failures, listing["runs"], listing["overlap"], forecast, warnings)
 
 
-def launch(
-    design: Design, folder: Path, place: Local | Slurm, drop_weights: bool, packages: list[str]
-) -> Outcome:
-    """Each worker imports `packages`, as this process has."""
-    _check_folder(folder)
-    with claimed(folder, f"Another `aeae run` is at work in {folder}."):
-        write_json(folder / STUDY_MARK, {"aeae_study": STUDY_FORMAT})
-        plan = Plan(design, folder.absolute(), folder.absolute() / "sets")
-        _tell_of(plan)
-        pending = plan.pending
-        for run in plan.runs:
-            if drop_weights and run.finished:
-                run.folder.tidy(drop_weights)
-        failures = {}
-        if pending:
-            Disk.of(pending, folder, drop_weights).check(place.at_once)
-            set_aside_reports(folder)  # they are not about these runs
-            for run in pending:
-                sets = [one.write(plan.sets) for one in run.sets]
-                run.folder.assign(run.first_name, run.config, sets, packages)
-            failures = _work(pending, place, drop_weights)
-        return Outcome(write_reports(plan, failures), failures)
+def _forecast(plan: Plan, jobs: int | None, drop_weights: bool) -> str:
+    parts = [runs_table(plan, {}).to_text()]
+    if runs := plan.pending:
+        import_plugins()  # as a worker does
+        with random_states_restored():
+            cost = estimate(runs)
+        disk = Disk.of(runs, plan.folder, drop_weights).describe(jobs or len(runs))
+        parts.append(f"{cost}\n{disk}")
+    return "\n\n".join([*parts, overlap_table(plan).to_text()])
 
 
-def _work(runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str, str]:
-    """Returns why each run that failed did."""
-    run_in = {run.folder: run for run in runs}
+def _launch(
+    plan: Plan, place: Local | Slurm, drop_weights: bool, packages: list[str]
+) -> dict[str, str]:
+    """Do the runs that are left, and return why each that failed did. Workers import `packages`."""
+    _tell_of(plan)
+    for run in plan.runs:
+        if drop_weights and run.finished:
+            run.folder.tidy(drop_weights)
+    if not (pending := {run.folder: run for run in plan.pending}):
+        return {}
+    Disk.of(list(pending.values()), plan.folder, drop_weights).check(place.jobs)
+    set_aside_reports(plan.folder)  # they are not about these runs
+    for folder, run in pending.items():
+        sets = [items.write(plan.sets) for items in run.sets]
+        folder.assign(run.first_name, run.config, sets, packages)
     failures = {}
-    for count, folder in enumerate(place.work(list(run_in), drop_weights), 1):
-        run = run_in[folder]
+    for count, folder in enumerate(place.work(list(pending), drop_weights), 1):
+        run = pending[folder]
         if run.finished:
-            logger.info(f"Finished {run} ({count} of {len(runs)}).")
+            logger.info(f"Finished {run} ({count} of {len(pending)}).")
         else:
             failures[str(run)] = folder.failure()
             warn(f"Failed: {run}. {folder.failure()} See {folder.log}")
@@ -88,13 +148,14 @@ def _work(runs: list[Run], place: Local | Slurm, drop_weights: bool) -> dict[str
 
 
 def _tell_of(plan: Plan) -> None:
-    for one in plan.shared:
-        line = f"{one.corpus} ({one.role}) shares {counted(one.either, 'row')} with {one.other}"
+    for shared in plan.shared:
+        rows = counted(shared.either, "row")
+        line = f"{shared.corpus} ({shared.role}) shares {rows} with {shared.other}"
         if plan.design.overlap == "exclude":
             logger.info(f"{line}, which are left out.")
         else:
             warn(f"{line}, which are kept.")
-        if by_id_alone := one.either - one.by_text:
+        if by_id_alone := shared.either - shared.by_text:
             warn(
                 f"{by_id_alone:,} of those share only their id. If they are other items, "
                 "give the two files different ids."

@@ -29,11 +29,11 @@ def slots(jobs: int | None, gpus: int) -> list[dict[str, str]]:
 
 @dataclass(frozen=True)
 class Local:
-    jobs: int | None = None
+    jobs: int
 
-    @property
-    def at_once(self) -> int:
-        return len(slots(self.jobs, torch.cuda.device_count()))
+    @classmethod
+    def of(cls, jobs: int | None) -> "Local":
+        return cls(len(slots(jobs, torch.cuda.device_count())))
 
     def work(self, runs: Sequence[RunFolder], drop_weights: bool) -> Iterator[RunFolder]:
         """Yields each run as it ends, well or not."""
@@ -51,7 +51,7 @@ class Local:
                         logger.info(f"Started {run.log}")
                         busy[run.start_worker(drop_weights, slot)] = run, slot
                     time.sleep(0.2)
-                    for worker in [one for one in busy if one.poll() is not None]:
+                    for worker in [worker for worker in busy if worker.poll() is not None]:
                         run, slot = busy.pop(worker)
                         free.append(slot)
                         worker.communicate()

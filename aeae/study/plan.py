@@ -11,25 +11,27 @@ import numpy as np
 from allennlp.common import Params
 from more_itertools import map_reduce
 
+from aeae.analysis.loading.seen import has_seen
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
 from aeae.data.mix import Mix, read_mix
 from aeae.formats import InputError
-from aeae.formats.seen import SeenCount, Use
+from aeae.formats.seen import MOST_SEEN, SeenCount, Use
 from aeae.formats.texts import check_same_kind
 from aeae.modeling.encoders import history_in, load_config, seen_by, short_name
 from aeae.study.design import Condition, Design
-from aeae.study.folds import Fold, check_unseen
-from aeae.study.planned import Run, size_of
+from aeae.study.folds import Fold
 from aeae.study.runs import RunFolder
-from aeae.study.sets import EvaluationSet, ItemSet, dev_set, evaluation_set
+from aeae.study.sets import DevSet, EvaluationSet, ItemSet, dev_set, evaluation_set
 from aeae.system.errors import listed
 from aeae.system.names import slug
 from aeae.system.warnings import warn
 from aeae.training.config import DEV, ROLES, TRAIN, Config, Role, config_labels, is_ours, resolved
 from aeae.training.identity import Fingerprints
+from aeae.training.loop import updates_per_round
+from aeae.training.migration import with_keys_that_matter
 
-SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
+_SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,47 @@ class Shared:
     either: int
 
 
+@dataclass(frozen=True)
+class Size:
+    """`seen` and `updates` are upper limits if the run `selects` its best round."""
+
+    rows: int
+    seen: int
+    updates: int
+    dev: int
+    selects: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """`first_name` is what the condition was called when the run's folder was made.
+
+    `sample` holds the texts of some of its training rows. A run with a `fold` predicts only that.
+    """
+
+    condition: Condition
+    seed: int
+    config: Config
+    size: Size
+    dev: DevSet
+    sets: list[ItemSet]
+    folder: RunFolder
+    first_name: str
+    sample: list[tuple[str, ...]]
+    fold: Fold | None = None
+
+    def __str__(self) -> str:
+        return f"{self.condition.title}, seed {self.seed}{f', {self.fold}' if self.fold else ''}"
+
+    @property
+    def finished(self) -> bool:
+        return not self.unpredicted
+
+    @property
+    def unpredicted(self) -> list[ItemSet]:
+        return [items for items in self.sets if not self.folder.has_predicted(items.file_name)]
+
+
 class Plan:
     """Reads and checks all the data, and writes nothing but the files in `sets`."""
 
@@ -52,10 +95,12 @@ class Plan:
         self._labels: dict[str, tuple[str, ...]] = {}  # by task
         configs = []
         for condition in design.conditions:
-            with _blaming(condition):
+            with blaming(condition):
                 configs.append(_checked(condition.config))
                 self._note_labels(condition.task, config_labels(configs[-1]))
-        self.golds = [evaluation_set(one, self._labels[one.task]) for one in design.evaluation]
+        self.golds = [
+            evaluation_set(entry, self._labels[entry.task]) for entry in design.evaluation
+        ]
         names = [gold.title for gold in self.golds]
         if len(set(names)) < len(names):
             raise InputError(
@@ -67,7 +112,8 @@ class Plan:
         self._cache = FileCache()
         self._fingerprints = Fingerprints()
         for condition, config in zip(design.conditions, configs, strict=True):
-            with _blaming(condition):
+            with blaming(condition):
+                self._check_what_is_inherited(condition, config)
                 self._add(condition, config)
         self._find_renamed()
         del self._cache  # it holds every corpus
@@ -96,9 +142,8 @@ class Plan:
 
     def joined_folder(self, run: Run) -> Path:
         """For the predictions of all the folds of its seed. It is named after the first."""
-        first = next(
-            one for one in self.runs if one.condition is run.condition and one.seed == run.seed
-        )
+        folds = [other for other in self.runs if other.condition is run.condition]
+        first = next(other for other in folds if other.seed == run.seed)
         return self.folder / "joined" / first.folder.path.name.replace("-fold-1-", "-")
 
     def of_track(self, track: str) -> "Plan":
@@ -116,6 +161,7 @@ class Plan:
             )
 
     def _add(self, condition: Condition, config: Config) -> None:
+        """A condition that release 9ca052d began without tied items goes on without them."""
         runs = self._runs_of(condition, config)
         undecided = [
             role.reader_key for role in ROLES if "keep_ties" not in config[role.reader_key]
@@ -131,14 +177,13 @@ class Plan:
                 runs = stored
         self.runs += runs
 
+    def _golds_of(self, condition: Condition) -> list[EvaluationSet]:
+        return [gold for gold in self.golds if gold.entry.task == condition.task]
+
     def _runs_of(self, condition: Condition, config: Config) -> list[Run]:
-        golds = [gold for gold in self.golds if gold.entry.task == condition.task]
-        encoder = config[TRAIN.reader_key]["encoder"]
+        golds = self._golds_of(condition)
         if not (count := condition.folds):
-            self._check_what_is_inherited(config, golds)
             return self._seeds_of(condition, config, golds, None)
-        earlier = load_config(encoder)
-        check_unseen(history_in(earlier), seen_by(earlier).learnt, encoder, golds)
         folds = [Fold(number, count, golds) for number in range(1, count + 1)]
         runs = [run for fold in folds for run in self._seeds_of(condition, config, golds, fold)]
         if all(run.config == runs[0].config for run in runs if run.seed == runs[0].seed):
@@ -148,19 +193,29 @@ class Plan:
             )
         return sorted(runs, key=lambda run: self.design.seeds.index(run.seed))
 
-    def _check_what_is_inherited(self, config: Config, golds: list[EvaluationSet]) -> None:
-        """No `without` can leave out what the encoder or a teacher has learnt from already."""
-        seen = seen_by(load_config(config[TRAIN.reader_key]["encoder"]))
-        for entry in TRAIN.mix(config):
-            if teacher := self._cache.for_training(entry, TRAIN.draw(config)).teacher:
-                seen = seen.adding(Use.TRAINING, teacher.has_seen)
-        for gold in golds:
-            SeenCount.of(seen.uses(gold.examples.text_hashes)).check(
-                "The encoder or a teacher",
-                gold.title,
-                self.design.overlap == "keep",
-                "set overlap: 'keep'",
-            )
+    def _check_what_is_inherited(self, condition: Condition, config: Config) -> None:
+        """No `without` can leave out what the encoder or a teacher has learnt from already.
+
+        Cross-fitting allows none of that, in dev either, whatever the study does with overlap.
+        """
+        encoder = load_config(config[TRAIN.reader_key]["encoder"])
+        seen, histories = seen_by(encoder), [history_in(encoder)]
+        mixes = {TRAIN: TRAIN.mix(config), DEV: _dev_mix(condition, config)}
+        for role in ROLES if condition.folds else [TRAIN]:
+            for entry in mixes[role]:
+                if teacher := self._cache.for_training(entry, role.draw(config)).teacher:
+                    seen = seen.adding(Use.TRAINING, teacher.has_seen)
+                    histories.append(teacher.account)
+        who, is_kept = "The encoder or a teacher", self.design.overlap == "keep"
+        for gold in self._golds_of(condition):
+            count = SeenCount.of(seen.uses(gold.examples.text_hashes))
+            knows_the_file = any(has_seen(history, gold.data) for history in histories)
+            if condition.folds and (knows_the_file or count.learnt > MOST_SEEN * count.items):
+                raise InputError(
+                    f"{who} was fitted to the votes of {gold.title}, and would pass on those that "
+                    "are held out."
+                )
+            count.check(who, gold.title, is_kept, "set overlap: 'keep'")
 
     def _seeds_of(
         self, condition: Condition, config: Config, golds: list[EvaluationSet], fold: Fold | None
@@ -170,8 +225,7 @@ class Plan:
         if config[DEV.reader_key].get("seed") is None:
             config[DEV.reader_key]["seed"] = 0  # one dev set for all the seeds
         apart: list[ItemSet] = [] if fold else [*golds]
-        dev_entries = DEV.mix(config) if selects else parse_mix(condition.dev)
-        dev_entries, dev_mix = self._read(DEV, dev_entries, config, apart, fold)
+        dev_entries, dev_mix = self._read(DEV, _dev_mix(condition, config), config, apart, fold)
         dev = dev_set(dev_mix.over(labels))
         train_entries, train_mix = self._read(TRAIN, TRAIN.mix(config), config, [*apart, dev], fold)
         train = train_mix.over(labels).examples
@@ -180,12 +234,12 @@ class Plan:
             gold.check_suits(labels, train)
         config[DEV.data_key] = [entry.as_config() for entry in dev_entries] if selects else None
         config[TRAIN.data_key] = [entry.as_config() for entry in train_entries]
-        size, runs = size_of(config, len(train), len(dev.examples), selects), []
+        size, runs = _size_of(config, len(train), len(dev.examples), selects), []
         rows = np.random.default_rng(0).permutation(len(train))[:1000]
         sample = [train.texts[row] for row in rows]
         sets = [*(fold.part_of(gold) if fold else gold for gold in golds), dev]
         for seed in self.design.seeds:
-            own, name = config | dict.fromkeys(SEED_KEYS, seed), condition.title
+            own, name = config | dict.fromkeys(_SEED_KEYS, seed), condition.title
             folder = self._folder_of(name, seed, own, fold)
             runs.append(Run(condition, seed, own, size, dev, sets, folder, name, sample, fold))
         return runs
@@ -203,7 +257,7 @@ class Plan:
         for at, run in enumerate(self.runs):
             if run.folder.path.exists():
                 continue
-            taken = {one.folder for one in self.runs}
+            taken = {other.folder for other in self.runs}
             folders = {
                 name: self._folder_of(name, run.seed, run.config, run.fold)
                 for name in sorted(names)
@@ -213,7 +267,7 @@ class Plan:
                 for name, folder in folders.items()
                 if folder.path.exists() and folder not in taken
             ]
-            self.runs[at] = max(found, key=lambda one: one.finished, default=run)
+            self.runs[at] = max(found, key=lambda other: other.finished, default=run)
 
     def _read(
         self,
@@ -227,15 +281,10 @@ class Plan:
 
         What a `fold` holds out is left out whatever the study does with overlap.
         """
-        reader = config[role.reader_key]
-        draw = role.draw(config)
-        entries, is_read_in_training = [], role is TRAIN or bool(role.mix(config))
+        entries, draw = [], role.draw(config)
         for entry in mix:
             file = self._cache.for_training(entry, draw)
             self.data.add(file.data)
-            if file.examples.answer_rows > len(file.examples) and is_read_in_training:
-                # A stored run without this key took each answer as an example, and is another run.
-                reader.setdefault("merge_answers", True)
             overlapping = [other for other in others if self._note_overlap(role, file, other)]
             left_out = overlapping if self.design.overlap == "exclude" else []
             if fold and (held_out := fold.held_out_in(file)):
@@ -243,8 +292,8 @@ class Plan:
             paths = [str(other.write(self.sets)) for other in left_out]
             entries.append(entry.model_copy(update={"without": entry.without + paths}))
         drawn = read_mix(entries, draw, self._cache)
-        if is_read_in_training and any("ties" in account for account in drawn.accounts):
-            reader.setdefault("keep_ties", True)  # a stored run without this key is another run
+        if role.mix(config):  # or else training never reads it
+            config[role.reader_key] = with_keys_that_matter(config[role.reader_key], drawn.accounts)
         return entries, drawn
 
     def _note_overlap(self, role: Role, file: CachedFile, other: ItemSet) -> bool:
@@ -257,7 +306,7 @@ class Plan:
 
 
 @contextmanager
-def _blaming(condition: Condition) -> Iterator[None]:
+def blaming(condition: Condition) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -278,3 +327,23 @@ def _checked(config: Config) -> dict[str, Any]:
     if not all(isinstance(config[role.reader_key].get("encoder"), str) for role in ROLES):
         raise InputError("A reader needs an encoder.")
     return config
+
+
+def _dev_mix(condition: Condition, config: Config) -> list[MixEntry]:
+    return DEV.mix(config) or parse_mix(condition.dev)
+
+
+def _size_of(config: Config, rows: int, dev: int, selects: bool) -> Size:
+    loader, trainer = config["data_loader"], config["trainer"]
+    numbers: list[Any] = [
+        loader.get("examples_per_round") or rows,
+        loader.get("batch_size"),
+        trainer.get("num_gradient_accumulation_steps", 1),
+        trainer.get("num_epochs"),
+    ]
+    if not all(type(number) is int and number > 0 for number in numbers):
+        raise InputError("The batch size, and the size and number of rounds, must be at least 1.")
+    each, batch, accumulated, rounds = numbers
+    return Size(
+        rows, each * rounds, updates_per_round(each, batch, accumulated) * rounds, dev, selects
+    )

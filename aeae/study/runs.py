@@ -14,13 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from aeae.formats.files import checksum, read_json
 from aeae.formats.predictions import meta_path
 from aeae.system.archives import ARCHIVE, BEST, CHECKPOINT
-from aeae.system.locks import LOCK
+from aeae.system.locks import LOCK, way_out
 from aeae.system.output import write_json
+
+SLURM_JOB = "AEAE_SLURM_JOB"
+"""The variable that tells a worker which job started it."""
 
 _ENDED = "Ended: "
 _TASK = "task.json"
@@ -51,6 +54,28 @@ class RunFolder:
     def lock(self) -> FileLock:
         """Held by the run's worker."""
         return FileLock(self.path / LOCK)
+
+    @property
+    def lock_owner(self) -> Path:
+        """Names the Slurm job whose worker has the lock, which a file server may keep after it."""
+        return self.path / ".holder"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for the lock: an earlier launch's worker may still be saving its place."""
+        try:
+            held = self.lock.acquire(timeout=0)
+        except Timeout:
+            self.note(f"Waiting for another process that works on this run. {way_out(self.path)}")
+            held = self.lock.acquire()
+        with held:
+            self.lock_owner.unlink(missing_ok=True)
+            if SLURM_JOB in os.environ:
+                self.lock_owner.write_text(os.environ[SLURM_JOB])
+            try:
+                yield
+            finally:
+                self.lock_owner.unlink(missing_ok=True)
 
     def predictions(self, set_file: str) -> Path:
         return self.path / "predictions" / set_file

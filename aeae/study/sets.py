@@ -97,14 +97,8 @@ def evaluation_set(entry: EvaluationEntry, labels: tuple[str, ...]) -> Evaluatio
     `labels` are the models', which settle what a column or an answer is.
     """
     path, columns = locate(entry.corpus), Columns(entry.columns)
-    reading = Reading(
-        entry.labels,
-        columns,
-        entry.where,
-        entry.map,
-        likely_labels=labels,
-        by=field_names(entry.by),
-    )
+    options = entry.reading_options() | {"columns": columns}
+    reading = Reading(**options, likely_labels=labels, by=field_names(entry.by))
     votes, data = read_corpus(entry.corpus, Purpose.SCORE, reading)
     columns.check_all_seen()
     if set(map(len, votes.texts)) not in ({1}, {2}):

@@ -1,12 +1,15 @@
 """Runs as a Slurm job array. A job imports this before it can handle signals: keep it light."""
 
 import logging
+import math
 import os
+import re
 import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +19,10 @@ from submitit.core.utils import FailedJobError
 from submitit.helpers import DelayedSubmission
 
 from aeae.formats import InputError
-from aeae.study.holder import JOB, break_dead_jobs_locks, this_job
-from aeae.study.runs import RunFolder
-from aeae.study.slurm_queue import ask, minutes, queued, without_inherited_settings
+from aeae.study.runs import SLURM_JOB, RunFolder
 from aeae.system.errors import listed
 from aeae.system.exits import TERMINATED
+from aeae.system.locks import LOCK
 from aeae.system.output import replacing
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,12 @@ LEAST_NOTICE, MOST_NOTICE = 90, 600
 _TOO_LONG = (
     "PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit", "AssocMaxWallDurationPerJobLimit",
 )  # fmt: skip
+# A shell inside a job describes that job, and srun would take it to describe ours. The others
+# would hide our jobs from us, or overrule the partition and the time that we ask for.
+_INHERITED = (
+    "SLURM_", "SLURMD_", "SRUN_", "SQUEUE_", "SINFO_", "SBATCH_PARTITION", "SBATCH_TIMELIMIT",
+)  # fmt: skip
+_LEAD_TO_THE_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 
 
 @dataclass
@@ -45,8 +53,8 @@ class Task:
 
     def __call__(self) -> None:
         cores = {"OMP_NUM_THREADS": os.environ.get("SLURM_CPUS_PER_TASK", "1")}
-        variables = cores | dict(os.environ) | {JOB: this_job()}
-        break_dead_jobs_locks(self.run)
+        variables = cores | dict(os.environ) | {SLURM_JOB: _this_job()}
+        _break_dead_jobs_locks(self.run)
         while True:
             self.worker = self.run.start_worker(self.drop_weights, variables)
             if (status := self.worker.wait()) not in (TERMINATED, -signal.SIGTERM):
@@ -70,15 +78,11 @@ class Slurm:
     partition: str
     folder: Path
     jobs: int | None = None
-    options: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def at_once(self) -> int | None:
-        return self.jobs
+    options: Mapping[str, object] = field(default_factory=dict)
 
     def work(self, runs: Sequence[RunFolder], drop_weights: bool) -> Iterator[RunFolder]:
         """Yields each run as it ends. The jobs outlive this process, and a later one joins them."""
-        parameters, jobs = self._parameters(), queued()
+        parameters, jobs = self._parameters(), _queued()
         if jobs is None:
             raise InputError("squeue gives no answer, so Slurm cannot be used now.")
         if new := [run for run in runs if _job_of(run) not in jobs]:
@@ -87,7 +91,7 @@ class Slurm:
         waiting, pause = list(runs), 1.0
         while waiting:
             time.sleep(pause := min(pause * 1.05, 60))
-            if (jobs := queued()) is not None:
+            if (jobs := _queued()) is not None:
                 for run in [run for run in waiting if _job_of(run) not in jobs]:
                     waiting.remove(run)
                     if run.unpredicted() and not run.has_ended():
@@ -99,7 +103,7 @@ class Slurm:
         executor = submitit.SlurmExecutor(self.folder, max_num_timeout=MOST_TIMEOUTS)
         executor.update_parameters(**parameters)
         try:
-            with without_inherited_settings():
+            with _without_inherited_settings():
                 jobs = executor.submit_array(tasks)
         except FailedJobError as error:
             raise InputError(f"Slurm refused the jobs. {str(error).strip()}") from None
@@ -112,10 +116,13 @@ class Slurm:
         """A run asks for a GPU only where the partition has them."""
         if not shutil.which("sbatch"):
             raise InputError("There is no sbatch here. Run this on the cluster's login node.")
-        nodes = ask("sinfo", "--noheader", "--exact", "-p", self.partition, "-o", "%c %l %G")
+        nodes = _ask("sinfo", "--noheader", "--exact", "-p", self.partition, "-o", "%c %l %G")
         if not nodes:
             raise InputError(f"sinfo lists no node in the partition {self.partition}.")
-        given = {key.replace("-", "_"): value for key, value in self.options.items()}
+        given = {
+            key.replace("-", "_"): "" if value is True else str(value)  # "" is a bare flag
+            for key, value in self.options.items()
+        }
         cores = max(int(node.split()[0].rstrip("+")) for node in nodes)
         asked: dict[str, Any] = {"requeue": True, "cpus_per_task": min(cores, 4)}
         has_gpus = any("gpu" in node for node in nodes)
@@ -157,3 +164,73 @@ def _check_can_start(runs: list[RunFolder], jobs: dict[str, str]) -> None:
             f"({listed(sorted(set(reasons.values())))}). Run `scancel {arrays}`, and launch again "
             "with a shorter --sbatch time=."
         )
+
+
+def _this_job() -> str:
+    """The cluster's name, and the job's id as squeue shows it."""
+    array, task, job, cluster = (
+        os.environ.get(f"SLURM_{name}", "")
+        for name in ("ARRAY_JOB_ID", "ARRAY_TASK_ID", "JOB_ID", "CLUSTER_NAME")
+    )
+    return f"{cluster} {array}_{task}" if array else f"{cluster} {job}"
+
+
+def _break_dead_jobs_locks(run: RunFolder) -> None:
+    """For a job to call as it starts. Other users' and clusters' jobs are not ours to judge.
+
+    A lock's owner is dead if it has left the queue, or if it is this job before it was requeued.
+    """
+    try:
+        name, user = run.lock_owner.read_text(), run.lock_owner.stat().st_uid
+    except FileNotFoundError:
+        return
+    cluster, _, job = name.partition(" ")
+    if user != os.getuid() or cluster != _this_job().partition(" ")[0]:
+        return
+    if name == _this_job() or ((jobs := _queued()) is not None and job not in jobs):
+        run.lock_owner.unlink(missing_ok=True)
+        for lock in (run.model / LOCK, run.path / LOCK):
+            if lock.exists():
+                lock.unlink()
+                lock.touch()  # a new file, which nobody holds
+        run.note(f"Took over from job {job}, which died.")
+
+
+@contextmanager
+def _without_inherited_settings() -> Iterator[None]:
+    """submitit's `clean_env` would also take away `SLURM_CONF` and `SBATCH_ACCOUNT`."""
+    names = [name for name in os.environ if name.startswith(_INHERITED)]
+    hidden = {name: os.environ.pop(name) for name in names if name not in _LEAD_TO_THE_CLUSTER}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _ask(*command: str) -> list[str] | None:
+    """The lines of the answer, or None if the command fails."""
+    with _without_inherited_settings():
+        answer = subprocess.run(command, capture_output=True, text=True)
+    return None if answer.returncode else [line.strip() for line in answer.stdout.splitlines()]
+
+
+def _queued() -> dict[str, str] | None:
+    """Our jobs that wait or run, each with Slurm's reason for any wait.
+
+    submitit would ask sacct, which needs an accounting database.
+    """
+    lines = _ask("squeue", "--me", "--all", "--array", "--noheader", "-o", "%i %r")
+    return None if lines is None else dict(line.partition(" ")[::2] for line in lines)
+
+
+def minutes(limit: str) -> float:
+    """A time limit, in any of Slurm's forms."""
+    if limit.lower() in ("infinite", "unlimited", "-1"):
+        return math.inf
+    if not re.fullmatch(r"([0-9]+-)?[0-9]+(:[0-9]+){0,2}", limit):
+        raise InputError(f"Expected a time limit such as 90 or 12:00:00; found {limit!r}.")
+    days, _, clock = limit.rpartition("-")
+    parts = list(map(int, clock.split(":")))
+    units = (60, 1, 1 / 60) if days or len(parts) == 3 else (1, 1 / 60)
+    within_day = sum(part * unit for part, unit in zip(parts, units, strict=False))
+    return int(days or 0) * 24 * 60 + within_day or math.inf

@@ -48,9 +48,6 @@ TRAIN = Role("train", "train_data_path", "dataset_reader")
 DEV = Role("dev", "validation_data_path", "validation_dataset_reader")
 ROLES = (TRAIN, DEV)
 
-READ_OTHERWISE_AT_FIRST = {"merge_answers": "merged", "keep_ties": "ties_kept"}
-"""Readers' keys that are false in the first release's runs, and each one's note in run.json."""
-
 
 def names_an_encoder(dotted_key: str) -> bool:
     return dotted_key.endswith((".encoder", ".model_name"))
@@ -134,7 +131,8 @@ def _resolve_labels(config: Config) -> None:
         tokens["labels"] = list(label_order(tokens["labels"]) or ())
         return
     with without_messages():  # the loader reads the files again, and says it all
-        files = [FileCache().for_training(one, TRAIN.draw(config)) for one in TRAIN.mix(config)]
+        draw = TRAIN.draw(config)
+        files = [FileCache().for_training(entry, draw) for entry in TRAIN.mix(config)]
     labels = in_standard_order({label for file in files for label in file.examples.labels})
     if len(labels) < 2:
         raise InputError(f"Training needs two or more labels, and its data has {listed(labels)}.")

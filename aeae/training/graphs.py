@@ -23,7 +23,7 @@ class _Captured:
 
 
 class Graphs:
-    """Stands in for `passes(batch, batches)`, which adds to gradients and tallies in place.
+    """Stands in for `passes(batch, batches)`, which adds to gradients and metrics in place.
 
     Each replay takes dropout's seed from the generator. The graphs share their memory, which is
     safe as they run in turn and outputs are copied out.
@@ -43,8 +43,8 @@ class Graphs:
 
     def _state(self) -> list[object]:
         """What a graph takes for granted, and a callback or a scheduler may change."""
-        of_weights = ((one.requires_grad, id(one.grad)) for one in self._weights)
-        return [*of_weights, *(one.training for one in self._modules)]
+        of_weights = ((weights.requires_grad, id(weights.grad)) for weights in self._weights)
+        return [*of_weights, *(module.training for module in self._modules)]
 
     def zero_gradients(self) -> None:
         """In place, since a graph adds to fixed addresses. If those are stale, it starts anew."""
@@ -62,7 +62,7 @@ class Graphs:
         if "strip" not in batch["tokens"]["tokens"]:
             return self._passes(batch, batches)
         inputs = [batch["tokens"]["tokens"]["strip"], batch["label"]]
-        key = (batches, *(one.shape for one in inputs))
+        key = (batches, *(tensor.shape for tensor in inputs))
         with torch.cuda.device(self._device):
             if key not in self._captured:
                 outputs = self._warm_up(batch, batches)
@@ -83,7 +83,7 @@ class Graphs:
         return outputs
 
     def _capture(self, batch: Batch, batches: int, inputs: list[Tensor]) -> _Captured:
-        strip, label = (one.clone() for one in inputs)
+        strip, label = (tensor.clone() for tensor in inputs)
         own = copy(batch)
         own.update(tokens={"tokens": {"strip": strip}}, label=label)
         if not self._captured:
@@ -91,6 +91,6 @@ class Graphs:
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, self._pool, self._stream):
             outputs = self._passes(own, batches)
-        self._gradients = [one.grad for one in self._weights if one.grad is not None]
+        self._gradients = [weights.grad for weights in self._weights if weights.grad is not None]
         self._captured_in = self._state()
         return _Captured(graph, [strip, label], outputs)

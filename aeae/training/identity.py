@@ -7,7 +7,6 @@ import hashlib
 import json
 from collections.abc import Callable
 from functools import cache
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,8 @@ from aeae.formats import InputError
 from aeae.formats.files import checksum
 from aeae.formats.scoreboard import split_model
 from aeae.modeling import encoders
-from aeae.training.config import READ_OTHERWISE_AT_FIRST, ROLES, Config, names_an_encoder
+from aeae.training.config import ROLES, Config, names_an_encoder
+from aeae.training.migration import as_first_stored
 
 FREE_TO_CHANGE = (
     "trainer.cuda_device",
@@ -44,10 +44,9 @@ def _identity(config: Config, contents: Contents) -> dict[str, Any]:
         for role in ROLES
         if (mix := role.mix(config))
     }
-    flat = Params(config | mixes).as_flat_dict()
-    for role, key in product(ROLES, READ_OTHERWISE_AT_FIRST):
-        if flat.get(f"{role.reader_key}.{key}") is False:
-            del flat[f"{role.reader_key}.{key}"]
+    reader_keys = {role.reader_key for role in ROLES} & config.keys()
+    readers = {key: as_first_stored(config[key] or {}) for key in reader_keys}
+    flat = Params(config | mixes | readers).as_flat_dict()
     if "distributed.cuda_devices" in flat:
         flat["distributed.cuda_devices"] = f"{len(flat['distributed.cuda_devices'])} devices"
     return {key: value for key, value in flat.items() if not key.startswith(FREE_TO_CHANGE)}
@@ -108,20 +107,18 @@ def check_same_run(
     if changes:
         raise InputError(f"Cannot recover {folder}: the config has changed. {'; '.join(changes)}.")
     for role in ROLES:
-        for entry, account in zip(role.mix(config), record[role.name], strict=True):
-            path = locate(entry.corpus, role.split(config))
-            if checksum(path) != account["sha256"]:
-                raise InputError(
-                    f"Cannot recover {folder}: the data has changed. The checksum of {path} is "
-                    f"not that of the {account['name']} which the run began with."
-                )
-            if entry.teacher_file and checksum(entry.teacher_file) != account["teacher"]["sha256"]:
-                raise InputError(
-                    f"Cannot recover {folder}: the data has changed. {entry.teacher} is not the "
-                    "teacher that the run began with."
-                )
-            if entry.checksums_of_without() != account.get("without", []):
-                raise InputError(
-                    f"Cannot recover {folder}: the data has changed. What `without` leaves out of "
-                    f"{account['name']} is not what it was when the run began."
-                )
+        for entry, source in zip(role.mix(config), record[role.name], strict=True):
+            if change := _change_in_data(entry, role.split(config), source):
+                raise InputError(f"Cannot recover {folder}: the data has changed. {change}.")
+
+
+def _change_in_data(entry: MixEntry, split: str, source: dict[str, Any]) -> str | None:
+    """`source` is what `run.json` says of the entry."""
+    path, name = locate(entry.corpus, split), source["name"]
+    if checksum(path) != source["sha256"]:
+        return f"The checksum of {path} is not that of the {name} which the run began with"
+    if entry.teacher_file and checksum(entry.teacher_file) != source["teacher"]["sha256"]:
+        return f"{entry.teacher} is not the teacher that the run began with"
+    if entry.checksums_of_without() != source.get("without", []):
+        return f"What `without` leaves out of {name} is not what it was when the run began"
+    return None

@@ -10,12 +10,13 @@ import torch
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
 from aeae.formats import NLI_LABELS, InputError
-from aeae.modeling.devices import to_device
-from aeae.modeling.encoding import Encoded, plural
-from aeae.modeling.pair_classifier import vocabulary_labels
+from aeae.modeling.devices import autocast, to_device
+from aeae.modeling.encoding import Encoded, PairTokenizer, Texts, plural
+from aeae.modeling.pair_classifier import PairClassifier, vocabulary_labels
 from aeae.modeling.readers import VotesReader
 from aeae.system.warnings import warn
-from aeae.training.vectors import Vectors
+
+_VECTORS_AT_ONCE = 32
 
 
 class Batch(dict[str, Any]):
@@ -29,6 +30,35 @@ class Batch(dict[str, Any]):
     total: int
     tokens: int
     rows: np.ndarray
+
+
+class FrozenVectors:
+    """A frozen encoder's output for each item of a mix, which a run then computes only once.
+
+    They are computed in fixed batches, so a recovered run gets the same ones to the last bit.
+    """
+
+    def __init__(
+        self, model: PairClassifier, precision: str, tokenizer: PairTokenizer, texts: Texts
+    ) -> None:
+        self._model, self._precision = model, precision
+        self._tokenizer, self._texts = tokenizer, texts
+        self._device = next(model.parameters()).device
+
+    def inputs(self, items: np.ndarray) -> dict[str, Any]:
+        """The model's arguments."""
+        vectors = to_device(self._on_host[items], self._device)
+        return {"tokens": {"tokens": {"vectors": vectors}}, "metadata": [1] * len(items)}
+
+    @cached_property
+    def _on_host(self) -> torch.Tensor:
+        encoded = self._tokenizer.encode(self._texts)
+        vectors = torch.empty(len(self._texts), self._model.transformer.config.hidden_size)
+        with torch.no_grad(), autocast(self._precision, self._device):
+            for rows in encoded.by_length(_VECTORS_AT_ONCE):
+                inputs = encoded.inputs(rows, self._device)
+                vectors[rows] = self._model.vectors(**inputs).float().cpu()
+        return vectors
 
 
 @DataLoader.register("pairs")
@@ -68,7 +98,7 @@ class PairLoader(DataLoader):
         self._device = torch.device("cpu")
         self.gives_votes = False  # beside the targets, for a model that measures KL
         self.gives_strips = False  # in place of padded tokens, for a packed model on a GPU
-        self.vectors: Optional[Vectors] = None  # in place of any tokens, for a frozen encoder
+        self.vectors: Optional[FrozenVectors] = None  # in place of any tokens, for a frozen encoder
 
     def __len__(self) -> int:
         return math.ceil(self.round_size / self.batch_size)

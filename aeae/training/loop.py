@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, Optional
 
+import numpy as np
 import torch
 from allennlp.common.util import lazy_groups_of, peak_cpu_memory, peak_gpu_memory
+from allennlp.training import GradientDescentTrainer
 from allennlp.training.callbacks import TrainerCallback
 
 from aeae.modeling.devices import autocast
@@ -15,8 +17,34 @@ from aeae.system.warnings import warn
 from aeae.training.checkpointer import diverged
 from aeae.training.graphs import Graphs, Outputs
 from aeae.training.loader import Batch
-from aeae.training.updates import seed_dropout
-from aeae.training.upstream import UpstreamTrainer
+
+
+def _alias(private_name: str) -> Any:
+    return property(
+        lambda trainer: getattr(trainer, private_name),
+        lambda trainer, value: setattr(trainer, private_name, value),
+    )
+
+
+class UpstreamTrainer(GradientDescentTrainer):
+    """AllenNLP's trainer in our words: our rounds are its epochs, and our updates its batches."""
+
+    dev_loader: Any = _alias("_validation_data_loader")
+    callbacks: list[TrainerCallback] = _alias("_callbacks")
+    rounds: int = _alias("_num_epochs")
+    batches_per_update: int = _alias("_num_gradient_accumulation_steps")
+    updates_done: int = _alias("_total_batches_completed")
+    updates_of_round: int = _alias("_batches_in_epoch_completed")
+    recovered_rounds: int = _alias("_start_after_epochs_completed")
+    recovered_updates_of_round: int = _alias("_start_after_batches_in_epoch_completed")
+    rank: int = _alias("_rank")
+    ranks: int = _alias("_world_size")
+
+    def train_round(self, number: int) -> dict[str, float]:
+        return super()._train_epoch(number)
+
+    def _train_epoch(self, epoch: int) -> dict[str, float]:
+        return self.train_round(epoch)
 
 
 class Loop(UpstreamTrainer):
@@ -46,9 +74,10 @@ class Loop(UpstreamTrainer):
     def _obstacle_to_capture(self) -> Optional[str]:
         if not self.data_loader.gives_strips:
             return "only a packed BERT or RoBERTa can be"
-        if self.is_distributed:
+        if self._distributed:
             return "the run has several devices"
-        if any(type(one).on_backward is not TrainerCallback.on_backward for one in self.callbacks):
+        kinds = map(type, self.callbacks)
+        if any(kind.on_backward is not TrainerCallback.on_backward for kind in kinds):
             return "a callback takes part in the backward pass"
         return None
 
@@ -70,7 +99,7 @@ class Loop(UpstreamTrainer):
         return self.model.get_metrics(reset=True) | means | self._mean_penalty() | memory
 
     def run_updates(self, groups: Iterable[list[Batch]], number: int) -> None:
-        self.wrapped_model.train()
+        self._pytorch_model.train()
         for batches in groups:
             outputs, norm = self.update(batches)
             metrics = {} if self.updates_done % self.read_every else self._read(outputs)
@@ -83,14 +112,14 @@ class Loop(UpstreamTrainer):
                     number,
                     self.updates_of_round,
                     is_training=True,
-                    is_primary=self.is_primary,
+                    is_primary=self._primary,
                     batch_grad_norm=norm.item() if metrics and norm is not None else None,
                 )
-            self.checkpointer.maybe_save_checkpoint(self, number, self.updates_of_round)
+            self._checkpointer.maybe_save_checkpoint(self, number, self.updates_of_round)
 
     def update(self, batches: list[Batch]) -> tuple[list[Outputs], Optional[torch.Tensor]]:
         """Each batch's outputs, and the gradient's norm if the config asks for it."""
-        seed_dropout(self.seed, self.updates_done, self.rank, self.cuda_device)
+        _seed_dropout(self.seed, self.updates_done, self.rank, self.cuda_device)
         if self.graphs is None:
             self.optimizer.zero_grad()
         else:
@@ -101,20 +130,20 @@ class Loop(UpstreamTrainer):
             self._penalties.append(outputs[0]["reg_loss"])
         norm = self._rescale()
         self.clip_gradient()
-        for scheduler in filter(None, (self.rate_scheduler, self.momentum_scheduler)):
+        for scheduler in filter(None, (self._learning_rate_scheduler, self._momentum_scheduler)):
             scheduler.step_batch(self.updates_done + 1)
         self.optimizer.step()
-        if self.moving_average is not None:
-            self.moving_average.apply(self.updates_done + 1)
+        if self._moving_average is not None:
+            self._moving_average.apply(self.updates_done + 1)
         self.updates_of_round += 1
         self.updates_done += 1
         return outputs, norm
 
     def _rescale(self) -> Optional[torch.Tensor]:
         """As `rescale_gradients`, which would read the norm. With `true` it is only measured."""
-        if self.most_norm is False:
+        if self._grad_norm is False:
             return None
-        most = math.inf if self.most_norm is True else self.most_norm
+        most = math.inf if self._grad_norm is True else self._grad_norm
         return torch.nn.utils.clip_grad_norm_(self.model.parameters(), most)
 
     def passes(self, batch: Batch, batches: int) -> Outputs:
@@ -124,14 +153,15 @@ class Loop(UpstreamTrainer):
             is_done |= callback.on_backward(self, outputs, is_done)
         if not is_done:
             (outputs["loss"] / batches).backward()
-        return {key: one.detach() if torch.is_tensor(one) else one for key, one in outputs.items()}
+        tensors = {key: value.detach() for key, value in outputs.items() if torch.is_tensor(value)}
+        return outputs | tensors
 
     def batch_outputs(self, batch: Batch, for_training: bool) -> Outputs:
         with autocast(self.precision, self.cuda_device):
             outputs = super().batch_outputs(batch, for_training)
         if batch.size:
             self.tally.add(outputs["loss"], outputs["logits"], batch["label"])
-        if self.is_distributed:  # DDP averages over ranks, whose shares of a batch may differ
+        if self._distributed:  # DDP averages over ranks, whose shares of a batch may differ
             outputs["loss"] = outputs["loss"] * (batch.size * self.ranks / batch.total)
         return outputs
 
@@ -140,7 +170,7 @@ class Loop(UpstreamTrainer):
         total, _, items = self.tally.sums.tolist()
         check_loss(total)
         losses = {
-            f"batch_{key}": sum(one[key].item() for one in outputs) / len(outputs)
+            f"batch_{key}": sum(output[key].item() for output in outputs) / len(outputs)
             for key in ("loss", "reg_loss")
             if key in outputs[0]
         }
@@ -149,6 +179,19 @@ class Loop(UpstreamTrainer):
 
     def _mean_penalty(self) -> dict[str, float]:
         return {"reg_loss": torch.stack(self._penalties).mean().item()} if self._penalties else {}
+
+
+def updates_per_round(examples: int, batch_size: int, batches_per_update: int) -> int:
+    return math.ceil(examples / (batch_size * batches_per_update))
+
+
+def _seed_dropout(seed: int, update: int, rank: int, device: torch.device) -> None:
+    """From these alone, so that no random state needs saving."""
+    entropy = np.random.SeedSequence([seed, 2, update, rank])
+    own_seed = int(entropy.generate_state(1)[0])
+    torch.default_generator.manual_seed(own_seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(own_seed)
 
 
 def check_loss(loss: float) -> None:

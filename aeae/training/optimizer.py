@@ -1,5 +1,6 @@
 """AdamW in one kernel."""
 
+from itertools import chain
 from typing import Any, Optional
 
 import torch
@@ -29,7 +30,7 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
         The update is the dense one. What is saved is zeroing a whole embedding table each step.
         """
         written = []
-        for weights in (one for group in self.param_groups for one in group["params"]):
+        for weights in chain.from_iterable(group["params"] for group in self.param_groups):
             if weights.grad is not None and weights.grad.is_sparse:
                 if weights not in self._dense:
                     self._dense[weights] = torch.zeros_like(weights)

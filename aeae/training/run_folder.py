@@ -28,6 +28,7 @@ _SET_UP = (
 
 
 def check_usable(folder: Path, recover: bool, force: bool) -> None:
+    """If a command was killed as it put a complete run in the old one's place, finish that too."""
     if recover and force:
         raise InputError("Give --recover or --force, not both. --recover goes on with either run.")
     check_kind(folder, RUN)
@@ -39,6 +40,9 @@ def check_usable(folder: Path, recover: bool, force: bool) -> None:
             f"{folder} already holds a run. Add --recover to go on with it, --force to replace "
             "it, or -s to name another folder."
         )
+    if (folder / MOVING_IN).is_dir():
+        with _locked(folder):
+            _move_in(folder)
 
 
 def has_weights(folder: Path) -> bool:
@@ -65,11 +69,11 @@ def check_inputs(folder: Path, inputs: Iterable[Path]) -> None:
 
 @contextmanager
 def place_to_train(folder: Path, recover: bool, is_staged: bool) -> Iterator[Path]:
-    """Holds the folder, and gives the place for the run: the folder itself, or one inside it.
+    """Locks the folder, and gives the place for the run: the folder itself, or one inside it.
 
     A run that `is_staged` takes the earlier one's place only if the block ends without an error.
     """
-    with _holding(folder):
+    with _locked(folder):
         staged = folder / REPLACEMENT
         if not (is_staged or (recover and latest_run(folder) == staged)):
             yield folder
@@ -91,14 +95,7 @@ def clear(folder: Path) -> None:
     _remove(folder, _files(folder, _SET_UP))
 
 
-def finish_moving_in(folder: Path) -> None:
-    """If a command was killed as it put a complete run in the place of the old one."""
-    if (folder / MOVING_IN).is_dir():
-        with _holding(folder):
-            _move_in(folder)
-
-
-def _holding(folder: Path) -> AbstractContextManager[object]:
+def _locked(folder: Path) -> AbstractContextManager[object]:
     return claimed(folder, f"Another process is training in {folder}.")
 
 

@@ -3,7 +3,6 @@
 import inspect
 import json
 import math
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Optional
@@ -15,26 +14,22 @@ from allennlp.training import Trainer
 from allennlp.training.callbacks import TensorBoardCallback
 from allennlp.training.trainer import TrainerCheckpoint
 
+from aeae.data.mix import Mix
 from aeae.formats import InputError
 from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
 from aeae.formats.texts import check_same_kind
 from aeae.modeling.archives import read_record, seen_by_archived
 from aeae.modeling.devices import PRECISIONS, autocast, choose_precision
 from aeae.modeling.pair_classifier import PairClassifier, Tally
+from aeae.modeling.readers import VotesReader
 from aeae.system.archives import BEST
 from aeae.system.errors import listed
 from aeae.system.exits import on_request_to_stop
+from aeae.training.callbacks import DynamicsRecorder, LearningCurves, ProgressBar, RunDescriber
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
-from aeae.training.curves import Curves
-from aeae.training.dynamics import DynamicsRecorder
-from aeae.training.loader import PairLoader
-from aeae.training.loop import Loop, check_loss
+from aeae.training.loader import FrozenVectors, PairLoader
+from aeae.training.loop import Loop, UpstreamTrainer, check_loss, updates_per_round
 from aeae.training.optimizer import FusedAdamW
-from aeae.training.progress import Progress
-from aeae.training.record import Record
-from aeae.training.updates import updates_per_round
-from aeae.training.upstream import UpstreamTrainer
-from aeae.training.vectors import Vectors
 
 READ_EVERY_ON_A_GPU = 50
 
@@ -80,52 +75,47 @@ class ResumableTrainer(Loop):
         has_callbacks = bool(kwargs.get("callbacks"))
         super().__init__(*args, **kwargs)
         self._check_parts()
-        if self.dev_loader is not None:  # a run that has begun goes on as it began
-            self.dev_seen.check("The model", "dev", allow_seen or self.checkpointer.path.exists())
-        self.folder = Path(self.serialization_dir)
+        loader, dev = self.data_loader, self.dev_loader
+        self.seen, self.dev_learnt_from = seen_items(
+            self.model, loader.reader, loader.mix, dev and dev.mix, allow_seen or self._has_begun
+        )
+        self.folder = Path(self._serialization_dir)
         self.precision = self._precision(precision)
         on_cpu = self.cuda_device.type == "cpu"
         self.read_every = read_every or (1 if on_cpu or has_callbacks else READ_EVERY_ON_A_GPU)
-        loader = self.data_loader
         self.updates_per_round = updates_per_round(
             loader.round_size, loader.batch_size, self.batches_per_update
         )
         self.planned_updates = self.rounds * self.updates_per_round
         loader.rank, loader.ranks = self.rank, self.ranks
         # Other models' metrics make ranks wait for each other, so each rank scores all of dev.
-        if self.dev_loader is not None and isinstance(self.model, PairClassifier):
-            self.dev_loader.rank, self.dev_loader.ranks = self.rank, self.ranks
-            self.dev_loader.gives_votes = True
+        if dev is not None and isinstance(self.model, PairClassifier):
+            dev.rank, dev.ranks = self.rank, self.ranks
+            dev.gives_votes = True
         if self._can_use_sparse_gradient():
             self.model.transformer.get_input_embeddings().sparse = True
         if self._can_keep_vectors():
-            for one in filter(None, (loader, self.dev_loader)):
-                texts = one.mix.examples.texts
-                one.vectors = Vectors(self.model, self.precision, one.reader.tokenizer, texts)
+            for side in filter(None, (loader, dev)):
+                tokenizer, texts = side.reader.tokenizer, side.mix.examples.texts
+                side.vectors = FrozenVectors(self.model, self.precision, tokenizer, texts)
         elif not on_cpu and (capture or self.read_every > 1):  # else callbacks see padded batches
             self.use_strips(capture)
-        self._dynamics = DynamicsRecorder(self.serialization_dir) if record_dynamics else None
+        self._dynamics = DynamicsRecorder(self._serialization_dir) if record_dynamics else None
         self.callbacks += filter(None, [self._dynamics])
-        if self.is_primary:
+        if self._primary:
             self._add_our_callbacks()
 
     def _precision(self, asked: str) -> str:
         """A run that has begun keeps its own, whatever the device is now."""
-        if self.checkpointer.path.exists() and (record := read_record(self.folder)):
+        if self._has_begun and (record := read_record(self.folder)):
             return record["attempts"][0]["precision"]
         config = self.data_loader.reader.tokenizer.config
         return choose_precision(asked, self.cuda_device, config)
 
-    @cached_property
-    def seen(self) -> SeenItems:
-        """What the model had learnt from before this run, and what it learns from in it."""
-        train = self.data_loader
-        earlier = train.reader.seen | seen_by_archived(self.model)
-        return earlier.adding(Use.TRAINING, train.mix.labelled_items)
-
     @property
-    def dev_seen(self) -> SeenCount:
-        return SeenCount.of(self.seen.uses(self.dev_loader.mix.examples.text_hashes) & LEARNT)
+    def _has_begun(self) -> bool:
+        """Such a run goes on as it began, and no check that is newer than it may stop it."""
+        return self._checkpointer.path.exists()
 
     @property
     def recovered_updates(self) -> int:
@@ -133,7 +123,7 @@ class ResumableTrainer(Loop):
 
     def _check_parts(self) -> None:
         train, dev = self.data_loader, self.dev_loader
-        if not isinstance(self.checkpointer, AtomicCheckpointer):
+        if not isinstance(self._checkpointer, AtomicCheckpointer):
             raise InputError('The trainer "resumable" needs the checkpointer "atomic".')
         if not (isinstance(train, PairLoader) and train.shuffle):
             raise InputError('The trainer "resumable" needs the data_loader "pairs", shuffled.')
@@ -146,13 +136,13 @@ class ResumableTrainer(Loop):
             raise InputError('Votes as targets need the model "pair_classifier".')
         if self.rounds < 1:
             raise InputError("trainer.num_epochs must be at least 1.")
-        if not self.checkpointer.path.exists():  # a run that has begun goes on as it began
+        if not self._has_begun:
             self._check_names()
 
     def _check_names(self) -> None:
         """AllenNLP would find a misspelt metric after the first round, and a group's key never."""
         if self.dev_loader is not None and type(self.model) in (PairClassifier, BasicClassifier):
-            tracked = {name for _, name in self.metric_tracker.tracked_metrics}
+            tracked = {name for _, name in self._metric_tracker.tracked_metrics}
             choices = ["+accuracy", "-loss"] + ["-kl"] * isinstance(self.model, PairClassifier)
             if unknown := tracked - {"reg_loss", *(choice[1:] for choice in choices)}:
                 raise InputError(
@@ -183,26 +173,27 @@ class ResumableTrainer(Loop):
             getattr(self.model, "packed", False)
             and isinstance(self.optimizer, FusedAdamW)
             and self.cuda_device.type == "cpu"
-            and not (self.is_distributed or self.clips_gradients)
+            and not (self._distributed or self._grad_norm or self._grad_clipping)
             and self.model.get_regularization_penalty() is None
         )
 
     def _add_our_callbacks(self) -> None:
-        self.callbacks += [one(self.serialization_dir) for one in (Record, Progress, Curves)]
-        has_curves = any(isinstance(one, TensorBoardCallback) for one in self.callbacks)
+        ours = (RunDescriber, ProgressBar, LearningCurves)
+        self.callbacks += [kind(self._serialization_dir) for kind in ours]
+        has_curves = any(isinstance(callback, TensorBoardCallback) for callback in self.callbacks)
         if find_spec("tensorboardX") and not has_curves:
             interval = math.lcm(10, self.read_every)
-            self.callbacks.append(TensorBoardCallback(self.serialization_dir, interval))
+            self.callbacks.append(TensorBoardCallback(self._serialization_dir, interval))
 
     def train(self) -> dict[str, Any]:
-        with on_request_to_stop(self.checkpointer.request_stop):
+        with on_request_to_stop(self._checkpointer.request_stop):
             return super().train()
 
-    def train_rounds(self) -> tuple[dict[str, Any], int]:
-        if self.recovered_rounds < self.rounds and not self.metric_tracker.should_stop_early():
-            return super().train_rounds()
+    def _try_train(self) -> tuple[dict[str, Any], int]:
+        if self.recovered_rounds < self.rounds and not self._metric_tracker.should_stop_early():
+            return super()._try_train()
         # Stopped after the last round's checkpoint: there is nothing left to train.
-        self.load_weights(str(self.folder / BEST))
+        self._load_model_state(str(self.folder / BEST))
         last = self.recovered_rounds - 1
         return json.loads((self.folder / f"metrics_epoch_{last}.json").read_text()), last
 
@@ -213,15 +204,15 @@ class ResumableTrainer(Loop):
         done = self.recovered_updates_of_round if number == self.recovered_rounds else 0
         return self.run_round(number, done) | {"truncated": self.data_loader.truncated}
 
-    def score_dev(self, round_number: int) -> tuple[float, Optional[float], int]:
+    def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
         """AllenNLP's own loop stops at the shortest shard, and weighs batches and not pairs."""
-        ranks_in_step = self.is_distributed and self.dev_loader.ranks == 1
+        ranks_in_step = self._distributed and self.dev_loader.ranks == 1
         tally = Tally()
         self.model.eval()
-        if self.moving_average is not None:
-            self.moving_average.assign_average_value()
+        if self._moving_average is not None:
+            self._moving_average.assign_average_value()
         for number, batch in enumerate(self.dev_loader, 1):
-            if self.checkpointer.stop_requested and not ranks_in_step:
+            if self._checkpointer.stop_requested and not ranks_in_step:
                 break
             with autocast(self.precision, self.cuda_device):
                 outputs = self.model(**batch)
@@ -232,22 +223,23 @@ class ResumableTrainer(Loop):
                     [batch],
                     [outputs],
                     {},
-                    round_number,
+                    epoch,
                     number,
                     False,
-                    is_primary=self.is_primary,
+                    is_primary=self._primary,
                 )
-        if self.moving_average is not None:
-            self.moving_average.restore()
+        if self._moving_average is not None:
+            self._moving_average.restore()
         loss, _, pairs = tally.sums.tolist()
         if not math.isfinite(loss):
             raise diverged("the dev loss is")
-        self.checkpointer.save_or_stop(self)
+        self._checkpointer.save_or_stop(self)
         return loss, None, int(pairs)
 
     def check_weights(self) -> None:
         """An update may leave them finite, and yet so large that the model overflows."""
-        if not torch.stack([one.sum() for one in self.model.parameters()]).isfinite().all():
+        sums = [weights.sum() for weights in self.model.parameters()]
+        if not torch.stack(sums).isfinite().all():
             raise diverged("some weights are")
         was_training = self.model.training
         self.model.eval()
@@ -261,7 +253,7 @@ class ResumableTrainer(Loop):
         if self._dynamics:  # before the ranks meet, so that none is behind the checkpoint
             self._dynamics.write(self)
         tallies = [self.tally.sums.tolist()] * self.ranks
-        if self.is_distributed:
+        if self._distributed:
             dist.all_gather_object(tallies, self.tally.sums.tolist())
         check_loss(sum(loss for loss, _, _ in tallies))
         state = super().get_checkpoint_state()
@@ -269,29 +261,53 @@ class ResumableTrainer(Loop):
             state.trainer_state.update(tallies=tallies, best_model_filename=None)
         return state
 
-    def restore(self) -> None:
-        super().restore()
-        state, self.checkpointer.restored = self.checkpointer.restored, None
+    def _maybe_restore_checkpoint(self) -> None:
+        average = self._moving_average
+        live = average and average._parameters
+        super()._maybe_restore_checkpoint()
+        if average:  # AllenNLP would leave it following the checkpoint's copy of the weights
+            average._parameters = live
+            for kept in (average._shadows, average._backups):
+                kept.update({name: weights.to(self.cuda_device) for name, weights in kept.items()})
+        state, self._checkpointer.restored = self._checkpointer.restored, None
         if state is None:
             return
         self.tally = Tally(state["tallies"][self.rank])
         if state["epochs_completed"]:
-            self.best_weights_file = str(self.folder / BEST)  # the folder may have moved
+            self._best_model_filename = str(self.folder / BEST)  # the folder may have moved
         # A round's checkpoint is written before its best weights, and a kill may fall between.
         between_rounds = state["epochs_completed"] and not state["batches_in_epoch_completed"]
-        if between_rounds and self.metric_tracker.is_best_so_far() and self.is_primary:
-            self.save_best_weights(str(self.folder / BEST))
-        if self.is_distributed:
+        if between_rounds and self._metric_tracker.is_best_so_far() and self._primary:
+            self._finalize_model()  # which puts any moving average in the weights' place
+            self._save_model_state(str(self.folder / BEST))
+            if average:
+                average.restore()
+        if self._distributed:
             dist.barrier()
         if (self.folder / BEST).is_file():  # now, and not after hours of training
             check_whole(self.folder / BEST)
 
-    def load_weights(self, path: str) -> None:
+    def _load_model_state(self, path: str) -> None:
         check_whole(Path(path))
-        super().load_weights(path)
+        super()._load_model_state(path)
 
-    def save_weights(self, path: str) -> None:
+    def _save_model_state(self, path: str) -> None:
         save_tensors(self.model.state_dict(), Path(path))
 
     def get_best_weights_path(self) -> None:
         """None, or AllenNLP would archive an interrupted run as though it had finished."""
+
+
+def seen_items(
+    model: torch.nn.Module, reader: VotesReader, train: Mix, dev: Optional[Mix], allow_seen: bool
+) -> tuple[SeenItems, int]:
+    """All that the model will have seen after this run, and how many dev items it learns from.
+
+    Unless `allow_seen`, too many of those stop the run.
+    """
+    seen = (reader.seen | seen_by_archived(model)).adding(Use.TRAINING, train.labelled_items)
+    if dev is None:
+        return seen, 0
+    count = SeenCount.of(seen.uses(dev.examples.text_hashes) & LEARNT)
+    count.check("The model", "dev", allow_seen)
+    return seen.adding(Use.SELECTION, dev.labelled_items), count.learnt

@@ -24,7 +24,7 @@ PROBE = """
 import os, resource, sys
 from pathlib import Path
 from aeae.training.config import read_config
-from aeae.training.run import train
+from aeae.training.run import train_job as train
 from aeae.training.workers import Job
 from aeae.system.console import show_messages
 from aeae.modeling.pair_classifier import PairClassifier

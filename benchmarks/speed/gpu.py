@@ -14,7 +14,7 @@ import torch
 from torch.profiler import profile
 
 from aeae.system.console import show_messages
-from aeae.training.rehearsal import started_trainer
+from aeae.training.workers import started_trainer
 
 UPDATES = 40
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}

@@ -9,8 +9,8 @@ import aeae.predictors  # noqa: F401  # isort: skip
 import torch
 
 from aeae.training.config import Config
-from aeae.training.rehearsal import started_trainer
 from aeae.training.trainer import ResumableTrainer
+from aeae.training.workers import started_trainer
 
 
 @contextmanager

@@ -11,8 +11,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from aeae.system.console import show_messages
+from aeae.training.loop import UpstreamTrainer
 from aeae.training.trainer import ResumableTrainer
-from aeae.training.upstream import UpstreamTrainer
 from benchmarks.commands import print_table
 from benchmarks.speed import stand_ins
 from benchmarks.speed.training import config_of

@@ -28,7 +28,7 @@ from aeae.modeling.devices import cpu_has_bf16, reuse_freed_memory
 from aeae.modeling.readers import NliReader
 from aeae.system.console import show_messages
 from aeae.training.config import Config, read_config
-from aeae.training.run import train
+from aeae.training.run import train_job as train
 from aeae.training.trainer import READ_EVERY_ON_A_GPU
 from aeae.training.workers import Job
 from benchmarks.commands import ROOT

@@ -9,9 +9,7 @@ from types import SimpleNamespace
 import pytest
 from safetensors.torch import load_file
 
-from aeae.study.cost import seconds
-from aeae.study.disk import Disk
-from aeae.training.pace import Pace
+from aeae.study.cost import Disk, Speed, seconds
 from tests.commands import program
 from tests.study.studies import plan, run, run_folders, study
 
@@ -29,7 +27,7 @@ def test_a_dry_run_gives_hours_memory_and_disk_and_writes_nothing():
 def test_a_runs_time_adds_up_its_updates_rounds_and_predictions():
     first = plan(study()).runs[0]
     dev, gold = first.size.dev, len(first.sets[0].examples)
-    speed = Pace(1, 10, 100, 1000, "", "", 0)
+    speed = Speed(1, 10, 100, 1000, "", "", 0)
     assert seconds(first, speed) == 180 + 6 * (10 + 100 * dev) + 1000 * (gold + dev)
 
 
@@ -60,4 +58,4 @@ def test_a_finished_run_keeps_its_weights_once():
     [later] = plan(
         study(f"conditions: [{{ name: 'a', config: {short} }}], seeds: [0], {more}")
     ).runs
-    assert seconds(later, Pace(1, 10, 100, 1000, "", "", 0)) == 1000 * len(later.sets[1].examples)
+    assert seconds(later, Speed(1, 10, 100, 1000, "", "", 0)) == 1000 * len(later.sets[1].examples)

@@ -7,7 +7,7 @@ import pytest
 
 from aeae.data.mix import read_mix
 from aeae.formats import read_votes
-from aeae.study import steps
+from aeae.study import worker
 from aeae.training.config import ROLES
 from tests.commands import aeae, score, train
 from tests.files import ROOT, jsonl, load, named, probs, rows, write
@@ -54,7 +54,7 @@ def finish(changes, but=None):
     for run in plan(file).runs:
         run.folder.assign(run.first_name, run.config, [s.write(Path("sets")) for s in run.sets], [])
         if str(run) != but:
-            steps.train_and_predict(run.folder)
+            worker.work(run.folder, drop_weights=False)
     return file
 
 

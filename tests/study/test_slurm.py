@@ -11,8 +11,7 @@ from filelock import FileLock
 
 from aeae.formats import InputError
 from aeae.study.runs import RunFolder
-from aeae.study.slurm import Slurm
-from aeae.study.slurm_queue import minutes
+from aeae.study.slurm import Slurm, minutes
 from tests.files import write
 from tests.study.studies import one_node_slurm, wait_for, worker_of
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from aeae import analysis
-from aeae.study import steps
+from aeae.study import worker
 from tests.commands import aeae
 from tests.files import ROOT, load, write
 from tests.study.studies import dry_run, plan, study
@@ -47,7 +47,7 @@ def test_each_task_has_its_own_runs_sets_and_temperatures():
     for run in runs:  # as a worker would, without the seconds that starting one takes
         sets = [one.write(Path("sets")) for one in run.sets]
         run.folder.assign(run.first_name, run.config, sets, [])
-        steps.train_and_predict(run.folder)
+        worker.work(run.folder, drop_weights=False)
     assert [run.size.rows for run in runs] == [72, 96, 72, 96]
     assert "4 of 4 runs are finished" in aeae("run", file, "-o", "out").ok().err
 

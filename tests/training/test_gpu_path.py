@@ -10,7 +10,7 @@ from transformers import AutoConfig
 from benchmarks.speed.meta_device import on_meta  # isort: skip
 from aeae.modeling import devices
 from aeae.training.config import read_config
-from aeae.training.rehearsal import started_trainer
+from aeae.training.workers import started_trainer
 from tests import tiny
 from tests.commands import SMALL, config, train
 from tests.files import load

@@ -1,7 +1,6 @@
 """`allennlp train`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
 from allennlp.commands import Subcommand
@@ -9,15 +8,7 @@ from allennlp.commands import train as stock
 
 from aeae.cli.allennlp.flags import amend
 from aeae.cli.flags import allow_seen
-from aeae.formats.files import read_json
-from aeae.modeling.archives import read_record
-from aeae.system.archives import ARCHIVE, METRICS
-from aeae.system.errors import counted
-from aeae.training.config import is_ours, read_config
-from aeae.training.other_trainers import train_with_allennlp
-from aeae.training.progress import dev_scores
-from aeae.training.run import train
-from aeae.training.workers import Job
+from aeae.training import train
 
 
 @Subcommand.register("train", exist_ok=True)
@@ -32,20 +23,16 @@ class Train(stock.Train):
 
 
 def run(args: Namespace) -> None:
-    folder = Path(args.serialization_dir or Path("runs") / Path(args.param_path).stem)
-    params = read_config(args.param_path, args.overrides)
-    job = Job(params, folder, args.include_package, args.dry_run, args.file_friendly_logging)
-    if not is_ours(params):
-        train_with_allennlp(job, args.recover, args.force, args.node_rank, args.allow_seen)
-        return
-    if args.allow_seen:
-        params["trainer"]["allow_seen"] = True
-    train(job, args.recover, args.force)
-    if not args.dry_run:
-        metrics = read_json(folder / METRICS)
-        if "best_validation_accuracy" in metrics:
-            scores, best = dev_scores(metrics, "best_validation"), metrics["best_epoch"] + 1
-            learnt = read_record(folder).get("dev_learnt_from")
-            seen = f"; it has learnt from {counted(learnt, 'dev item')}" if learnt else ""
-            print(f"Dev {scores}, in round {best} of {metrics['epoch'] + 1}{seen}")
-        print(folder / ARCHIVE)
+    trained = train(
+        args.param_path,
+        args.serialization_dir,
+        overrides=args.overrides,
+        recover=args.recover,
+        force=args.force,
+        dry_run=args.dry_run,
+        allow_seen=args.allow_seen,
+        include_package=args.include_package,
+        file_friendly_logging=args.file_friendly_logging,
+        node_rank=args.node_rank,
+    )
+    print(trained.to_text())

@@ -4,8 +4,7 @@ from dataclasses import asdict
 
 from aeae.analysis.report.section import Section
 from aeae.analysis.tables import Row, Table
-from aeae.study.plan import Plan
-from aeae.study.planned import Run
+from aeae.study.plan import Plan, Run
 from aeae.system.errors import counted
 
 

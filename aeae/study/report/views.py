@@ -14,8 +14,7 @@ from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
 from aeae.analysis.scorecard import Scorecard
 from aeae.formats import read_predictions, write_predictions
 from aeae.study import folds
-from aeae.study.plan import Plan
-from aeae.study.planned import Run
+from aeae.study.plan import Plan, Run
 from aeae.study.sets import EvaluationSet
 from aeae.system.names import slugs
 
