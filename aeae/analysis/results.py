@@ -1,7 +1,7 @@
 """What scoring and comparing return, and its forms: JSON and data frames."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from aeae.formats import InputError
 from aeae.formats.seen import SeenCount
 from aeae.system.errors import listed
 from aeae.system.frames import data_frame
+from aeae.system.results import Result
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -47,13 +48,13 @@ class Slice:
         return {"items": self.items, "metrics": metrics}
 
 
-@dataclass(frozen=True)
-class Scores:
+@dataclass(frozen=True, repr=False)
+class Scores(Result):
     """By the keys of docs/metrics.md. `references` holds the same for the reference rows.
 
     `by` holds a slice for each value of each field that was asked for. A reference row has
     the `intercepts` of its slopes' lines, for the figures. `warnings` and `seen` are as in an
-    `Evaluation`.
+    `Evaluation`. What `score` returns also describes its `gold`, and has a `text` to print.
     """
 
     items: int
@@ -66,6 +67,13 @@ class Scores:
     intercepts: dict[str, Estimate] = field(default_factory=dict)
     seen: SeenCount | None = None
     warnings: tuple[str, ...] | None = None
+    gold: dict[str, Any] = field(default_factory=dict, compare=False)
+    text: Callable[[], str] | None = field(default=None, compare=False)
+
+    def to_text(self) -> str:
+        from aeae.analysis.tables.terminal import headline  # which imports this module
+
+        return self.text() if self.text else headline(self, {})
 
     def to_frame(self, part: str = "metrics") -> "DataFrame":
         """`mean`, `ci_low` and `ci_high` by metric, and then the reference rows' means.
@@ -114,7 +122,7 @@ class Scores:
         }
         parts = {"references": references, "by": by, "seen": self.seen and asdict(self.seen)}
         warnings = {} if self.warnings is None else {"warnings": list(self.warnings)}
-        return own | {key: part for key, part in parts.items() if part} | warnings
+        return own | {key: part for key, part in parts.items() if part} | self.gold | warnings
 
 
 def _row(estimate: Estimate) -> dict[str, float]:
@@ -126,8 +134,8 @@ def _row(estimate: Estimate) -> dict[str, float]:
     }
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
     """Each recipe less the baseline. `scope` says in words what the intervals are a claim about."""
 
     items: int
@@ -136,6 +144,14 @@ class Comparison:
     differences: dict[str, Scores]
     seen: dict[str, SeenCount] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    text: Callable[[], str] | None = field(default=None, compare=False)
+
+    def to_text(self) -> str:
+        if self.text:
+            return self.text()
+        each = self.differences.items()
+        return "\n\n".join(f"{name}, less {self.baseline}\n{scores}" for name, scores in each)
 
     @property
     def scope(self) -> str:
@@ -168,6 +184,7 @@ class Comparison:
             "strata": {name: scores["strata"] for name, scores in each.items()},
             "slopes": {name: scores["slopes"] for name, scores in each.items()},
             "seen": {name: asdict(count) for name, count in self.seen.items()},
+            "notes": list(self.notes),
             "warnings": list(self.warnings),
         } | ({"by": by} if by else {})
 

@@ -1,22 +1,15 @@
 """Everything that is measured on one gold set, computed once and when first needed."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from aeae.analysis.loading import Evaluation, Gold, Recipe, load
+from aeae.analysis.loading import Evaluation
 from aeae.analysis.metrics.references import humans, if_right
 from aeae.analysis.results import Comparison, Scores, scope
 from aeae.analysis.scores import compare_recipes, reference_rows, reference_scores, score_sides
-from aeae.formats.fields import ColumnNames
-from aeae.formats.filters import Where
-from aeae.formats.label_maps import LabelMap
-from aeae.formats.labels import LabelOrder
-from aeae.formats.slices import By
 from aeae.system.errors import counted
 from aeae.system.warnings import for_a_page
 
@@ -31,6 +24,11 @@ _FEW_VOTES = (
 _ONE_VOTE = (
     "One vote an item does not show how far people disagree, so there is no floor and no squared "
     "error. KL and the other distances cannot be compared with those of a set with more votes."
+)
+_SHARES = (
+    "The gold has shares and no vote totals, so there is no squared error, no floor and no row for "
+    "a model that is right. Each needs the number of votes. If those were few, even the truth "
+    "scores badly, and KL and the other distances cannot be compared across data sets."
 )
 
 
@@ -69,15 +67,8 @@ class Scorecard:
 
     @cached_property
     def comparison(self) -> Comparison:
-        gold = self.evaluation
-        return replace(compare_recipes(gold), seen=gold.seen, warnings=gold.warnings)
-
-    @property
-    def only_recipe(self) -> Scores:
-        """The scores of an evaluation's single recipe, with the reference rows."""
-        [(name, scores)] = self.scores.items()
-        references = self.references | {"if_right": self.if_right[name]}
-        return replace(scores, references=references, warnings=self.evaluation.warnings)
+        gold, notes = self.evaluation, tuple(self.notes)
+        return replace(compare_recipes(gold), seen=gold.seen, warnings=gold.warnings, notes=notes)
 
     @property
     def scope(self) -> str:
@@ -107,9 +98,10 @@ class Scorecard:
         totals = gold.votes.counts.sum(axis=1)
         fewest, most = totals.min(), totals.max()
         votes = f"{most}" if fewest == most else f"{fewest} to {most}"
+        each = "1 vote an item" if most == 1 else f"{votes} votes an item"
         parts = [
             f"{counted(len(totals), 'item')} in {counted(gold.votes.groups.max() + 1, 'group')}",
-            "1 vote an item" if most == 1 else f"{votes} votes an item",
+            each if gold.votes.has_totals else "shares with no vote totals",
         ]
         if gold.missing:
             parts.append(f"{gold.missing:,} left out for lack of a prediction")
@@ -118,13 +110,16 @@ class Scorecard:
         return "; ".join(parts)
 
     @property
-    def single_votes(self) -> int:
-        """How many items have only one vote."""
-        return int((self.evaluation.votes.counts.sum(axis=1) == 1).sum())
+    def single_votes(self) -> int | None:
+        """How many items have only one vote, if that is known."""
+        votes = self.evaluation.votes
+        return int((votes.counts.sum(axis=1) == 1).sum()) if votes.has_totals else None
 
     @property
     def notes(self) -> list[str]:
-        """What a reader must know of so few votes."""
+        """What a reader must know of so few votes, or of shares."""
+        if not self.evaluation.votes.has_totals:
+            return [_SHARES]
         totals = self.evaluation.votes.counts.sum(axis=1)
         if totals.max() == 1:
             return [_ONE_VOTE]
@@ -141,8 +136,8 @@ class Scorecard:
             "data": asdict(gold.data) if gold.data else None,
             "items": len(gold.votes),
             "missing": gold.missing,
-            "labels": gold.votes.labels,
-            "scale": gold.votes.scale,
+            "labels": list(gold.votes.labels),
+            "scale": gold.votes.scale and list(gold.votes.scale),
             "single_votes": self.single_votes,
             "notes": self.notes,
         }
@@ -162,73 +157,3 @@ class Scorecard:
     def _comparison_to_json(self) -> dict[str, Any]:
         warnings = tuple(for_a_page(self.evaluation.warnings))
         return replace(self.comparison, warnings=warnings).to_json()
-
-
-def score(
-    gold: Gold,
-    predictions: Recipe,
-    *,
-    labels: LabelOrder = None,
-    gold_labels: LabelOrder = None,
-    columns: ColumnNames = None,
-    where: Where = None,
-    map: LabelMap = None,
-    gold_map: LabelMap = None,
-    groups: ArrayLike | None = None,
-    allow_missing: bool = False,
-    allow_seen: bool = False,
-    name: str | None = None,
-    by: By = None,
-) -> Scores:
-    """One recipe's scores, with 95% intervals and reference rows. `load` explains the arguments."""
-    evaluation = load(
-        gold,
-        {"the recipe": predictions},
-        labels=labels,
-        gold_labels=gold_labels,
-        columns=columns,
-        where=where,
-        map=map,
-        gold_map=gold_map,
-        groups=groups,
-        allow_missing=allow_missing,
-        allow_seen=allow_seen,
-        name=name,
-        by=by,
-    )
-    return Scorecard(evaluation).only_recipe
-
-
-def compare(
-    gold: Gold,
-    recipes: Mapping[str, Recipe],
-    *,
-    labels: LabelOrder = None,
-    gold_labels: LabelOrder = None,
-    columns: ColumnNames = None,
-    where: Where = None,
-    map: LabelMap = None,
-    gold_map: LabelMap = None,
-    groups: ArrayLike | None = None,
-    allow_missing: bool = False,
-    allow_seen: bool = False,
-    name: str | None = None,
-    by: By = None,
-) -> Comparison:
-    """Paired differences from the first recipe. `load` explains the arguments."""
-    evaluation = load(
-        gold,
-        recipes,
-        labels=labels,
-        gold_labels=gold_labels,
-        columns=columns,
-        where=where,
-        map=map,
-        gold_map=gold_map,
-        groups=groups,
-        allow_missing=allow_missing,
-        allow_seen=allow_seen,
-        name=name,
-        by=by,
-    )
-    return Scorecard(evaluation).comparison

@@ -2,18 +2,17 @@
 
 from argparse import ArgumentParser, Namespace
 
-from aeae.cli import flags
+from aeae.cli import flags, scoring
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("gold", metavar="GOLD", help="a votes file or a corpus")
     flags.recipes(parser)
-    flags.results(parser)
-    flags.predictions_and_gold(parser)
-    flags.allow_seen(parser)
+    scoring.declare(parser)
 
 
 def run(args: Namespace) -> None:
-    from aeae.cli.scoring import score_and_show
+    from aeae.analysis import compare
 
-    score_and_show(args, flags.parse_recipes(args.recipes), differences=True)
+    recipes = flags.parse_recipes(args.recipes)
+    scoring.show(lambda: compare(args.gold, recipes, **scoring.keywords(args)), args.json)

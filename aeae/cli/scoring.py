@@ -1,80 +1,84 @@
-"""What `score`, `compare` and `report` share: results for the terminal, and their files."""
+"""What `score`, `compare` and `plan` share: their flags, and printing a result."""
 
 import json
 import logging
-from argparse import Namespace
-from collections.abc import Iterable
-from itertools import chain
-from pathlib import Path
-from typing import Any
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
-from aeae.analysis import load
-from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables import Table, tables
-from aeae.analysis.tables.items import write_items
 from aeae.cli import flags
-from aeae.corpora import locate
-from aeae.formats import InputError
-from aeae.system.output import check_output, replacing
-from aeae.system.warnings import warnings_so_far
+from aeae.system import warnings
+from aeae.system.results import Result
+
+if TYPE_CHECKING:
+    from aeae.analysis.scorecard import Scorecard
+    from aeae.analysis.tables import Table
 
 logger = logging.getLogger(__name__)
 
 
-def score_and_show(args: Namespace, recipes: dict[str, list[str]], differences: bool) -> None:
-    _check_outputs(args, recipes)
-    card = Scorecard(load(args.gold, recipes, by=args.by, **flags.reading_options(args)))
-    tell_notes(card)
-    if args.items:
-        write_items(card.evaluation, args.items)
-    if args.plot:
-        _write_plot(card, differences, args.plot)
-    if not args.json:
-        shown = tables(card, differences=differences, strata=args.strata)
-        print_tables(card, shown + slice_tables(card, differences))
-    elif differences:
-        print_json(card.comparison.to_json())
-    else:
-        print_json(card.only_recipe.to_json() | {"scope": card.scope} | card.gold_to_json())
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="print every metric")
+    flags.results(parser)
+    flags.predictions_and_gold(parser)
+    flags.allow_seen(parser)
 
 
-def _check_outputs(args: Namespace, recipes: dict[str, list[str]]) -> None:
-    if args.plot and not args.by:
-        raise InputError("--plot draws slices, so it needs --by FIELD.")
-    if args.plot and args.plot.suffix.lower() not in (".png", ".pdf"):
-        raise InputError(f"--plot writes a .png or a .pdf file, and not {args.plot}.")
-    if outputs := [path for path in (args.items, args.plot) if path]:
-        taken = [locate(args.gold), *flags.prediction_files(chain(*recipes.values()))]
-        for at, output in enumerate(outputs):
-            check_output(output, taken + outputs[:at])
+def keywords(args: Namespace) -> dict[str, Any]:
+    own = {key: getattr(args, key) for key in ("by", "all", "strata", "items", "plot")}
+    return own | flags.reading_options(args)
 
 
-def _write_plot(card: Scorecard, differences: bool, path: Path) -> None:
-    from aeae.analysis.figures import style  # Matplotlib is slow to import
-    from aeae.analysis.figures.slices import forest_plot
+def show(verb: Callable[[], Result], as_json: bool) -> None:
+    """The result, and then its warnings, so that they are not scrolled away."""
+    with _warnings_last():
+        result = verb()
+        if not as_json:
+            print(result.to_text())
+            return
+        numbers = result.to_json()
+        for note in numbers["notes"]:
+            logger.info(note)
+        print(json.dumps(numbers, indent=2, allow_nan=False))
 
-    caption, figure = forest_plot(card, list(card.evaluation.votes.fields), differences)
-    style.stamp(figure, caption)
-    with replacing(path, binary=True) as file:
-        file.write(style.rendered(figure, path.suffix.lower()[1:]))
+
+@contextmanager
+def _warnings_last() -> Iterator[None]:
+    held: list[logging.LogRecord] = []
+
+    def hold(record: logging.LogRecord) -> bool:
+        held.append(record)
+        return False
+
+    warnings.logger.addFilter(hold)
+    try:
+        yield
+        sys.stdout.flush()
+    finally:
+        warnings.logger.removeFilter(hold)
+        for record in held:
+            warnings.logger.handle(record)
 
 
 def print_json(result: dict[str, Any]) -> None:
     """With every warning that the command has printed."""
-    print(json.dumps(result | {"warnings": warnings_so_far()}, indent=2, allow_nan=False))
+    print(json.dumps(result | {"warnings": warnings.warnings_so_far()}, indent=2, allow_nan=False))
 
 
-def tell_notes(card: Scorecard) -> None:
+def tell_notes(card: "Scorecard") -> None:
     for note in card.notes:
         logger.info(f"{card.evaluation.name}: {note}")
 
 
-def slice_tables(card: Scorecard, differences: bool = False) -> list[Table]:
-    fields = card.evaluation.votes.fields
-    return [one for field in fields for one in tables(card, differences=differences, by=field)]
+def slice_tables(card: "Scorecard") -> list["Table"]:
+    from aeae.analysis.tables import tables
+
+    return [table for field in card.evaluation.votes.fields for table in tables(card, by=field)]
 
 
-def print_tables(card: Scorecard, shown: Iterable[Table]) -> None:
+def print_tables(card: "Scorecard", shown: Iterable["Table"]) -> None:
     print(card.summary, card.scope, sep="\n")
     for table in shown:
         print(f"\n{table.to_text()}")

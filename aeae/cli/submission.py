@@ -1,15 +1,8 @@
 """Write predictions in the ChaosNLI scoreboard's format."""
 
-import logging
 from argparse import ArgumentParser, Namespace
 
 from aeae.cli import flags
-from aeae.formats import read_predictions
-from aeae.formats.predictions import check_scoreboard_labels, write_scoreboard
-from aeae.system.names import named_after
-from aeae.system.output import check_output
-
-logger = logging.getLogger(__name__)
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -24,13 +17,6 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from aeae.analysis.submission import check_submission
+    from aeae.analysis import submission
 
-    check_output(args.output, flags.prediction_files([args.predictions]))
-    predictions = read_predictions(args.predictions, args.labels, args.columns, map=args.map)
-    args.columns.check_all_seen()
-    check_scoreboard_labels(predictions)
-    check_submission(predictions, args.allow_missing, args.allow_seen)
-    name = args.name or named_after(args.predictions)
-    write_scoreboard(predictions, args.output, name)
-    logger.info(f"Wrote {len(predictions):,} predictions to {args.output}")
+    submission(args.predictions, output=args.output, name=args.name, **flags.reading_options(args))

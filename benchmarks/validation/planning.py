@@ -6,7 +6,7 @@ import numpy as np
 
 from aeae.analysis import intervals
 from aeae.analysis.metrics import METRICS
-from aeae.analysis.planning.pilot import Pilot, Size
+from aeae.analysis.planning import Pilot, Size
 from benchmarks.commands import print_table
 from benchmarks.validation.world import World
 

@@ -80,9 +80,9 @@ def test_notes_say_what_few_votes_do_and_count_the_single_ones():
     assert "leaves out the 1 item with one vote" in outcome.err
     assert outcome.json()["single_votes"] == 1
     assert outcome.json()["references"].keys() >= {"floor", "if_right"}
-    many = aeae("score", votes_file([[60, 40, 0]] * 3), predictions).ok()
+    many = aeae("score", votes_file([[60, 40, 0]] * 3), predictions, "--all").ok()
     assert "If pred were right" in many.out
-    assert "compared" not in many.err
+    assert "compared" not in many.out + many.err
 
 
 def test_figures_draw_the_floor_and_each_model_if_it_were_right():

@@ -207,7 +207,8 @@ def test_files_and_arrays_give_the_same():
     counts, probs = overconfident()
     on_files = aeae("score", votes_file(counts), probs_file(probs), "--json").json()
     on_arrays = analysis.score(counts, probs).to_json()
-    assert numbers({key: on_files[key] for key in on_arrays}) == pytest.approx(numbers(on_arrays))
+    for part in ("items", "seeds", "metrics", "strata", "slopes", "references"):
+        assert numbers(on_files[part]) == pytest.approx(numbers(on_arrays[part]))
 
 
 @pytest.mark.parametrize(

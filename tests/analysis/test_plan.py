@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from aeae import analysis
-from aeae.analysis.planning.pilot import Size
+from aeae.analysis.planning import Size
 from benchmarks.validation.planning import errors
 from tests.commands import aeae
 from tests.files import load, overconfident, probs_file, votes_file

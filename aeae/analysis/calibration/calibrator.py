@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from aeae.analysis.arguments import File
 from aeae.analysis.calibration.identities import Identity, in_order_of
 from aeae.analysis.calibration.members import (
     check_number,
@@ -59,7 +60,7 @@ class Calibrator:
 
         A stack takes a list of them.
         """
-        members = read_members(predictions, labels)
+        members = read_members(predictions, {"labels": labels})
         check_number(members, self.method)
         members = in_order_of(self.models, members)
         if self.method != STACK:
@@ -69,7 +70,7 @@ class Calibrator:
         step = self.step
         if len(self.own_items.texts) and not rows.text_hashes.all():
             step["texts"] = packed(self.own_items.texts)  # for the gold's texts to be matched to
-        return calibrated(members, self.labels, self.logits(q), step, uses)
+        return calibrated(members, rows, self.labels, self.logits(q), step, uses)
 
     def check_belongs_to(self, meta: dict[str, Any], source: str) -> None:
         """That it may go on the one model that `meta` describes."""
@@ -88,7 +89,7 @@ class Calibrator:
         """How the meta of the predictions that it has calibrated lists it."""
         return {"method": self.method, "on": [self.fitted_on], "folds": None}
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: File) -> None:
         from aeae.analysis.calibration import stored
 
         head = {"format": stored.FORMAT, "method": self.method, "labels": self.labels}
@@ -104,7 +105,7 @@ class Calibrator:
         write_json(Path(path), head | body | origin)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Calibrator":
+    def load(cls, path: File) -> "Calibrator":
         from aeae.analysis.calibration import stored  # pydantic would slow `aeae score`
 
         saved = stored.read(Path(path))
@@ -120,12 +121,13 @@ def _fit_of(step: dict[str, Any]) -> tuple[Any, Any]:
 
 def calibrated(
     members: list[Predictions],
+    rows: Predictions,
     labels: tuple[str, ...],
     logits: np.ndarray,
     step: dict[str, Any],
     uses: np.ndarray,
 ) -> Predictions:
-    """The members' rows with new logits and further `uses`, and `step` added to their meta."""
+    """The members' combined `rows` with new logits and further `uses`, and `step` in their meta."""
     floored = np.array([(one.probs < FLOOR).any(axis=1) for one in members])
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
@@ -134,7 +136,7 @@ def calibrated(
         step = step | {"zeros": int(floored.any(axis=0).sum())}
     meta = combined_meta(members, STACK) if step["method"] == STACK else members[0].meta
     meta = meta | {"calibrators": [*meta.get("calibrators", []), step]}
-    rows, probs = combined(members), softmax(logits, axis=1)
+    probs = softmax(logits, axis=1)
     return replace(
         rows, labels=labels, probs=probs, logits=logits, meta=meta, uses=rows.uses | uses
     )

@@ -1,101 +1,32 @@
-"""Fitting a calibrator to votes, or to plain labels."""
+"""Fitting a calibrator to votes or to plain labels, and cross-fitting one.
 
-from collections.abc import Iterable
-from dataclasses import replace
+In a cross-fit no item, and no item of its group, helps to fit its own calibrator.
+"""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from aeae.analysis.calibration.calibrator import Calibrator
+from aeae.analysis.calibration.calibrator import Calibrator, calibrated
 from aeae.analysis.calibration.identities import Identity
-from aeae.analysis.calibration.members import check_number, combined, read_members
+from aeae.analysis.calibration.members import combined, side_by_side
 from aeae.analysis.calibration.methods import METHODS
 from aeae.analysis.calibration.own_items import OwnItems
-from aeae.analysis.loading import Evaluation, Gold, load
-from aeae.analysis.loading.inputs import Recipe
+from aeae.analysis.loading import Evaluation
 from aeae.analysis.loading.join import by_index
+from aeae.analysis.loading.seen import cross_fitted_on
 from aeae.analysis.metrics.temperature import HIGHEST
 from aeae.corpora import DataFile
+from aeae.data.folds import FOLDS, assign_folds
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.fields import ColumnNames, Columns
-from aeae.formats.filters import Where
-from aeae.formats.label_maps import LabelMap
-from aeae.formats.labels import LabelOrder
-from aeae.formats.seen import BY_ITEM
+from aeae.formats.seen import BY_ITEM, Use
+from aeae.system.console import progress_bar
 from aeae.system.warnings import warn
 
-
-def fit_calibrator(
-    gold: Gold,
-    predictions: Recipe,
-    method: str,
-    *,
-    labels: LabelOrder = None,
-    gold_labels: LabelOrder = None,
-    columns: ColumnNames = None,
-    where: Where = None,
-    map: LabelMap = None,
-    gold_map: LabelMap = None,
-    groups: ArrayLike | None = None,
-    allow_missing: bool = False,
-    name: str | None = None,
-) -> Calibrator:
-    """Fit to all the gold items, for use on others. `load` explains the arguments.
-
-    The method `stack` takes a list of models' predictions.
-    """
-    columns = Columns.of(columns)
-    members = read_members(predictions, labels, columns, map)
-    check_number(members, method)
-    evaluation = load(
-        gold,
-        as_recipes(members),
-        labels=labels,
-        gold_labels=gold_labels,
-        columns=columns,
-        where=where,
-        gold_map=gold_map,
-        groups=groups,
-        allow_missing=allow_missing,
-        allow_seen=True,  # nothing is scored yet
-        name=name,
-    )
-    calibrator = fit(method, evaluation.votes, members_q(evaluation))
-    warn_at_bound([calibrator], evaluation.name)
-    return with_origin(calibrator, evaluation, members)
-
-
-def as_recipes(members: list[Predictions]) -> dict[str, Predictions]:
-    """For `load`. They are different models, and not seeds of one."""
-    return {f"model {number}": one for number, one in enumerate(members, 1)}
-
-
-def members_q(evaluation: Evaluation) -> np.ndarray:
-    """Of what `as_recipes` gave: `[items, members * labels]`."""
-    return np.hstack([q for [q] in evaluation.recipes.values()])
-
-
-def with_origin(
-    calibrator: Calibrator, evaluation: Evaluation, members: list[Predictions]
-) -> Calibrator:
-    votes = evaluation.votes
-    return replace(
-        calibrator,
-        fitted_on=described(evaluation) | {BY_ITEM: True},
-        models=tuple(Identity.of(member.meta) for member in members),
-        own_items=OwnItems.of(votes, by_index(votes, combined(members)), members_q(evaluation)),
-    )
-
-
-def described(evaluation: Evaluation) -> dict[str, Any]:
-    return described_set(evaluation.name, len(evaluation.votes), evaluation.data)
-
-
-def described_set(name: str, items: int, data: DataFile | None) -> dict[str, Any]:
-    """A gold set, as a calibrator and calibrated predictions record it."""
-    part = {"part": data.part} if data and data.part else {}
-    return {"name": name, "items": items, "sha256": data.sha256 if data else None, **part}
+logger = logging.getLogger(__name__)
 
 
 def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
@@ -106,8 +37,149 @@ def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
     return Calibrator(method, votes.labels, matrix[:, :-1], matrix[:, -1])
 
 
-def warn_at_bound(calibrators: Iterable[Calibrator], source: str) -> None:
-    temperatures = [one.temperature for one in calibrators if one.method == "temperature"]
+@dataclass(frozen=True)
+class CrossFit:
+    """One model on one gold set: the calibrator of the `whole` set, and each item's `held_out`
+    logits `[items, labels]`, which come from the calibrator of the other folds."""
+
+    whole: Calibrator
+    by_fold: list[Calibrator]
+    held_out: np.ndarray
+
+    @classmethod
+    def of(cls, method: str, votes: Examples, q: np.ndarray, folds: int = FOLDS) -> "CrossFit":
+        fold_of = assign_folds(votes, folds)
+        held_out = np.empty(votes.counts.shape)
+        by_fold = []
+        with progress_bar(folds + 1, "fit", delay=2) as bar:
+            for fold in range(folds):
+                own = fold_of == fold
+                by_fold.append(fit(method, votes.take(np.flatnonzero(~own)), q[~own]))
+                held_out[own] = by_fold[-1].logits(q[own])
+                bar.update()
+            whole = fit(method, votes, q)
+            bar.update()
+        return cls(whole, by_fold, held_out)
+
+    def logits(self, q: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
+        return np.where(items[:, None] >= 0, self.held_out[items], self.whole.logits(q))
+
+
+def fit_whole(members: list[Predictions], evaluation: Evaluation, method: str) -> Calibrator:
+    """To all the items of the members' evaluation."""
+    calibrator = fit(method, evaluation.votes, members_q(evaluation))
+    _warn_at_bound([calibrator], evaluation.name)
+    file = by_index(evaluation.votes, combined(members))
+    return _with_origin(calibrator, evaluation, members, file, _items_of(file, evaluation.votes))
+
+
+def cross_fit_each(
+    members: list[Predictions], evaluations: Sequence[Evaluation], method: str, folds: int
+) -> tuple[Predictions, Calibrator]:
+    """Within each of the members' evaluations alone. Rows in none get the first one's whole
+    calibrator, which is returned too."""
+    first = evaluations[0]
+    raw = file = by_index(first.votes, combined(members))
+    if raw.positional:
+        raw = replace(raw, uids=first.votes.uids)
+    q = side_by_side(members, first.votes.labels, first.name)
+    logits, covered = np.empty_like(raw.probs), np.zeros(len(raw), bool)
+    uses = np.full(len(raw), Use.CROSS_FITTING)
+    for evaluation in evaluations:
+        items = _items_of(raw, evaluation.votes)
+        has_item = items >= 0
+        if covered[has_item].any():
+            raise InputError(
+                f"{evaluation.name} shares items with another gold set. Give just one."
+            )
+        uses[has_item & _cross_fitted_before(members, evaluation, items)] = Use.CALIBRATION
+        fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
+        _tell_of(fitted, f"{raw.source} on {evaluation.name}")
+        if evaluation is first:
+            whole = _with_origin(fitted.whole, first, members, file, items)
+            logits[:] = whole.logits(q)
+        logits[has_item] = fitted.held_out[items[has_item]]
+        covered |= has_item
+    if others := (~covered).sum():
+        logger.info(
+            f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
+        )
+        uses[~covered] = Use.CALIBRATION * whole.own_items.among(raw, q)[~covered]
+    step = {"method": method, "on": list(map(_described, evaluations)), "folds": folds}
+    return calibrated(members, raw, first.votes.labels, logits, step, uses), whole
+
+
+def members_q(evaluation: Evaluation) -> np.ndarray:
+    """`[items, members * labels]`, where each of the evaluation's recipes is one member."""
+    return np.hstack([q for [q] in evaluation.recipes.values()])
+
+
+def _items_of(file: Predictions, votes: Examples) -> np.ndarray:
+    """Each row's gold item, or -1."""
+    if file.positional:
+        return np.arange(len(votes))
+    item_of = {uid: item for item, uid in enumerate(votes.uids)}
+    return np.array([item_of.get(uid, -1) for uid in file.uids])
+
+
+def _with_origin(
+    calibrator: Calibrator,
+    evaluation: Evaluation,
+    members: list[Predictions],
+    file: Predictions,
+    items: np.ndarray,
+) -> Calibrator:
+    """`file` holds the members' combined rows, and `items` each row's gold item or -1."""
+    rows = np.empty(len(evaluation.votes), int)
+    rows[items[items >= 0]] = np.flatnonzero(items >= 0)
+    return replace(
+        calibrator,
+        fitted_on=_described(evaluation) | {BY_ITEM: True},
+        models=tuple(Identity.of(member.meta) for member in members),
+        own_items=OwnItems.of(evaluation.votes, file, rows, members_q(evaluation)),
+    )
+
+
+def _described(evaluation: Evaluation) -> dict[str, Any]:
+    return described_set(evaluation.name, len(evaluation.votes), evaluation.data)
+
+
+def described_set(name: str, items: int, data: DataFile | None) -> dict[str, Any]:
+    """A gold set, as a calibrator and calibrated predictions record it."""
+    part = {"part": data.part} if data and data.part else {}
+    return {"name": name, "items": items, "sha256": data.sha256 if data else None, **part}
+
+
+def _cross_fitted_before(
+    members: list[Predictions], evaluation: Evaluation, items: np.ndarray
+) -> np.ndarray:
+    """Which rows were. The other folds' rows carry their votes, which a second fit would learn."""
+    found = np.zeros(len(items), bool)
+    for member in members:
+        own = member.uses & Use.CROSS_FITTING > 0
+        own |= not own.any() and cross_fitted_on(member.meta, evaluation.data)
+        if own[items >= 0].any():
+            warn(
+                f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
+                "carry each item's votes, so this second fit learns from them."
+            )
+        found |= own
+    return found
+
+
+def _tell_of(fitted: CrossFit, source: str) -> None:
+    if fitted.whole.method == "temperature":
+        folds = [fold.temperature for fold in fitted.by_fold]
+        logger.info(
+            f"{source}: temperature {fitted.whole.temperature:.4g} for the whole set, and from "
+            f"{min(folds):.4g} to {max(folds):.4g} in the folds."
+        )
+    _warn_at_bound([fitted.whole, *fitted.by_fold], source)
+
+
+def _warn_at_bound(calibrators: Iterable[Calibrator], source: str) -> None:
+    temperatures = [fit.temperature for fit in calibrators if fit.method == "temperature"]
     if any(np.isclose(temperature, HIGHEST) for temperature in temperatures):
         warn(
             f"{source}: the temperature is at its bound of {HIGHEST:,g}, which makes predictions "

@@ -11,19 +11,25 @@ from more_itertools import unique_everseen
 from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.loading.inputs import Recipe, as_seeds
 from aeae.analysis.loading.join import probs_in_order
-from aeae.formats import InputError, Predictions
-from aeae.formats.fields import ColumnNames
-from aeae.formats.label_maps import LabelMap, mapped_predictions
-from aeae.formats.labels import LabelOrder
+from aeae.formats import InputError, Predictions, ReadingOptions
+from aeae.formats.fields import Columns
+from aeae.formats.label_maps import mapped_predictions
 from aeae.formats.text_hashes import NO_TEXT, comparable
 from aeae.system.errors import counted, shown
 
 
 def read_members(
-    given: Recipe, labels: LabelOrder = None, columns: ColumnNames = None, map: LabelMap = None
+    given: Recipe, options: ReadingOptions, are_all_inputs: bool = False
 ) -> list[Predictions]:
-    """They must cover the same ids. Each gets the rows and the labels' order of the first."""
-    first, *others = (mapped_predictions(one, map) for one in as_seeds(given, labels, columns))
+    """They must cover the same ids. Each gets the rows and the labels' order of the first.
+
+    If they `are_all_inputs`, no gold follows that could have a column which the user named.
+    """
+    columns = Columns.of(options.get("columns"))
+    read = as_seeds(given, options.get("labels"), columns)
+    if are_all_inputs:
+        columns.check_all_seen()
+    first, *others = (mapped_predictions(member, options.get("map")) for member in read)
     return [first, *(_lined_up(other, first) for other in others)]
 
 

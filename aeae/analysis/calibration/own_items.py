@@ -31,12 +31,8 @@ class OwnItems:
     chance: float = 0
 
     @classmethod
-    def of(cls, votes: Examples, file: Predictions, q: np.ndarray) -> Self:
-        """`q` has a row for each item, and `file` holds those rows among others."""
-        rows = np.arange(len(votes))
-        if not file.positional:
-            row_of = {uid: row for row, uid in enumerate(file.uids)}
-            rows = np.array([row_of[uid] for uid in votes.uids])
+    def of(cls, votes: Examples, file: Predictions, rows: np.ndarray, q: np.ndarray) -> Self:
+        """Each item has a row of `q`, and one of the file's `rows`."""
         numbers, repeats = np.unique(_hashes(q), return_counts=True)
         return cls(
             np.setdiff1d([votes.text_hashes, file.text_hashes[rows]], [NO_TEXT]),

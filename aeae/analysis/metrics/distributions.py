@@ -25,7 +25,8 @@ class Distributions:
     """`p` `[items, labels]` is the votes' shares, and `q` `[seeds, items, labels]` a recipe's.
 
     `plurality` and `original` `[items, labels]` are the chance that a label is that one;
-    `original` is NaN where unknown. `totals` `[items]` counts the votes.
+    `original` is NaN where unknown. `totals` `[items]` counts the votes, and is NaN if the gold has
+    only shares.
     `scale` is the labels from one end to the other, if they are ordered. Where the rows are
     many draws for each item, `stands_for` counts the items.
     """
@@ -46,7 +47,8 @@ class Distributions:
         stated = votes.plurality[:, None] >= 0
         plurality = np.where(stated, one_hot[votes.plurality], argmax_weights(p))
         original = np.where(votes.original[:, None] >= 0, one_hot[votes.original], np.nan)
-        return cls(votes.labels, p, q, plurality, original, votes.counts.sum(axis=1), votes.scale)
+        totals = votes.counts.sum(axis=1) if votes.has_totals else np.full(len(p), np.nan)
+        return cls(votes.labels, p, q, plurality, original, totals, votes.scale)
 
     @cached_property
     def choice(self) -> np.ndarray:

@@ -16,7 +16,8 @@ def item_columns(votes: Examples, recipes: Mapping[str, np.ndarray]) -> dict[str
     names, seeds = zip(*models, strict=True)
     of_items = {"uid": np.array(votes.uids, object), **_texts(votes)}
     of_items |= {f"by_{name}": column for name, column in votes.fields.items()}
-    of_items |= {f"votes_{label}": votes.counts[:, at] for at, label in enumerate(votes.labels)}
+    kind = "votes" if votes.has_totals else "share"
+    of_items |= {f"{kind}_{label}": votes.counts[:, at] for at, label in enumerate(votes.labels)}
     of_both = {f"prob_{label}": items.q[..., at] for at, label in enumerate(votes.labels)}
     of_both |= {key: metric.values(items) for key, metric in METRICS.items() if metric.per_item}
     return {

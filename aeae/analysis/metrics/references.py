@@ -32,15 +32,20 @@ def humans(votes: Examples) -> Distributions:
 
 
 def floor(votes: Examples) -> Distributions | None:
-    """The truth as a model. None if too few items show how far people disagree."""
+    """The truth as a model. None if too few items' votes show how far people disagree."""
     several = (votes.counts.sum(axis=1) > 1).sum()
-    if several < min(_FEWEST_ITEMS, len(votes) / 2):
+    if not votes.has_totals or several < min(_FEWEST_ITEMS, len(votes) / 2):
         return None
     return _of_draws(votes, draws.from_posterior(votes.counts))
 
 
-def if_right(votes: Examples, q: np.ndarray) -> Distributions:
-    """A recipe's `q` `[seeds, items, labels]`, against votes that are drawn from `q` itself."""
+def if_right(votes: Examples, q: np.ndarray) -> Distributions | None:
+    """A recipe's `q` `[seeds, items, labels]`, against votes that are drawn from `q` itself.
+
+    None if the gold does not say how many to draw.
+    """
+    if not votes.has_totals:
+        return None
     totals = np.tile(votes.counts.sum(axis=1), len(q))
     return _of_draws(votes, draws.from_model(np.concatenate(q), totals))
 

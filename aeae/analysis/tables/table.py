@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tabulate import tabulate
+
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.tables import latex, latex_floats
 from aeae.analysis.tables.csv_lines import csv_lines
@@ -44,18 +46,15 @@ class Table:
         return (cell if isinstance(cell, str) else f"{cell:,}"), ""
 
     def to_text(self) -> str:
-        lines = [["", *self.columns]]
+        lines = [["", *map(one_line, self.columns)]]
         for row in self.rows:
             values, spans = zip(*map(self.texts, row.cells), strict=True)
-            lines.append([_one_line(row.name), *values])
+            lines.append([one_line(row.name), *map(one_line, values)])
             if any(spans):
                 lines.append(["", *spans])
-        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        body = [
-            "  ".join([name.ljust(first), *map(str.center, cells, widths)]).rstrip()
-            for name, *cells in lines
-        ]
-        return "\n".join([_one_line(self.caption), *body])
+        alignment = ["left", *["center"] * len(self.columns)]
+        body = tabulate(lines, tablefmt="plain", colalign=alignment, disable_numparse=True)
+        return f"{one_line(self.caption)}\n{body}"
 
     def to_csv(self, note: str = "") -> str:
         """One row for each cell, with its numbers in full, and a column for any `note`."""
@@ -100,26 +99,26 @@ class Table:
         value, span = self.texts(cell)
         if isinstance(cell, Estimate) and cell.mean is not None:
             return [f"${value}$", rf"\scriptsize${span}$"] if span else [f"${value}$"]
-        lines = textwrap.wrap(_one_line(value), _LATEX_WIDTH, break_on_hyphens=False)
+        lines = textwrap.wrap(one_line(value), _LATEX_WIDTH, break_on_hyphens=False)
         return list(map(latex.escaped, lines)) or [""]
 
     def _markdown_cell(self, cell: Cell) -> str:
         return _markdown_text(cell) if isinstance(cell, str) else " ".join(self.texts(cell)).strip()
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
 
 
 def _markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", one_line(text))
 
 
 def _latex_text(text: str) -> str:
-    return latex.escaped(_one_line(text))
+    return latex.escaped(one_line(text))
 
 
 def _latex_heading(text: str) -> list[str]:
     """In narrow lines, which break a word only if it is very long."""
-    lines = textwrap.wrap(_one_line(text), 14, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(one_line(text), 14, break_long_words=False, break_on_hyphens=False)
     return [latex.escaped(part) for line in lines for part in textwrap.wrap(line, _LATEX_WIDTH)]

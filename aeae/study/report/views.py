@@ -7,7 +7,7 @@ import numpy as np
 from more_itertools import collapse
 from scipy.special import softmax
 
-from aeae.analysis.calibration.cross_fitting import CrossFit
+from aeae.analysis.calibration.fitting import CrossFit
 from aeae.analysis.loading import join
 from aeae.analysis.loading.evaluation import Evaluation, load
 from aeae.analysis.metrics.temperature import fit_temperature, with_temperature

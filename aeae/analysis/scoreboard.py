@@ -1,21 +1,60 @@
-"""Whether predictions are fit for ChaosNLI's scoreboard, whose format has no place for a caveat."""
+"""The verb `submission`: ChaosNLI's scoreboard, whose format has no place for a caveat."""
 
+import logging
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
+from aeae.analysis.arguments import File, as_list, check_keywords, check_outputs, model_name
+from aeae.analysis.calibration.members import read_members
+from aeae.analysis.loading import Seed
 from aeae.analysis.loading.seen import count_seen, cross_fitted_on
 from aeae.corpora import CORPORA, DataFile, read_corpus
 from aeae.corpora.provenance import is_made_from
-from aeae.formats import NLI_LABELS, Examples, InputError, Predictions
+from aeae.formats import NLI_LABELS, Examples, InputError, Predictions, ReadingOptions
 from aeae.formats.join import rows_for
+from aeae.formats.predictions import check_scoreboard_labels, write_scoreboard
 from aeae.formats.reader import Purpose
 from aeae.formats.seen import SeenCount, Use
 from aeae.system.errors import counted, listed
-from aeae.system.warnings import warn
+from aeae.system.warnings import gathering, warn
+
+logger = logging.getLogger(__name__)
 
 
-def check_submission(file: Predictions, allow_missing: bool, allow_seen: bool) -> None:
+def submission(
+    predictions: Seed,
+    *,
+    output: File | None = None,
+    name: str | None = None,
+    allow_missing: bool = False,
+    allow_seen: bool = False,
+    **options: Unpack[ReadingOptions],
+) -> Predictions:
+    """Check that predictions are fit for the scoreboard, and write them under the model's `name`.
+
+    `allow_missing` lets a part of a set pass, and `allow_seen` a model that has learnt its items.
+    """
+    check_keywords(options)
+    if len(as_list(predictions)) != 1:
+        raise InputError("A submission is one model's predictions. Give several to ensemble first.")
+    check_outputs([output], [], as_list(predictions))
+    with gathering() as warnings:
+        [file] = read_members(predictions, options, are_all_inputs=True)
+        if file.positional:
+            raise InputError("The scoreboard needs each item's id, which an array does not have.")
+        check_scoreboard_labels(file)
+        _check_sets(file, allow_missing, allow_seen)
+    if output is not None:
+        write_scoreboard(file, Path(output), name or model_name(predictions))
+        logger.info(f"Wrote {len(file):,} predictions to {output}")
+    return replace(file, warnings=tuple(warnings))
+
+
+def _check_sets(file: Predictions, allow_missing: bool, allow_seen: bool) -> None:
     """It must hold all of each set that it has an item of. Without the sets, its size must tell."""
     names = ["chaos-snli", "chaos-mnli"] if file.labels == NLI_LABELS else ["chaos-alpha"]
     sets = []

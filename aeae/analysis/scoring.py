@@ -1,0 +1,114 @@
+"""The verbs `score` and `compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+from aeae.analysis.arguments import (
+    File,
+    LoadOptions,
+    as_list,
+    check_keywords,
+    check_outputs,
+    model_name,
+)
+from aeae.analysis.loading import Gold, Recipe, load
+from aeae.analysis.results import Comparison, Scores
+from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.tables.items import write_items
+from aeae.analysis.tables.terminal import screen
+from aeae.formats import InputError
+from aeae.system.output import replacing
+from aeae.system.warnings import gathering
+
+
+def score(
+    gold: Gold,
+    predictions: Recipe | Mapping[str, Recipe],
+    *,
+    by: str | Sequence[str] | None = None,
+    all: bool = False,
+    strata: bool = False,
+    items: File | None = None,
+    plot: File | None = None,
+    **options: Unpack[LoadOptions],
+) -> Scores:
+    """One recipe's scores, with 95% intervals and reference rows.
+
+    The result holds every number, and shows the headline ones. With `all` it shows every metric,
+    and with `strata` the bins. `items` is a CSV file for each item's scores, and `plot` a PNG or
+    PDF for the slices of `by`. The recipe may be named, as in `{"mine": "predictions.jsonl"}`.
+    `load` explains the other arguments.
+    """
+    is_named = isinstance(predictions, Mapping)
+    recipes = predictions if is_named else {model_name(predictions): predictions}
+    if len(recipes) != 1:
+        raise InputError(f"Expected one recipe, found {len(recipes)}. Use compare for several.")
+    with gathering() as warnings:
+        card = _scorecard(gold, recipes, by, items, plot, options)
+        [(name, scores)] = card.scores.items()
+        references = card.references | {"if_right": card.if_right[name]}
+    return replace(
+        scores,
+        references=references,
+        gold={"scope": card.scope} | card.gold_to_json(),
+        warnings=tuple(warnings),
+        text=partial(screen, card, all, strata),
+    )
+
+
+def compare(
+    gold: Gold,
+    recipes: Mapping[str, Recipe],
+    *,
+    by: str | Sequence[str] | None = None,
+    all: bool = False,
+    strata: bool = False,
+    items: File | None = None,
+    plot: File | None = None,
+    **options: Unpack[LoadOptions],
+) -> Comparison:
+    """Paired differences from the first recipe. The other arguments are those of `score`."""
+    if not isinstance(recipes, Mapping) or len(recipes) < 2:
+        raise InputError("A comparison needs two or more recipes by name, as in a=P1 b=P2.")
+    with gathering() as warnings:
+        card = _scorecard(gold, recipes, by, items, plot, options)
+        comparison = card.comparison
+    return replace(comparison, warnings=tuple(warnings), text=partial(screen, card, all, strata))
+
+
+def _scorecard(
+    gold: Gold,
+    recipes: Mapping[str, Recipe],
+    by: str | Sequence[str] | None,
+    items: File | None,
+    plot: File | None,
+    options: LoadOptions,
+) -> Scorecard:
+    """Once the files that were asked for are written."""
+    check_keywords(options)
+    if plot and not by:
+        raise InputError("--plot draws slices, so it needs --by FIELD.")
+    if plot and Path(plot).suffix.lower() not in (".png", ".pdf"):
+        raise InputError(f"--plot writes a .png or a .pdf file, and not {plot}.")
+    seeds = [seed for recipe in recipes.values() for seed in as_list(recipe)]
+    check_outputs([items, plot], [gold], seeds)
+    card = Scorecard(load(gold, recipes, by=by, **options))
+    if items:
+        write_items(card.evaluation, Path(items))
+    if plot:
+        _write_plot(card, Path(plot))
+    return card
+
+
+def _write_plot(card: Scorecard, path: Path) -> None:
+    from aeae.analysis.figures import style  # Matplotlib is slow to import
+    from aeae.analysis.figures.slices import forest_plot
+
+    gold = card.evaluation
+    caption, figure = forest_plot(card, list(gold.votes.fields), len(gold.recipes) > 1)
+    style.stamp(figure, caption)
+    with replacing(path, binary=True) as file:
+        file.write(style.rendered(figure, path.suffix.lower()[1:]))
