@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "read_votes": "aeae.formats",
     "read_predictions": "aeae.formats",
-    "load_predictor": "aeae.predictors",
+    "load_predictor": "aeae.inference.loading",
     "score": "aeae.analysis",
     "compare": "aeae.analysis",
     "ensemble": "aeae.analysis",

@@ -4,7 +4,7 @@ import tempfile
 from os import PathLike, fspath
 from pathlib import Path
 
-from aeae.predictors.loading import load_predictor  # first, since it imports torch the quickest way
+from aeae.predictors.loading import load_classifier  # first: it imports torch the quickest way
 
 # isort: split
 import numpy as np
@@ -40,7 +40,7 @@ def export(
         calibrator = Calibrator.load(Path(calibrator))
     if calibrator:
         _check_foldable(calibrator)  # before the model, which is slow to load
-    predictor = load_predictor(model, labels, cuda_device=-1)
+    predictor = load_classifier(fspath(model), labels, cuda_device=-1)
     if not isinstance(predictor.model, PairClassifier):
         raise InputError(
             "This model's head is one that transformers does not have, so it cannot be exported. "

@@ -1,11 +1,12 @@
 """Predict with an archive, a run's folder, a Hugging Face classifier or a language model."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
+from dataclasses import fields
+from pathlib import Path
 
-from aeae.cli import asking, flags
+from aeae.cli import flags
+from aeae.inference.methods import METHODS, SAMPLES
 from aeae.system.console import show_messages
-from aeae.system.output import check_output
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -21,39 +22,30 @@ def declare(parser: ArgumentParser) -> None:
         "--mc-dropout", type=int, metavar="N", help="average N passes with dropout on"
     )
     parser.add_argument("--seed", type=int, help="for dropout or a model's samples (default: 0)")
-    asking.declare(parser)
+
+    add = parser.add_argument_group("language models").add_argument
+    add("--method", choices=METHODS, help="how to get a distribution (default: logprobs)")
+    add("--prompt", type=Path, metavar="FILE", help="a Jinja template, in place of ours")
+    add("--examples", metavar="FILE", help="labelled items to show before each question")
+    add("--samples", type=int, metavar="N", help=f"answers to sample an item (default: {SAMPLES})")
+    add("--server", metavar="URL", help="an OpenAI-compatible base, as in http://127.0.0.1:8080/v1")
+    add("--key-env", metavar="NAME", help="the environment variable that holds the server's key")
+    add("--concurrency", type=int, metavar="N", help="requests at a time (default: 8)")
+    add("--request", metavar="JSON", help="keys to add to each request; null removes one of ours")
+    add("--dry-run", action="store_true", help="count the requests and tokens, and show a prompt")
 
 
 def run(args: Namespace) -> None:
-    show_messages()
-    check_output(args.output, flags.model_files(args.model))
-    if args.server is not None or _is_language_model(args.model):
-        asking.refuse(args, ("mc_dropout",), "it is for classifiers")
-        asking.run(args)
-    else:
-        asking.refuse(args, asking.FLAGS, f"{args.model} is no language model")
-        if args.mc_dropout is None:
-            asking.refuse(args, ("seed",), "without --mc-dropout, a classifier draws nothing")
-        _classify(args)
+    from aeae.inference.loading import predict
+    from aeae.inference.predictor import ModelOptions
 
+    if args.server is None:  # settings for the whole process, which a function leaves alone
+        from aeae.modeling.devices import reuse_freed_memory
 
-def _is_language_model(model: str) -> bool:
-    import aeae.predictors  # noqa: F401  # first, since it imports torch the quickest way
-    from aeae.modeling.archives import is_archive
-    from aeae.modeling.encoders import is_language_model, load_config
-
-    show_messages()  # now that transformers is there to quieten
-    return not is_archive(model) and is_language_model(load_config(model))
-
-
-def _classify(args: Namespace) -> None:
-    from aeae.inference.files import predict_to_file, read_inputs
-    from aeae.modeling.devices import reuse_freed_memory
-    from aeae.predictors import load_predictor
-
-    inputs = read_inputs(args.data, args.output, args.columns, args.where)
-    predictor = load_predictor(args.model, args.labels, args.cuda_device)
-    reuse_freed_memory()
-    options = {key: vars(args)[key] for key in ("batch_size", "bf16", "mc_dropout")}
-    model = partial(predictor.predict_examples, **options, seed=args.seed or 0)
-    predict_to_file(model, inputs, args.output)
+        reuse_freed_memory()
+        show_messages()  # again, now that transformers is there to quieten
+    options = {field.name: getattr(args, field.name) for field in fields(ModelOptions)}
+    options |= flags.reading_options(args)
+    result = predict(args.model, args.data, args.output, dry_run=args.dry_run, **options)
+    if args.dry_run:
+        print(result)

@@ -1,1 +1,1 @@
-"""The way from data files to a prediction file, for a model of any kind."""
+"""The way from data to a prediction file for any model, and asking language models."""

@@ -1,85 +1,83 @@
-"""From data files to a prediction file: the path that both predict commands take."""
+"""Reading the items to predict. Each source is read once."""
 
-import json
-import logging
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from aeae.corpora import locate, read_corpus
 from aeae.corpora.addresses import fetched
-from aeae.formats import Examples, InputError, write_predictions
-from aeae.formats.fields import ColumnNames, Columns
-from aeae.formats.files import keeping_pipes
-from aeae.formats.filters import Where
+from aeae.formats import Examples, InputError, Predictions, ReadingOptions, write_predictions
+from aeae.formats.fields import Columns
+from aeae.formats.files import Data, InMemory, as_source
 from aeae.formats.options import Reading
-from aeae.formats.reader import Purpose
-from aeae.inference.model import Model
-from aeae.system.console import without_messages
+from aeae.formats.reader import Purpose, read_examples
 from aeae.system.output import check_output
-from aeae.system.warnings import warn
+from aeae.system.warnings import keep, warn
 
-logger = logging.getLogger(__name__)
+GIVE_LABELS = "Give the labels to choose among, as in --labels yes,no."
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The items to predict, and an account of the files that they came from.
+    """The items to predict, and how they were read. `files` describes those that they came from.
 
-    `labels` are those of their votes, if they were asked for.
+    `labels` are those of their votes, if the votes were read.
     """
 
     examples: Examples
-    files: list[dict[str, Any]]
+    files: list[dict[str, Any]] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
     labels: tuple[str, ...] = ()
 
 
-@keeping_pipes()
 def read_inputs(
-    data: Sequence[str],
-    output: Path | None,
-    columns: ColumnNames = None,
-    where: Where = None,
-    with_labels: bool = False,
+    data: Data, output: Path | None, with_labels: bool = False, **options: Unpack[ReadingOptions]
 ) -> Inputs:
-    """Each of `data` is a path, a corpus, an address, or `-` for standard input."""
-    columns = Columns.of(columns)
+    """`data` is one source or a list. `-` is standard input. `output` may be none of them.
+
+    Votes are read only `with_labels`, and then every source must have the same labels.
+    """
+    columns = Columns.of(options.get("columns"))
+    reading = Reading(**dict[str, Any](options, columns=columns))
+    sources = data if isinstance(data, list | tuple) and data else [data]
+    if any(options.values()) and any(isinstance(source, Examples) for source in sources):
+        raise InputError("These items are read already, so give the options to read_votes.")
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
-        sources = [_local(source, Path(scratch)) for source in data]
+        sources = [_local(source, Path(scratch)) for source in sources]
+        paths = [locate(fspath(source)) for source in sources if isinstance(source, str | PathLike)]
         if output is not None:
-            check_output(output, map(locate, sources))
-        read = [
-            read_corpus(source, Purpose.PREDICT, Reading(columns=columns, where=where))
-            for source in sources
-        ]
-        labels = _labels(sources, Reading(columns=columns, where=where)) if with_labels else ()
+            check_output(output, paths)
+        read = [_read(source, with_labels, reading) for source in sources]
     columns.check_all_seen()
-    parts = [examples for examples, _ in read]
-    if len({part.texts_each for part in parts}) > 1:
-        raise InputError("Some inputs hold pairs, and some one text an item. Predict each alone.")
-    if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
-        warn(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
-    return Inputs(Examples.concatenate(parts), [asdict(file) for _, file in read], labels)
+    examples = _joined([examples for examples, _ in read], with_labels)
+    files = [file for _, file in read if file]
+    return Inputs(examples, files, reading, examples.labels if with_labels else ())
 
 
-def _labels(sources: list[str | Path], reading: Reading) -> tuple[str, ...]:
-    advice = "Give the labels to choose among, as in --labels yes,no."
-    try:
-        with without_messages():
-            found = {read_corpus(one, Purpose.SCORE, reading)[0].labels for one in sources}
-    except InputError as error:
-        raise InputError(f"{advice} They cannot be taken from votes: {error}") from None
-    if len(set(map(frozenset, found))) > 1:
-        raise InputError(f"The inputs' votes have different labels. {advice}")
-    return found.pop()
+def read_source(
+    source: Data, purpose: Purpose, reading: Reading
+) -> tuple[Examples, dict[str, Any] | None]:
+    """Its items, and its description if it is a file."""
+    if isinstance(source, Examples):
+        if {len(texts) for texts in source.texts} not in ({1}, {2}):
+            raise InputError("A model needs one text for every item, or two for every item.")
+        keep(source.warnings)
+        return source, None
+    if isinstance(in_memory := as_source(source), InMemory):
+        return read_examples(in_memory, purpose, reading), None
+    examples, file = read_corpus(fspath(source), purpose, reading)
+    return examples, asdict(file)
 
 
-def _local(source: str, scratch: Path) -> str | Path:
+def _local(source: Data, scratch: Path) -> Data:
+    if not isinstance(source, str):
+        return source
     if source == "-":
         with (scratch / "stdin").open("wb") as copy:
             shutil.copyfileobj(sys.stdin.buffer, copy)
@@ -87,11 +85,35 @@ def _local(source: str, scratch: Path) -> str | Path:
     return fetched(source)
 
 
-def predict_to_file(model: Model, inputs: Inputs, output: Path | None) -> None:
-    """One row for each item, in order. With no `output` they go to standard output."""
-    predictions = model(inputs.examples)
-    if output is None:
-        sys.stdout.writelines(json.dumps(row) + "\n" for row in predictions.rows())
-        return
+def _read(
+    source: Data, with_labels: bool, reading: Reading
+) -> tuple[Examples, dict[str, Any] | None]:
+    if not with_labels:
+        return read_source(source, Purpose.PREDICT, reading)
+    try:
+        examples, file = read_source(source, Purpose.TRAIN, reading)
+    except InputError as error:
+        raise InputError(f"{error}\nVotes are read only for their labels. {GIVE_LABELS}") from None
+    if not examples.counts.any():
+        raise InputError(f"The items have no votes to take labels from. {GIVE_LABELS}")
+    return examples, file
+
+
+def _joined(parts: list[Examples], with_labels: bool) -> Examples:
+    if len(parts) == 1:
+        return parts[0]
+    if len({part.texts_each for part in parts}) > 1:
+        raise InputError("Some inputs hold pairs, and some one text an item. Predict each alone.")
+    if with_labels and len({frozenset(part.labels) for part in parts}) > 1:
+        raise InputError(f"The inputs' votes have different labels. {GIVE_LABELS}")
+    if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
+        warn(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
+    labels = parts[0].labels if with_labels else ()
+    return Examples.concatenate([part.with_labels(labels) for part in parts])
+
+
+def predict_to_file(
+    predict: Callable[[Examples], Predictions], inputs: Inputs, output: Path
+) -> None:
+    predictions = predict(inputs.examples)
     write_predictions(replace(predictions, meta=predictions.meta | {"data": inputs.files}), output)
-    logger.info(f"Wrote {len(predictions):,} predictions to {output}")

@@ -1,6 +1,5 @@
 """A predictor from an archive, a run's folder, or a Hugging Face name or folder."""
 
-from pathlib import Path
 from typing import Any
 
 from allennlp.data import Vocabulary
@@ -9,25 +8,51 @@ from allennlp.models.archival import Archive
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, in_standard_order
 from aeae.formats.seen import BY_ITEM
+from aeae.inference.language_model import LanguageModelPredictor
+from aeae.inference.predictor import ModelOptions, Predictor
 from aeae.modeling.archives import is_archive, load_checked
 from aeae.modeling.devices import choose_device
-from aeae.modeling.encoders import history_in, hub_revision, load_config, short_name
+from aeae.modeling.encoders import (
+    history_in,
+    hub_revision,
+    is_language_model,
+    load_config,
+    short_name,
+)
 from aeae.modeling.heads import head_labels
 from aeae.modeling.pair_classifier import PairClassifier
 from aeae.modeling.readers import VotesReader
-from aeae.predictors.nli import NliPredictor
+from aeae.predictors.classifier import NliPredictor
+from aeae.predictors.language_model import LocalModel
 
+_FOR_A_LANGUAGE_MODEL = ("method", "prompt", "examples", "samples")
+_FOR_A_SERVER = ("concurrency", "request", "key_env")
 _NO_DISTRIBUTION = ("multi_label_classification", "regression")
 
 
-def load_predictor(
-    model: str | Path, labels: LabelOrder = None, cuda_device: int | None = None
-) -> NliPredictor:
+def load_local(name: str, options: ModelOptions) -> Predictor:
+    """Here each kind of model that needs torch is told from the others."""
+    if not is_archive(name) and is_language_model(load_config(name)):
+        options.refuse("mc_dropout", why="it is for classifiers")
+        options.refuse(*_FOR_A_SERVER, why="there is no --server")
+        model = LocalModel(
+            name, options.batch_size, options.cuda_device, options.bf16, options.seed or 0
+        )
+        return LanguageModelPredictor(model, options)
+    options.refuse(*_FOR_A_LANGUAGE_MODEL, *_FOR_A_SERVER, why=f"{name} is no language model")
+    if options.mc_dropout is None:
+        options.refuse("seed", why="without --mc-dropout, a classifier draws nothing")
+    predictor = load_classifier(name, options.labels, options.cuda_device)
+    predictor.options = options
+    return predictor
+
+
+def load_classifier(name: str, labels: LabelOrder, cuda_device: int | None) -> NliPredictor:
     """`labels` is the order of a Hugging Face model's outputs, if it only numbers them."""
     device = choose_device(cuda_device)
-    if not is_archive(model):
-        return _from_hugging_face(str(model), labels, device)
-    return from_archive(*load_checked(model, device))
+    if is_archive(name):
+        return from_archive(*load_checked(name, device))
+    return _from_hugging_face(name, labels, device)
 
 
 def from_archive(

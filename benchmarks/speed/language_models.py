@@ -9,12 +9,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from aeae.formats import NLI_LABELS
 from aeae.inference.files import read_inputs
-from aeae.inference.prompting.methods import METHODS
-from aeae.inference.prompting.options import orders
-from aeae.inference.prompting.prompts import Prompt
-from aeae.inference.prompting.questions import Question
+from aeae.inference.methods import METHODS
+from aeae.inference.prompts import Prompt, orders
+from aeae.inference.replies import Question
 from aeae.modeling.devices import reuse_freed_memory
-from aeae.predictors.language.local import LocalModel
+from aeae.predictors.language_model import LocalModel
 from aeae.system.console import show_messages
 from benchmarks.speed.timing import interleaved, print_contest
 

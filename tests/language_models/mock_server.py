@@ -53,9 +53,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64  # a connection that finds the queue full waits for a second
+
+
 @contextmanager
 def serving():
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with _Server(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.keys, server.lock = [], set(), threading.Lock()
         server.headers = set()
         server.respond, server.url = honest, f"http://127.0.0.1:{server.server_port}/v1"

@@ -22,7 +22,7 @@ def variables(monkeypatch):
 
 def headers(url, key_env=None):
     """Nothing is sent."""
-    from aeae.inference.prompting.credentials import Credentials
+    from aeae.inference.connection import Credentials
 
     return Credentials(url, key_env).headers
 

@@ -7,9 +7,11 @@ import pytest
 import torch
 import transformers
 
-from aeae.inference.prompting.questions import Decoding, Message, Question
-from aeae.predictors.language.chat_tokens import ChatTokenizer
-from aeae.predictors.language.local import LocalModel
+from aeae.inference.methods import Decoding
+from aeae.inference.prompts import Message
+from aeae.inference.replies import Question
+from aeae.predictors.chat_tokens import ChatTokenizer
+from aeae.predictors.language_model import LocalModel
 from tests.commands import aeae
 from tests.files import NLI, jsonl, load, probs, rows, write
 from tests.language_models import small

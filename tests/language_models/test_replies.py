@@ -4,9 +4,8 @@ from collections import Counter
 
 import pytest
 
-from aeae.inference.prompting.options import orders
-from aeae.inference.prompting.questions import Reply
-from aeae.inference.prompting.replies import choice, percentages
+from aeae.inference.methods import Reply, choice, percentages
+from aeae.inference.prompts import orders
 
 NLI = orders(["neutral", "entailment", "contradiction"])[0]
 SCALE = orders(list(map(str, range(-5, 6))))[0]

@@ -72,6 +72,19 @@ def test_examples_that_were_dropped_give_no_answer(hides_cached, server):
     assert counts()["unanswered"] == ["i2", "i3"]
 
 
+def test_a_cache_that_other_requests_change_is_not_taken_for_room(server):
+    def respond(body, number):
+        """Once turns are dropped, all is cached but what another request has displaced."""
+        status, reply = ollama(body, number)
+        if len(body["messages"]) > 1 and len(ollama.tokens(body["messages"])) > CONTEXT:
+            reply["usage"]["prompt_tokens"] = body["messages"][0]["content"].count(" and and") * 2
+        return status, reply
+
+    server.respond, ollama = respond, Ollama()
+    predict(server, *examples(1200), pairs=with_premise_of(1100)).ok()
+    assert counts()["unanswered"] == ["i2", "i3"]
+
+
 def test_long_examples_are_measured_once(server):
     server.respond = Ollama()
     predict(server, *examples(700)).ok()

@@ -2,8 +2,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from aeae.exporting import export
+from aeae.formats import InputError, read_votes
+from aeae.inference.loading import predict
 from aeae.predictors import load_predictor
 from tests import tiny
 from tests.commands import aeae, allennlp, train
@@ -40,8 +44,47 @@ def test_the_predictor_works_from_python(trained):
     predictor = load_predictor(trained)
     row = predictor.predict(**PAIR)
     assert row["label"] == "entailment"
+    assert predictor.predict(*PAIR.values()) == row
+    assert predictor.predict(PAIR["premise"], hypothesis=PAIR["hypothesis"]) == row
     through_instance = predictor.predict_instance(predictor._json_to_instance(PAIR))
     assert through_instance["probs"] == pytest.approx(list(row["label_probs"].values()), abs=1e-6)
+
+
+class Run:
+    """It stands for its folder, as what `aeae.train` returns does."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __fspath__(self):
+        return str(self.folder)
+
+
+def test_every_kind_of_data_gives_the_commands_file(trained, predicted, data):
+    file = data / "chaos-snli/dev.jsonl"
+    predict(Run(trained), "chaos-snli", "out.jsonl")
+    for suffix in ("", ".meta.json"):
+        assert Path(f"out.jsonl{suffix}").read_text() == Path(f"{predicted}{suffix}").read_text()
+    predictor, votes = load_predictor(Run(trained)), read_votes(file)
+    for source in (file, pd.DataFrame(rows(file)), votes):
+        assert list(predictor.predict_all(source).rows()) == rows(predicted)
+    both = predictor.predict_all([votes, jsonl("in.jsonl", [PAIR])])
+    assert both.uids == [*votes.uids, "1"]
+
+
+def test_a_mistake_in_python_is_refused(trained):
+    predictor = load_predictor(trained)
+    votes = read_votes(jsonl("votes.jsonl", [{"uid": "a", "votes": {"yes": 1, "no": 2}}]))
+    for arguments, options, phrase in [
+        ([votes], {}, "one text for every item"),
+        ([votes], {"where": "uid=a"}, "read already"),
+        (["snli"], {"labels": "c,n,e"}, "load_predictor"),
+        (["snli", trained / "best.th"], {}, "is an input"),
+    ]:
+        with pytest.raises(InputError, match=phrase):
+            predictor.predict_all(*arguments, **options)
+    with pytest.raises(InputError, match="no language model"):
+        predict(trained, "snli", dry_run=True)
 
 
 @pytest.mark.parametrize("flags", [[], ["--use-dataset-reader"]])
@@ -120,7 +163,7 @@ def test_a_model_with_two_labels_keeps_their_names(tmp_path):
 
 
 def test_an_export_gives_plain_transformers_the_same_probabilities(trained, predicted, data):
-    aeae("export", trained / "model.tar.gz", "exported").ok()
+    assert export(Run(trained), "exported") == Path("exported")
     order = [load("exported/config.json")["label2id"][label] for label in NLI]
     expected = tiny.plain_probs("exported", rows(data / "chaos-snli/dev.jsonl"), order)
     np.testing.assert_allclose(probs(predicted), expected, atol=1e-5)

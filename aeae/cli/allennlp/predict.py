@@ -1,8 +1,8 @@
 """`allennlp predict`."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,16 @@ from allennlp.models.archival import Archive
 from allennlp.predictors import Predictor
 
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
-from aeae.cli.flags import columns, comma_separated, where
+from aeae.cli.flags import columns, comma_separated, reading_options, where
 from aeae.formats import InputError
-from aeae.inference.files import predict_to_file, read_inputs
 from aeae.modeling.archives import (
     add_tokens_to_vocabulary,
     archive_path,
     load_checked,
 )
 from aeae.modeling.devices import choose_device, reuse_freed_memory
+from aeae.predictors.classifier import BATCH_SIZE
 from aeae.predictors.loading import from_archive
-from aeae.predictors.nli import BATCH_SIZE
 from aeae.system.output import check_output, drafted
 
 
@@ -53,10 +52,16 @@ def run(args: Namespace) -> None:
     if reader not in ("nli", "votes") or args.predictor not in (None, "nli"):
         _run_stock(args, archive, output)
         return
-    inputs = read_inputs(comma_separated(args.input_file), output, args.columns, args.where)
     predictor = from_archive(archive, record, args.dataset_reader_choice)
     reuse_freed_memory()
-    predict_to_file(partial(predictor.predict_examples, batch_size=args.batch_size), inputs, output)
+    predictions = predictor.predict_all(
+        comma_separated(args.input_file),
+        output,
+        batch_size=args.batch_size,
+        **reading_options(args),
+    )
+    if output is None:
+        sys.stdout.writelines(json.dumps(row) + "\n" for row in predictions.rows())
 
 
 def _run_stock(args: Namespace, archive: Archive, output: Path | None) -> None:

@@ -1,22 +1,59 @@
 """From an item's texts to a chat, through the user's template. A text is never a template."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import permutations
 from pathlib import Path
-from typing import Any
+from string import ascii_uppercase
+from typing import Any, NamedTuple
 
 from jinja2 import StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.files.text import as_text, open_bytes
-from aeae.inference.prompting.options import Options
-from aeae.inference.prompting.questions import Chat, Message
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+
+
+Chat = tuple[Message, ...]
+
+HARMLESS: Chat = (Message("user", "Reply with the letter A."),)
+"""No server should refuse it or cut it."""
+
+
+class Option(NamedTuple):
+    letter: str
+    label: str
+
+
+Options = Sequence[Option]
+
+
+def orders(labels: Collection[str]) -> list[Options]:
+    """Each label has each letter equally often, and the order of `labels` has no effect."""
+    if not 2 <= len(labels) <= len(ascii_uppercase):
+        raise InputError(f"A language model is offered 2 to 26 labels, and not {len(labels):,}.")
+    first = sorted(labels)
+    rotations = [first[at:] + first[:at] for at in range(len(first))]
+    return [
+        list(map(Option, ascii_uppercase, order))
+        for order in (permutations(first) if len(first) <= 3 else rotations)
+    ]
+
+
+def spellings(letter: str) -> list[str]:
+    """As a first token: alone, or after a space, which vocabularies write in three ways."""
+    return [space + letter for space in ("", " ", "▁", "Ġ")]
 
 
 @dataclass(frozen=True)
-class Shot:
-    """An example, and the reply that it is shown with."""
+class WorkedExample:
+    """An item that is shown before the question, with the reply that it should get."""
 
     texts: tuple[str, ...]
     options: Options
@@ -26,7 +63,7 @@ class Shot:
 class Prompt:
     """A template gives the user's message. If it sets `system`, that is the system's."""
 
-    def __init__(self, file: Path | None, method: str, shots: list[Shot]) -> None:
+    def __init__(self, file: Path | None, method: str, examples: list[WorkedExample]) -> None:
         self._name, self._method = file or "The default prompt", method
         default = files(__package__) / "default.jinja"
         self.source = _read(file) if file else default.read_text("utf-8")
@@ -37,19 +74,15 @@ class Prompt:
             self._template = jinja.from_string(self.source)
         except TemplateSyntaxError as error:
             raise InputError(f"{self._name}, line {error.lineno}: {error.message}") from None
-        self._shots = [
-            message
-            for shot in shots
-            for message in (
-                self._own(shot.texts, shot.options)[1],
-                Message("assistant", shot.reply),
-            )
-        ]
+        self._examples: list[Message] = []
+        for example in examples:
+            _, question = self._messages(example.texts, example.options)
+            self._examples += [question, Message("assistant", example.reply)]
 
     def check(self, texts_each: int, orders: list[Options]) -> None:
         """A prompt that ignored the item or the order would still give plausible numbers."""
         items = [(word,) * texts_each for word in ("one", "another")]
-        shown = {self._own(texts, options)[1] for texts in items for options in orders}
+        shown = {self._messages(texts, options)[1] for texts in items for options in orders}
         if len(shown) < len(items) * len(orders):
             raise InputError(
                 f"{self._name} must show the item in the user's message, as {{{{ text }}}} or as "
@@ -57,10 +90,11 @@ class Prompt:
             )
 
     def chat(self, texts: tuple[str, ...], options: Options) -> Chat:
-        system, user = self._own(texts, options)
-        return (*system, *self._shots, user)
+        system, user = self._messages(texts, options)
+        return (*system, *self._examples, user)
 
-    def _own(self, texts: tuple[str, ...], options: Options) -> tuple[list[Message], Message]:
+    def _messages(self, texts: tuple[str, ...], options: Options) -> tuple[list[Message], Message]:
+        """The system's message, if there is one, and the user's."""
         names = ["text"] if len(texts) == 1 else ["premise", "hypothesis"]
         labels = sorted(option.label for option in options)
         variables: dict[str, Any] = dict(zip(names, texts, strict=True), method=self._method)

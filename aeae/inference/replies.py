@@ -1,25 +1,99 @@
-"""From replies to distributions, with a count of all that could not be used."""
+"""Keeping a language model's replies, and turning them into distributions."""
 
+import fcntl
+import hashlib
+import json
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from aeae.inference.prompting.methods import Method
-from aeae.inference.prompting.options import Options
-from aeae.inference.prompting.questions import Reply
-from aeae.inference.prompting.replies import masses_of
+from aeae.formats import InputError
+from aeae.inference.methods import Method, Reply, masses_of
+from aeae.inference.prompts import Chat, Options
 from aeae.system.errors import shown
 from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Question:
+    """`draw` numbers the samples of one chat. The chats of one `item` are likely to begin alike."""
+
+    chat: Chat
+    draw: int
+    item: int = field(compare=False)
+
+
+class ReplyCache:
+    """Each reply, under a hash of its question and of the `settings` that decide it.
+
+    They are added to the file `path` as they come, so that nothing is asked twice.
+    """
+
+    def __init__(self, path: Path | None, settings: dict[str, Any]) -> None:
+        self.path, self._settings = path, json.dumps(settings, sort_keys=True)
+        self._replies: dict[str, Reply] = {}
+        self._lock = threading.Lock()
+        content = path.read_bytes() if path and path.is_file() else b""
+        self._is_torn = not content.endswith(b"\n") and bool(content)
+        for line in content.splitlines():
+            with suppress(ValueError, KeyError, TypeError):  # a kill may have cut it short
+                entry = json.loads(line)
+                self._replies[entry["question"]] = Reply(**entry["reply"])
+
+    def __len__(self) -> int:
+        return len(self._replies)
+
+    def __str__(self) -> str:
+        return str(self.path or "this predictor's memory")
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Two runs would pay twice. This also finds a file that cannot be written, in good time."""
+        if self.path is None:
+            yield
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"Another process is adding to {self.path}.") from None
+            yield
+
+    def forget_empty(self) -> None:
+        self._replies = {key: reply for key, reply in self._replies.items() if not reply.is_empty}
+
+    def get(self, question: Question) -> Reply | None:
+        return self._replies.get(self._key(question))
+
+    def add(self, question: Question, reply: Reply) -> None:
+        key = self._key(question)
+        if self.path:
+            line = json.dumps({"question": key, "reply": asdict(reply)}) + "\n"
+            with self._lock, self.path.open("a", encoding="ascii") as file:
+                file.write("\n" * self._is_torn + line)
+                self._is_torn = False
+        self._replies[key] = reply
+
+    def _key(self, question: Question) -> str:
+        text = json.dumps([self._settings, question.chat, question.draw])
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
 @dataclass
-class Account:
-    """`outside` holds, for each reply with probabilities, the mass that fell on no option."""
+class ReplySummary:
+    """Turns replies into distributions, and counts all that could not be used.
+
+    `outside` holds, for each reply with probabilities, the mass that fell on no option.
+    """
 
     method: Method
     labels: tuple[str, ...]
@@ -79,7 +153,7 @@ class Account:
             counts["missing_options"] = self.missing_options
         return counts
 
-    def tell(self) -> None:
+    def log(self) -> None:
         counts, of_all = self.to_json(), f"of {self.asked:,}"
         if self.outside:
             (warn if counts["mostly_outside"] else logger.info)(

@@ -10,8 +10,8 @@ import threading
 from collections.abc import Callable
 from functools import cached_property
 
-from aeae.inference.prompting.connection import ServerError
-from aeae.inference.prompting.questions import HARMLESS, Chat, Message
+from aeae.inference.connection import ServerError
+from aeae.inference.prompts import HARMLESS, Chat, Message
 
 _LEAST_CONTEXT = 512
 """In tokens. Every server is taken to have this much."""
@@ -56,12 +56,14 @@ class TruncationCheck:
         self._may_have_more_room = self._room >= tokens
 
     def _loses_added_words(self, chat: Chat) -> bool:
-        if self._usual_growth <= 0:  # the server's counts mean nothing
+        least, growth = self._short_prompt
+        if growth <= 0:  # the server's counts mean nothing
             return False
         before, after = (self._count(_marked(chat, words)) for words in (0, _ADDED_WORDS))
         if before is None or after is None:
             return False
-        if abs(after - before - self._usual_growth) > self._usual_growth / 2:
+        # Under `least`, the number at its start was lost, so a cache may account for any growth.
+        if before < least or abs(after - before - growth) > growth / 2:
             return True
         known = self._most_tokens_of_opening
         known[chat[:-1]] = min(before, known.get(chat[:-1], before))
@@ -69,9 +71,10 @@ class TruncationCheck:
         return False
 
     @cached_property
-    def _usual_growth(self) -> int:
+    def _short_prompt(self) -> tuple[int, int]:
+        """Its tokens, and those that the added words add."""
         before, after = (self._count(_marked(HARMLESS, words)) for words in (0, _ADDED_WORDS))
-        return after - before if before and after else 0
+        return (before, after - before) if before and after else (0, 0)
 
 
 def _marked(chat: Chat, words: int) -> Chat:

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from aeae.formats import InputError
-from aeae.inference.prompting.questions import Chat, Message
+from aeae.inference.prompts import Chat, Message
 from aeae.modeling.encoders import load_tokenizer
 from aeae.system.warnings import warn
 
@@ -27,7 +27,7 @@ class ChatTokenizer:
     def __init__(self, name: str) -> None:
         self._name, self.tokenizer = name, load_tokenizer(name)
         added = self.tokenizer.added_tokens_decoder.values()
-        special = [one.content for one in added if one.special or one.content.startswith("<")]
+        special = [token.content for token in added if token.special or token.content[:1] == "<"]
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
 
     def text(self, chat: Chat) -> str:

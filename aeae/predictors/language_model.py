@@ -1,4 +1,4 @@
-"""A Hugging Face language model, as the `LanguageModel` that a survey asks."""
+"""A Hugging Face language model, causal or sequence-to-sequence, that runs here."""
 
 import hashlib
 import json
@@ -13,15 +13,22 @@ from more_itertools import always_iterable, chunked, map_reduce
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from aeae.formats import InputError
-from aeae.inference.prompting.options import spellings
-from aeae.inference.prompting.questions import Chat, Decoding, Keep, Question, Reply
+from aeae.inference.language_model import Keep
+from aeae.inference.methods import Decoding, Reply
+from aeae.inference.prompts import Chat, spellings
+from aeae.inference.replies import Question
 from aeae.modeling.cpu_layers import use_onednn
 from aeae.modeling.devices import attention_without_cudnn, choose_device, onednn_is_faster
 from aeae.modeling.encoders import contents, hub_revision, load_config, loading, short_name
-from aeae.predictors.language import batches
-from aeae.predictors.language.chat_tokens import ChatTokenizer
-from aeae.predictors.language.generation import generated, probabilities
-from aeae.predictors.language.states import Causal, Seq2Seq
+from aeae.predictors.chat_tokens import ChatTokenizer
+from aeae.predictors.decoding import (
+    Causal,
+    Seq2Seq,
+    generated,
+    probabilities,
+    read_causal,
+    read_seq2seq,
+)
 from aeae.system.errors import listed
 
 BATCH_SIZE = 32
@@ -86,8 +93,9 @@ class LocalModel:
         prompts = {chat: ids for chat in by_chat if len(ids := self.tokens.ids(chat)) <= room}
         self.tokens.warn_of_unknown(prompts.values())
         asked = [by_chat[chat] for chat in prompts]
+        items = [draws[0].item for draws in asked]
         with attention_without_cudnn():
-            for rows, state in self._read(list(prompts.values()), [one[0].item for one in asked]):
+            for rows, state in self._read(list(prompts.values()), items):
                 own = [(at, question) for at, row in enumerate(rows) for question in asked[row]]
                 for some in chunked(own, self._batch_size):
                     places, batch = map(list, zip(*some, strict=True))
@@ -102,39 +110,39 @@ class LocalModel:
         self, prompts: list[list[int]], items: list[int]
     ) -> Iterator[tuple[list[int], Causal | Seq2Seq]]:
         if prompts and self.config.is_encoder_decoder:
-            yield from batches.seq2seq(self.model, prompts, self._batch_size)
+            yield from read_seq2seq(self.model, prompts, self._batch_size)
         elif prompts:
             families = list(map_reduce(range(len(items)), items.__getitem__).values())
-            yield from batches.causal(self.model, prompts, self._batch_size, families)
+            yield from read_causal(self.model, prompts, self._batch_size, families)
 
     @cached_property
     def _letters(self) -> dict[str, int]:
         vocabulary = self.tokens.tokenizer.get_vocab()
-        written = (one for letter in ascii_uppercase for one in spellings(letter))
-        return {one: vocabulary[one] for one in written if one in vocabulary}
+        written = (token for letter in ascii_uppercase for token in spellings(letter))
+        return {token: vocabulary[token] for token in written if token in vocabulary}
 
     def _first_tokens(self, logits: torch.Tensor) -> list[Reply]:
         probs = probabilities(logits)
         likeliest = self.tokens.tokenizer.batch_decode(probs.argmax(-1, keepdim=True))
+        masses = probs[:, list(self._letters.values())].tolist()
         return [
             Reply(text, dict(zip(self._letters, row, strict=True)))
-            for text, row in zip(
-                likeliest, probs[:, list(self._letters.values())].tolist(), strict=True
-            )
+            for text, row in zip(likeliest, masses, strict=True)
         ]
 
     def _generated(
         self, state: Causal | Seq2Seq, questions: list[Question], decoding: Decoding
     ) -> list[Reply]:
-        seeds = (list(_hash([self._seed, one.chat, one.draw])) for one in questions)
-        uniforms = np.array([np.random.default_rng(one).random(decoding.tokens) for one in seeds])
+        seeds = (list(_hash([self._seed, asked.chat, asked.draw])) for asked in questions)
+        uniforms = np.array([np.random.default_rng(seed).random(decoding.tokens) for seed in seeds])
         words = self.tokens.tokenizer
         ends = {words.eos_token_id, *always_iterable(self.model.generation_config.eos_token_id)}
         written = generated(state, uniforms, ends, is_greedy=not decoding.temperature)
-        texts = [str(words.decode(one, skip_special_tokens=True)) for one in written]
         return [
-            Reply(text, is_cut=len(one) == decoding.tokens)
-            for text, one in zip(texts, written, strict=True)
+            Reply(
+                str(words.decode(ids, skip_special_tokens=True)), is_cut=len(ids) == decoding.tokens
+            )
+            for ids in written
         ]
 
 

@@ -1,1 +1,0 @@
-"""Asking a language model about items, wherever it runs, and reading its replies."""

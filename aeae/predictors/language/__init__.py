@@ -1,1 +1,0 @@
-"""Causal and sequence-to-sequence models that run here, on transformers."""
