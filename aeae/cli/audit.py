@@ -1,20 +1,16 @@
 """Describe sets of votes: how much people disagree, where, and which votes may be mistakes."""
 
-import logging
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from aeae.cli import flags
-from aeae.corpora import locate
-from aeae.system.errors import InputError, listed
-from aeae.system.folders import AUDIT, check_kind
-
-logger = logging.getLogger(__name__)
+from aeae.system.errors import InputError
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("gold", nargs="+", metavar="[NAME=]GOLD", help="a votes file or a corpus")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="write the page there")
     parser.add_argument(
         "--pred",
         action="append",
@@ -43,34 +39,18 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from aeae.analysis.audit import audit, tables, write_audit
-    from aeae.cli.scoring import print_json
+    from aeae.analysis.audit import audit
 
-    check_kind(args.output, AUDIT)
     folder, *more = args.folders or [None]
     if more:
         raise InputError("An audit takes one --run. Give other runs' predictions with --pred.")
-    golds = list(map(flags.parse_gold, args.gold))
-    files = [file for given in args.pred for file in flags.comma_separated(given)]
-    keys = ("equal_votes", "by", "labels", "gold_labels", "columns", "where", "map", "gold_map")
-    found = audit(
-        golds,
-        files or None,
+    result = audit(
+        list(map(flags.parse_gold, args.gold)),
+        [file for given in args.pred for file in flags.comma_separated(given)] or None,
         folder,
-        allow_seen=args.allow_seen,
-        **{key: vars(args)[key] for key in keys},
+        output=args.output,
+        equal_votes=args.equal_votes,
+        by=args.by,
+        **flags.reading_options(args),
     )
-    inputs = [*(locate(gold) for _, gold in golds), *flags.prediction_files(files)]
-    page = write_audit(found, args.output, inputs)
-    for one in found.sets.values():
-        votes = (f"{label} {count:,}" for label, count in one.votes_by_label.items())
-        logger.info(f"{one.name}: the votes are {listed(votes, 20)}.")
-        for note in one.notes:
-            logger.info(f"{one.name}: {note}")
-    if args.json:
-        print_json(found.to_json())
-        logger.info(f"Wrote {page}")
-        return
-    slices = [table for one in found.sets.values() for table in tables.of_slices(one)]
-    texts = [table.to_text() for table in tables.of_agreement(found) + slices]
-    print(*texts, *filter(None, [found.stamp]), page, sep="\n\n")
+    print(json.dumps(result.to_json(), indent=2, allow_nan=False) if args.json else result)

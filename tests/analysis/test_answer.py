@@ -8,10 +8,9 @@ import pytest
 from markupsafe import Markup
 
 from aeae import analysis
-from aeae.analysis.findings import CLAIMS, judge
-from aeae.analysis.report import findings
+from aeae.analysis.findings import CLAIMS, judge, overall
+from aeae.analysis.report import report
 from aeae.analysis.report.answer import Answer
-from aeae.analysis.report.sentences import paragraphs
 from aeae.analysis.scorecard import Scorecard
 from tests.commands import aeae
 from tests.files import load, probs_file, votes_file
@@ -29,15 +28,11 @@ def seeds(sharpness, noise=0.02, first=0):
     return [model(sharpness, noise, seed) for seed in range(first, first + 3)]
 
 
-def sentences(answer):
-    return [str(sentence) for paragraph in paragraphs(answer) for sentence in paragraph]
-
-
 def said(votes=VOTES, **recipes):
     """Without the numbers. The findings are judged if the recipes have their names."""
     gold = analysis.load(votes, recipes)
     judged = judge(gold, recipes) if "classical" in recipes else {}
-    text = " ".join(sentences(Answer.of(Scorecard(gold), judged)))
+    text = " ".join(Answer.of(Scorecard(gold), judged).sentences)
     return re.sub(r"-?\d\.\d{3,}( \[.*?\])?", "#", text)
 
 
@@ -123,8 +118,8 @@ def test_an_end_that_is_printed_as_zero_supports_no_finding():
 
 def test_finding_six_is_not_claimed_of_a_recipe_that_it_was_not_judged_on():
     recipes = {"classical": seeds(3), "adversarial": seeds(4), "flat": seeds(0.5)}
-    section = findings.section([Scorecard(analysis.load(VOTES, recipes))], recipes)
-    assert section.tables[0].rows[5].name.startswith("6. each of classical, adversarial is over")
+    sixth = report(recipes, gold=VOTES, findings=True).tables["findings"].rows[5]
+    assert sixth.name.startswith("6. each of classical, adversarial is over")
 
 
 def side(estimate):
@@ -187,14 +182,17 @@ def test_the_sentences_agree_with_the_numbers(seed):
         kind = rng.choice([0.6, 1, 1.2, 3]), rng.choice([0, 0.3, 0.8])
         recipes[name] = [model(*kind, rng.integers(4))[:items] for _ in range(runs)]
     card = Scorecard(analysis.load(VOTES[:items], recipes))
-    section = findings.section([card], recipes) if len(recipes) > 1 else None
-    answer = Answer.of(card, section.judged[0] if section else {})
+    answer = Answer.of(card, judge(card.evaluation, recipes) if len(recipes) > 1 else {})
     gold = {
         "scores": {name: own.to_json() for name, own in card.scores.items()},
         "references": {"prior": card.references["prior"].to_json()},
-        "answer": answer.to_json() | {"sentences": sentences(answer)},
+        "answer": answer.to_json(),
     }
-    check_sentences(gold, section.data[card.evaluation.name] if section else {})
+    judged = {
+        str(number): {"verdict": overall(claims), "claims": [claim.to_json() for claim in claims]}
+        for number, claims in answer.findings.items()
+    }
+    check_sentences(gold, judged)
 
 
 def test_the_page_says_just_what_metrics_json_holds():

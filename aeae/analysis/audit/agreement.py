@@ -5,19 +5,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.signal import fftconvolve
+from scipy.special import gammaln
+from scipy.stats import binom
 
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate, Statistic
 from aeae.formats import Examples
 
-_ENOUGH_ITEMS, _FEWEST_GROUPS = 0.99, 10
+_ENOUGH_ITEMS, _FEWEST_GROUPS, _MOST_BINS = 0.99, 10, 8
 TITLES = {
     "alpha": "Krippendorff's alpha",
     "interval_alpha": "Alpha, by distance",
     "agreement": "Two votes agree",
     "unanimous": "Unanimous items",
 }
+
+Measures = dict[str, Estimate]
+"""By the keys of `TITLES`."""
 
 
 def pairable(votes: Examples, least: int = 2) -> Examples:
@@ -32,8 +37,8 @@ def usual_number(votes: Examples) -> int | None:
     return int(totals[int((1 - _ENOUGH_ITEMS) * len(totals))]) if len(totals) else None
 
 
-def measures(votes: Examples, number: int | None = None) -> dict[str, Estimate]:
-    """By the keys of `TITLES`, on all the votes or as if each item had only `number` of them.
+def measures(votes: Examples, number: int | None = None) -> Measures:
+    """On all the votes, or as if each item had only `number` of them.
 
     That is the mean over every way to keep so many. Items with too few are left out.
     """
@@ -47,10 +52,9 @@ def measures(votes: Examples, number: int | None = None) -> dict[str, Estimate]:
     found = {"alpha": _alpha(_nominal(counts), kept, votes)}
     if has_distances:
         found["interval_alpha"] = _alpha(_by_distance(counts, _places(votes)), kept, votes)
-    unanimous = hypergeom.pmf(kept[:, None], totals[:, None], counts, kept[:, None])
     return found | {
         "agreement": share(pair_agreement(counts), groups),
-        "unanimous": share(unanimous.sum(axis=1), groups),
+        "unanimous": share(_unanimous(counts, kept), groups),
     }
 
 
@@ -58,6 +62,17 @@ def pair_agreement(counts: np.ndarray) -> np.ndarray:
     """The chance that two of an item's votes, drawn without replacement, are the same."""
     totals = counts.sum(axis=1)
     return (counts * (counts - 1)).sum(axis=1) / (totals * (totals - 1))
+
+
+def _unanimous(counts: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The chance that `kept` of an item's votes, drawn without replacement, are all the same."""
+    items, labels = np.nonzero(counts >= kept[:, None])
+
+    def log_ways(votes: np.ndarray) -> np.ndarray:
+        return gammaln(votes + 1) - gammaln(votes + 1 - kept[items])
+
+    chances = np.exp(log_ways(counts[items, labels]) - log_ways(counts.sum(axis=1)[items]))
+    return np.bincount(items, chances, len(counts))
 
 
 def share(values: np.ndarray, groups: np.ndarray) -> Estimate:
@@ -105,7 +120,7 @@ def _alpha(distance: _Distance, votes_each: np.ndarray, votes: Examples) -> Esti
 
     groups = votes.groups
     of_a_vote = [np.ones(len(groups)), distance.within, distance.squares, *distance.places.T]
-    terms = [np.ones(len(groups)), *(votes_each * one for one in of_a_vote)]
+    terms = [np.ones(len(groups)), *(votes_each * term for term in of_a_vote)]
     alpha = intervals.estimate(Statistic(terms, combine), groups)
     are_alike = alpha.ci and math.isclose(*alpha.ci, abs_tol=1e-6)  # and so show no noise
     if are_alike or _telling_groups(votes) < _FEWEST_GROUPS:
@@ -116,7 +131,7 @@ def _alpha(distance: _Distance, votes_each: np.ndarray, votes: Examples) -> Esti
 def _telling_groups(votes: Examples) -> int:
     """Those with a vote for another label than the commonest. Alpha rests on them."""
     others = votes.counts.sum(axis=1) - votes.counts[:, votes.counts.sum(axis=0).argmax()]
-    return len(np.unique(votes.groups[others > 0]))
+    return int(np.count_nonzero(np.bincount(votes.groups[others > 0])))
 
 
 def independent_difference(own: Estimate, baseline: Estimate) -> Estimate:
@@ -138,6 +153,49 @@ def more_votes_less_agreement(votes: Examples) -> bool:
     if len(np.unique(totals)) < 2:
         return False
     agree, has_more = pair_agreement(votes.counts.astype(float)), totals > totals.mean()
-    more, fewer = (intervals.mean(agree, side, (0, 1)) for side in (has_more, ~has_more))
-    gap = independent_difference(*(intervals.estimate(one, votes.groups) for one in (more, fewer)))
+    sides = (intervals.mean(agree, side, (0, 1)) for side in (has_more, ~has_more))
+    gap = independent_difference(*(intervals.estimate(side, votes.groups) for side in sides))
     return gap.ci is not None and gap.ci[1] < -0.1
+
+
+def spread_bins(number: int, labels: int) -> list[tuple[int, int]]:
+    """Ranges of the top label's votes, with both ends included."""
+    possible = np.arange(math.ceil(number / labels), number + 1)
+    parts = np.array_split(possible, min(_MOST_BINS, len(possible)))
+    return [(int(part[0]), int(part[-1])) for part in parts]
+
+
+def spread(votes: Examples, number: int, ranges: list[tuple[int, int]]) -> list[Estimate]:
+    """The share of items whose top label's votes are in each range.
+
+    That is the mean over every way to keep `number` of an item's votes.
+    """
+    votes = pairable(votes, number)
+    if not len(votes):
+        return [Estimate()] * len(ranges)
+    patterns, pattern_of = distinct_rows(np.sort(votes.counts, axis=1))
+    patterns = patterns[:, patterns.any(axis=0)]
+    up_to = np.array([_top_at_most(patterns, number, high) for _, high in ranges])
+    chances = np.diff(up_to, axis=0, prepend=0).round(12)
+    return [share(of_range[pattern_of], votes.groups) for of_range in chances]
+
+
+def _top_at_most(counts: np.ndarray, number: int, most: int) -> np.ndarray:
+    """Keeping `number` votes is keeping each by a coin's toss, given that so many are kept."""
+    totals, chances = counts.sum(axis=1), (counts.max(axis=1) <= most).astype(float)
+    rows = np.flatnonzero((totals > number) & (counts.max(axis=1) > most))
+    if len(rows):
+        coin, kept = number / totals[rows], np.ones((len(rows), 1))
+        for own in counts[rows].T:
+            of_label = binom.pmf(np.arange(most + 1), own[:, None], coin[:, None])
+            kept = fftconvolve(kept, of_label, axes=1)[:, : number + 1]
+        if kept.shape[1] > number:
+            chances[rows] = kept[:, number] / binom.pmf(number, totals[rows], coin)
+    return chances.clip(0, 1)
+
+
+def distinct_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those rows, and each row's place among them. `np.unique` with an axis is far slower."""
+    as_bytes = np.ascontiguousarray(array).view(f"V{array[0].nbytes}").ravel()
+    _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return array[firsts], places

@@ -1,11 +1,14 @@
 """Each annotator's agreement with the others who voted on the same items."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
-from aeae.analysis.audit.agreement import pair_agreement, share
 from aeae.analysis.intervals import Estimate
+from aeae.analysis.intervals.engine import MANY_GROUPS
+from aeae.analysis.intervals.variance import LEVEL
 from aeae.formats import Examples
 
 
@@ -28,14 +31,19 @@ def annotators(votes: Examples) -> list[Annotator]:
 
     They come in the order of their intervals' upper ends, so that few votes put nobody first.
     """
-    if (table := votes.votes) is None:
+    if votes.votes is None:
         return []
-    found, order = [], table.annotators.argsort(kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(table.annotators[order])) + 1):
-        if len(own):
-            name = votes.annotators.names[table.annotators[own[0]]]
-            found.append(_annotator(name, votes, table.items[own], table.labels[own]))
-    return sorted(found, key=lambda one: ((one.agreement.ci or (2, 2))[1], one.name))
+    names = votes.annotators.names
+    people, items, agree, others_agree = _answers(votes)
+    shared, has_gap = ~np.isnan(agree), ~np.isnan(others_agree)
+    sizes = np.bincount(people[shared], minlength=len(names))
+    shares = _shares(people[shared], votes.groups[items[shared]], agree[shared], len(names))
+    gaps = _means(people[has_gap], (agree - others_agree)[has_gap], len(names))
+    found = [
+        Annotator(names[at], int(sizes[at]), shares[at], _or_none(gaps[at]))
+        for at in np.unique(people).tolist()
+    ]
+    return sorted(found, key=lambda person: ((person.agreement.ci or (2, 2))[1], person.name))
 
 
 def repeated_answers(votes: Examples) -> int:
@@ -46,16 +54,69 @@ def repeated_answers(votes: Examples) -> int:
     return int((np.unique(pairs, return_counts=True)[1] > 1).sum())
 
 
-def _annotator(name: str, votes: Examples, items: np.ndarray, labels: np.ndarray) -> Annotator:
-    items, row_of = np.unique(items, return_inverse=True)
-    own = np.zeros((len(items), len(votes.labels)))
-    np.add.at(own, (row_of, labels), 1)
-    rest = votes.counts[items] - own
-    shared, has_a_pair = rest.any(axis=1), rest.sum(axis=1) > 1
-    if not shared.any():
-        return Annotator(name, 0, Estimate(), None)
-    agree = (own * rest).sum(axis=1)[shared] / (own.sum(axis=1) * rest.sum(axis=1))[shared]
-    groups = np.unique(votes.groups[items[shared]], return_inverse=True)[1]
-    gaps = agree[has_a_pair[shared]] - pair_agreement(rest[has_a_pair])
-    gap = float(gaps.mean()) if len(gaps) else None
-    return Annotator(name, int(shared.sum()), share(agree, groups), gap)
+def _answers(votes: Examples) -> tuple[np.ndarray, ...]:
+    """An answer is all of one person's votes on one item. Each array is `[answers]`.
+
+    They are its person, its item, the chance that a vote of it agrees with another person's, and
+    the chance that two other people's agree. A chance is NaN where the others are too few.
+    """
+    assert votes.votes
+    table, shape = votes.votes, (len(votes.annotators.names), *votes.counts.shape)
+    cells = np.ravel_multi_index((table.annotators, table.items, table.labels), shape)
+    cells, own = np.unique(cells, return_counts=True)
+    people, items, labels = np.unravel_index(cells, shape)
+    firsts = np.flatnonzero(np.diff(cells // len(votes.labels), prepend=-1))
+
+    def by_answer(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, firsts)
+
+    def pairs(counts: np.ndarray) -> np.ndarray:
+        return counts * (counts - 1)
+
+    everyone, people, items = votes.counts[items, labels], people[firsts], items[firsts]
+    others = votes.counts.sum(axis=1)[items] - by_answer(own)
+    pairs_lost = by_answer(pairs(everyone) - pairs(everyone - own))
+    with np.errstate(invalid="ignore"):
+        agree = by_answer(own * (everyone - own)) / (by_answer(own) * others)
+        others_agree = (pairs(votes.counts).sum(axis=1)[items] - pairs_lost) / pairs(others)
+    return people, items, agree, others_agree
+
+
+def _means(people: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Of each of `count` people's values, or NaN."""
+    with np.errstate(invalid="ignore"):
+        return np.bincount(people, values, count) / np.bincount(people, minlength=count)
+
+
+def _shares(
+    people: np.ndarray, groups: np.ndarray, values: np.ndarray, count: int
+) -> list[Estimate]:
+    """What `agreement.share` gives for each person's values, but for all `count` people at once.
+
+    A crowd is too large for a call of the interval engine each. A test holds the two together.
+    """
+    means, sizes = _means(people, values, count), np.bincount(people, minlength=count)
+    keys = people * (groups.max(initial=0) + 1) + groups
+    _, firsts, cell_of = np.unique(keys, return_index=True, return_inverse=True)
+    owner = people[firsts]  # a cell is one person's part of one group
+    own_groups = np.bincount(owner, minlength=count)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        moved = np.bincount(cell_of, means[people] - values) / (sizes[owner] - np.bincount(cell_of))
+        squares = (moved - _means(owner, moved, count)[owner]) ** 2
+    variance = (own_groups - 1) * _means(owner, squares, count)  # the jackknife's
+    student = stdtrit(own_groups - 1, (1 + LEVEL) / 2)
+    below = above = half = student * np.sqrt(variance)
+    for extreme in (0, 1):  # one more group might be there
+        move = (extreme - means) / (own_groups + 1)
+        matters = (own_groups < MANY_GROUPS) | (abs(move) > half / 3)
+        wider = np.where(matters, student * np.sqrt(variance + move**2), -np.inf)
+        below, above = np.maximum(below, wider - move), np.maximum(above, wider + move)
+    spans = np.column_stack([means - below, means + above]).clip(0, 1).tolist()
+    return [
+        Estimate(_or_none(mean), (low, high) if has_interval else None)
+        for mean, (low, high), has_interval in zip(means, spans, own_groups >= 3, strict=True)
+    ]
+
+
+def _or_none(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)

@@ -1,85 +1,107 @@
-"""An audit's long lists, in order, as CSV files."""
+"""An audit's long lists, in order and as whole columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aeae.analysis.audit.findings import Audit, SetAudit
-from aeae.analysis.tables.csv_lines import csv_lines
+from aeae.analysis.audit.agreement import distinct_rows
+from aeae.formats import Examples
+
+if TYPE_CHECKING:
+    from aeae.analysis.audit.results import SetAudit
 
 AMBIGUOUS_FROM = 0.5
 
+Columns = dict[str, np.ndarray]
+"""Text is an array of objects, and an undefined number is NaN."""
 
-def suspects(own: SetAudit) -> list[tuple[int, int]]:
-    """Each item and label that got a vote, the most suspect first. Ties go by id and label."""
+
+def suspect_labels(own: "SetAudit") -> tuple[np.ndarray, np.ndarray]:
+    """The item and the label of each that got a vote, the most suspect first."""
     items, labels = np.nonzero(own.votes.counts)
-    names = np.argsort(np.argsort(own.votes.labels))
-    order = np.lexsort([names[labels], _ranks(own)[items], -own.suspicion.scores[items, labels]])
-    return list(zip(items[order].tolist(), labels[order].tolist(), strict=True))
+    label_ranks = np.argsort(np.argsort(own.votes.labels))
+    ties = own.id_ranks[items] * len(label_ranks) + label_ranks[labels]
+    order = np.lexsort([ties, -own.suspicion.scores[items, labels]])
+    return items[order], labels[order]
 
 
-def ambiguous(own: SetAudit) -> list[int]:
-    """The items that are more likely ambiguous than not, the likeliest first."""
-    chances = own.suspicion.ambiguity
-    order = np.lexsort([_ranks(own), -chances])
-    return order[chances[order] > AMBIGUOUS_FROM].tolist()
+def ambiguous_items(own: "SetAudit") -> np.ndarray:
+    """Those that are more likely ambiguous than not, the likeliest first."""
+    items = np.flatnonzero(own.suspicion.ambiguity > AMBIGUOUS_FROM)
+    return items[np.lexsort([own.id_ranks[items], -own.suspicion.ambiguity[items]])]
 
 
-def _ranks(own: SetAudit) -> np.ndarray:
-    return np.array(own.votes.uids, dtype=object).argsort().argsort()
+def votes_in_words(votes: Examples, items: np.ndarray) -> np.ndarray:
+    """For each of `items`, as in `yes 3, no 2`."""
+    if not len(items):
+        return _texts([])
+    names = list(votes.shown_labels.values())
+    order = [votes.labels.index(label) for label in votes.shown_labels]
+    patterns, pattern_of = distinct_rows(votes.counts[items][:, order])
+    words = [", ".join(f"{names[at]} {row[at]}" for at in np.flatnonzero(row)) for row in patterns]
+    return _texts(words)[pattern_of]
 
 
-def votes_of(own: SetAudit, item: int) -> str:
-    """As in `yes 3, no 2`."""
-    counts = dict(zip(own.votes.labels, own.votes.counts[item].tolist(), strict=True))
-    shown = own.votes.shown_labels
-    return ", ".join(f"{shown[label]} {counts[label]}" for label in shown if counts[label])
+def _texts(texts: Collection[str]) -> np.ndarray:
+    return np.array(texts, dtype=object)
 
 
-def files(audit: Audit) -> dict[str, bytes]:
-    """Those that have any row, and always that of the suspects."""
-    sets = audit.sets.values()
-    by_score = sorted((row for one in sets for row in _suspects(one)), key=lambda row: -row[3])
-    lists: dict[str, tuple[str, list[Sequence[object]]]] = {
-        "suspects": ("uid label votes score item_votes set", list(by_score)),
-        "ambiguous": ("uid votes score set", [row for one in sets for row in _ambiguous(one)]),
-        "annotators": (
-            "annotator items agreement ci_low ci_high gap set",
-            [row for one in sets for row in _annotators(one)],
-        ),
-        "data-map": (
-            "uid sightings confidence variability correctness set",
-            [row for one in sets for row in _data_map(one)],
-        ),
+def _suspects(own: "SetAudit") -> Columns:
+    items, labels = suspect_labels(own)
+    return {
+        "uid": _texts(own.votes.uids)[items],
+        "label": _texts(own.votes.labels)[labels],
+        "votes": own.votes.counts[items, labels],
+        "score": own.suspicion.scores[items, labels],
+        "item_votes": own.totals[items],
     }
-    return {f"{name}.csv": _csv(head.split(), rows) for name, (head, rows) in lists.items() if rows}
 
 
-def _suspects(own: SetAudit) -> Iterator[tuple[str, str, int, float, int, str]]:
-    votes, scores, totals = own.votes, own.suspicion.scores, own.votes.counts.sum(axis=1).tolist()
-    for item, label in suspects(own):
-        count, score = int(votes.counts[item, label]), float(scores[item, label])
-        yield votes.uids[item], votes.labels[label], count, score, totals[item], own.name
+def _ambiguous(own: "SetAudit") -> Columns:
+    items = ambiguous_items(own)
+    return {
+        "uid": _texts(own.votes.uids)[items],
+        "votes": votes_in_words(own.votes, items),
+        "score": own.suspicion.ambiguity[items],
+    }
 
 
-def _ambiguous(own: SetAudit) -> Iterator[Sequence[object]]:
-    for item in ambiguous(own):
-        yield own.votes.uids[item], votes_of(own, item), own.suspicion.ambiguity[item], own.name
+def _annotators(own: "SetAudit") -> Columns:
+    people = own.annotators
+    spans = np.array([person.agreement.ci or (None, None) for person in people], float)
+    return {
+        "annotator": _texts([person.name for person in people]),
+        "items": np.array([person.items for person in people], int),
+        "agreement": np.array([person.agreement.mean for person in people], float),
+        **dict(zip(("ci_low", "ci_high"), spans.reshape(-1, 2).T, strict=True)),
+        "gap": np.array([person.gap for person in people], float),
+    }
 
 
-def _annotators(own: SetAudit) -> Iterator[Sequence[object]]:
-    for one in own.annotators:
-        span = one.agreement.ci or (None, None)
-        yield one.name, one.items, one.agreement.mean, *span, one.gap, own.name
+def _data_map(own: "SetAudit") -> Columns:
+    if own.data_map is None:
+        return {}
+    columns = {"uid": _texts(own.votes.uids), **vars(own.data_map)}
+    return {name: column[own.data_map.sightings > 0] for name, column in columns.items()}
 
 
-def _data_map(own: SetAudit) -> Iterator[Sequence[object]]:
-    if found := own.data_map:
-        for item in np.flatnonzero(found.sightings):
-            variability = found.variability[item] if found.sightings[item] > 1 else None
-            values = found.confidence[item], variability, found.correctness[item]
-            yield own.votes.uids[item], found.sightings[item], *values, own.name
+LISTS: dict[str, Callable[["SetAudit"], Columns]] = {
+    "suspects": _suspects,
+    "ambiguous": _ambiguous,
+    "annotators": _annotators,
+    "data-map": _data_map,
+}
+"""Each is a CSV file in an audit's folder, and a part of `Audit.to_frame`."""
 
 
-def _csv(header: list[str], rows: Iterable[Sequence[object]]) -> bytes:
-    return "".join(csv_lines([header, *rows])).encode(errors="replace")
+def whole_list(name: str, sets: Collection["SetAudit"]) -> Columns:
+    """Of all the sets, one after another. Only the suspects are mixed, by their scores."""
+    parts = [
+        columns | {"set": _texts([own.name]).repeat(len(next(iter(columns.values()))))}
+        for own in sets
+        if (columns := LISTS[name](own))
+    ]
+    whole = {key: np.concatenate([part[key] for part in parts]) for key in next(iter(parts), ())}
+    order = np.argsort(-whole["score"], kind="stable") if name == "suspects" else slice(None)
+    return {key: column[order] for key, column in whole.items()}

@@ -35,9 +35,16 @@ _HUMANS: dict[str, Any] = {"color": "#AAAAAA", "linestyle": "-.", "linewidth": 0
 GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9}
 
 
-def figures(evaluations: Sequence[Evaluation | Scorecard]) -> dict[str, Figure]:
-    """The six figures, by name. A recipe has one colour in all of them."""
-    cards = list(map(Scorecard.of, evaluations))
+def as_cards(given: Evaluation | Sequence[Evaluation | Scorecard]) -> list[Scorecard]:
+    return list(map(Scorecard.of, [given] if isinstance(given, Evaluation) else given))
+
+
+def figures(evaluations: Evaluation | Sequence[Evaluation | Scorecard]) -> dict[str, Figure]:
+    """The six figures of what `load` returned, or of a list of such, by name.
+
+    A recipe has one colour in all of them.
+    """
+    cards = as_cards(evaluations)
     return {name: draw(key, [panel(card, key) for card in cards]) for name, key in FIGURES.items()}
 
 

@@ -1,5 +1,5 @@
 """One self-contained HTML page, with its figures, tables and numbers as files beside it."""
 
-from aeae.analysis.report.contents import write_report
+from aeae.analysis.report.contents import Report, report, write_report
 
-__all__ = ["write_report"]
+__all__ = ["Report", "report", "write_report"]

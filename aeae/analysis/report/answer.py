@@ -1,14 +1,18 @@
-"""What the numbers on one gold set come to. `sentences` puts it into words.
+"""What the numbers on one gold set come to: the verdicts that open a report, and their words.
 
 One rule gives every verdict: the side of 0 on which a 95% interval lies, as it is printed.
 """
 
-from collections.abc import Mapping
+import html
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from markupsafe import Markup
+
 from aeae.analysis import intervals
-from aeae.analysis.findings import Judgement
+from aeae.analysis.findings import SUPPORTED, Judgement, overall
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.distributions import Distributions
@@ -17,12 +21,42 @@ from aeae.analysis.results import Scores
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Cell, Row, Table
 from aeae.analysis.tables.layouts import brackets
-from aeae.analysis.tables.rounding import is_zero, side_of_zero
+from aeae.analysis.tables.rounding import is_zero, printed, side_of_zero
 
 _BESIDE_KL = ("kl_residual", "confidence_gap", "plurality_accuracy")
 
 _STANDINGS = {1: "nearer", 0: "unclear", -1: "further", None: "unknown"}
 _CONFIDENCES = {1: "overconfident", 0: "unclear", -1: "underconfident", None: "unknown"}
+
+_MOST_NUMBERS = 3
+"""In one list of recipes. A longer list gives only their names."""
+
+_AGAINST_PRIOR = {
+    "nearer": "It is nearer than",
+    "unclear": "It is not clearly nearer or further than",
+    "further": "Yet it is further than",
+}
+_LEADS = {
+    "tied": "It ties with {}.",
+    "unclear": "Its lead over {} is within noise, so that order may be chance.",
+    "nearer": "Its lead over {} is beyond noise.",
+    "unknown": "There are too few items to say whether its lead over {} is noise.",
+}
+_AT_BEST_TEMPERATURE = {
+    "stays": "its lead over {} stays",
+    "appears": "it gains a clear lead over {}",
+    "no longer clear": "its lead over {} is no longer clear",
+    "still unclear": "it still has no clear lead over {}",
+    "reverses": "{} {be} nearer than it",
+    "unknown": "there are too few items to compare it with {}",
+}
+_ON_CONFIDENCE = {
+    "overconfident": "{} {be} overconfident.",
+    "underconfident": "{} {be} underconfident.",
+    "unclear": "It is not clear whether {} {be} overconfident or underconfident.",
+    "unknown": "There are too few items to say whether {} {be} overconfident.",
+}
+_IN_THE_ANSWER = ("kl", "confidence_gap")
 
 
 @dataclass(frozen=True)
@@ -71,9 +105,8 @@ class Answer:
     @classmethod
     def of(cls, card: Scorecard, findings: Mapping[int, list[Judgement]]) -> "Answer":
         gold = card.evaluation
-        best, *rivals = sorted(
-            card.scores, key=lambda one: card.scores[one].metrics["kl"].mean or 0
-        )
+        kl = {name: scores.metrics["kl"].mean or 0 for name, scores in card.scores.items()}
+        best, *rivals = sorted(kl, key=kl.__getitem__)
         nearest = gold.distributions(best)
 
         def lead(items: Distributions, key: str = "kl") -> Estimate:
@@ -89,10 +122,6 @@ class Answer:
         return self.card.scores[self.nearest].metrics["kl"]
 
     @property
-    def prior_kl(self) -> Estimate:
-        return self.card.references["prior"].metrics["kl"]
-
-    @property
     def prior_verdict(self) -> str:
         return _STANDINGS[side_of_zero(self.prior_lead)]
 
@@ -103,12 +132,26 @@ class Answer:
     def confidence(self, recipe: str) -> str:
         return _CONFIDENCES[side_of_zero(self.gaps[recipe])]
 
+    @property
+    def paragraphs(self) -> list[list[Markup]]:
+        """Of sentences, in HTML."""
+        nearness = [*_nearness(self), *_temperature(self)]
+        confidence = [*_confidence(self), Markup.escape(self.card.scope)]
+        return list(filter(None, [nearness, confidence, list(_findings(self))]))
+
+    @property
+    def sentences(self) -> list[str]:
+        """As plain text. Markup's own `striptags` would change the blanks in a name."""
+        marked = (sentence for paragraph in self.paragraphs for sentence in paragraph)
+        return [html.unescape(re.sub("<.*?>", "", str(sentence))) for sentence in marked]
+
     def to_json(self) -> dict[str, Any]:
         votes = self.card.evaluation.votes
-        totals = votes.counts.sum(axis=1).tolist()
+        totals = votes.counts.sum(axis=1)
+        span = {"fewest": int(totals.min()), "most": int(totals.max())}
         return {
             "groups": int(votes.groups.max()) + 1,
-            "votes_an_item": {"fewest": min(totals), "most": max(totals)},
+            "votes_an_item": span if votes.has_totals else None,
             "nearest": self.nearest,
             "kl": self.kl.to_json(),
             "leads": {name: lead.to_json() for name, lead in self.leads.items()},
@@ -117,6 +160,7 @@ class Answer:
                 name: {"confidence_gap": gap.to_json(), "verdict": self.confidence(name)}
                 for name, gap in self.gaps.items()
             },
+            "sentences": self.sentences,
         }
 
     def table(self) -> Table:
@@ -128,7 +172,7 @@ class Answer:
 
         card = self.card
         rows = [Row(self.nearest, cells(card.scores[self.nearest], ""))]
-        rows += [Row(name, cells(card.scores[name], one.kl)) for name, one in self.leads.items()]
+        rows += [Row(name, cells(card.scores[name], lead.kl)) for name, lead in self.leads.items()]
         rows += [
             Row(REFERENCES[key].name, cells(scores, ""), is_reference=True)
             for key, scores in card.references.items()
@@ -136,3 +180,82 @@ class Answer:
         less = [f"KL less that of {self.nearest}"] if self.leads else []
         columns = [METRICS["kl"].title, *less, *(METRICS[key].title for key in _BESIDE_KL)]
         return Table("summary", f"{card.title}: summary, with {brackets(rows)}", columns, rows)
+
+
+def as_number(estimate: Estimate) -> Markup:
+    return Markup('<span class="number">{}</span>').format(" ".join(printed(estimate)).strip())
+
+
+def _as_name(recipe: str) -> Markup:
+    return Markup("<b><bdi>{}</bdi></b>").format(recipe)
+
+
+def _nearness(answer: Answer) -> Iterator[Markup]:
+    form = "{} has a KL of {} from the votes."
+    if answer.leads:
+        form = "{} is nearest the votes, with a KL of {}."
+    yield Markup(form).format(_as_name(answer.nearest), as_number(answer.kl))
+    for verdict, form in _LEADS.items():
+        leads = {name: lead.kl for name, lead in answer.leads.items() if lead.verdict == verdict}
+        if leads:
+            yield _filled(form, leads, "by" if verdict in ("nearer", "unclear") else "")
+    if standing := _AGAINST_PRIOR.get(answer.prior_verdict):
+        form = "{} the label prior, which reads no item and has a KL of {}."
+        kl = answer.card.references["prior"].metrics["kl"]
+        yield Markup(form).format(standing, as_number(kl))
+
+
+def _temperature(answer: Answer) -> Iterator[Markup]:
+    """One sentence, with a clause for each outcome that some rival has."""
+    clauses = []
+    for outcome, form in _AT_BEST_TEMPERATURE.items():
+        rivals = {
+            name: lead.kl_residual
+            for name, lead in answer.leads.items()
+            if lead.at_best_temperature == outcome
+        }
+        if rivals:
+            clauses.append(_filled(form, rivals))
+    if clauses:
+        form = "With each model at its best temperature, {}."
+        yield Markup(form).format(Markup("; ").join(clauses))
+
+
+def _confidence(answer: Answer) -> Iterator[Markup]:
+    for verdict, form in _ON_CONFIDENCE.items():
+        gaps = {
+            name: gap for name, gap in answer.gaps.items() if answer.confidence(name) == verdict
+        }
+        if gaps:
+            yield _filled(form, gaps, "" if verdict == "unknown" else "confidence gap")
+
+
+def _findings(answer: Answer) -> Iterator[Markup]:
+    """The verdict on each finding that shares a number with the answer, and what decided it.
+
+    A finding also asks for a margin and for several seeds, so that its verdict alone could seem to
+    deny the sentences above it.
+    """
+    for number, judged in answer.findings.items():
+        shared = [own for own in judged if own.claim.metric in _IN_THE_ANSWER and own.seeds]
+        if not shared:
+            continue
+        verdict = overall(judged)
+        deciding = next(own for own in [*shared, *judged] if own.verdict == verdict)
+        reason = ""
+        if verdict != SUPPORTED or deciding.claim.kind == "within":
+            reason = Markup(", since “{}” is {}: {}").format(
+                deciding.claim.subject, as_number(deciding.estimate), deciding.reason
+            )
+        yield Markup("The paper's finding {} is {}{}.").format(number, verdict, reason)
+
+
+def _filled(form: str, recipes: Mapping[str, Estimate], before: str = "") -> Markup:
+    """`form` with "a, b and c", each with its number if there is a word to put `before` that."""
+    each = "{} ({} {})" if before and len(recipes) <= _MOST_NUMBERS else "{}"
+    *others, last = (
+        Markup(each).format(_as_name(name), before, as_number(estimate))
+        for name, estimate in recipes.items()
+    )
+    names = Markup(", ").join(others) + " and " + last if others else last
+    return Markup(form).format(names, be="are" if others else "is")

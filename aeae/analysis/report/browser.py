@@ -20,13 +20,12 @@ EXTREMES = 50
 
 _OF_VOTES = {"human_accuracy": AGREEMENT, "human_entropy": HUMAN_ENTROPY}
 
-
-Columns = Mapping[str, tuple[str, Sequence[np.ndarray]]]
+Orders = Mapping[str, tuple[str, Sequence[np.ndarray]]]
 """By key: a title, and each gold set's values `[items]`."""
 
 
-def browser_data(evaluations: Sequence[Evaluation], own: Columns | None = None) -> dict[str, Any]:
-    """Items are sorted by the recipes' metrics, or by a page's `own` columns in their place."""
+def browser_data(evaluations: Sequence[Evaluation], own: Orders | None = None) -> dict[str, Any]:
+    """Items are sorted by the recipes' metrics, or by a page's `own` orders in their place."""
     metrics = metrics_for(any(evaluation.votes.scale for evaluation in evaluations))
     keys = [] if own else [key for key, metric in metrics.items() if metric.per_item]
     titles = {key: title for key, (title, _) in (own or {}).items()}
@@ -35,8 +34,8 @@ def browser_data(evaluations: Sequence[Evaluation], own: Columns | None = None) 
         "metrics": {key: METRICS[key].title for key in keys},
         "extremes": EXTREMES,
         "sets": [
-            _gold_set(one, keys, {key: values[at] for key, (_, values) in (own or {}).items()})
-            for at, one in enumerate(evaluations)
+            _gold_set(gold, keys, {key: values[at] for key, (_, values) in (own or {}).items()})
+            for at, gold in enumerate(evaluations)
         ],
     }
 
@@ -90,7 +89,8 @@ def _sample(items: int, orders: Iterable[np.ndarray]) -> np.ndarray:
     """The extremes, with ties in the page's order, and then evenly spaced items."""
     if items <= MOST_ITEMS:
         return np.arange(items)
-    ends = [np.argsort(sign * one, kind="stable")[:EXTREMES] for one in orders for sign in (1, -1)]
+    both_ways = (sign * values for values in orders for sign in (1, -1))
+    ends = [np.argsort(values, kind="stable")[:EXTREMES] for values in both_ways]
     extremes = np.unique(ends)
     others = np.setdiff1d(np.arange(items), extremes)
     spaced = np.linspace(0, len(others) - 1, max(MOST_ITEMS - len(extremes), 0))

@@ -1,121 +1,281 @@
-"""What a report holds."""
+"""The verb `report`, and what a report holds."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import logging
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-import aeae
-from aeae.analysis.figures.drawing import caption, figures
+from matplotlib.figure import Figure
+
+from aeae.analysis.figures import drawing, style
 from aeae.analysis.figures.slices import forest_plot
-from aeae.analysis.loading.evaluation import Evaluation
+from aeae.analysis.findings import judge
+from aeae.analysis.loading import Evaluation, Gold, Recipe, load
+from aeae.analysis.loading.inputs import as_seeds
+from aeae.analysis.metrics.catalog import metrics_for
+from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.report.answer import Answer
-from aeae.analysis.report.exhibits import Exhibits
-from aeae.analysis.report.folder import METRICS_FILE, write_files
-from aeae.analysis.report.page import GoldPart, Group, render_page
-from aeae.analysis.report.section import Section
-from aeae.analysis.report.sentences import paragraphs
+from aeae.analysis.report.browser import browser_data
+from aeae.analysis.report.findings import section as findings_section
+from aeae.analysis.report.folder import PAGE_FILE
+from aeae.analysis.report.inputs import Golds, input_files, named_golds
+from aeae.analysis.report.origins import origin
+from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
 from aeae.analysis.tables.layouts import slice_key
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.formats import InputError
-from aeae.system.folders import REPORT
+from aeae.formats import InputError, ReadingOptions
+from aeae.formats.fields import Columns
+from aeae.formats.slices import By, NoSuchField, check_found, field_names
+from aeae.system.folders import REPORT, check_kind
 from aeae.system.names import apart, slugs
-from aeae.system.warnings import for_a_page, gathering, keep, warnings_so_far
+from aeae.system.results import Result
+from aeae.system.warnings import gathering
 
-REPORT_FORMAT = 1
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+logger = logging.getLogger(__name__)
+
+TITLE = "Models against human votes"
+
+
+@dataclass(frozen=True)
+class GoldPart:
+    """What the page says of one gold set."""
+
+    answer: Answer
+    summary: Table
+    sections: Sequence[Section]
+
+    @property
+    def card(self) -> Scorecard:
+        return self.answer.card
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Result):
+    """Recipes against one or more gold sets. `path` is that of the page, if one was written."""
+
+    title: str
+    notes: list[str]
+    golds: list[GoldPart]
+    sections: list[Section]
+    plots: list[Plot]
+    page: Page
+    warnings: tuple[str, ...]
+    path: Path | None = None
+
+    @classmethod
+    def of(
+        cls,
+        cards: Sequence[Scorecard],
+        title: str = TITLE,
+        notes: Sequence[str] = (),
+        stamp: str = "",
+        mixes: Collection[str] = (),
+        sections: Sequence[Section] = (),
+    ) -> "Report":
+        """The paper's findings are judged on any `mixes`. A study adds its own `sections`."""
+        by_stem, page = _named_apart(cards), Page("index.html", stamp)
+        evaluations = [card.evaluation for card in by_stem.values()]
+        if any(gold.data and gold.data.is_synthetic for gold in evaluations):
+            caveat = f"The data is {SYNTHETIC}. These numbers say nothing about real corpora."
+            notes = [caveat, *notes]
+        six = drawing.figures(list(by_stem.values()))
+        plots = [page.add_plot(Plot(key, drawing.caption(key), six[key])) for key in six]
+        answers = {
+            stem: Answer.of(card, judge(card.evaluation, mixes) if mixes else {})
+            for stem, card in by_stem.items()
+        }
+        if mixes:
+            sections = [findings_section(list(answers.values()), mixes), *sections]
+        sections = list(map(page.add_section, sections))
+        golds = [_gold_part(answer, page, f"{stem}-") for stem, answer in answers.items()]
+        warnings = tuple(warning for gold in evaluations for warning in gold.warnings)
+        return cls(title, list(notes), golds, sections, plots, page, warnings)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        """By their files' names."""
+        return self.page.figures
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """By their files' names."""
+        return self.page.tables
+
+    def to_json(self) -> dict[str, Any]:
+        """What the page's metrics.json holds."""
+        return json.loads(self.page.metrics(self._numbers(), self.warnings))
+
+    def to_frame(self, part: str = "metrics") -> "DataFrame":
+        """As `Scores.to_frame`, for each gold set and recipe."""
+        frames = {
+            (gold.card.evaluation.name, recipe): scores.to_frame(part)
+            for gold in self.golds
+            for recipe, scores in gold.card.scores.items()
+        }
+        import pandas
+
+        return pandas.concat(frames, names=["gold", "recipe"])
+
+    def to_text(self) -> str:
+        """Each gold set's answer, summary and slices, and any verdicts on the findings."""
+        parts = []
+        for gold in self.golds:
+            slices = [
+                table.to_text()
+                for field in gold.card.evaluation.votes.fields
+                for table in tables(gold.card, by=field)
+            ]
+            answer = "\n".join([gold.card.summary, *gold.answer.sentences])
+            parts += [answer, gold.summary.to_text(), *slices]
+        if "findings" in self.tables:
+            parts.append(self.tables["findings"].to_text())
+        return "\n\n".join([*parts, *([str(self.path)] if self.path else [])])
+
+    def write(
+        self, folder: Path, inputs: Iterable[str | Path] = (), kind: str = REPORT
+    ) -> "Report":
+        """Returns the report with its `path`, and with any warnings that drawing gave."""
+        evaluations = [gold.card.evaluation for gold in self.golds]
+        recipes = [
+            {"name": name, "colour": style.colour(number), "seeds": len(probs)}
+            | origin([meta for gold in evaluations for meta in gold.meta.get(name, [])])
+            for number, (name, probs) in enumerate(evaluations[0].recipes.items())
+        ]
+        metrics = metrics_for(any(gold.votes.scale for gold in evaluations))
+        warnings = self.page.write(
+            folder,
+            kind,
+            inputs,
+            self.warnings,
+            self._numbers(),
+            report=self,
+            title=self.title,
+            notes=self.notes,
+            recipes=recipes,
+            metrics=metrics,
+            meanings=MEANINGS,
+            browser=browser_data(evaluations),
+        )
+        return replace(self, warnings=warnings, path=folder / PAGE_FILE)
+
+    def _numbers(self) -> dict[str, Any]:
+        return {
+            "notes": self.notes,
+            "recipes": self.golds[0].card.evaluation.meta,
+            "gold": {
+                gold.card.evaluation.name: gold.card.to_json() | {"answer": gold.answer.to_json()}
+                for gold in self.golds
+            },
+            **{section.key: section.data for section in self.sections},
+        }
+
+
+def report(
+    recipes: Mapping[str, Recipe],
+    *,
+    gold: Golds,
+    output: str | Path | None = None,
+    note: str | Sequence[str] = (),
+    findings: bool = False,
+    by: By = None,
+    allow_missing: bool = False,
+    allow_seen: bool = False,
+    **options: Unpack[ReadingOptions],
+) -> Report:
+    """Score recipes on one gold set, a list of them, or a dict of them by name.
+
+    With `output`, the page and its files are written into that folder. Each `note` stands at the
+    top of the page. `findings` judges the paper's findings, on the recipes `classical`,
+    `adversarial` and `all`. `load` explains the other arguments.
+    """
+    if not isinstance(recipes, Mapping) or not recipes:
+        raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
+    if findings and not {"classical", "adversarial"} <= recipes.keys():
+        raise InputError(
+            "--findings needs recipes named classical and adversarial, as in "
+            "classical=c0.jsonl,c1.jsonl adversarial=a0.jsonl,a1.jsonl. Finding 5 needs `all` too."
+        )
+    if output is not None:
+        check_kind(Path(output), REPORT)
+    golds, fields = named_golds(gold), field_names(by)
+    options["columns"] = columns = Columns.of(options.get("columns"))  # one for all the files
+
+    def loaded(name: str | None, gold: Gold, by: Sequence[str]) -> Evaluation:
+        """With those of the fields that this gold set has."""
+        allowed: dict[str, Any] = {"allow_missing": allow_missing, "allow_seen": allow_seen}
+        try:
+            return load(gold, seeds, name=name, by=by, **allowed, **options)
+        except NoSuchField as error:
+            return loaded(name, gold, [field for field in by if field != error.name])
+
+    with gathering() as warnings:
+        labels = options.get("labels")
+        seeds = {name: as_seeds(recipe, labels, columns) for name, recipe in recipes.items()}
+        evaluations = [loaded(name, gold, fields) for name, gold in golds]
+        check_found(fields, [(gold.name, gold.votes.fields) for gold in evaluations])
+        notes = [note] if isinstance(note, str) else note
+        cards = list(map(Scorecard, evaluations))
+        result = Report.of(cards, notes=notes, mixes=recipes if findings else ())
+    result = replace(result, warnings=tuple(warnings))
+    for part in result.golds:
+        for line in part.card.notes:
+            logger.info(f"{part.card.evaluation.name}: {line}")
+    if output is None:
+        return result
+    return result.write(Path(output), input_files(golds, recipes.values()))
 
 
 def write_report(
-    evaluations: Sequence[Evaluation | Scorecard],
+    evaluations: Evaluation | Sequence[Evaluation | Scorecard],
     folder: str | Path,
     *,
-    title: str = "Models against human votes",
+    title: str = TITLE,
     notes: Sequence[str] = (),
     inputs: Iterable[str | Path] = (),
     stamp: str = "",
-    sections: Sequence[Section] = (),
-    kind: str = REPORT,
 ) -> Path:
-    """Write `index.html`, `metrics.json`, `figures/` and `tables/`; return the page's path.
+    """Write a report of what `load` returned, or of a list of such. Returns the page's path.
 
     `notes` stand at the top of the page, and `stamp` on each figure and table file, which may
-    travel alone. None of the files in `inputs` will be overwritten. `sections` and `kind` are a
-    study's, and not public.
+    travel alone. None of the files in `inputs` will be overwritten.
     """
-    cards = named_apart(list(map(Scorecard.of, evaluations)))
-    golds = [card.evaluation for card in cards.values()]
-    if any(gold.data and gold.data.is_synthetic for gold in golds):
-        notes = [f"The data is {SYNTHETIC}. These numbers say nothing about real corpora.", *notes]
-    exhibits = Exhibits(stamp)
-    with gathering():  # drawing may warn too
-        keep(warning for gold in golds for warning in gold.warnings)
-        six = figures(list(cards.values()))
-        images = [exhibits.figure(name, caption(name), figure) for name, figure in six.items()]
-        added = [(section, _section_group(section, exhibits)) for section in sections]
-        judged = next((one.judged for one in sections if one.judged), [{}] * len(cards))
-        parts = [
-            _gold_part(key, Answer.of(card, findings), exhibits)
-            for (key, card), findings in zip(cards.items(), judged, strict=True)
-        ]
-        warnings = for_a_page(warnings_so_far())
-    metrics = {
-        "format": REPORT_FORMAT,
-        "aeae": aeae.__version__,
-        "notes": list(notes),
-        "warnings": warnings,
-        "recipes": golds[0].meta,
-        "gold": {part.card.evaluation.name: _gold_json(part) for part in parts},
-        **{section.key: section.data for section in sections},
-        "files": list(exhibits.files),
-    }
-    page = render_page(title, notes, warnings, parts, added, images)
-    files = exhibits.files | {"index.html": page.encode(errors="replace")}
-    files[METRICS_FILE] = (json.dumps(metrics, indent=1, allow_nan=False) + "\n").encode()
-    write_files(Path(folder), files, list(inputs), kind)
-    return Path(folder) / "index.html"
+    check_kind(Path(folder), REPORT)
+    Report.of(drawing.as_cards(evaluations), title, notes, stamp).write(Path(folder), inputs)
+    return Path(folder) / PAGE_FILE
 
 
-def named_apart(given: Sequence[Scorecard]) -> dict[str, Scorecard]:
-    """Each gold set under a key that is fit for a file's name, and is its alone."""
-    if len({tuple(card.evaluation.recipes) for card in given}) != 1:
+def _named_apart(cards: Sequence[Scorecard]) -> dict[str, Scorecard]:
+    """Each gold set under a stem that is fit for a file's name, and is its alone."""
+    if len({tuple(card.evaluation.recipes) for card in cards}) != 1:
         raise InputError("A report needs one or more gold sets, each with the same recipes.")
-    keys, cards = slugs(card.evaluation.name for card in given), dict[str, Scorecard]()
-    for number, (key, card) in enumerate(zip(keys, given, strict=True), 1):
-        gold, taken = card.evaluation, [one.evaluation.name for one in cards.values()]
-        name = apart(gold.name, taken, number, "{} ({})")
-        cards[key] = card if name == gold.name else Scorecard(replace(gold, name=name))
-    return cards
+    named: dict[str, Scorecard] = {}
+    for number, card in enumerate(cards, 1):
+        gold = card.evaluation
+        name = apart(gold.name, named, number, "{} ({})")
+        named[name] = card if name == gold.name else Scorecard(replace(gold, name=name))
+    return dict(zip(slugs(card.evaluation.name for card in cards), named.values(), strict=True))
 
 
-def _section_group(section: Section, exhibits: Exhibits) -> Group:
-    images = [exhibits.figure(name, *drawn) for name, drawn in section.figures.items()]
-    return Group(section.title, list(map(exhibits.table, section.tables)), images)
-
-
-def _gold_json(part: GoldPart) -> dict[str, Any]:
-    said = [str(sentence) for paragraph in part.paragraphs for sentence in paragraph]
-    return part.card.to_json() | {"answer": part.answer.to_json() | {"sentences": said}}
-
-
-def _gold_part(key: str, answer: Answer, exhibits: Exhibits) -> GoldPart:
-    def shown(given: Iterable[Table]) -> list[Table]:
-        return [exhibits.table(table, f"{key}-") for table in given]
-
+def _gold_part(answer: Answer, page: Page, prefix: str) -> GoldPart:
     card = answer.card
     views = {"Scores": False} | ({"Differences": True} if len(card.scores) > 1 else {})
-    groups = [Group(name, shown(tables(card, differences=less))) for name, less in views.items()]
+    sections = [Section(name, tables(card, differences=less)) for name, less in views.items()]
     for field in card.evaluation.votes.fields:
         sliced, plots = [], []
         for less in views.values():
-            sliced += shown(tables(card, differences=less, by=field))
-            name = f"{key}-{'differences-' * less}{slice_key(card, field)}"
-            plots.append(exhibits.figure(name, *forest_plot(card, [field], less)))
-        groups.append(Group(f"Slices by {field}", sliced, plots))
+            sliced += tables(card, differences=less, by=field)
+            key = f"{'differences-' * less}{slice_key(card, field)}"
+            plots.append(Plot(key, *forest_plot(card, [field], less)))
+        sections.append(Section(f"Slices by {field}", sliced, plots))
     for name, less in views.items():
-        strata = shown(tables(card, differences=less, strata=True))
-        groups.append(Group(f"{name} by stratum", strata, is_folded=True))
-    summary = exhibits.table(answer.table(), f"{key}-")
-    return GoldPart(card, answer, paragraphs(answer), summary, groups)
+        strata = tables(card, differences=less, strata=True)
+        sections.append(Section(f"{name} by stratum", strata, is_folded=True))
+    sections = [page.add_section(section, prefix) for section in sections]
+    return GoldPart(answer, page.add_table(answer.table(), prefix), sections)

@@ -1,11 +1,12 @@
 """The verdicts on the paper's findings."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
-from aeae.analysis.findings import FINDINGS, MIXES, Claim, judge, overall
-from aeae.analysis.report.section import Section
-from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables import Row, Table
+from aeae.analysis.findings import FINDINGS, MIXES, Judgement, overall
+from aeae.analysis.report.answer import Answer
+from aeae.analysis.report.page import Section
+from aeae.analysis.tables import Cell, Row, Table
 from aeae.system.names import slugs
 
 _RULE = (
@@ -17,39 +18,29 @@ _RULE = (
 )
 
 
-def section(cards: Sequence[Scorecard], mixes: Collection[str] = MIXES) -> Section:
-    judged = {card.evaluation.name: judge(card.evaluation, mixes) for card in cards}
-    others = {name for card in cards for name in card.evaluation.recipes} - set(MIXES)
+def section(answers: Sequence[Answer], mixes: Collection[str]) -> Section:
+    """`mixes` are those that the answers' findings were judged on."""
+    judged = {answer.card.evaluation.name: answer.findings for answer in answers}
+    others = set(answers[0].card.evaluation.recipes) - set(MIXES)
     rows = [
-        Row(f"{number}. {words}", [overall(own[number]) for own in judged.values()])
+        Row(f"{number}. {words}", [overall(findings[number]) for findings in judged.values()])
         for number, words in _findings(mixes, bool(others)).items()
     ]
-    lacking = (
-        "" if "all" in mixes else " There is no recipe `all`, so finding 6 is about the other two."
-    )
-    scopes = " ".join(dict.fromkeys(card.scope for card in cards))
-    caption = f"The paper's findings, each judged against its margins. {scopes}{lacking}"
+    scopes = " ".join(dict.fromkeys(answer.card.scope for answer in answers))
+    caption = f"The paper's findings, each judged against its margins. {scopes}"
+    if "all" not in mixes:
+        caption += " There is no recipe `all`, so finding 6 is about the other two."
     tables = [Table("findings", caption, list(judged), rows)]
-    for key, (name, own) in zip(slugs(judged), judged.items(), strict=True):
-        rows = [
-            Row(
-                f"{number}. {one.claim.subject}",
-                [_words(one.claim), one.estimate, one.verdict, one.reason],
-            )
-            for number, claims in own.items()
-            for one in claims
-        ]
+    for key, (name, findings) in zip(slugs(judged), judged.items(), strict=True):
+        rows = [_row(claim) for claims in findings.values() for claim in claims]
         caption = f"{name}: each claim, with its 95% interval"
         columns = ["Claim", "Estimate", "Verdict", "Reason"]
         tables.append(Table(f"findings-{key}", caption, columns, rows, signed=True))
     data = {
-        name: {
-            str(number): {"verdict": overall(claims), "claims": [one.to_json() for one in claims]}
-            for number, claims in own.items()
-        }
-        for name, own in judged.items()
+        name: {number: _to_json(claims) for number, claims in findings.items()}
+        for name, findings in judged.items()
     }
-    return Section("findings", "Findings", _RULE, tables, data=data, judged=list(judged.values()))
+    return Section("Findings", tables, key="findings", text=_RULE, data=data)
 
 
 def _findings(mixes: Collection[str], has_other_recipes: bool) -> dict[int, str]:
@@ -60,7 +51,14 @@ def _findings(mixes: Collection[str], has_other_recipes: bool) -> dict[int, str]
     return FINDINGS | {6: FINDINGS[6].replace("every model", f"each of {judged}")}
 
 
-def _words(claim: Claim) -> str:
+def _row(judged: Judgement) -> Row:
+    claim = judged.claim
+    words = f"{claim.kind} 0, margin {claim.margin}"
     if claim.kind == "within":
-        return f"within {claim.margin}"
-    return f"{claim.kind} 0, margin {claim.margin}"
+        words = f"within {claim.margin}"
+    cells: list[Cell] = [words, judged.estimate, judged.verdict, judged.reason]
+    return Row(f"{claim.finding}. {claim.subject}", cells)
+
+
+def _to_json(claims: list[Judgement]) -> dict[str, Any]:
+    return {"verdict": overall(claims), "claims": [claim.to_json() for claim in claims]}

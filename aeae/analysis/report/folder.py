@@ -4,7 +4,6 @@ Whenever the work stops, the folder holds files of one report only, its `metrics
 and there is a page only if all are there.
 """
 
-import hashlib
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,8 +14,8 @@ from aeae.system.folders import AUDIT, REPORT, STUDY, check_kind
 from aeae.system.output import PARTIAL, check_not_an_input, write_together
 
 METRICS_FILE = "metrics.json"
-_PAGE = "index.html"
-_KINDS = ("figures", "tables")
+PAGE_FILE = "index.html"
+_SUBFOLDERS = ("figures", "tables")
 _LOCK = ".page.lock"
 
 
@@ -27,23 +26,25 @@ def write_files(
 
     If two commands write at once, the second waits for the first, and then replaces its report.
     """
-    if kind != STUDY:
-        check_kind(folder, kind)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / _LOCK):
         try:
-            _check_writable(folder, files, inputs, kind)
+            if kind != STUDY:
+                check_kind(folder, kind)  # again, since another command may have come first
+            _check_nothing_is_lost(folder, files, inputs, kind)
             _replace(folder, files)
         finally:
             (folder / _LOCK).unlink(missing_ok=True)  # one who waits for it then makes a new one
 
 
-def _check_writable(
+def _check_nothing_is_lost(
     folder: Path, files: dict[str, bytes], inputs: list[str | Path], kind: str
 ) -> None:
     earlier = _report_in(folder)
-    if earlier:
-        _check_replaceable(folder, REPORT if kind == STUDY else kind)
+    checksums = read_json(folder / METRICS_FILE).get("checksums", {}) if earlier else {}
+    for name, sha256 in checksums.items():
+        if (folder / name).is_file() and checksum(folder / name) != sha256:
+            raise InputError(f"{folder / name} has been edited. Move it, or name another folder.")
     new = [name for name in files if not earlier or ("/" not in name and name not in earlier)]
     if taken := [name for name in new if (folder / name).exists()]:
         what = "has" if earlier else f"is no {kind}, and has"
@@ -52,34 +53,20 @@ def _check_writable(
         check_not_an_input(folder / name, inputs)
 
 
-def checksums(files: dict[str, bytes]) -> dict[str, str]:
-    """For `metrics.json`, of the lists that people may write their own notes in."""
-    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-
-
-def _check_replaceable(folder: Path, kind: str) -> None:
-    metrics = read_json(folder / METRICS_FILE)
-    if (found := metrics.get("kind", REPORT)) != kind:
-        raise InputError(f"{folder} holds an earlier {found}. Name another folder.")
-    for name, sha256 in metrics.get("checksums", {}).items():
-        if (folder / name).is_file() and checksum(folder / name) != sha256:
-            raise InputError(f"{folder / name} has been edited. Move it, or name another folder.")
-
-
 def set_aside(folder: Path, target: Path) -> None:
     """Move the report in `folder`, if there is one, into the place of that in `target`."""
     names = [name for name in _report_in(folder) if (folder / name).is_file()]
-    if _PAGE in names:
+    if PAGE_FILE in names:
         _replace(target, {name: (folder / name).read_bytes() for name in names})
     for name in names:
         (folder / name).unlink()
 
 
 def _replace(folder: Path, files: dict[str, bytes]) -> None:
-    for start in (f".{_PAGE}", f".{METRICS_FILE}", *(f"{kind}/" for kind in _KINDS)):
+    for start in (f".{PAGE_FILE}", f".{METRICS_FILE}", *(f"{name}/" for name in _SUBFOLDERS)):
         for leftover in folder.glob(f"{start}.*{PARTIAL}"):  # of a command that was killed
             leftover.unlink()
-    order = sorted(files, key=lambda name: (name != METRICS_FILE, name == _PAGE))
+    order = sorted(files, key=lambda name: (name != METRICS_FILE, name == PAGE_FILE))
     earlier = [folder / name for name in _report_in(folder) if name != METRICS_FILE]
     write_together({folder / name: files[name] for name in order}, earlier)
 
@@ -89,7 +76,7 @@ def _report_in(folder: Path) -> list[str]:
     metrics = read_json(folder / METRICS_FILE) if (folder / METRICS_FILE).is_file() else None
     if not isinstance(metrics, dict) or "aeae" not in metrics:
         return []
-    kinds = [folder / kind for kind in _KINDS]  # whatever the list says, nothing lies outside
-    kinds += [folder] * (metrics.get("kind") == AUDIT)
-    listed = [name for name in metrics["files"] if (folder / name).parent in kinds]
-    return [_PAGE, *listed, METRICS_FILE]
+    ours = [folder / name for name in _SUBFOLDERS]  # whatever the list says, nothing lies outside
+    ours += [folder] * (metrics.get("kind") == AUDIT)
+    listed = [name for name in metrics["files"] if (folder / name).parent in ours]
+    return [PAGE_FILE, *listed, METRICS_FILE]

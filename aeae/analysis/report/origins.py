@@ -46,4 +46,4 @@ def _taught(source: dict[str, Any]) -> str:
 
 def _calibration(step: dict[str, Any]) -> str:
     how = f"cross-fitted in {step['folds']} folds" if step["folds"] else "fitted"
-    return f"{step['method']}, {how} on {', '.join(str(one.get('name')) for one in step['on'])}"
+    return f"{step['method']}, {how} on {', '.join(str(gold.get('name')) for gold in step['on'])}"

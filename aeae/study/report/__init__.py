@@ -3,11 +3,12 @@
 from collections.abc import Container
 from pathlib import Path
 
-from aeae.analysis.report import findings, write_report
-from aeae.analysis.report.folder import set_aside
+from aeae.analysis.findings import MIXES
+from aeae.analysis.report import Report
+from aeae.analysis.report.folder import PAGE_FILE, set_aside
 from aeae.corpora.provenance import NOT_THE_RELEASE, SYNTHETIC
 from aeae.study.plan import Plan
-from aeae.study.report import contrasts, curve, runs, temperatures
+from aeae.study.report import comparisons, curve, runs
 from aeae.study.report.views import views_of
 from aeae.system.folders import STUDY
 from aeae.system.names import slugs
@@ -38,13 +39,11 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
     design, views = plan.design, views_of(plan)
     label = _scale(plan)
     sections = []
-    if design.findings:
-        sections.append(findings.section(views.raw))
     if design.curve:
         sections.append(curve.section(design.curve, design.conditions, views))
     if design.pairs:
-        sections.append(contrasts.section(plan, views))
-    sections += [temperatures.section(plan, views), runs.section(plan, failures)]
+        sections.append(comparisons.contrasts(plan, views))
+    sections += [comparisons.temperatures(plan, views), runs.section(plan, failures)]
     notes = [
         f"FAILED, and missing from every number: {run}. {why}" for run, why in failures.items()
     ]
@@ -53,7 +52,7 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
         notes.append(f"Left out, since some task has no finished run of it: {', '.join(lacking)}.")
     if design.overlap == "keep" and plan.shared:
         notes.append("Training, dev and evaluation items overlap, and the overlap was kept.")
-    if crossed := dict.fromkeys(one.name for one in design.conditions if one.folds):
+    if crossed := dict.fromkeys(own.name for own in design.conditions if own.folds):
         notes.append(
             f"Cross-fitted on the evaluation sets' own votes: {', '.join(crossed)}. Each item is "
             "predicted by a model that saw neither it, nor its group in that set, nor any row with "
@@ -61,15 +60,9 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
             "votes."
         )
     notes += [*design.notes, f"{label}."]
-    return write_report(
-        views.raw,
-        folder,
-        title=design.title,
-        notes=notes,
-        stamp=label,
-        sections=sections,
-        kind=STUDY,
-    )
+    mixes = MIXES if design.findings else ()
+    Report.of(views.raw, design.title, notes, label, mixes, sections).write(folder, kind=STUDY)
+    return folder / PAGE_FILE
 
 
 def _scale(plan: Plan) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from aeae.analysis.report.section import Section
+from aeae.analysis.report.page import Section
 from aeae.analysis.tables import Row, Table
 from aeae.study.plan import Plan, Run
 from aeae.system.errors import counted
@@ -32,8 +32,8 @@ def overlap_table(plan: Plan) -> Table:
     fate = "All are left out of training and dev" if excluded else "All are KEPT"
     caption = f"Rows that are items of another set too. {fate}"
     rows = [
-        Row(f"{one.corpus} ({one.role})", [one.other, one.by_id, one.by_text, one.either])
-        for one in plan.shared
+        Row(f"{own.corpus} ({own.role})", [own.other, own.by_id, own.by_text, own.either])
+        for own in plan.shared
     ]
     if not rows:
         apart = ", apart from cross-fitting" if any(run.fold for run in plan.runs) else ""
@@ -56,9 +56,8 @@ def section(plan: Plan, failures: dict[str, str]) -> Section:
     shared = list(map(asdict, plan.shared))
     data = {"runs": runs, "overlap": {"treatment": plan.design.overlap, "found": shared}}
     text = "Overlap is looked for by id and by text, in the whole of each file that a mix draws on."
-    return Section(
-        "study", "Runs", text, [runs_table(plan, failures), overlap_table(plan)], data=data
-    )
+    tables = [runs_table(plan, failures), overlap_table(plan)]
+    return Section("Runs", tables, key="study", text=text, data=data)
 
 
 def _of_fold(plan: Plan, run: Run) -> dict[str, int | str]:

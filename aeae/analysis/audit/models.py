@@ -1,0 +1,97 @@
+"""What models say about an audit's items: prediction files, and a run's training dynamics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from aeae.analysis.audit.results import VoteSet
+from aeae.analysis.loading import join
+from aeae.analysis.loading.seen import count_seen
+from aeae.corpora.provenance import is_made_from
+from aeae.data.dynamics import Dynamics, read_dynamics
+from aeae.formats import InputError, Predictions
+from aeae.formats.join import rows_for
+from aeae.formats.label_maps import LabelMap, mapped_predictions
+from aeae.system.warnings import warn
+
+
+@dataclass(frozen=True)
+class Model:
+    """A run's `predictions` are the means of its `sightings`, whose ids number those rows."""
+
+    predictions: Predictions
+    sightings: Predictions | None = None
+
+    @property
+    def name(self) -> str:
+        """With no folder, for a page that is shared."""
+        return f"{'the run ' * bool(self.sightings)}{Path(self.predictions.source).name}"
+
+    def covered(self, sets: Sequence[VoteSet]) -> list[str]:
+        """The names of the sets that it has items of.
+
+        Bare numbers are ids in any file, so its meta decides among those. A run's always does.
+        """
+        file, uids = self.predictions, set(self.predictions.uids)
+        found = [own for own in sets if file.positional or not uids.isdisjoint(own.votes.uids)]
+        numbered = [
+            own for own in found if file.positional or all(map(str.isdecimal, own.votes.uids))
+        ]
+        others = {own.name for own in numbered if not is_made_from(file.meta, own.data)}
+        if self.sightings or len(others) < len(numbered):
+            return [own.name for own in found if own.name not in others]
+        for first, second in combinations(numbered, 2):
+            if file.positional or not set(first.votes.uids).isdisjoint(second.votes.uids):
+                raise InputError(
+                    f"{file.source} may be for {first.name} or for {second.name}, whose items "
+                    "have the same numbers. Audit each of them by itself."
+                )
+        return [own.name for own in found]
+
+    def rows_for(self, own: VoteSet, allow_seen: bool) -> np.ndarray:
+        """Each item's row in `predictions`, or -1."""
+        file = self.predictions
+        rows = rows_for(own.votes, own.name, file, True, is_made_from(file.meta, own.data))
+        # A model that has learnt the votes would vouch for their mistakes.
+        count_seen(file, rows, own.votes, own.data).check(file.source, own.name, allow_seen)
+        return rows
+
+    def probs(self, own: VoteSet, rows: np.ndarray) -> np.ndarray:
+        """`[items, labels]`, with NaN for the items that it lacks."""
+        source, votes = self.predictions.source, own.votes
+        probs = join.probs_in_order(self.predictions, votes.labels, own.name)[rows]
+        known = rows >= 0
+        if not known.all():
+            warn(f"{source} lacks {(~known).sum():,} of the {len(rows):,} items of {own.name}.")
+            votes = votes.take(np.flatnonzero(known))
+        for warning in join.label_order_traps(votes, probs[known], source):
+            warn(warning)
+        return np.where(known[:, None], probs, np.nan)
+
+    def sightings_in(self, own: VoteSet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The item of each sighting that is of this set, and its probabilities."""
+        assert self.sightings
+        item_of = np.full(len(self.predictions), -1)
+        item_of[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        items = item_of[np.array(self.sightings.uids, dtype=int)]
+        probs = join.probs_in_order(self.sightings, own.votes.labels, own.name)
+        return items[items >= 0], probs[items >= 0]
+
+
+def models_of_run(run: Path, label_map: LabelMap) -> list[Model]:
+    """One for each entry of its mix."""
+    return [_of_entry(dynamics, run, label_map) for dynamics in read_dynamics(run)]
+
+
+def _of_entry(dynamics: Dynamics, run: Path, label_map: LabelMap) -> Model:
+    source = f"{run} on {dynamics.account['name'].replace('/', ' ')}"
+    numbers = list(map(str, dynamics.items))
+    sightings = Predictions(numbers, dynamics.labels, dynamics.probs, source=source)
+    sightings = mapped_predictions(sightings, label_map)
+    sums = np.stack([np.bincount(dynamics.items, column) for column in sightings.probs.T], axis=1)
+    means = sums / sums.sum(axis=1, keepdims=True)
+    meta = {"data": [{"sha256": dynamics.account["sha256"]}]}
+    return Model(replace(sightings, uids=dynamics.uids, probs=means, meta=meta), sightings)
