@@ -105,7 +105,7 @@ def _scorecard(
 
 def _write_plot(card: Scorecard, path: Path) -> None:
     from aeae.analysis.figures import style  # Matplotlib is slow to import
-    from aeae.analysis.figures.slices import forest_plot
+    from aeae.analysis.figures.charts import forest_plot
 
     gold = card.evaluation
     caption, figure = forest_plot(card, list(gold.votes.fields), len(gold.recipes) > 1)

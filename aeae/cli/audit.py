@@ -1,10 +1,10 @@
 """Describe sets of votes: how much people disagree, where, and which votes may be mistakes."""
 
-import json
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
-from aeae.cli import flags
+from aeae.cli import flags, scoring
 from aeae.system.errors import InputError
 
 
@@ -44,7 +44,8 @@ def run(args: Namespace) -> None:
     folder, *more = args.folders or [None]
     if more:
         raise InputError("An audit takes one --run. Give other runs' predictions with --pred.")
-    result = audit(
+    verb = partial(
+        audit,
         list(map(flags.parse_gold, args.gold)),
         [file for given in args.pred for file in flags.comma_separated(given)] or None,
         folder,
@@ -53,4 +54,4 @@ def run(args: Namespace) -> None:
         by=args.by,
         **flags.reading_options(args),
     )
-    print(json.dumps(result.to_json(), indent=2, allow_nan=False) if args.json else result)
+    scoring.show(verb, args.json)

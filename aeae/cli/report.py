@@ -1,10 +1,10 @@
 """Write an HTML report with tables, the six figures and an item browser."""
 
-import json
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
-from aeae.cli import flags
+from aeae.cli import flags, scoring
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -32,7 +32,8 @@ def declare(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from aeae.analysis.report import report
 
-    result = report(
+    verb = partial(
+        report,
         flags.parse_recipes(args.recipes),
         gold=list(map(flags.parse_gold, args.gold)),
         output=args.output,
@@ -41,4 +42,4 @@ def run(args: Namespace) -> None:
         by=args.by,
         **flags.reading_options(args),
     )
-    print(json.dumps(result.to_json(), indent=2, allow_nan=False) if args.json else result)
+    scoring.show(verb, args.json)

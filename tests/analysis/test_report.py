@@ -16,8 +16,8 @@ from scipy.stats import entropy
 
 from aeae import analysis
 from aeae.analysis.figures import figures
+from aeae.analysis.figures.charts import forest_plot
 from aeae.analysis.figures.drawing import FIGURES
-from aeae.analysis.figures.slices import forest_plot
 from aeae.analysis.figures.style import rendered
 from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.folder import set_aside, write_files

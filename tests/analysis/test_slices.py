@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from aeae import analysis
-from aeae.analysis.figures.slices import forest_plot
+from aeae.analysis.figures.charts import forest_plot
 from aeae.analysis.scorecard import Scorecard
 from tests.commands import aeae
 from tests.files import jsonl, load, named, overconfident, probs_file, rows, votes_file, write

@@ -1,6 +1,5 @@
 """The verb `audit`: from the files that a user names to an `Audit`."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,8 +27,6 @@ from aeae.system.folders import AUDIT, check_kind
 from aeae.system.names import apart
 from aeae.system.warnings import gathering
 
-logger = logging.getLogger(__name__)
-
 
 @keeping_pipes()
 def audit(
@@ -51,6 +48,8 @@ def audit(
     slices are compared at `equal_votes` an item. With `output`, the page and its files are written
     into that folder. `load` explains what a set may be, and the other arguments.
     """
+    if unknown := options.keys() - ReadingOptions.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword argument: {min(unknown)}")
     if pred is not None and predictions is not None:
         raise InputError("`predictions` is another name for `pred`. Give only one of them.")
     if equal_votes is not None and equal_votes < 2:
@@ -74,12 +73,9 @@ def audit(
             own.name: _audited(own, models_of[own.name], number, ranges, allow_seen) for own in sets
         }
     result = Audit(audits, number, tuple(warnings))
-    for own in audits.values():
-        for note in own.notes:
-            logger.info(f"{own.name}: {note}")
     if output is None:
         return result
-    return written(result, Path(output), input_files(golds, [] if pred is None else [pred]))
+    return written(result, Path(output), input_files(golds, [pred]))
 
 
 def _read_sets(

@@ -1,17 +1,22 @@
 """An audit's long lists, in order and as whole columns."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Iterable
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aeae.analysis.audit.agreement import distinct_rows
+from aeae.analysis.tables.csv_lines import csv_lines
 from aeae.formats import Examples
 
 if TYPE_CHECKING:
     from aeae.analysis.audit.results import SetAudit
 
 AMBIGUOUS_FROM = 0.5
+_PLAIN = re.compile(r"\w[\w .:/-]*")
+"""Text that `csv_lines` would leave as it is."""
 
 Columns = dict[str, np.ndarray]
 """Text is an array of objects, and an undefined number is NaN."""
@@ -105,3 +110,19 @@ def whole_list(name: str, sets: Collection["SetAudit"]) -> Columns:
     whole = {key: np.concatenate([part[key] for part in parts]) for key in next(iter(parts), ())}
     order = np.argsort(-whole["score"], kind="stable") if name == "suspects" else slice(None)
     return {key: column[order] for key, column in whole.items()}
+
+
+def as_csv(columns: Columns) -> bytes:
+    """What `csv_lines` gives, but column by column: a list may have millions of cells."""
+    lines = map(",".join, zip(*map(_cells, columns.values()), strict=True))
+    return "\n".join([",".join(columns), *lines, ""]).encode(errors="replace")
+
+
+def _cells(column: np.ndarray) -> Iterable[str]:
+    if column.dtype != object:
+        distinct, places = np.unique(column, return_inverse=True)
+        return np.where(np.isnan(distinct), "", _texts(list(map(str, distinct.tolist()))))[places]
+    texts = column.tolist()
+    awkward = list(filterfalse(_PLAIN.fullmatch, set(texts)))
+    escaped = (line.removesuffix("\n") for line in csv_lines(zip(awkward)))
+    return map(dict(zip(awkward, escaped, strict=True)).get, texts, texts)

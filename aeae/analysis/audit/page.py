@@ -11,7 +11,6 @@ from aeae.analysis.audit.results import Audit, SetAudit
 from aeae.analysis.audit.suspects import RARE, SIZEABLE
 from aeae.analysis.figures import style
 from aeae.analysis.figures.curves import Curve
-from aeae.analysis.figures.drawing import with_legend
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.report.browser import Orders, browser_data
@@ -19,7 +18,6 @@ from aeae.analysis.report.folder import PAGE_FILE
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.tables import Cell, Row, Table
 from aeae.analysis.tables.captions import text_captions
-from aeae.analysis.tables.csv_lines import csv_lines
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.system.errors import counted
 from aeae.system.folders import AUDIT, check_kind
@@ -55,7 +53,7 @@ def written(audit: Audit, folder: Path, inputs: Iterable[str | Path]) -> Audit:
     for name in lists.LISTS:
         columns = lists.whole_list(name, sets)
         if len(columns.get("set", ())):
-            page.lists[f"{name}.csv"] = _csv(columns)
+            page.lists[f"{name}.csv"] = lists.as_csv(columns)
     warnings = page.write(
         folder,
         AUDIT,
@@ -73,11 +71,6 @@ def written(audit: Audit, folder: Path, inputs: Iterable[str | Path]) -> Audit:
     return replace(audit, warnings=warnings, path=folder / PAGE_FILE)
 
 
-def _csv(columns: lists.Columns) -> bytes:
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return "".join(csv_lines([list(columns), *rows])).encode(errors="replace")
-
-
 def _spread(sets: list[SetAudit]) -> Section:
     number, width = sets[0].number, 0.8 / len(sets)
     names = [str(low) if low == high else f"{low} to {high}" for low, high in sets[0].ranges]
@@ -85,7 +78,7 @@ def _spread(sets: list[SetAudit]) -> Section:
         (own.name, {"color": style.colour(at), "linewidth": 6}) for at, own in enumerate(sets)
     ]
     with style.styled():
-        figure = with_legend(entries, 5.5, 2.6)
+        figure = style.with_legend(entries, 5.5, 2.6)
         ax = figure.add_subplot()
         for at, own in enumerate(sets):
             bars = Curve.of(np.arange(len(names)) + (at + 0.5) * width - 0.4, own.spread)

@@ -16,6 +16,7 @@ from aeae.analysis.audit.lists import LISTS, ambiguous_items, whole_list
 from aeae.analysis.audit.suspects import DataMap, Suspicion
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.tables import Row, Table
+from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora import DataFile
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import Examples, InputError
@@ -206,6 +207,10 @@ class Audit(Result):
         parts = [f"{name}: {data.choices}" for name, data in files if data.choices]
         return ". ".join([f"The data is {SYNTHETIC}"] * self.is_synthetic + parts)
 
+    @property
+    def notes(self) -> list[str]:
+        return [f"{name}: {note}" for name, own in self.sets.items() for note in own.notes]
+
     @cached_property
     def differences(self) -> dict[str, Measures]:
         """Each later set less the first, at equal votes. The sets are taken to be independent."""
@@ -246,6 +251,7 @@ class Audit(Result):
             "equal_votes": self.number,
             "sets": {name: own.to_json() for name, own in self.sets.items()},
             "differences": {name: _as_json(own) for name, own in self.differences.items()},
+            "notes": self.notes,
             "warnings": list(self.warnings),
         }
 
@@ -274,11 +280,12 @@ class Audit(Result):
         return data_frame(rows, ["set", "field", "value", "measure"])
 
     def to_text(self) -> str:
-        """The sets' sizes and their agreement, and any slices."""
+        """The sets' sizes and their agreement, and any slices and notes."""
         tables = [self.agreement_table(with_sizes=False), *self.comparison_tables()]
         tables += [table for own in self.sets.values() for table in own.slice_tables()]
         parts = [own.summary for own in self.sets.values()] + [own.to_text() for own in tables]
-        return "\n\n".join(filter(None, [*parts, self.stamp, str(self.path or "")]))
+        parts += [wrapped(*self.notes), self.stamp, str(self.path or "")]
+        return "\n\n".join(filter(None, parts))
 
 
 def _table(

@@ -10,18 +10,16 @@ from matplotlib.figure import Figure
 
 from aeae.analysis.figures import style
 from aeae.analysis.figures.curves import Curve
-from aeae.analysis.figures.drawing import (
-    GUIDE,
-    draw_curve,
-    inches_added,
-    inches_wide,
-    with_legend,
-    wrapped,
-)
+from aeae.analysis.figures.drawing import GUIDE, draw_curve
+from aeae.analysis.figures.fonts import inches_added, inches_wide, wrapped
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.results import Scores
+from aeae.analysis.scorecard import Scorecard
 
 Panels = Mapping[str, Mapping[str, Curve]]
 """Curves by the panel's title, and then by their own names."""
 
+_SLICED = ("plurality_accuracy", "kl", "confidence_gap")
 _COLUMNS = 3
 _TEXT_INCHES = 2.0
 """The width of a title, an axis' label or a row's name."""
@@ -85,6 +83,38 @@ def forest(
     return figure
 
 
+def forest_plot(card: Scorecard, fields: list[str], differences: bool) -> tuple[str, Figure]:
+    """Its caption, and a figure with a row for each value of each field."""
+    recipes = card.comparison.differences if differences else card.scores
+    first = next(iter(recipes.values()))
+    places = [(field, value) for field in fields for value in first.by[field]]
+    rows = [
+        f"{f'{field}: ' if len(fields) > 1 else ''}{value} ({first.by[field][value].items:,})"
+        for field, value in places
+    ]
+
+    def curve(scores: Scores, key: str) -> Curve:
+        estimates = [scores.by[field][value].metrics[key] for field, value in places]
+        return Curve.of(range(len(rows) + 1), [*estimates, scores.metrics[key]])
+
+    panels = {
+        METRICS[key].title: {name: curve(scores, key) for name, scores in recipes.items()}
+        for key in _SLICED
+    }
+    guide = "no gap", {METRICS["confidence_gap"].title: 0.0}
+    less = ""
+    if differences:
+        guide = "no difference", dict.fromkeys(panels, 0.0)
+        less = f"less {card.comparison.baseline}"
+    caption = (
+        f"{card.evaluation.name}: scores {f'{less}, ' if less else ''}by {' and '.join(fields)}, "
+        "with 95% intervals. Brackets hold the number of items."
+    )
+    rows.append(f"All items ({first.items:,})")
+    # Among differences the baseline is absent, and the others keep their colours.
+    return caption, forest(panels, rows, guide, less, first_look=int(differences))
+
+
 def _shape(panels: Panels) -> tuple[int, int]:
     return math.ceil(len(panels) / _COLUMNS), min(len(panels), _COLUMNS)
 
@@ -99,7 +129,7 @@ def _figure(
     """In inches: the `margin` on the left, and the `height` of a panel with a short title."""
     rows, columns = _shape(panels)
     height += inches_added(map(_title, panels))
-    return with_legend(entries, margin + 2.4 * columns, height * rows)
+    return style.with_legend(entries, margin + 2.4 * columns, height * rows)
 
 
 def _axes(figure: Figure, panels: Panels) -> Iterator[tuple[Axes, Mapping[str, Curve]]]:

@@ -30,14 +30,18 @@ class Curve:
 
     @classmethod
     def of(cls, x: Sequence[float] | np.ndarray, values: Sequence[Estimate]) -> "Curve":
-        rows = [(one.mean, *(one.ci or (None, None))) for one in values]
+        rows = [(value.mean, *(value.ci or (None, None))) for value in values]
         return cls(np.array(x), *np.array(rows, dtype=float).T)
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to draw. Gold with only shares has no floor, for one."""
+        return not np.isnan(self.y).all()
 
     @classmethod
     def of_bins(cls, bins: Sequence[Bin]) -> "Curve":
         """With few votes every other bin is empty, and a line that stopped there would vanish."""
-        filled = [one for one in bins if one.mean is not None] or bins
-        return cls.of([(one.low + one.high) / 2 for one in filled], filled)
+        filled = [bin for bin in bins if bin.mean is not None] or bins
+        return cls.of([(bin.low + bin.high) / 2 for bin in filled], filled)
 
 
 Points = tuple[np.ndarray, np.ndarray]
@@ -111,14 +115,14 @@ def _scatter_panel(card: Scorecard, stratum: str, title: str, span: tuple[float,
     x, human_y = xy(stratum, people)
     y_range = span
     if stratum == "kl":  # a few huge values would flatten the rest
-        top = max(float(np.quantile(xy(stratum, one)[1], 0.995)) for one in items.values())
+        top = max(float(np.quantile(xy(stratum, own)[1], 0.995)) for own in items.values())
         y_range = (0, max(top, 0.1))
     recipes = {
         name: replace(
-            _fitted(stratum, one, gold.votes.groups, y_range),
+            _fitted(stratum, own, gold.votes.groups, y_range),
             if_right=_reference_line(card.if_right[name], stratum, x),
         )
-        for name, one in items.items()
+        for name, own in items.items()
     }
     ends = np.array(span)
     ideal = Curve.of(ends, [Estimate(0 if stratum == "kl" else end) for end in ends])
@@ -133,9 +137,8 @@ def _fitted(
     """The scatter shows one seed's value for each item, taking the seeds in turn."""
     x, y = xy(stratum, items)
     grid = np.linspace(x.min(), x.max(), 17)
-    curve = Curve.of(
-        grid, [intervals.estimate(one, groups) for one in fitted_line(stratum, items, grid)]
-    )
+    heights = fitted_line(stratum, items, grid)
+    curve = Curve.of(grid, [intervals.estimate(height, groups) for height in heights])
     shown = np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).astype(int)
     scatter = x[shown], y[np.arange(len(shown)) % len(y), shown]
     return Series(curve, None, density(y, y_range), scatter)

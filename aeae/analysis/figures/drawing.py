@@ -1,20 +1,16 @@
 """The paper's six figures, with one panel for each gold set."""
 
 import math
-import textwrap
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
-from matplotlib.lines import Line2D
 
 from aeae.analysis.figures import style
 from aeae.analysis.figures.curves import Curve, Panel, Series, panel
+from aeae.analysis.figures.fonts import inches_added, wrapped
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.references import REFERENCES
@@ -55,73 +51,31 @@ def caption(name: str) -> str:
 
 
 def draw(stratum: str, panels: Sequence[Panel]) -> Figure:
-    names = list(dict.fromkeys(name for one in panels for name in one.recipes))
+    names = list(dict.fromkeys(name for gold in panels for name in gold.recipes))
     looks = {name: style.look(number) for number, name in enumerate(names)}
     if stratum in SLOPES:
         looks = {name: look | {"markevery": [0, -1]} for name, look in looks.items()}
-    entries = [
-        *looks.items(),
-        ("If it were right", _IF_RIGHT),
-        (REFERENCES["floor"].name, _FLOOR),
-        ("Humans", _HUMANS),
-        *((name, GUIDE) for name in panels[0].guides),
-    ]
+    entries = list(looks.items())
+    if any(own.if_right for gold in panels for own in gold.recipes.values()):
+        entries.append(("If it were right", _IF_RIGHT))
+    if any(gold.floor for gold in panels):
+        entries.append((REFERENCES["floor"].name, _FLOOR))
+    entries += [("Humans", _HUMANS), *((name, GUIDE) for name in panels[0].guides)]
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
     rows = math.ceil(len(panels) / columns)
     metric, axis = STRATA[stratum]
     y_label = METRICS[metric].title
-    y_range = min(one.y_range[0] for one in panels), max(one.y_range[1] for one in panels)
-    titles = [wrapped(one.title, 2.4, points=9) for one in panels]
+    y_range = min(gold.y_range[0] for gold in panels), max(gold.y_range[1] for gold in panels)
+    titles = [wrapped(gold.title, 2.4, points=9) for gold in panels]
     with style.styled():
-        figure = with_legend(entries, 3.4 * columns, (2.9 + inches_added(titles)) * rows)
+        figure = style.with_legend(entries, 3.4 * columns, (2.9 + inches_added(titles)) * rows)
         grid = figure.add_gridspec(rows, columns)
-        for at, one in enumerate(panels):
-            ax = _draw_panel(figure, grid[at], one, titles[at], looks)
+        for at, gold in enumerate(panels):
+            ax = _draw_panel(figure, grid[at], gold, titles[at], looks)
             ax.set(
-                xlabel=axis.name, ylabel=y_label, xlim=_padded(one.x_range), ylim=_padded(y_range)
+                xlabel=axis.name, ylabel=y_label, xlim=_padded(gold.x_range), ylim=_padded(y_range)
             )
     return figure
-
-
-def with_legend(
-    entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float
-) -> Figure:
-    """An empty figure with `height` inches above a legend, however long that is."""
-    labels = [wrapped(name, 2.6) for name, _ in entries]
-    columns = max(1, min(len(labels), int(width / (0.55 + max(map(inches_wide, labels))))))
-    heights = [label.count("\n") + 1 for label in labels]
-    lines = max(column.sum() for column in np.array_split(heights, columns))
-    figure = style.Picture(figsize=(width, height + 0.1 + 0.17 * lines), layout="constrained")
-    handles = [Line2D([], [], **look) for _, look in entries]
-    for handle in handles:
-        handle.set_markevery(None)
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
-    return figure
-
-
-def wrapped(text: str, inches: float, points: float = 8) -> str:
-    """The whole text, in lines that are no wider than `inches` at this size of type."""
-    tries = (textwrap.fill(text, characters) for characters in range(80, 0, -1))
-    return next(lines for lines in tries if inches_wide(lines, points) <= inches)
-
-
-def inches_wide(text: str, points: float = 8) -> float:
-    return max(sum(map(_ems, line)) for line in text.split("\n")) * points / 72
-
-
-def inches_added(texts: Iterable[str]) -> float:
-    """The height that the tallest of these texts needs beyond its first line."""
-    return 0.16 * max(text.count("\n") for text in texts)
-
-
-@cache
-def _ems(character: str) -> float:
-    """A character that the font lacks comes from another, and is taken to be wide."""
-    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    if not font.get_char_index(ord(character)):
-        return 1.2
-    font.set_size(100, 72)
-    return font.load_char(ord(character)).linearHoriAdvance / 2**16 / 100
 
 
 def draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
@@ -130,10 +84,10 @@ def draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
 
 
 def _draw_panel(
-    figure: Figure, cell: SubplotSpec, one: Panel, title: str, looks: dict[str, dict[str, Any]]
+    figure: Figure, cell: SubplotSpec, gold: Panel, title: str, looks: dict[str, dict[str, Any]]
 ) -> Axes:
-    series: list[tuple[Series, dict[str, Any]]] = [(one.humans, _HUMANS)]
-    series += [(own, looks[name]) for name, own in one.recipes.items()]
+    series: list[tuple[Series, dict[str, Any]]] = [(gold.humans, _HUMANS)]
+    series += [(own, looks[name]) for name, own in gold.recipes.items()]
     has_side = any(own.y_density for own, _ in series)
     grid = cell.subgridspec(
         2,
@@ -150,14 +104,15 @@ def _draw_panel(
     side = figure.add_subplot(grid[1, 1], sharey=ax) if has_side else None
     ax.grid(color="#EEEEEE", linewidth=0.5)
     ax.set_axisbelow(True)
-    for line in one.guides.values():
+    for line in gold.guides.values():
         ax.plot(*line, **GUIDE)
-    ax.plot(one.floor.x, one.floor.y, zorder=3, **_FLOOR)
+    if gold.floor:
+        ax.plot(gold.floor.x, gold.floor.y, zorder=3, **_FLOOR)
     for own, look in series:
         thin: dict[str, Any] = look | {"marker": "", "linewidth": 0.8, "markevery": None}
         shade: dict[str, Any] = {"color": look["color"], "alpha": 0.08, "linewidth": 0}
         if own.scatter:
-            faint = max(0.06, min(0.6, 900 / (len(own.scatter[0]) * len(one.recipes))))
+            faint = max(0.06, min(0.6, 900 / (len(own.scatter[0]) * len(gold.recipes))))
             ax.scatter(
                 *own.scatter, 2.5, look["color"], alpha=faint, lw=0, rasterized=True, zorder=1
             )

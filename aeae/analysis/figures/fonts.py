@@ -1,5 +1,7 @@
-"""Fonts for names in any script, from among those that the machine has."""
+"""Room for names of any length, and fonts for those in any script."""
 
+import textwrap
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
@@ -10,8 +12,33 @@ from matplotlib.text import Text
 from aeae.system.warnings import warn
 
 
+def wrapped(text: str, inches: float, points: float = 8) -> str:
+    """The whole text, in lines that are no wider than `inches` at this size of type."""
+    tries = (textwrap.fill(text, characters) for characters in range(80, 0, -1))
+    return next(lines for lines in tries if inches_wide(lines, points) <= inches)
+
+
+def inches_wide(text: str, points: float = 8) -> float:
+    return max(sum(map(_ems, line)) for line in text.split("\n")) * points / 72
+
+
+def inches_added(texts: Iterable[str]) -> float:
+    """The height that the tallest of these texts needs beyond its first line."""
+    return 0.16 * max(text.count("\n") for text in texts)
+
+
+@cache
+def _ems(character: str) -> float:
+    """A character that the font lacks comes from another, and is taken to be wide."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    if not font.get_char_index(ord(character)):
+        return 1.2
+    font.set_size(100, 72)
+    return font.load_char(ord(character)).linearHoriAdvance / 2**16 / 100
+
+
 def cover(figure: Figure) -> None:
-    """Give each text the further fonts that its characters need."""
+    """Give each text the further fonts that its characters need, from among the machine's."""
     texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
     for text in texts:
         own = _characters(font_manager.findfont(text.get_fontproperties()))

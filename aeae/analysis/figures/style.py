@@ -2,13 +2,16 @@
 
 import textwrap
 import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from io import BytesIO
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from aeae.analysis.figures import fonts
 from aeae.system.warnings import gathering
@@ -48,6 +51,23 @@ def look(number: int) -> dict[str, Any]:
 
 def styled() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_RC)
+
+
+def with_legend(
+    entries: Sequence[tuple[str, dict[str, Any]]], width: float, height: float
+) -> Figure:
+    """An empty figure with `height` inches above a legend, however long that is."""
+    labels = [fonts.wrapped(name, 2.6) for name, _ in entries]
+    widest = max(map(fonts.inches_wide, labels))
+    columns = max(1, min(len(labels), int(width / (0.55 + widest))))
+    heights = [label.count("\n") + 1 for label in labels]
+    lines = max(column.sum() for column in np.array_split(heights, columns))
+    figure = Picture(figsize=(width, height + 0.1 + 0.17 * lines), layout="constrained")
+    handles = [Line2D([], [], **look) for _, look in entries]
+    for handle in handles:
+        handle.set_markevery(None)
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    return figure
 
 
 def stamp(figure: Figure, text: str) -> None:

@@ -163,11 +163,12 @@ class Answer:
             "sentences": self.sentences,
         }
 
-    def table(self) -> Table:
+    def table(self, with_leads: bool = True) -> Table:
         """The recipes from the nearest to the furthest."""
+        less = [f"KL less that of {self.nearest}"] if with_leads and self.leads else []
 
         def cells(scores: Scores, lead: Cell) -> list[Cell]:
-            leads = [lead] if self.leads else []
+            leads = [lead] if less else []
             return [scores.metrics["kl"], *leads, *(scores.metrics[key] for key in _BESIDE_KL)]
 
         card = self.card
@@ -177,7 +178,6 @@ class Answer:
             Row(REFERENCES[key].name, cells(scores, ""), is_reference=True)
             for key, scores in card.references.items()
         ]
-        less = [f"KL less that of {self.nearest}"] if self.leads else []
         columns = [METRICS["kl"].title, *less, *(METRICS[key].title for key in _BESIDE_KL)]
         return Table("summary", f"{card.title}: summary, with {brackets(rows)}", columns, rows)
 

@@ -66,7 +66,8 @@ def _gold_set(
         "captions": {
             count: text_captions(votes.labels, count) for count in set(map(len, shown.texts))
         },
-        "counts": votes.counts[cells].tolist(),
+        "hasTotals": votes.has_totals,  # or else `counts` holds shares
+        "counts": votes.counts[cells].round(5).tolist(),
         "values": columns(of_votes),
         "recipes": [
             {

@@ -1,7 +1,6 @@
 """The verb `report`, and what a report holds."""
 
 import json
-import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from matplotlib.figure import Figure
 
+from aeae.analysis.arguments import LoadOptions, check_keywords
 from aeae.analysis.figures import drawing, style
-from aeae.analysis.figures.slices import forest_plot
+from aeae.analysis.figures.charts import forest_plot
 from aeae.analysis.findings import judge
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
 from aeae.analysis.loading.inputs import as_seeds
@@ -26,8 +26,9 @@ from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
 from aeae.analysis.tables.layouts import slice_key
+from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.formats import InputError, ReadingOptions
+from aeae.formats import InputError
 from aeae.formats.fields import Columns
 from aeae.formats.slices import By, NoSuchField, check_found, field_names
 from aeae.system.folders import REPORT, check_kind
@@ -37,8 +38,6 @@ from aeae.system.warnings import gathering
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-logger = logging.getLogger(__name__)
 
 TITLE = "Models against human votes"
 
@@ -119,24 +118,22 @@ class Report(Result):
             for gold in self.golds
             for recipe, scores in gold.card.scores.items()
         }
-        import pandas
+        import pandas  # only now, so that `to_frame` has said how to get it
 
         return pandas.concat(frames, names=["gold", "recipe"])
 
     def to_text(self) -> str:
-        """Each gold set's answer, summary and slices, and any verdicts on the findings."""
+        """Each gold set's answer, summary, slices and notes, and any verdicts on the findings."""
         parts = []
         for gold in self.golds:
-            slices = [
-                table.to_text()
-                for field in gold.card.evaluation.votes.fields
-                for table in tables(gold.card, by=field)
-            ]
-            answer = "\n".join([gold.card.summary, *gold.answer.sentences])
-            parts += [answer, gold.summary.to_text(), *slices]
+            shown = [gold.answer.table(with_leads=False)]
+            for field in gold.card.evaluation.votes.fields:
+                shown += tables(gold.card, by=field)
+            parts.append(wrapped(gold.card.summary, *gold.answer.sentences))
+            parts += [*(table.to_text() for table in shown), wrapped(*gold.card.notes)]
         if "findings" in self.tables:
             parts.append(self.tables["findings"].to_text())
-        return "\n\n".join([*parts, *([str(self.path)] if self.path else [])])
+        return "\n\n".join(filter(None, [*parts, str(self.path or "")]))
 
     def write(
         self, folder: Path, inputs: Iterable[str | Path] = (), kind: str = REPORT
@@ -160,6 +157,7 @@ class Report(Result):
             notes=self.notes,
             recipes=recipes,
             metrics=metrics,
+            has_totals=any(gold.votes.has_totals for gold in evaluations),
             meanings=MEANINGS,
             browser=browser_data(evaluations),
         )
@@ -185,9 +183,7 @@ def report(
     note: str | Sequence[str] = (),
     findings: bool = False,
     by: By = None,
-    allow_missing: bool = False,
-    allow_seen: bool = False,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[LoadOptions],
 ) -> Report:
     """Score recipes on one gold set, a list of them, or a dict of them by name.
 
@@ -195,6 +191,7 @@ def report(
     top of the page. `findings` judges the paper's findings, on the recipes `classical`,
     `adversarial` and `all`. `load` explains the other arguments.
     """
+    check_keywords(options)
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
     if findings and not {"classical", "adversarial"} <= recipes.keys():
@@ -209,9 +206,9 @@ def report(
 
     def loaded(name: str | None, gold: Gold, by: Sequence[str]) -> Evaluation:
         """With those of the fields that this gold set has."""
-        allowed: dict[str, Any] = {"allow_missing": allow_missing, "allow_seen": allow_seen}
+        named: LoadOptions = {**options, "name": name or options.get("name")}
         try:
-            return load(gold, seeds, name=name, by=by, **allowed, **options)
+            return load(gold, seeds, by=by, **named)
         except NoSuchField as error:
             return loaded(name, gold, [field for field in by if field != error.name])
 
@@ -224,9 +221,6 @@ def report(
         cards = list(map(Scorecard, evaluations))
         result = Report.of(cards, notes=notes, mixes=recipes if findings else ())
     result = replace(result, warnings=tuple(warnings))
-    for part in result.golds:
-        for line in part.card.notes:
-            logger.info(f"{part.card.evaluation.name}: {line}")
     if output is None:
         return result
     return result.write(Path(output), input_files(golds, recipes.values()))

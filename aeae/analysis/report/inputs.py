@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
+from aeae.analysis.arguments import as_list
 from aeae.analysis.loading.inputs import Gold, Recipe, is_path
 from aeae.corpora import locate
 from aeae.formats import InputError
@@ -19,28 +19,20 @@ Golds = Gold | Sequence[Gold | NamedGold] | Mapping[str, Gold]
 
 def named_golds(golds: Golds) -> list[NamedGold]:
     """Each set, with the user's name for it or None."""
-    if isinstance(golds, Mapping):
-        golds = list(golds.items())
-    if not isinstance(golds, list | tuple):
-        return [(None, golds)]  # type: ignore[list-item]
-    if not golds:
+
+    def is_named(gold: object) -> bool:
+        return isinstance(gold, tuple) and len(gold) == 2 and isinstance(gold[0], str | None)
+
+    given: Any = list(golds.items()) if isinstance(golds, Mapping) else golds
+    if not (isinstance(given, list | tuple) and any(map(is_named, given))):
+        given = as_list(given)
+    if not given:
         raise InputError("Expected one or more sets of votes, as in {'mine': 'votes.csv'}.")
-    if _is_row_of_counts(golds[0]):
-        return [(None, golds)]
-    return [gold if _is_named(gold) else (None, gold) for gold in golds]  # type: ignore[misc]
+    return [gold if is_named(gold) else (None, gold) for gold in given]
 
 
-def _is_row_of_counts(value: object) -> bool:
-    is_row = isinstance(value, list | tuple | np.ndarray)
-    return is_row and all(isinstance(cell, int | float | np.number) for cell in value)  # type: ignore
-
-
-def _is_named(value: object) -> bool:
-    return isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str | None)
-
-
-def input_files(golds: Iterable[NamedGold], recipes: Iterable[Recipe]) -> list[Path]:
-    seeds = [seed for own in recipes for seed in (own if isinstance(own, list | tuple) else [own])]
+def input_files(golds: Iterable[NamedGold], recipes: Iterable[Recipe | None]) -> list[Path]:
+    seeds = [seed for recipe in recipes for seed in as_list(recipe)]
     predictions = [split_model(os.fspath(seed))[0] for seed in seeds if is_path(seed)]
     votes = [locate(os.fspath(gold)) for _, gold in golds if is_path(gold)]
     return [*votes, *predictions, *map(meta_path, predictions)]

@@ -13,7 +13,8 @@ function csvOf({ set, items }) {
   const most = set.texts.reduce((count, texts) => Math.max(count, texts.length), 0);
   const texts = Array.from({ length: most }, (_, at) => (most === 1 ? "text" : `text_${at + 1}`));
   const [ofVotes, metrics] = [Object.keys(data.ofVotes), Object.keys(data.metrics)];
-  const ofItem = ["gold", "uid", ...texts, ...set.labels.map((label) => `votes_${label}`), ...ofVotes];
+  const kind = set.hasTotals ? "votes" : "share";
+  const ofItem = ["gold", "uid", ...texts, ...set.labels.map((label) => `${kind}_${label}`), ...ofVotes];
   const ofRecipe = ["recipe", "seeds_averaged", ...set.labels.map((label) => `prob_${label}`), ...metrics];
   const header = set.recipes.length ? [...ofItem, ...ofRecipe] : ofItem;
   const rows = items.flatMap((item) => {

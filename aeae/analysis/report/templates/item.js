@@ -43,7 +43,7 @@ function distributions(set, item, view) {
   const probs = recipes.map((recipe) => recipe.probs[item]);
   const rows = labelRows(set, [shares, ...probs], view.all).map(([name, labels]) => {
     const total = (column) => sum(labels.map((label) => column[label]));
-    const votes = bar(total(shares), total(counts), "var(--quiet)");
+    const votes = bar(total(shares), set.hasTotals ? total(counts) : fixed(total(shares), 2), "var(--quiet)");
     const models = probs.map((q, at) => bar(total(q), fixed(total(q), 2), recipes[at].colour));
     return element("tr", {}, heading("row", name), votes, ...models);
   });
@@ -54,10 +54,11 @@ function distributions(set, item, view) {
     element("td", {}, view.sort in values ? fixed(values[view.sort][item], 3) : ""),
   );
   const metric = data.ofVotes[view.sort] ?? data.metrics[view.sort];
+  const people = heading("col", set.hasTotals ? "Votes" : "Share of votes");
   return element(
     "table",
     {},
-    element("thead", {}, element("tr", {}, element("td", {}), heading("col", "Votes"), ...names)),
+    element("thead", {}, element("tr", {}, element("td", {}), people, ...names)),
     element("tbody", {}, ...rows),
     element("tfoot", {}, element("tr", {}, heading("row", metric), ...scores)),
   );
