@@ -89,11 +89,14 @@ class Connection:
 
     def __init__(self, url: str, headers: dict[str, str]) -> None:
         self._url = f"{url}/chat/completions"
+        certificates = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # it trusts nobody yet
+        if url.startswith("https:"):
+            certificates = ssl.create_default_context()  # which is slow to load
         self._client = httpx.Client(
             headers=headers,
             timeout=httpx.Timeout(600, connect=5),
             limits=httpx.Limits(max_connections=None),
-            verify=ssl.create_default_context(),
+            verify=certificates,
             # A proxy or a redirect would take the items and the key elsewhere.
             trust_env=False,
             follow_redirects=False,

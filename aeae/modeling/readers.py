@@ -75,8 +75,8 @@ class VotesReader(DatasetReader):
     def read_mix(self, data_path: object) -> Mix:
         """The mix as plain text: what our own loader takes in place of instances."""
         mix = read_mix(parse_mix(data_path), self.draw)
-        for account in mix.accounts:
-            _tell_of(account)
+        for entry in mix.accounts:
+            _log_entry(entry)
         if not self.draw.nli:
             votes = zip(mix.examples.labels, mix.examples.counts.sum(axis=0), strict=True)
             logger.info(
@@ -121,31 +121,30 @@ def _instance(encoded: Encoded, row: int, label: Optional[str]) -> Instance:
     return instance
 
 
-def _tell_of(account: dict[str, Any]) -> None:
-    name = account["name"]
-    if account.get("merged"):
-        logger.info(
-            f"{name}: {account['answers']:,} answers make {account['rows']:,} rows of votes."
-        )
-    elif "answers" in account:
+def _log_entry(entry: dict[str, Any]) -> None:
+    """What was read and used of one entry of a mix."""
+    name = entry["name"]
+    if entry.get("merged"):
+        logger.info(f"{name}: {entry['answers']:,} answers make {entry['rows']:,} rows of votes.")
+    elif "answers" in entry:
         warn(
             f"{name} has a row for each annotator's answer, and this run takes each as an example "
             "of its own. Scoring, and a new run with merge_answers true, take them as votes."
         )
     logger.info(
         "{name}: using {used:,} of {rows:,} rows; {unlabelled:,} skipped for having no "
-        "label ({status})".format(**account)
+        "label ({status})".format(**entry)
     )
-    if teacher := account.get("teacher"):
+    if teacher := entry.get("teacher"):
         logger.info(f"{name}: the targets are the predictions in {teacher['name']}.")
-    if account.get("ties_kept"):
-        logger.info(f"{name}: {account['ties']:,} rows have tied votes, and are not skipped.")
-    elif "ties" in account:
+    if entry.get("ties_kept"):
+        logger.info(f"{name}: {entry['ties']:,} rows have tied votes, and are not skipped.")
+    elif "ties" in entry:
         warn(
-            f"{name}: this run skips the {account['ties']:,} rows whose votes are tied. "
+            f"{name}: this run skips the {entry['ties']:,} rows whose votes are tied. "
             "A new run with keep_ties true uses them."
         )
-    if left_out := account.get("left_out"):
+    if left_out := entry.get("left_out"):
         logger.info(f"{name}: left out {left_out:,} rows that other data has.")
 
 

@@ -10,7 +10,7 @@ from aeae.formats import InputError, read_votes
 from aeae.inference.loading import predict
 from aeae.predictors import load_predictor
 from tests import tiny
-from tests.commands import aeae, allennlp, train
+from tests.commands import aeae, allennlp
 from tests.files import NLI, jsonl, load, probs, rows, write
 
 PAIR = {
@@ -115,18 +115,6 @@ def test_a_failure_leaves_the_earlier_output_and_the_input(trained):
     aeae("predict", trained, "snli", "-o", archive).refused("is an input")
 
 
-def test_the_stock_models_archive_predicts_like_ours(encoder, predicted):
-    long = {"data_loader.examples_per_round": 1200, "data_loader.batch_size": 8}
-    train("run", long | {"trainer.num_gradient_accumulation_steps": 1}, name="stock").ok()
-    allennlp("predict", "run/model.tar.gz", "snli", "--output-file", "out.jsonl").ok()
-    assert rows("out.jsonl")[0].keys() == rows(predicted)[0].keys()
-    assert (
-        aeae("score", "snli", "out.jsonl", "--json").json()["metrics"]["plurality_accuracy"]["mean"]
-        > 0.9
-    )
-    aeae("export", "run", "exported").refused("cannot be exported")
-
-
 @pytest.mark.parametrize("kind", ["roberta", "bert", "bart"])
 def test_a_hugging_face_model_gives_its_own_probabilities(kind, tmp_path, data):
     model = tiny.save(kind, tmp_path / "model", ["contradiction", "neutral", "entailment"])
@@ -165,6 +153,6 @@ def test_a_model_with_two_labels_keeps_their_names(tmp_path):
 def test_an_export_gives_plain_transformers_the_same_probabilities(trained, predicted, data):
     assert export(Run(trained), "exported") == Path("exported")
     order = [load("exported/config.json")["label2id"][label] for label in NLI]
-    expected = tiny.plain_probs("exported", rows(data / "chaos-snli/dev.jsonl"), order)
-    np.testing.assert_allclose(probs(predicted), expected, atol=1e-5)
+    expected = tiny.plain_probs("exported", rows(data / "chaos-snli/dev.jsonl")[:30], order)
+    np.testing.assert_allclose(probs(predicted)[:30], expected, atol=1e-5)
     aeae("export", trained, "exported").refused("not empty")

@@ -15,11 +15,7 @@ from allennlp.predictors import Predictor
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import columns, comma_separated, reading_options, where
 from aeae.formats import InputError
-from aeae.modeling.archives import (
-    add_tokens_to_vocabulary,
-    archive_path,
-    load_checked,
-)
+from aeae.modeling.archives import add_tokens_to_vocabulary, archive_path, load_checked
 from aeae.modeling.devices import choose_device, reuse_freed_memory
 from aeae.predictors.classifier import BATCH_SIZE
 from aeae.predictors.loading import from_archive
@@ -66,10 +62,12 @@ def run(args: Namespace) -> None:
 
 def _run_stock(args: Namespace, archive: Archive, output: Path | None) -> None:
     """For another reader or predictor: AllenNLP's command, with our loading and writing."""
-    if args.where:
-        raise InputError(
-            "--where needs one of our readers, and our predictor. Filter the file first."
-        )
+    for name, value in reading_options(args).items():
+        if value:
+            raise InputError(
+                f"--{name.replace('_', '-')} needs one of our readers, and our predictor. "
+                "Prepare the file first."
+            )
     allennlp_logging.FILE_FRIENDLY_LOGGING = args.file_friendly_logging
     add_tokens_to_vocabulary(archive)
     extra = json.loads(args.predictor_args.strip() or "{}")

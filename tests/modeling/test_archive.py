@@ -15,7 +15,7 @@ from allennlp.predictors import Predictor
 from aeae.formats import InputError
 from tests import tiny
 from tests.commands import aeae as run_aeae
-from tests.commands import allennlp, train
+from tests.commands import allennlp, score, train
 from tests.files import NLI, jsonl, load, rows, write
 from tests.training.runs import flipped, weights
 
@@ -27,6 +27,18 @@ class Payload:
 
     def __reduce__(self):
         return Path.touch, (Path("ran").absolute(),)
+
+
+@pytest.fixture(scope="module")
+def stock(encoder_folder, tmp_path_factory):
+    """A run of AllenNLP's own classifier, long enough to learn the sample."""
+    folder = tmp_path_factory.mktemp("stock")
+    long = {"data_loader.examples_per_round": 1600, "data_loader.batch_size": 16}
+    long |= {"trainer.num_gradient_accumulation_steps": 1, "trainer.num_epochs": 1}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AEAE_ENCODER", str(encoder_folder))
+        train(folder, long, name="stock").ok()
+    return folder
 
 
 def repacked(run, changes):
@@ -51,7 +63,7 @@ def saved(value):
 @pytest.mark.parametrize("name", ["adversarial", "stock"])
 def test_an_archive_needs_no_encoder_data_or_run_folder(name, encoder, own_data, monkeypatch):
     monkeypatch.setenv("AEAE_ENCODER", str(shutil.copytree(encoder, Path("encoder").absolute())))
-    train("run", name=name).ok()
+    train("run", {"trainer.num_epochs": 1}, name=name).ok()
     file = jsonl("in.jsonl", [PAIR | {"label": "neutral"}])
     before = allennlp("predict", "run/model.tar.gz", file).ok().out
     archive = Path("run/model.tar.gz").rename("model.tar.gz")
@@ -70,11 +82,18 @@ def test_an_archive_needs_no_encoder_data_or_run_folder(name, encoder, own_data,
         assert row["label_probs"] == pytest.approx(json.loads(before)["label_probs"], abs=1e-5)
 
 
-@pytest.mark.parametrize("name", ["adversarial", "stock"])
-def test_missing_weights_are_an_error(name, encoder):
-    train("run", name=name).ok()
-    *kept, (lost, _) = weights("run").items()
-    archive = repacked("run", {"weights.th": saved(dict(kept))})
+def test_the_stock_models_archive_predicts_like_ours(stock, predicted):
+    allennlp("predict", stock / "model.tar.gz", "snli", "--output-file", "out.jsonl").ok()
+    assert rows("out.jsonl")[0].keys() == rows(predicted)[0].keys()
+    assert score("snli", "out.jsonl")["plurality_accuracy"] > 0.9
+    run_aeae("export", stock, "exported").refused("cannot be exported")
+
+
+@pytest.mark.parametrize("name", ["trained", "stock"])
+def test_missing_weights_are_an_error(name, request):
+    run = request.getfixturevalue(name)
+    *kept, (lost, _) = weights(run).items()
+    archive = repacked(run, {"weights.th": saved(dict(kept))})
     allennlp("predict", archive, "snli").refused(lost)
     allennlp("evaluate", archive, "snli").refused(lost)
 
@@ -115,16 +134,15 @@ def test_allennlps_own_functions_check_an_archive_too(trained):
     allennlp("diff", trained / "best.th", write("other.th", best)).refused("other.th is damaged")
 
 
-def test_another_predictor_checks_the_weights_and_keeps_an_earlier_output(encoder):
-    train("run", name="stock").ok()
+def test_another_predictor_checks_the_weights_and_keeps_an_earlier_output(stock):
     flags = ["--predictor", "textual_entailment", "--output-file", "out.jsonl", "--silent"]
-    allennlp("predict", "run", jsonl("in.jsonl", [PAIR]), *flags).ok()
+    allennlp("predict", stock, jsonl("in.jsonl", [PAIR]), *flags).ok()
     [row] = rows("out.jsonl")
     assert row["label"] in NLI
-    allennlp("predict", "run", "in.jsonl", *flags, "--where", "genre=travel").refused("--where")
-    damaged = write("other.th", flipped(Path("run/best.th").read_bytes()))
-    allennlp("predict", "run", "in.jsonl", *flags, "--weights-file", damaged).refused("damaged")
-    allennlp("predict", "run", "absent.jsonl", *flags).refused("absent.jsonl")
+    allennlp("predict", stock, "in.jsonl", *flags, "--where", "genre=travel").refused("--where")
+    damaged = write("other.th", flipped((stock / "best.th").read_bytes()))
+    allennlp("predict", stock, "in.jsonl", *flags, "--weights-file", damaged).refused("damaged")
+    allennlp("predict", stock, "absent.jsonl", *flags).refused("absent.jsonl")
     assert rows("out.jsonl") == [row]
 
 

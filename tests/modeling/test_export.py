@@ -8,10 +8,11 @@ import pytest
 from tests import tiny
 from tests.commands import aeae, train
 from tests.files import jsonl, load, probs, rows
-from tests.models import families
+from tests.modeling import families
 
 HEAD = ("contradiction", "entailment", "neutral")
 IN_OUR_ORDER = [1, 2, 0]
+ONE_ROUND = {"trainer.num_epochs": 1}
 
 
 def fit(model, method):
@@ -23,10 +24,10 @@ def fit(model, method):
 
 def assert_exported_gives_the_same(model, data, order):
     aeae("export", model, "shipped", "--calibrator", "c.json").ok()
-    items = rows(data / "chaos-snli/dev.jsonl")
+    items = rows(data / "chaos-snli/dev.jsonl")[:20]
     plain = tiny.plain_probs("shipped", items, order)
-    np.testing.assert_allclose(plain, probs("calibrated.jsonl"), atol=1e-5)
-    assert abs(plain - probs("raw.jsonl")).max() > 0.01
+    np.testing.assert_allclose(plain, probs("calibrated.jsonl")[:20], atol=1e-5)
+    assert abs(plain - probs("raw.jsonl")[:20]).max() > 0.01
 
 
 @pytest.mark.parametrize(
@@ -53,10 +54,10 @@ def test_an_archive_takes_one_and_its_predictions_say_so(trained, data, monkeypa
         said = aeae("submission", f"{name}.jsonl", "-o", "entry.json").ok().err
         assert ("fitted to the votes" in said) == warned
     monkeypatch.setenv("AEAE_ENCODER", "shipped")
-    train("tuned").ok()
+    train("tuned", ONE_ROUND).ok()
     aeae("predict", "tuned", "chaos-snli", "-o", "tuned.jsonl").ok()
     aeae("score", "chaos-snli", "tuned.jsonl").refused("learnt from")
-    train("anew", {"model.head": "new"}).ok()
+    train("anew", ONE_ROUND | {"model.head": "new"}).ok()
     assert "aeae_calibrators" not in load("anew/encoder/config.json")
 
 

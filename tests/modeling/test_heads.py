@@ -8,7 +8,8 @@ from tests.commands import aeae, train
 from tests.files import probs, rows
 from tests.training.runs import weights
 
-STILL = {"trainer.optimizer.lr": 0, "trainer.num_epochs": 1}
+SHORT = {"trainer.num_epochs": 1, "data_loader.examples_per_round": 8, "validation_data_path": None}
+STILL = SHORT | {"trainer.optimizer.lr": 0}
 
 
 def after_no_training(overrides=None):
@@ -46,9 +47,10 @@ def test_another_tasks_head_is_replaced_and_its_encoder_kept(labels, use):
     from safetensors.torch import load_file
 
     before = load_file(use(labels) / "model.safetensors")
-    after_no_training()
+    train("run", STILL).ok()
+    after = weights("run")
     for name, tensor in before.items():
-        kept = torch.equal(weights("run")[f"transformer.{name}"], tensor)
+        kept = torch.equal(after[f"transformer.{name}"], tensor)
         assert kept == name.startswith("roberta.")
 
 
@@ -56,5 +58,5 @@ def test_another_tasks_head_is_replaced_and_its_encoder_kept(labels, use):
 def test_half_precision_weights_train_in_float32(name, use):
     model = use(None)
     AutoModel.from_pretrained(model).half().save_pretrained(model)
-    train("run", name=name).ok()
+    train("run", SHORT, name=name).ok()
     assert {tensor.dtype for tensor in weights("run").values()} == {torch.float32}

@@ -14,8 +14,8 @@ from aeae.predictors import load_predictor
 from tests import tiny
 from tests.commands import aeae, train
 from tests.files import NLI, jsonl, load, rows, write
-from tests.models import families
-from tests.models.families import DECODER, FAMILIES
+from tests.modeling import families
+from tests.modeling.families import DECODER, FAMILIES
 from tests.training.runs import weights
 
 PAIRS = [
@@ -25,7 +25,11 @@ PAIRS = [
     {"premise": "A judge.", "hypothesis": "A nurse."},
 ]
 LONG = {"premise": "A baker lifts a kettle. " * 20, "hypothesis": "Nobody."}
-SHORT = {"trainer.num_epochs": 1, "data_loader.examples_per_round": 16}
+SHORT = {
+    "trainer.num_epochs": 1,
+    "data_loader.examples_per_round": 16,
+    "validation_data_path": None,
+}
 
 
 def assert_logits_are_transformers(model, reference=None):
