@@ -11,6 +11,7 @@ import psutil
 
 from aeae.study.design import read_design
 from aeae.study.plan import Plan
+from aeae.study.worker import work
 from tests.commands import aeae, installed, program
 from tests.files import ROOT, jsonl, load, rows, write
 
@@ -26,6 +27,9 @@ local condition(name, mix='snli') = { name: name, config: config(mix) };
   seeds: [0, 1],
   evaluation: ['chaos-snli'],
 } + { %(changes)s }
+"""
+SHORT = """
+conditions: [{ name: 'a', config: config('snli') + { trainer+: { num_epochs: 1 } } }], seeds: [0]
 """
 
 
@@ -107,3 +111,15 @@ def enlarge_snli_dev(data):
     dev = rows(data / "snli/dev.jsonl")
     more = [dev[at % 60] | {"uid": f"dev-{at}", "premise": f"Pair {at}."} for at in range(600)]
     jsonl(data / "snli/dev.jsonl", more)
+
+
+def finish(changes, but=None):
+    """Do a study's runs as workers would, without the seconds that starting one takes."""
+    write("out/study.json", '{"aeae_study": 1}')
+    runs = plan(study(changes)).runs
+    for run in runs:
+        sets = [items.write(Path("sets")) for items in run.sets]
+        run.folder.assign(run.first_name, run.config, sets, [])
+        if str(run) != but:
+            work(run.folder, drop_weights=False)
+    return runs

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,15 +9,17 @@ import pytest
 from safetensors.torch import load_file
 
 from aeae.study.cost import Disk, Speed, seconds
-from tests.commands import program
-from tests.study.studies import plan, run, run_folders, study
+from tests.study.studies import SHORT, dry_run, finish, plan, run, run_folders, study
 
 pytestmark = pytest.mark.usefixtures("encoder")
 
 
-def test_a_dry_run_gives_hours_memory_and_disk_and_writes_nothing():
-    command = [program("aeae"), "run", study(), "-o", "out", "--dry-run", "--jobs", "2"]
-    out = subprocess.check_output(command, text=True)
+def test_a_dry_run_gives_sizes_hours_memory_and_disk_and_writes_nothing():
+    outcome = dry_run("", "--jobs", "2").ok()
+    out = outcome.out
+    assert out.startswith("4 runs of") and "Warning" not in outcome.err
+    assert " ".join(out.splitlines()[3].split()).startswith("classical, seed 1 2")
+    assert out.count(" 1,440 ") == out.count(" 180 ") == 4 and "Updates, at most" in out
     assert len(re.findall(r"^\w+ +float32 +0\.\d+ +\S+ +2 +\S+$", out, re.MULTILINE)) == 2
     assert re.search(r"about \S+ hours.*\n.* GB of memory.*\nWith 2 at a time, .* GB of disk", out)
     assert not Path("out").exists()
@@ -48,14 +49,7 @@ def test_a_disk_that_is_too_small_is_refused_before_any_run(monkeypatch):
     assert not run_folders()
 
 
-def test_a_finished_run_keeps_its_weights_once():
-    short = "config('snli') + { trainer+: { num_epochs: 1 } }"
-    run(f"conditions: [{{ name: 'a', config: {short} }}], seeds: [0]").ok()
-    [folder] = run_folders()
-    assert (folder / "model/model.tar.gz").is_file()
-    assert not list(folder.rglob("*.th"))
-    more = "evaluation: ['chaos-snli', 'chaos-mnli']"
-    [later] = plan(
-        study(f"conditions: [{{ name: 'a', config: {short} }}], seeds: [0], {more}")
-    ).runs
+def test_a_trained_run_costs_only_the_sets_that_it_has_yet_to_predict():
+    finish(SHORT)
+    [later] = plan(study(f"{SHORT}, evaluation: ['chaos-snli', 'chaos-mnli']")).runs
     assert seconds(later, Speed(1, 10, 100, 1000, "", "", 0)) == 1000 * len(later.sets[1].examples)

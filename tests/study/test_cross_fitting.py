@@ -7,11 +7,10 @@ import pytest
 
 from aeae.data.mix import read_mix
 from aeae.formats import read_votes
-from aeae.study import worker
 from aeae.training.config import ROLES
 from tests.commands import aeae, score, train
-from tests.files import ROOT, jsonl, load, named, probs, rows, write
-from tests.study.studies import dry_run, plan, study
+from tests.files import ROOT, jsonl, load, named, probs, rows
+from tests.study.studies import dry_run, finish, plan, study
 
 CROSSED = """
 local crossed(train, dev) = recipe.votes(train, dev) + {
@@ -47,22 +46,6 @@ def gold(encoder):
     return jsonl("gold.jsonl", items("gold", str))
 
 
-def finish(changes, but=None):
-    """As workers would, without the seconds that starting one takes."""
-    file = study(changes)
-    write("out/study.json", '{"aeae_study": 1}')
-    for run in plan(file).runs:
-        run.folder.assign(run.first_name, run.config, [s.write(Path("sets")) for s in run.sets], [])
-        if str(run) != but:
-            worker.work(run.folder, drop_weights=False)
-    return file
-
-
-def joined():
-    [folder] = {run["joined"] for run in load("out/metrics.json")["study"]["runs"]}
-    return next(Path("out", folder).glob("*.jsonl"))
-
-
 @pytest.mark.parametrize("overlap", ["exclude", "keep"])
 def test_no_run_reads_a_premise_that_it_predicts(overlap):
     runs = plan(study(CROSSED % "false" + f"overlap: '{overlap}'")).runs
@@ -79,50 +62,54 @@ def test_no_run_reads_a_premise_that_it_predicts(overlap):
 
 @pytest.mark.parametrize("frozen", ["false", "true"])
 def test_an_items_votes_do_not_reach_its_own_prediction(frozen, gold):
-    def predictions():
-        aeae("run", finish(CROSSED % frozen), "-o", "out").ok()
-        return probs(joined())
+    def predictions(runs):
+        return [probs(run.folder.predictions(run.sets[0].file_name)) for run in runs]
 
-    before, items = predictions(), rows(gold)
-    [own_fold] = [
-        [uid in run.sets[0].examples.uids for uid in read_votes(gold).uids]
-        for run in plan(study(CROSSED % frozen)).runs
-        if "gold4" in run.sets[0].examples.uids
-    ]
-    for item, is_own in zip(items, own_fold, strict=True):
-        item["votes"] = named([0, 0, 500]) if is_own else item["votes"]
-    jsonl(gold, items)
-    changed = (predictions() != before).any(axis=1)
-    assert changed.tolist() == [not is_own for is_own in own_fold]
-
-    metrics = load("out/metrics.json")
-    reported = metrics["gold"]["gold.jsonl"]["scores"]["crossed"]["metrics"]["kl"]["mean"]
-    assert "optimistic" not in aeae("score", gold, joined()).ok().err
-    assert reported == pytest.approx(score(gold, joined())["kl"])
-    assert list(metrics["temperatures"]["scores"]["gold.jsonl"]) == ["raw", "dev temperature"]
-    assert "Cross-fitted on the evaluation sets' own votes" in " ".join(metrics["notes"])
+    runs = finish(CROSSED % frozen)
+    before, first_fold = predictions(runs), runs[0].sets[0].examples.uids
+    other_votes = {"votes": named([0, 0, 500])}
+    jsonl(gold, [row | other_votes if row["uid"] in first_fold else row for row in rows(gold)])
+    after = predictions(finish(CROSSED % frozen))
+    assert (after[0] == before[0]).all()
+    assert (after[1] != before[1]).any(axis=1).all()
 
 
 def test_a_seed_with_a_fold_missing_is_left_out():
-    file = finish(CROSSED % "true" + "} + { seeds: [0, 1]", but="crossed, seed 1, fold 2 of 2")
-    [[runs]] = plan(file).finished_conditions()["crossed"].values()
+    changes = CROSSED % "true" + "} + { seeds: [0, 1]"
+    finish(changes, but="crossed, seed 1, fold 2 of 2")
+    [[runs]] = plan(study(changes)).finished_conditions()["crossed"].values()
     assert list(map(str, runs)) == ["crossed, seed 0, fold 1 of 2", "crossed, seed 0, fold 2 of 2"]
 
 
-def test_each_track_has_a_report_of_its_own():
-    changes = CROSSED % "true" + "} + { conditions+: [%s]" % (PLAIN % ", track: 'No votes'")
-    pages = aeae("run", finish(changes), "-o", "out").ok().out.split()
-    assert [Path(page).relative_to(Path.cwd()).parent.as_posix() for page in pages] == [
-        "out",
-        "out/tracks/no-votes",
+def test_folds_are_scored_as_one_model_and_each_track_has_a_report_of_its_own(gold):
+    plain = PLAIN % ", track: 'No votes'"
+    changes = CROSSED % "true" + f"}} + {{ conditions+: [{plain}]"
+    *folds, _ = finish(changes)
+    pages = list(map(Path, aeae("run", study(changes), "-o", "out").ok().out.split()))
+    assert [page.parent for page in pages] == [
+        Path.cwd() / "out",
+        Path.cwd() / "out/tracks/no-votes",
     ]
-    recipes = [list(load(Path(page).with_name("metrics.json"))["recipes"]) for page in pages]
-    assert recipes == [["crossed"], ["plain"]]
-    assert "cross-fitted temperature" in Path(pages[1]).read_text()
-    renamed = changes.replace("No votes", "Renamed") + ", cross_fit_temperature: false"
-    aeae("run", study(renamed), "-o", "out").ok()
+    metrics, other = (load(page.with_name("metrics.json")) for page in pages)
+    assert (list(metrics["recipes"]), list(other["recipes"])) == (["crossed"], ["plain"])
+    assert "cross-fitted temperature" in pages[1].read_text()
+
+    [folder] = {run["joined"] for run in metrics["study"]["runs"]}
+    [joined] = Path("out", folder).glob("*.jsonl")
+    parts = [row for run in folds for row in rows(run.folder.predictions(run.sets[0].file_name))]
+    assert {row["uid"]: row["label_probs"] for row in rows(joined)} == {
+        row["uid"]: pytest.approx(row["label_probs"]) for row in parts
+    }
+    reported = metrics["gold"]["gold.jsonl"]["scores"]["crossed"]["metrics"]["kl"]["mean"]
+    assert "optimistic" not in aeae("score", gold, joined).ok().err
+    assert reported == pytest.approx(score(gold, joined)["kl"])
+    assert list(metrics["temperatures"]["scores"]["gold.jsonl"]) == ["raw", "dev temperature"]
+    assert "Cross-fitted on the evaluation sets' own votes" in " ".join(metrics["notes"])
+
+    renamed = f"}} + {{ conditions: [{plain.replace('No votes', 'Renamed')}]"
+    aeae("run", study(changes + renamed + ", cross_fit_temperature: false"), "-o", "out").ok()
     assert "cross-fitted temperature" not in Path("out/tracks/renamed/index.html").read_text()
-    assert not Path("out/tracks/no-votes/index.html").exists()
+    assert not any(page.exists() for page in pages)
     dry_run(changes + ", contrasts: [['plain', 'crossed']]").refused("one track")
 
 

@@ -1,19 +1,23 @@
 """Whole tiny studies, with real workers."""
 
+import json
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
 from filelock import FileLock
 
+from aeae.study import run_study
 from aeae.study.local import slots
 from tests import tiny
 from tests.commands import aeae
 from tests.files import ROOT, load, snapshot
 from tests.study.studies import (
+    SHORT,
     attempts,
     dry_run,
     enlarge_snli_dev,
@@ -28,6 +32,20 @@ from tests.study.studies import (
 )
 
 ONE_RUN = "conditions: [condition('classical')], seeds: [0]"
+
+
+def test_a_study_runs_from_python_and_gives_its_pages_and_runs(encoder):
+    planned = run_study(study(SHORT), dry_run=True)
+    assert repr(planned).startswith("1 run of") and not (planned.pages or Path("runs").exists())
+    assert planned.to_frame()["state"].tolist() == ["new"]
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(run_study, study(SHORT), "out").result()
+    assert (result.pages, result.failures) == ([Path("out/index.html").absolute()], {})
+    reported = load("out/metrics.json")["study"]
+    assert json.loads(json.dumps(result.to_json())).items() >= reported.items()
+    [folder] = run_folders()
+    assert (folder / "model/model.tar.gz").is_file()
+    assert not list(folder.rglob("*.th"))  # it keeps its weights once
 
 
 @pytest.fixture
@@ -129,6 +147,7 @@ def test_a_failed_run_stops_no_other_and_shows(encoder):
     outcome = run(f"conditions: [{broken}, condition('sound')], seeds: [0]", "--drop-weights")
     assert outcome.status == 1
     assert "Failed: broken, seed 0. Training diverged" in outcome.err
+    assert "Failed: broken, seed 0. Training diverged" in outcome.out
     assert (
         "FAILED, and missing from every number: broken, seed 0"
         in Path("out/index.html").read_text()

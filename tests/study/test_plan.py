@@ -9,7 +9,6 @@ import pytest
 
 from aeae.data.entries import parse_mix
 from aeae.data.mix import Draw, read_mix
-from aeae.formats import Pairs
 from aeae.study.design import read_design
 from tests import tiny
 from tests.commands import aeae
@@ -25,15 +24,7 @@ def folders(changes=""):
 
 def training_rows(one):
     draw = Draw(seed=one.seed, examples=one.config["dataset_reader"]["examples"])
-    return Pairs.of(read_mix(parse_mix(one.config["train_data_path"]), draw).examples)
-
-
-def test_a_dry_run_lists_sizes_and_writes_nothing():
-    out = dry_run().ok().out
-    assert out.startswith("4 runs of")
-    assert " ".join(out.splitlines()[3].split()).startswith("classical, seed 1 2")
-    assert out.count(" 1,440 ") == out.count(" 180 ") == 4 and "Updates, at most" in out
-    assert not Path("out").exists()
+    return read_mix(parse_mix(one.config["train_data_path"]), draw).examples
 
 
 def test_other_config_data_or_encoder_is_another_run(own_data, encoder, monkeypatch):
@@ -82,8 +73,8 @@ def test_overlap_is_reported_and_left_out():
         ["train.jsonl", "(train)", "dev", "0", "1", "1"],
     ]
     first = plan(study(changes)).runs[0]
-    assert training_rows(first).premises == ["Kept.", "Too."]
-    assert Pairs.of(first.dev.examples).premises == ["A dog.", "A bird."]
+    assert [premise for premise, _ in training_rows(first).texts] == ["Kept.", "Too."]
+    assert [premise for premise, _ in first.dev.examples.texts] == ["A dog.", "A bird."]
     assert len(set(first.dev.examples.uids)) == 2
     assert "All are KEPT" in dry_run(changes + "overlap: 'keep'").ok().out
     assert len(training_rows(plan(study(changes + "overlap: 'keep'")).runs[0])) == 4
@@ -211,6 +202,6 @@ def test_our_designs_hold_on_real_data(shared, monkeypatch):
     }
     assert len({one.size.updates for one in paper.values()}) == 1
     agreement = {name: training_rows(one) for name, one in first_seed("agreement").items()}
-    assert len({count for one in agreement.values() for count in np.bincount(one.labels)}) == 1
+    assert len({count for one in agreement.values() for count in np.bincount(one.hard_labels)}) == 1
     assert agreement["any"].uids == agreement["votes"].uids != agreement["unanimous"].uids
-    assert (agreement["votes"].votes > 0).sum(axis=1).max() > 1
+    assert (agreement["votes"].counts > 0).sum(axis=1).max() > 1

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from aeae import analysis
-from aeae.study import worker
 from tests.commands import aeae
-from tests.files import ROOT, load, write
-from tests.study.studies import dry_run, plan, study
+from tests.files import ROOT, load
+from tests.study.studies import dry_run, finish, plan, study
 from tests.tasks import write_task
 
 TWO_TASKS = """
@@ -41,15 +40,9 @@ def tasks(encoder):
 
 
 def test_each_task_has_its_own_runs_sets_and_temperatures():
-    file = study(TWO_TASKS)
-    write("out/study.json", '{"aeae_study": 1}')
-    runs = plan(file).runs
-    for run in runs:  # as a worker would, without the seconds that starting one takes
-        sets = [one.write(Path("sets")) for one in run.sets]
-        run.folder.assign(run.first_name, run.config, sets, [])
-        worker.work(run.folder, drop_weights=False)
+    runs = finish(TWO_TASKS)
     assert [run.size.rows for run in runs] == [72, 96, 72, 96]
-    assert "4 of 4 runs are finished" in aeae("run", file, "-o", "out").ok().err
+    assert "4 of 4 runs are finished" in aeae("run", study(TWO_TASKS), "-o", "out").ok().err
 
     metrics = load("out/metrics.json")
     for run in runs:

@@ -1,11 +1,18 @@
-"""A callback that tests put into real runs, with --include-package."""
+"""A callback that tests put into real runs, with --include-package.
+
+The process that such runs fork from imports this, so it imports what each of them would.
+"""
 
 import os
 import signal
 from pathlib import Path
 
 import aeae.compat  # noqa: F401  # isort: skip
+import matplotlib.backends.backend_agg
+import matplotlib.figure  # noqa: F401
 import torch
+import torch._dynamo
+import transformers.models.roberta.modeling_roberta  # noqa: F401
 from allennlp.training.callbacks import TrainerCallback
 
 FLAGS = ("--include-package", __name__)

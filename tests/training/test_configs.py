@@ -46,34 +46,35 @@ def test_a_trial_run_needs_only_the_variables(name, encoder, monkeypatch):
     assert "3/3" in outcome.err
 
 
-def test_an_override_adds_fever_to_training_alone(encoder):
-    train("run", {"train_data_path": ["snli", "mnli", "fever"]}, name="classical").ok()
+def test_an_override_adds_fever_to_training_alone_and_dev_needs_no_reader_of_its_own(encoder):
+    overrides = {"train_data_path": ["snli", "mnli", "fever"], "validation_dataset_reader": None}
+    train("run", overrides, name="classical").ok()
     record = load("run/run.json")
     assert [source["name"] for source in record["train"]][-1] == "fever/train"
     assert [source["name"] for source in record["dev"]] == ["snli/dev", "mnli/dev"]
 
 
-@pytest.mark.parametrize(
-    ("overrides", "phrase"),
-    [
-        ({"trainer.num_epoch": 3}, "no parameter num_epoch"),
-        ({"trainer.optimiser.lr": 3}, "optimiser"),
-        ({"trainer.optimizer.type": "adamww"}, "adamww"),
-        ({"trainer.use_amp": True}, "precision"),
-        ({"model.encoder": "another"}, "AEAE_ENCODER"),
-        ({"train_data_path": ["nowhere"]}, "nowhere: no such file"),
-        ({"train_data_path": [{"corpus": "snli", "cuont": 3}]}, "cuont"),
-        ({"validation_data_loader": None}, "validation_data_loader"),
-        ({"test_data_path": "snli", "evaluate_on_test": True}, "allennlp evaluate"),
-        ({"dataset_reader.max_length": 12}, "validation_dataset_reader.max_length"),
-        ({"trainer.optimizer.lr": "2e-5"}, "cannot be used"),
-        ({"trainer.cuda_device": 99}, "no GPU 99"),
-        ({"model.head": "keep"}, "no trained classification head"),
-        ({"data_loader.batch_size": 0}, "at least 1"),
-    ],
-)
-def test_a_mistake_is_one_message_and_does_not_spoil_the_folder(overrides, phrase, encoder):
-    train("run", overrides).refused(phrase)
+MISTAKES = [
+    ({"trainer.num_epoch": 3}, "no parameter num_epoch"),
+    ({"trainer.optimiser.lr": 3}, "optimiser"),
+    ({"trainer.optimizer.type": "adamww"}, "adamww"),
+    ({"trainer.use_amp": True}, "precision"),
+    ({"model.encoder": "another"}, "AEAE_ENCODER"),
+    ({"train_data_path": ["nowhere"]}, "nowhere: no such file"),
+    ({"train_data_path": [{"corpus": "snli", "cuont": 3}]}, "cuont"),
+    ({"validation_data_loader": None}, "validation_data_loader"),
+    ({"test_data_path": "snli", "evaluate_on_test": True}, "allennlp evaluate"),
+    ({"dataset_reader.max_length": 12}, "validation_dataset_reader.max_length"),
+    ({"trainer.optimizer.lr": "2e-5"}, "cannot be used"),
+    ({"trainer.cuda_device": 99}, "no GPU 99"),
+    ({"model.head": "keep"}, "no trained classification head"),
+    ({"data_loader.batch_size": 0}, "at least 1"),
+]
+
+
+def test_a_mistake_is_one_message_and_does_not_spoil_the_folder(encoder):
+    for overrides, phrase in MISTAKES:
+        train("run", overrides).refused(phrase)
     train("run", {"trainer.num_epochs": 1}).ok()
 
 
@@ -89,8 +90,3 @@ def test_faults_outside_the_config_are_messages_too(encoder, monkeypatch):
 def test_a_long_run_on_a_cpu_says_how_to_make_it_smaller(encoder):
     overrides = {"trainer.num_epochs": 5000, "trainer.optimizer.lr": 0, "trainer.patience": 1}
     assert "AEAE_EXAMPLES" in train("run", overrides | {"trainer.cuda_device": -1}).ok().err
-
-
-def test_with_no_reader_of_its_own_dev_is_still_dev(encoder):
-    train("run", {"validation_dataset_reader": None}).ok()
-    assert load("run/run.json")["dev"][0]["name"] == "anli-r1/dev"

@@ -1,6 +1,7 @@
 """No command writes into a folder of another kind, and `--force` loses nothing."""
 
 import json
+import os
 import shutil
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,7 @@ FOLDERS = {
     "model": RELEASES / "7cdf0e5/stored/exported",
 }
 STOCK = {"type": "gradient_descent", "optimizer": "adamw", "num_epochs": 1, "cuda_device": -1}
+ONE_CORPUS = {"train_data_path": "anli-r1", "validation_data_path": "anli-r1"}
 OWN_FILES = ["notes.txt", "metrics_mine.json", "output.log", "log/mine.txt", "test/pred.jsonl"]
 
 
@@ -98,12 +100,21 @@ def test_the_old_run_stays_whole_if_the_new_one_fails(trained, encoder):
     assert before.items() <= snapshot("run").items()
 
 
+@pytest.fixture(scope="module")
+def unbroken(encoder_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    with patch.dict(os.environ, AEAE_ENCODER=str(encoder_folder)):
+        train(folder, ONE_CORPUS).ok()
+    return folder
+
+
 @pytest.mark.parametrize(
     "last", ["checkpoint.th", "best.th", ".moving-in", "run.json", "model.tar.gz"]
 )
-def test_a_replacement_that_is_cut_short_leaves_an_archive_and_recovers(last, trained, encoder):
+def test_a_replacement_that_is_cut_short_leaves_an_archive_and_recovers(
+    last, trained, unbroken, encoder
+):
     """It is interrupted as a file or a folder is about to get the name `last`."""
-    train("unbroken").ok()
     shutil.copytree(trained, "run")
     in_training = last.endswith(".th")
 
@@ -119,10 +130,10 @@ def test_a_replacement_that_is_cut_short_leaves_an_archive_and_recovers(last, tr
 
     moves = {name: interrupting(getattr(Path, name)) for name in ("replace", "rename")}
     with patch.multiple(Path, **moves):
-        assert train("run", None, "--force").status == 130
+        assert train("run", ONE_CORPUS, "--force").status == 130
     assert Path("run/model.tar.gz").read_bytes() == (trained / "model.tar.gz").read_bytes()
-    train("run", None, "--recover").ok()
-    assert_same_run("run", "unbroken")
+    train("run", ONE_CORPUS, "--recover").ok()
+    assert_same_run("run", unbroken)
     assert not any(Path("run").glob(".*/"))
 
 

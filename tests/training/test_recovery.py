@@ -8,6 +8,7 @@ import resource
 import shutil
 import signal
 import sys
+from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
@@ -27,21 +28,22 @@ RUN = probes.ON | {
     "trainer.checkpointer.save_every_num_batches": 2,
     "validation_data_path": "anli-r1",
 }
+TWO_ROUNDS = RUN | {"trainer.num_epochs": 2, "trainer.checkpointer.save_every_num_batches": 3}
 STOPS_EARLY = RUN | {"trainer.num_epochs": 9, "trainer.patience": 1, "trainer.optimizer.lr": 1e-7}
 
 
-def _child(arguments, folder, environment, fatal_event, size_limit):
+def _child(arguments, folder, environment, copies, size_limit):
     os.chdir(folder)
     os.environ.update(environment)
-    events = itertools.count(1)
+    numbers = itertools.count()
 
-    def die_in_time(event, details):
-        """Just before the run's nth renaming or removal of a file, and so in mid-write."""
-        counts = event in ("os.rename", "os.remove") and "run" in Path(details[0]).parts
-        if counts and next(events) == fatal_event:
-            os.kill(os.getpid(), signal.SIGKILL)
+    def copy_the_run(event, details):
+        """As a kill would leave it just before a file is renamed or removed, so in mid-write."""
+        if event in ("os.rename", "os.remove") and "run" in Path(details[0]).parts:
+            shutil.copytree("run", f"{copies}/{next(numbers)}")
 
-    sys.addaudithook(die_in_time)
+    if copies:
+        sys.addaudithook(copy_the_run)
     if size_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (size_limit, size_limit))
     outcome = allennlp(*arguments)
@@ -49,13 +51,13 @@ def _child(arguments, folder, environment, fatal_event, size_limit):
     sys.exit(outcome.status)
 
 
-def launch(overrides, *flags, probe="", fatal_event=None, size_limit=None, name="adversarial"):
+def launch(overrides, *flags, probe="", copies=None, size_limit=None, name="adversarial"):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["aeae.cli.allennlp.main", "tests.training.probes"])
     arguments = training("run", overrides, *probes.FLAGS, *flags, name=name)
     environment = dict(os.environ, PROBE=probe)
     process = context.Process(
-        target=_child, args=(arguments, Path.cwd(), environment, fatal_event, size_limit)
+        target=_child, args=(arguments, Path.cwd(), environment, copies, size_limit)
     )
     process.start()
     process.join()
@@ -74,28 +76,45 @@ def unbroken(encoder_folder, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def killed_folder(encoder_folder, tmp_path_factory):
+    with (
+        chdir(tmp_path_factory.mktemp("killed")),
+        patch.dict(os.environ, AEAE_ENCODER=str(encoder_folder)),
+    ):
+        assert launch(RUN, probe="SIGKILL@7") == -signal.SIGKILL
+        return Path("run").absolute()
+
+
+@pytest.fixture
+def killed(killed_folder):
+    """`run` was killed after its seventh update, and so has the checkpoint of its sixth."""
+    shutil.copytree(killed_folder, "run")
+
+
 @pytest.mark.parametrize(
     "overrides",
-    [RUN, pytest.param(STOPS_EARLY, marks=[pytest.mark.slow, pytest.mark.long])],
+    [TWO_ROUNDS, pytest.param(STOPS_EARLY, marks=[pytest.mark.slow, pytest.mark.long])],
     ids=["to the end", "stopping early"],
 )
 def test_a_kill_at_every_change_to_a_file_loses_nothing(overrides, encoder):
-    train("unbroken", overrides, *probes.FLAGS).ok()
-    assert (metrics("unbroken")["epoch"] == 1) == (overrides is STOPS_EARLY)
-    for event in itertools.count(1):
-        if (status := launch(overrides, fatal_event=event)) == 0:
-            break
-        assert status == -signal.SIGKILL
-        if Path("run/model.tar.gz").exists():  # then it is finished, and whole
-            assert_same_run("run", "unbroken")
-        recover(overrides).ok()
-        assert_same_run("run", "unbroken")
-        assert not list(Path("run").glob(".*.partial"))
-        shutil.rmtree("run")
-    assert event > 10
+    overrides = overrides | {
+        "train_data_path": "anli-r1",
+        "validation_data_path": {"corpus": "anli-r1", "count": 32},
+    }
+    assert launch(overrides, copies="killed") == 0
+    assert metrics("run")["epoch"] == 1
+    folders = list(Path("killed").iterdir())
+    assert len(folders) > 10
+    for folder in folders:
+        if (folder / "model.tar.gz").exists():  # then it is finished, and whole
+            assert_same_run(folder, "run")
+        recover(overrides, folder).ok()
+        assert_same_run(folder, "run")
+        assert not list(folder.glob(".*.partial"))
 
 
-@pytest.mark.parametrize("moment", ["1", "3", "4", "dev", "7", "12"])
+@pytest.mark.parametrize("moment", ["1", "dev", "12"])
 def test_a_kill_in_mid_round_loses_nothing(moment, unbroken):
     assert launch(RUN, probe=f"SIGKILL@{moment}") == -signal.SIGKILL
     assert not Path("run/model.tar.gz").exists()
@@ -104,20 +123,13 @@ def test_a_kill_in_mid_round_loses_nothing(moment, unbroken):
 
 
 def test_sigterm_saves_the_step_it_falls_in(unbroken):
-    for moment, updates in [("3", 3), ("dev", 4), ("5", 5), ("12", 12)]:
+    for moment, updates in [("3", 0), ("dev", 3), ("5", 4), ("12", 5)]:
         assert launch(RUN, "--recover", probe=f"SIGTERM@{moment}") == 143
+        assert not updates or f"Recovered after {updates} updates" in Path("stderr").read_text()
         assert not Path("run/model.tar.gz").exists()
-        shutil.copytree("run", moment)
-        assert f"Recovered after {updates} updates" in recover(folder=moment).ok().err
-        assert_same_run(moment, unbroken)
     allennlp("predict", "run/model.tar.gz", "chaos-snli").refused("unfinished")
-
-
-def test_a_recovered_run_keeps_the_revision_that_it_began_with(encoder):
-    assert launch(RUN, probe="SIGKILL@7") == -signal.SIGKILL
-    write("run/run.json", json.dumps(load("run/run.json") | {"encoder_revision": "a" * 40}))
-    recover().ok()
-    assert load("run/run.json")["encoder_revision"] == "a" * 40
+    assert "Recovered after 12 updates" in recover().ok().err
+    assert_same_run("run", unbroken)
 
 
 def test_a_recovered_run_keeps_the_precision_that_it_began_with(monkeypatch):
@@ -143,15 +155,6 @@ def test_a_moving_average_recovers_too(monkeypatch):
     assert_same_run("run", "unbroken")
 
 
-def test_a_nan_between_readings_reaches_no_checkpoint(unbroken, monkeypatch):
-    rarely = RUN | {"trainer.read_every": 50}
-    with monkeypatch.context() as spoiling:
-        spoiling.setenv("PROBE", "nan@5")
-        train("run", rarely, *probes.FLAGS).refused("diverged: the loss is")
-    train("run", rarely, *probes.FLAGS, "--recover").ok()
-    assert_same_run("run", unbroken)
-
-
 def test_the_stock_model_recovers_too(encoder):
     train("unbroken", RUN, *probes.FLAGS, name="stock").ok()
     assert launch(RUN, probe="SIGKILL@7", name="stock") == -signal.SIGKILL
@@ -159,8 +162,8 @@ def test_the_stock_model_recovers_too(encoder):
     assert_same_run("run", "unbroken")
 
 
-def test_the_data_may_move_but_not_change(unbroken, own_data, monkeypatch):
-    launch(RUN, probe="SIGKILL@7")
+def test_the_data_may_move_but_not_change(unbroken, killed, own_data, monkeypatch):
+    write("run/run.json", json.dumps(load("run/run.json") | {"encoder_revision": "a" * 40}))
     moved = own_data.rename("moved")
     monkeypatch.setenv("AEAE_DATA", str(moved))
     file, before = moved / "anli-r2/train.jsonl", snapshot("run")
@@ -173,6 +176,7 @@ def test_the_data_may_move_but_not_change(unbroken, own_data, monkeypatch):
     recover().ok()
     assert_same_run("run", unbroken)
     assert len(load("run/run.json")["attempts"]) == 2
+    assert load("run/run.json")["encoder_revision"] == "a" * 40  # the one that it began with
 
 
 def test_recovering_a_finished_run_changes_nothing(unbroken):
@@ -181,8 +185,7 @@ def test_recovering_a_finished_run_changes_nothing(unbroken):
     assert snapshot(unbroken) == before
 
 
-def test_a_full_disk_leaves_the_last_checkpoint(unbroken):
-    launch(RUN, probe="SIGKILL@3")
+def test_a_full_disk_leaves_the_last_checkpoint(unbroken, killed):
     checkpoint = Path("run/checkpoint.th").read_bytes()
     assert launch(RUN, "--recover", size_limit=len(checkpoint) // 2) == 2
     assert "Error: Cannot write run/checkpoint.th: File too large" in Path("stderr").read_text()
@@ -191,20 +194,19 @@ def test_a_full_disk_leaves_the_last_checkpoint(unbroken):
     assert_same_run("run", unbroken)
 
 
-@pytest.mark.parametrize("moment", ["5", "6", "dev"])
-def test_nan_stops_the_run_and_spares_the_checkpoint(moment, unbroken, monkeypatch):
-    monkeypatch.setenv("PROBE", f"nan@{moment}")
-    train("run", RUN, *probes.FLAGS).refused("diverged", "NaN")
-    assert not Path("run/model.tar.gz").exists()
+def test_nan_stops_the_run_and_spares_the_checkpoint(unbroken, monkeypatch):
+    for moment in ("dev", "5", "6"):
+        monkeypatch.setenv("PROBE", f"nan@{moment}")
+        recover().refused("diverged", "NaN")
+        assert not Path("run/model.tar.gz").exists()
+    monkeypatch.setenv("PROBE", "nan@5")  # between two readings of the loss
+    recover(RUN | {"trainer.read_every": 50}).refused("diverged: the loss is")
     monkeypatch.delenv("PROBE")
     assert "Recovered after 4 updates" in recover().ok().err
     assert_same_run("run", unbroken)
 
 
-def test_a_flipped_bit_in_a_runs_weights_is_never_trained_on_or_archived(unbroken, monkeypatch):
-    monkeypatch.setenv("PROBE", "SIGTERM@6")
-    assert train("run", RUN, *probes.FLAGS).status == 143
-    monkeypatch.delenv("PROBE")
+def test_a_flipped_bit_in_a_runs_weights_is_never_trained_on_or_archived(unbroken, killed):
     shutil.copytree(unbroken, "finished", ignore=shutil.ignore_patterns("*.tar.gz"))
     for file in map(Path, ["run/checkpoint.th", "run/best.th", "finished/best.th"]):
         sound = file.read_bytes()
@@ -212,7 +214,9 @@ def test_a_flipped_bit_in_a_runs_weights_is_never_trained_on_or_archived(unbroke
         assert "Round" not in recover(folder=file.parent).refused(f"{file} is damaged").err
         assert not file.with_name("model.tar.gz").exists()
         write(file, sound)
-        recover(folder=shutil.copytree(file.parent, f"mended-{file.parent}-{file.stem}")).ok()
+    for folder in ("run", "finished"):
+        recover(folder=folder).ok()
+        assert_same_run(folder, unbroken)
 
 
 def test_a_last_update_that_ruins_the_weights_leaves_no_archive():

@@ -5,7 +5,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from aeae.training import trainer, vectors
+from aeae.modeling.pair_classifier import PairClassifier
 from tests import tiny
 from tests.commands import aeae, allennlp
 from tests.files import jsonl, load, named, rows, write
@@ -50,16 +50,16 @@ def test_a_frozen_encoder_keeps_its_weights(kind, monkeypatch):
 
 
 def test_a_frozen_encoder_reads_each_item_once_and_to_the_same_effect(monkeypatch):
-    read, original = [], vectors.PairClassifier.vectors
+    read, original = [], PairClassifier.vectors
     monkeypatch.setattr(
-        vectors.PairClassifier,
+        PairClassifier,
         "vectors",
         lambda model, tokens, metadata: read.extend(metadata) or original(model, tokens, metadata),
     )
     train_on_votes("once", FROZEN).ok()
     assert len(read) == 96 + 16
-    monkeypatch.setattr(trainer.ResumableTrainer, "_can_keep_vectors", lambda self: False)
-    train_on_votes("each-time", FROZEN).ok()
+    train_on_votes("each-time", FROZEN | {"model.packed": False}).ok()
+    assert len(read) == 96 + 16
     assert_close("once", "each-time")
 
 

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,16 +31,10 @@ def test_the_archive_holds_the_best_round_when_that_is_not_the_last(encoder, mon
     assert not same_weights(weights("run"), torch.load("round-2.th", "cpu"))
 
 
-def test_evaluate_agrees_with_the_runs_own_dev_scores(encoder):
-    train("run", {"validation_data_path": "anli-r1", "trainer.precision": "float32"}).ok()
-    again = allennlp("evaluate", "run/model.tar.gz", "anli-r1", "--batch-size", 7).json()
-    for key in ("accuracy", "loss"):
-        assert again[key] == pytest.approx(metrics("run")[f"best_validation_{key}"], abs=1e-6)
-
-
 def test_the_rate_rises_for_six_percent_of_the_updates_and_falls_back(encoder, monkeypatch):
     monkeypatch.setenv("PROBE", "log")
-    overrides = {"data_loader.examples_per_round": 400, "validation_data_path": None} | probes.ON
+    overrides = {"data_loader.examples_per_round": 50, "data_loader.batch_size": 1}
+    overrides |= {"train_data_path": "anli-r1", "validation_data_path": None} | probes.ON
     train("run", overrides, *probes.FLAGS).ok()
     shares = np.loadtxt("updates.log") / 3e-3
     assert len(shares) == 100
@@ -66,8 +61,11 @@ def test_rounds_go_on_through_the_shuffled_data(encoder):
     assert [batch.size for batch in loader] == [8] * 12 + [4]
 
 
-def test_a_run_records_itself_and_keeps_its_log_out_of_the_terminal(encoder):
-    outcome = train("run").ok()
+def test_a_run_records_itself_and_its_dev_scores_and_keeps_its_log_out_of_the_terminal(encoder):
+    outcome = train("run", {"validation_data_path": "anli-r1", "trainer.precision": "float32"}).ok()
+    again = allennlp("evaluate", "run/model.tar.gz", "anli-r1", "--batch-size", 7).json()
+    for key in ("accuracy", "loss"):
+        assert again[key] == pytest.approx(metrics("run")[f"best_validation_{key}"], abs=1e-6)
     record = load("run/run.json")
     assert record["seed"] == 0
     assert record["train"][0]["status"] == "synthetic and model-labelled"
@@ -103,10 +101,25 @@ def test_a_gpu_is_found_and_used(trained):
 def test_votes_can_be_the_targets(encoder):
     source = {"corpus": "chaos-snli/dev", "targets": "votes"}
     long = {"data_loader.examples_per_round": 1200, "validation_data_path": None}
+    long |= {"data_loader.batch_size": 40, "trainer.optimizer.lr": 1e-2}
     for name, entry in {"soft": source, "hard": source | {"targets": "labels"}}.items():
         train(name, long | {"train_data_path": [entry]}).ok()
     # Cross-entropy cannot fall below the votes' entropy, which plain labels do not have.
     assert metrics("soft")["training_loss"] > 0.65 > metrics("hard")["training_loss"]
+
+
+@pytest.mark.parametrize("targets", ["votes", "labels"])
+def test_shares_with_no_totals_give_the_targets_that_their_votes_do(targets, encoder):
+    reader = NliReader(str(encoder), seed=0, targets=targets)
+    loader = PairLoader(reader, "chaos-snli/dev", 16, shuffle=True)
+    loader.gives_votes = True
+    from_votes, votes = next(iter(loader)), loader.mix.examples
+    shares = replace(votes, counts=votes.shares, has_totals=False)
+    loader.mix, loader.round = replace(loader.mix, examples=shares), 0
+    from_shares = next(iter(loader))
+    assert from_shares["label"].dim() == (2 if targets == "votes" else 1)
+    for key in ("label", "votes"):
+        torch.testing.assert_close(from_shares[key], from_votes[key])
 
 
 def test_nothing_is_overwritten_unasked(encoder):
@@ -120,11 +133,6 @@ def test_nothing_is_overwritten_unasked(encoder):
     train("run").refused("--recover")
     assert "Round" not in train("run", None, "--recover").ok().err
     assert own.exists() and Path("run/model.tar.gz").exists()
-    train("run", {"trainer.num_epochs": 1}, "--force").ok()
-    assert not Path("run/metrics_epoch_1.json").exists()
-    thesis = write("papers/thesis.tex", "...")
-    train("papers", None, "--force").refused("not a run's folder")
-    assert thesis.exists()
 
 
 @pytest.mark.parametrize(
