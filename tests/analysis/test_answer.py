@@ -1,19 +1,17 @@
 """The sentences that open a report, on models whose standing is known."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from markupsafe import Markup
 
 from aeae import analysis
 from aeae.analysis.findings import CLAIMS, judge, overall
-from aeae.analysis.report import report
+from aeae.analysis.report import findings
 from aeae.analysis.report.answer import Answer
 from aeae.analysis.scorecard import Scorecard
 from tests.commands import aeae
-from tests.files import load, probs_file, votes_file
+from tests.files import probs_file, votes_file
 
 TRUTH = np.random.default_rng(0).dirichlet(np.ones(3), 400) * 0.97 + 0.01
 VOTES = np.random.default_rng(1).multinomial(100, TRUTH)
@@ -118,7 +116,9 @@ def test_an_end_that_is_printed_as_zero_supports_no_finding():
 
 def test_finding_six_is_not_claimed_of_a_recipe_that_it_was_not_judged_on():
     recipes = {"classical": seeds(3), "adversarial": seeds(4), "flat": seeds(0.5)}
-    sixth = report(recipes, gold=VOTES, findings=True).tables["findings"].rows[5]
+    gold = analysis.load(VOTES, recipes)
+    answer = Answer.of(Scorecard(gold), judge(gold, recipes))
+    sixth = findings.section([answer], recipes).tables[0].rows[5]
     assert sixth.name.startswith("6. each of classical, adversarial is over")
 
 
@@ -195,14 +195,12 @@ def test_the_sentences_agree_with_the_numbers(seed):
     check_sentences(gold, judged)
 
 
-def test_the_page_says_just_what_metrics_json_holds():
+def test_the_commands_sentences_agree_with_its_numbers():
     models = {"all": model(1, 0.3), "classical": model(1, 0.9), "adversarial": model(4)}
     recipes = [f"{name}={probs_file(q, name=f'{name}.jsonl')}" for name, q in models.items()]
-    aeae("report", "--gold", votes_file(VOTES), *recipes[::-1], "--findings", "-o", "out").ok()
-    metrics = load("out/metrics.json")
+    flags = ["--gold", votes_file(VOTES), "--findings", "--json"]
+    metrics = aeae("report", *recipes[::-1], *flags).json()
     gold = metrics["gold"]["gold.jsonl"]
     check_sentences(gold, metrics["findings"]["gold.jsonl"])
     fates = {name: one["at_best_temperature"] for name, one in gold["answer"]["leads"].items()}
     assert fates == {"classical": "stays", "adversarial": "reverses"}
-    shown = re.findall('<p class="said">(.*?)</p>', Path("out/index.html").read_text(), re.S)
-    assert Markup(" ".join(shown)).striptags() == " ".join(gold["answer"]["sentences"])

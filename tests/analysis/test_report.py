@@ -7,21 +7,27 @@ import re
 import resource
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from markupsafe import Markup
 from matplotlib.font_manager import findfont, get_font
 from scipy.stats import entropy
 
-from aeae import analysis
-from aeae.analysis.figures import figures
+from aeae import analysis, read_votes
+from aeae.analysis.figures import charts, figures
 from aeae.analysis.figures.charts import forest_plot
+from aeae.analysis.figures.curves import Curve
 from aeae.analysis.figures.drawing import FIGURES
 from aeae.analysis.figures.style import rendered
+from aeae.analysis.report import report as reported
+from aeae.analysis.report import write_report
 from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.folder import set_aside, write_files
 from aeae.analysis.scorecard import Scorecard
+from aeae.formats import InputError
 from tests.commands import aeae, needs
 from tests.files import jsonl, load, named, overconfident, probs_file, snapshot, votes_file, write
 
@@ -46,7 +52,9 @@ def report(tmp_path_factory):
     sharp = probs_file(PROBS, name=folder / "sharp.jsonl")
     mild = probs_file((PROBS + 1) / 4, name=folder / "mild.jsonl")
     write(f"{mild}.meta.json", '{"model": "<b>mild</b>", "seed": 4}')
-    aeae("report", "--gold", gold, f"{NAME}={sharp}", f"mild={mild}", "-o", folder / "out").ok()
+    flags = ["--gold", gold, "--note", "My <note>.", "-o", folder / "out", "--json"]
+    printed = aeae("report", f"{NAME}={sharp}", f"mild={mild}", *flags).json()
+    write(folder / "printed.json", json.dumps(printed))
     return folder / "out"
 
 
@@ -62,6 +70,40 @@ def test_the_folder_has_six_figures_and_the_numbers_of_score_and_compare(report)
         cells = {(row["row"], row["column"]): row for row in csv.DictReader(file)}
     assert float(cells["mild", "KL (nats)"]["ci_high"]) == alone["metrics"]["kl"]["ci"][1]
     assert (f"'{NAME}", "KL (nats)") in cells
+
+
+def test_the_result_the_json_and_the_page_say_the_same(report):
+    gold, sharp, mild = (report.parent / f"{name}.jsonl" for name in ("gold", "sharp", "mild"))
+    result = reported({NAME: sharp, "mild": mild}, gold=gold, note="My <note>.")
+    metrics = load(report / "metrics.json")
+    assert result.to_json() == load(report.parent / "printed.json") == metrics
+    assert set(contents(report)) == {"index.html", "metrics.json", *metrics["files"]}
+    assert not any(Path().iterdir())
+
+    page, found = (report / "index.html").read_text(), metrics["gold"]["gold.jsonl"]
+    said = " ".join(re.findall('<p class="said">(.*?)</p>', page, re.S))
+    assert Markup(said).striptags() == " ".join(found["answer"]["sentences"])
+    assert NAME in " ".join(found["answer"]["sentences"]) and "My &lt;note&gt;." in page
+
+    kl = found["scores"]["mild"]["metrics"]["kl"]
+    assert result.to_frame().loc["gold.jsonl", "mild", "kl"].tolist() == [kl["mean"], *kl["ci"]]
+    assert found["answer"]["sentences"][0] in repr(result) and f"{kl['mean']:.3f}" in repr(result)
+    assert len(lines := repr(result).splitlines()) < 25 and max(map(len, lines)) <= 100
+
+
+def test_gold_with_only_shares_gets_no_counts_and_no_floor():
+    votes = read_votes(votes_file(COUNTS))
+    shares = replace(votes, counts=votes.shares, has_totals=False)
+    evaluation = analysis.load(shares, {"m": probs_file(PROBS)})
+    page = write_report(evaluation, "out").read_text()
+    found = load("out/metrics.json")["gold"]["Gold"]
+    assert found["answer"]["votes_an_item"] is None
+    assert found["answer"]["kl"]["mean"] == pytest.approx(entropy(COUNTS, PROBS, axis=1).mean())
+    assert "no line shows what a perfect model" in page and not re.search("votes? an item", page)
+    [shown] = browser_data([evaluation])["sets"]
+    assert not shown["hasTotals"] and shown["counts"] == (COUNTS / 100).tolist()
+    for figure in figures(evaluation).values():
+        assert [text.get_text() for text in figure.legends[0].get_texts()][:2] == ["m", "Humans"]
 
 
 def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
@@ -107,16 +149,23 @@ def test_figures_take_any_number_of_items_labels_and_models(items, labels, model
 def test_a_second_report_replaces_the_first_and_a_failed_one_does_not(report):
     folder = shutil.copytree(report, Path("out"))
     before, own = snapshot(folder), write("out/tables/mine.csv", "mine")
-    aeae("report", "--gold", "chaos-snli", probs_file(PROBS), "-o", folder).refused(
-        "no id in common"
-    )
+    failing = ["report", "--gold", "chaos-snli", probs_file(PROBS), "-o", folder]
+    aeae(*failing).refused("no id in common")
     assert before.items() <= snapshot(folder).items()
-    aeae("report", "--gold", votes_file(COUNTS), probs_file(PROBS), "-o", folder).ok()
+
+    gold = write("gold.csv", "id,a,b\n1,1,2\n2,3,0\n3,1,1")
+    model = write("model.csv", "id,a,b\n1,0,1\n2,0.5,0.5")
+    aeae("report", "--gold", f"Mine={gold}", model, "--allow-missing", "-o", "out").ok()
     assert not list(folder.glob("tables/*differences*"))
     assert own.exists()
-    page = write("site/index.html", "mine")
-    aeae("report", "--gold", "gold.jsonl", "pred.jsonl", "-o", "site").refused("index.html")
-    assert page.read_text() == "mine"
+
+    # Its answer carries the warnings, and says what was left out.
+    answer = Path("out/index.html").read_text().partition('id="figures"')[0]
+    assert "KL is unreliable" in answer and "1 left out for lack of a prediction" in answer
+    left_out, zero = load("out/metrics.json")["gold"]["Mine"]["warnings"]
+    assert left_out.startswith("Left out 1 item of")
+    assert zero.startswith("model.csv gives a probability of 0 to a label with a vote, on 1 item.")
+    assert "1 item left out" in Path("out/tables/mine-summary.tex").read_text()
 
 
 def contents(folder):
@@ -130,18 +179,24 @@ def planted(number, *tables):
     return files | {"index.html": number.encode(), "metrics.json": metrics.encode()}
 
 
-def test_a_report_that_fills_the_disk_leaves_the_earlier_one_whole(report):
-    folder = shutil.copytree(report, Path("out"))
-    arguments = ["report", "--gold", votes_file(COUNTS), probs_file(PROBS), "-o", folder]
+def test_a_page_that_is_not_ours_is_kept():
+    page = write("site/index.html", "mine")
+    with pytest.raises(InputError, match="is no report, and has its own index"):
+        write_files(Path("site"), planted("1", "a"), [])
+    assert page.read_text() == "mine"
+
+
+def test_a_report_that_fills_the_disk_leaves_the_earlier_one_whole():
+    old, new = planted("1", "a", "b"), planted("2", "b", "c") | {"index.html": bytes(10**7)}
+    write_files(Path("out"), old, [])
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    room = max(path.stat().st_size for path in folder.glob("figures/*")) * 2  # but not for the page
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, limits[1]))
     try:
-        outcome = aeae(*arguments)
+        with pytest.raises(InputError, match="Cannot write out/index"):
+            write_files(Path("out"), new, [])
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    outcome.refused("Cannot write out/index.html")
-    assert contents(folder) == contents(report)
+    assert contents("out") == old
 
 
 def test_a_kill_at_any_moment_mixes_no_two_reports():
@@ -182,24 +237,22 @@ def test_a_report_that_is_set_aside_replaces_the_one_before_it():
 
 def test_synthetic_data_is_called_so(data):
     uniform = [{"uid": f"chaos-snli-dev-{at}", "logits": named([0, 0, 0])} for at in range(240)]
-    outcome = aeae("report", "--gold", "chaos-snli", jsonl("flat.jsonl", uniform), "-o", "out").ok()
-    table = Path("out/tables/chaos-snli-accuracy.tex")
-    for text in (outcome.out, Path("out/index.html").read_text(), table.read_text()):
+    result = reported({"flat": jsonl("flat.jsonl", uniform)}, gold="chaos-snli")
+    table = result.tables["chaos-snli-accuracy"]
+    for text in (result.to_text(), result.to_json()["notes"][0], table.to_latex()):
         assert "synthetic and model-labelled" in text
 
 
-@pytest.mark.programs
-def test_gold_sets_take_names_in_any_script_and_none_takes_anothers_files(report):
-    gold, mild = report.parent / "gold.jsonl", report.parent / "mild.jsonl"
+def test_gold_sets_take_names_in_any_script_and_none_takes_anothers_files():
+    gold, model = votes_file(np.eye(3, dtype=int)), probs_file(PROBS[:3])
     names = ["中文", "日本語", "a=b", "a b differences", "a=b"]
     flags = [part for name in names for part in ("--gold", f"{name}={gold}")]
-    aeae("report", *flags, f"one={mild}", f"two={mild}", "-o", "out").ok()
-    found = load("out/metrics.json")
+    found = aeae("report", *flags, f"one={model}", f"two={model}", "--json").json()
     assert list(found["gold"]) == [*names[:4], "a=b (5)"]
-    assert len([*Path("out").glob("tables/*.md")]) == 25 * len(names)
-    assert Path("out/tables/unnamed-2-accuracy.md").read_text().startswith("日本語: ")
-    aeae("report", "--gold", f"={gold}", mild, "-o", "out").refused("NAME=GOLD")
-    aeae("report", "--gold", "mine=absent.csv", mild, "-o", "out").refused("absent.csv: no such")
+    assert len({file for file in found["files"] if file.endswith(".md")}) == 25 * len(names)
+    assert "tables/unnamed-2-accuracy.md" in found["files"]
+    aeae("report", "--gold", f"={gold}", model).refused("NAME=GOLD")
+    aeae("report", "--gold", "mine=absent.csv", model).refused("absent.csv: no such")
 
 
 @pytest.mark.parametrize(
@@ -220,18 +273,6 @@ def test_labels_show_as_they_were_typed_and_match_in_any_case(gold, options, sho
     assert found["labels"] == shown
     probs = dict(zip(map(str.lower, shown), found["recipes"][0]["probs"][0], strict=True))
     assert probs == {"per": 0.2, "loc": 0.7, "org": 0.1}
-
-
-def test_the_answer_carries_warnings_and_says_what_was_left_out():
-    gold = write("gold.csv", "id,a,b\n1,1,2\n2,3,0\n3,1,1")
-    model = write("model.csv", "id,a,b\n1,0,1\n2,0.5,0.5")
-    aeae("report", "--gold", f"Mine={gold}", model, "--allow-missing", "-o", "out").ok()
-    answer = Path("out/index.html").read_text().partition('id="figures"')[0]
-    assert "KL is unreliable" in answer and "1 left out for lack of a prediction" in answer
-    left_out, zero = load("out/metrics.json")["gold"]["Mine"]["warnings"]
-    assert left_out.startswith("Left out 1 item of")
-    assert zero.startswith("model.csv gives a probability of 0 to a label with a vote, on 1 item.")
-    assert "1 item left out" in Path("out/tables/mine-summary.tex").read_text()
 
 
 def test_a_recipe_has_one_colour_in_both_forest_plots():
@@ -263,7 +304,8 @@ def test_an_items_scores_are_those_of_the_probabilities_beside_them():
 
 
 def drawn(name):
-    figure = figures([analysis.load(COUNTS, {name: PROBS})])["1-expected-accuracy"]
+    line = Curve.of([1, 2], [analysis.Estimate(0.5)] * 2)
+    figure = charts.curves({"Panel": {name: line}}, "x", "y")
     rendered(figure, "pdf")
     return figure.legends[0].get_texts()[0]
 

@@ -24,7 +24,7 @@ ANSWERS = st.lists(
 
 
 def numbers(*arguments):
-    return aeae("audit", *arguments, "-o", "out", "--json").json()
+    return aeae("audit", *arguments, "--json").json()
 
 
 def one_set(counts, **options):
@@ -46,10 +46,10 @@ def test_alpha_is_the_krippendorff_packages_with_missing_votes(answers):
         assert ours[key].mean == pytest.approx(theirs, abs=1e-9)
 
 
-def test_the_command_gives_alpha_on_real_votes(shared):
+def test_alpha_on_real_votes(shared):
     file = shared / "released/snli_1.0/snli_1.0_dev.jsonl.gz"
-    counts = audit({"snli": file}).sets["snli"].votes.counts
-    alpha = numbers(f"snli={file}")["sets"]["snli"]["alpha"]
+    found = audit({"snli": file})
+    counts, alpha = found.sets["snli"].votes.counts, found.to_json()["sets"]["snli"]["alpha"]
     theirs = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
     assert alpha["mean"] == pytest.approx(theirs, abs=1e-9)
     assert alpha["ci"][0] < theirs < alpha["ci"][1]
@@ -104,7 +104,7 @@ def test_each_slice_is_what_its_items_give_alone():
     file, other = jsonl("votes.jsonl", items), votes_file(counts)
     sliced = numbers(f"own={file}", other, "--by", "kind")["sets"]["own"]["by"]["kind"]["b"]
     assert sliced == numbers(f"own={file}", "--where", "kind=b")["sets"]["own"]["at_equal_votes"]
-    aeae("audit", other, "-o", "out", "--by", "kind").refused("no field kind")
+    aeae("audit", other, "--by", "kind").refused("no field kind")
 
 
 def test_what_is_undefined_is_null_and_is_explained():
@@ -146,7 +146,7 @@ def ratings(words="12345"):
 
 def test_ratings_do_not_pass_for_counts():
     file, places = ratings()
-    aeae("audit", file, "-o", "out").refused("--columns answers=ann+bo+cy", "--gold-labels")
+    aeae("audit", file).refused("--columns answers=ann+bo+cy", "--gold-labels")
     found = numbers(file, "--columns", "answers=ann+bo+cy")["sets"]["own.csv"]
     assert found["interval_alpha"]["mean"] == pytest.approx(krippendorff.alpha(places.T))
     assert numbers(file, "--gold-labels", "ann,bo,cy")["sets"]["own.csv"]["items"] == 40

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from aeae import audit
 from aeae.data.dynamics import read_dynamics
 from tests.commands import aeae, train
 from tests.files import jsonl, rows, write
@@ -71,8 +72,7 @@ def test_files_that_number_their_rows_alike_are_told_apart():
             [{key: one[key] for key in ("text", "votes")} for one in items(count, count)],
         )
     train_on_votes("run", ON | {"train_data_path": ["first.jsonl", "second.jsonl"]}).ok()
-    aeae("audit", "second.jsonl", "--run", "run", "-o", "out").ok()
-    assert [row["sightings"] for row in table("data-map")] == ["1"] * 30
+    assert audit("second.jsonl", run="run").to_frame("data-map")["sightings"].tolist() == [1] * 30
 
 
 @pytest.mark.slow

@@ -8,11 +8,16 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 from aeae.analysis.audit import audit
+from aeae.analysis.audit.agreement import share
 from tests.commands import aeae
 from tests.files import NLI, jsonl, load, probs_file, rows, snapshot, votes_file, write
 
 
-def audited(*arguments, name="suspects"):
+def listed(gold, name="suspects", **options):
+    return audit(gold, **options).to_frame(name).to_dict("records")
+
+
+def written(*arguments, name="suspects"):
     aeae("audit", *arguments, "-o", "out").ok()
     with Path(f"out/{name}.csv").open() as file:
         return list(csv.DictReader(file))
@@ -29,11 +34,11 @@ def truth():
 
 
 def test_each_voted_label_is_ranked_and_a_model_helps(truth):
-    def skill(*flags):
-        found = audited("gold.jsonl", *flags)
-        scores = np.array([float(row["score"]) for row in found])
+    def skill(**options):
+        found = listed("gold.jsonl", **options)
+        scores = np.array([row["score"] for row in found])
         assert (np.diff(scores) <= 0).all()
-        assert {(row["uid"], row["label"], int(row["votes"])) for row in found} == {
+        assert {(row["uid"], row["label"], row["votes"]) for row in found} == {
             (str(item["uid"]), label, votes)
             for item in rows("gold.jsonl")
             for label, votes in item["votes"].items()
@@ -43,7 +48,7 @@ def test_each_voted_label_is_ranked_and_a_model_helps(truth):
         return mannwhitneyu(scores[slips], scores[~slips])[0] / slips.sum() / (~slips).sum()
 
     alone = skill()
-    assert 0.75 < alone < skill("--pred", "pred.jsonl") - 0.08
+    assert 0.75 < alone < skill(pred="pred.jsonl") - 0.08
 
 
 def test_scores_are_chances_where_the_model_holds():
@@ -56,24 +61,24 @@ def test_scores_are_chances_where_the_model_holds():
 
 
 def test_no_list_depends_on_the_order_of_rows(truth):
-    before = audited("gold.jsonl", "--pred", "pred.jsonl")
+    before = listed("gold.jsonl", pred="pred.jsonl")
     for name in ("gold.jsonl", "pred.jsonl"):
         jsonl(name, rows(name)[::-1])
-    after = audited("gold.jsonl", "--pred", "pred.jsonl")
+    after = listed("gold.jsonl", pred="pred.jsonl")
     assert [(row["uid"], row["label"]) for row in after] == [(r["uid"], r["label"]) for r in before]
 
 
 def test_a_split_is_ambiguous_and_a_stray_vote_is_suspect():
     votes_file([(60, 0, 0), (0, 0, 60), (31, 29, 0), (0, 59, 1)])
-    first = audited("gold.jsonl")[0]
+    first = written("gold.jsonl")[0]
     assert (first["uid"], first["label"]) == ("3", "contradiction")
-    assert [row["uid"] for row in audited("gold.jsonl", name="ambiguous")] == ["2"]
+    assert [row["uid"] for row in listed("gold.jsonl", name="ambiguous")] == ["2"]
     assert "A rare view is not thereby wrong" in Path("out/index.html").read_text()
 
 
 def test_one_dissenting_vote_never_makes_an_item_ambiguous():
     votes_file([(4, 1, 0), (3, 2, 0), (3, 1, 1)] * 20)
-    assert {int(row["uid"]) % 3 for row in audited("gold.jsonl", name="ambiguous")} == {1}
+    assert {int(row["uid"]) % 3 for row in listed("gold.jsonl", name="ambiguous")} == {1}
 
 
 def test_predictions_serve_the_items_that_they_cover(truth):
@@ -83,15 +88,15 @@ def test_predictions_serve_the_items_that_they_cover(truth):
     jsonl("a.jsonl", items("a"))
     jsonl("b.jsonl", items("b"))
     jsonl("some.jsonl", [row | {"uid": f"a{row['uid']}"} for row in rows("pred.jsonl")[:400]])
+    both = ["a.jsonl", "b.jsonl"]
     alone, helped = (
-        {(row["uid"], row["label"]): row["score"] for row in audited("a.jsonl", "b.jsonl", *flags)}
-        for flags in ([], ["--pred", "some.jsonl"])
+        {(row["uid"], row["label"]): row["score"] for row in listed(both, pred=pred)}
+        for pred in (None, "some.jsonl")
     )
     changed = {uid for (uid, label), score in alone.items() if helped[uid, label] != score}
     assert changed == {f"a{at}" for at in range(400)}
-    assert load("out/metrics.json")["sets"]["a.jsonl"]["models"] == [
-        {"name": "some.jsonl", "items": 400}
-    ]
+    sets = aeae("audit", *both, "--pred", "some.jsonl", "--json").json()["sets"]
+    assert [own["models"] for own in sets.values()] == [[{"name": "some.jsonl", "items": 400}], []]
     aeae("audit", "b.jsonl", "-o", "out", "--pred", "some.jsonl").refused("no item in common")
     twice = ["gold.jsonl", "again=gold.jsonl", "--pred", "pred.jsonl"]
     aeae("audit", *twice, "-o", "out").refused("the same numbers")
@@ -143,30 +148,57 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_annotators_agreement_with_the_rest(layout):
-    flags = ["--columns", "answers=ann+bo+cy+di"] if layout == "columns" else []
-    found = audited(jsonl("own.jsonl", LAYOUTS[layout]), *flags, name="annotators")
-    assert {row["annotator"]: float(row["agreement"]) for row in found} == pytest.approx(
+    columns = "answers=ann+bo+cy+di" if layout == "columns" else None
+    found = listed(jsonl("own.jsonl", LAYOUTS[layout]), "annotators", columns=columns)
+    assert {row["annotator"]: row["agreement"] for row in found} == pytest.approx(
         {"ann": 11 / 18, "bo": 4 / 9, "cy": 11 / 18, "di": 0}
     )
     [di] = (row for row in found if row["annotator"] == "di")
-    assert (di["items"], di["gap"]) == ("2", "-1.0")
+    assert (di["items"], di["gap"]) == (2, -1)
 
 
 def test_the_gap_takes_both_agreements_on_the_same_items():
     easy, hard = {"ann": "a", "bo": "a"}, {"ann": "a", "bo": "b", "cy": "c"}
     items = [{"uid": at, "annotations": own} for at, own in enumerate([easy, hard])]
-    found = audited(jsonl("own.jsonl", items), name="annotators")
+    found = listed(jsonl("own.jsonl", items), "annotators")
     [ann] = (row for row in found if row["annotator"] == "ann")
-    assert (ann["agreement"], ann["gap"]) == ("0.5", "0.0")
+    assert (ann["agreement"], ann["gap"]) == (0.5, 0)
+
+
+def test_each_annotators_interval_is_that_of_the_one_engine():
+    """People with one item or with thousands, in groups, and some with two votes on an item."""
+    rng = np.random.default_rng(0)
+    zeal = 1 / np.arange(1, 41) ** 2.5
+    items = [
+        {
+            f"p{person}": rng.choice(list("abc"), rng.choice([1, 1, 2]), False, truth).tolist()
+            for person in rng.choice(40, rng.integers(1, 5), False, zeal / zeal.sum())
+        }
+        for truth in rng.dirichlet([0.5] * 3, 1000) * 0.97 + 0.01
+    ]
+    items += [{"same": ["a"], "twin": ["a"]}] * 300
+    lines = [{"uid": at, "group": at // 3, "annotations": own} for at, own in enumerate(items)]
+    [found] = audit(jsonl("own.jsonl", lines)).sets.values()
+    for person in found.annotators:
+        chances = {
+            at: np.mean([mine == theirs for mine in own[person.name] for theirs in others])
+            for at, own in enumerate(items)
+            if person.name in own
+            if (others := [label for name in own.keys() - {person.name} for label in own[name]])
+        }
+        groups = np.unique(np.array(list(chances)) // 3, return_inverse=True)[1]
+        expected = share(np.array(list(chances.values())), groups)
+        assert (person.items, person.agreement.mean) == pytest.approx((len(chances), expected.mean))
+        assert person.agreement.ci == (expected.ci and pytest.approx(expected.ci, abs=1e-9))
+    assert {person.agreement.ci is None for person in found.annotators} == {True, False}
 
 
 def test_annotators_follow_a_map_and_a_filter():
     extra = [{"uid": 9, "annotator": who, "label": "skip"} for who in ("ann", "di")]
     extra += [{"uid": 8, "annotator": "cY", "label": "a"}]
     file = jsonl("own.jsonl", [*extra, *LAYOUTS["a row an answer"]])
-    flags = ["--gold-map", "skip=,a=z", "--where", "annotator!=bo"]
-    found = audited(file, *flags, name="annotators")
-    assert {row["annotator"]: float(row["agreement"]) for row in found} == pytest.approx(
+    found = listed(file, "annotators", gold_map="skip=,a=z", where="annotator!=bo")
+    assert {row["annotator"]: row["agreement"] for row in found} == pytest.approx(
         {"ann": 2 / 3, "cY": 2 / 3, "di": 0}
     )
 
@@ -174,14 +206,13 @@ def test_annotators_follow_a_map_and_a_filter():
 @pytest.mark.parametrize("name", ["label", "Rating_", "judgment"])
 def test_numbered_answers_are_nobodys(name):
     file = write("own.csv", f"id,{name}1,{name}2\n1,a,b\n2,a,a\n")
-    aeae("audit", file, "-o", "out", "--columns", f"answers={name}1+{name}2").ok()
-    assert not Path("out/annotators.csv").exists()
+    assert not listed(file, "annotators", columns=f"answers={name}1+{name}2")
 
 
 def test_a_folder_holds_one_audit_and_loses_nothing_else():
-    audited(jsonl("people.jsonl", LAYOUTS["answers by name"]), name="annotators")
+    written(jsonl("people.jsonl", LAYOUTS["answers by name"]), name="annotators")
     write("out/mine.txt", "mine")
-    audited(jsonl("own.jsonl", [{"uid": "=1+1", "votes": {"@a": 2, "b": 1}}]))
+    written(jsonl("own.jsonl", [{"uid": "=1+1", "votes": {"@a": 2, "b": 1}}]))
     assert Path("out/suspects.csv").read_text().count("'=1+1,") == 2
     assert {path.name for path in Path("out").glob("*.*")} == {
         *(name for name in load("out/metrics.json")["files"] if "/" not in name),

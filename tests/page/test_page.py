@@ -4,6 +4,7 @@ import csv
 import re
 import subprocess
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,10 @@ import pytest
 from matplotlib.image import imread
 from scipy.stats import entropy
 
-from aeae import analysis
+from aeae import analysis, read_votes
 from aeae.analysis.report import write_report
 from tests.commands import installed
-from tests.files import load, overconfident
+from tests.files import load, overconfident, probs_file, votes_file
 from tests.latex import compiled
 from tests.page.reports import ATTACK, AWKWARD, COUNTS, LABELS, LONG, NAME, PROBS
 
@@ -105,6 +106,21 @@ def test_labels_past_the_twelfth_are_counted_and_can_be_shown(opened):
     assert sum(map(int, votes.all_inner_texts())) == 100
     page.check("[name=all]")
     assert names.count() == 30
+
+
+def test_gold_with_only_shares_is_shown_and_downloaded_as_shares(opened):
+    votes = read_votes(votes_file([(2, 1, 0)]))
+    shares = replace(votes, counts=votes.shares, has_totals=False)
+    evaluation = analysis.load(shares, {"m": probs_file([(0.5, 0.3, 0.2)])})
+    page = opened(write_report(evaluation, "out").parent.absolute())
+    assert page.locator("article thead bdi").all_inner_texts() == ["Share of votes", "m"]
+    cells = page.locator("article tbody td:first-of-type").all_inner_texts()
+    assert list(map(str.strip, cells)) == ["0.67", "0.33", "0.00"]
+    with page.expect_download() as download:
+        page.click("#download")
+    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        [row] = csv.DictReader(file)
+    assert row["share_neutral"] == "0.33333" and "votes_neutral" not in row
 
 
 def test_back_forward_a_reload_and_a_shared_address_keep_the_view(opened, report):
