@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.stats import entropy
 
 from aeae import analysis
 from aeae.analysis.findings import CLAIMS, judge, overall
@@ -183,9 +184,10 @@ def test_the_sentences_agree_with_the_numbers(seed):
         recipes[name] = [model(*kind, rng.integers(4))[:items] for _ in range(runs)]
     card = Scorecard(analysis.load(VOTES[:items], recipes))
     answer = Answer.of(card, judge(card.evaluation, recipes) if len(recipes) > 1 else {})
+    prior_kl = entropy(VOTES[:items], VOTES[:items].mean(axis=0), axis=1).mean()
     gold = {
         "scores": {name: own.to_json() for name, own in card.scores.items()},
-        "references": {"prior": card.references["prior"].to_json()},
+        "references": {"prior": {"metrics": {"kl": float(prior_kl)}}},
         "answer": answer.to_json(),
     }
     judged = {

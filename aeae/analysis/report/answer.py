@@ -99,6 +99,7 @@ class Answer:
     card: Scorecard
     nearest: str
     leads: dict[str, Lead]
+    prior_kl: Estimate
     prior_lead: Estimate
     findings: Mapping[int, list[Judgement]]
 
@@ -115,7 +116,9 @@ class Answer:
 
         others = {name: gold.distributions(name) for name in rivals}
         leads = {name: Lead(lead(own), lead(own, "kl_residual")) for name, own in others.items()}
-        return cls(card, best, leads, lead(prior(gold.votes)), findings)
+        label_prior = prior(gold.votes)
+        prior_kl = intervals.point(METRICS["kl"].statistic(label_prior))
+        return cls(card, best, leads, prior_kl, lead(label_prior), findings)
 
     @property
     def kl(self) -> Estimate:
@@ -201,8 +204,7 @@ def _nearness(answer: Answer) -> Iterator[Markup]:
             yield _filled(form, leads, "by" if verdict in ("nearer", "unclear") else "")
     if standing := _AGAINST_PRIOR.get(answer.prior_verdict):
         form = "{} the label prior, which reads no item and has a KL of {}."
-        kl = answer.card.references["prior"].metrics["kl"]
-        yield Markup(form).format(standing, as_number(kl))
+        yield Markup(form).format(standing, as_number(answer.prior_kl))
 
 
 def _temperature(answer: Answer) -> Iterator[Markup]:
