@@ -13,8 +13,8 @@ def program(name: str) -> Path:
     return Path(sys.executable).with_name(name)
 
 
-def aeae(*arguments: str | Path) -> None:
-    subprocess.run([program("aeae"), *arguments], check=True)
+def aeae(*arguments: object) -> None:
+    subprocess.run([program("aeae"), *map(str, arguments)], check=True)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

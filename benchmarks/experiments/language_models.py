@@ -29,7 +29,7 @@ ENCODER = "cross-encoder/nli-MiniLM2-L6-H768"
 
 def aeae(*arguments: object) -> bool:
     """Whether it went through. A model may give no usable answer at all."""
-    command = [program("aeae"), *map(str, arguments)]
+    command = [str(word) for word in (program("aeae"), *arguments)]
     outcome = subprocess.run(command, stdout=sys.stderr, stderr=subprocess.PIPE, text=True)
     print(outcome.stderr, file=sys.stderr)
     if "No item has a usable answer" not in outcome.stderr:

@@ -24,7 +24,7 @@ PROBE = """
 import os, resource, sys
 from pathlib import Path
 from aeae.training.config import read_config
-from aeae.training.run import train_job as train
+from aeae.training.run import train_job
 from aeae.training.workers import Job
 from aeae.system.console import show_messages
 from aeae.modeling.pair_classifier import PairClassifier
@@ -43,7 +43,7 @@ class Probe(TrainerCallback):
         os._exit(0)
 
 show_messages()
-train(Job(read_config(sys.argv[1], '{"trainer.callbacks": ["probe"]}'), Path(sys.argv[2])))
+train_job(Job(read_config(sys.argv[1], '{"trainer.callbacks": ["probe"]}'), Path(sys.argv[2])))
 """
 
 
@@ -53,14 +53,17 @@ def generate(folder: Path) -> int:
     for corpus, length in PREMISE_WORDS.items():
         (folder / corpus).mkdir()
         for split in ("train", "dev"):
-            size = CORPORA[corpus][split].rows
+            size = CORPORA[corpus][split].rows or 0
             rows += size * (split == "train")
             with (folder / corpus / f"{split}.jsonl").open("w") as file:
                 for number, picks in enumerate(rng.integers(len(words), size=(size, length + 9))):
                     text = [words[pick] for pick in picks.tolist()]
                     premise, hypothesis = " ".join(text[9:]), " ".join(text[:9])
                     label = NLI_LABELS[number % 3]
-                    row = {"pairID": f"{corpus}-{split}-{number}", "gold_label": label}
+                    row: dict[str, object] = {
+                        "pairID": f"{corpus}-{split}-{number}",
+                        "gold_label": label,
+                    }
                     row |= {"sentence1": premise, "sentence2": hypothesis}
                     if length < 50:
                         row |= {"annotator_labels": [label], "sentence1_parse": premise * 4}
@@ -74,7 +77,7 @@ def main() -> None:
         rows = generate(Path(scratch))
         encoder = os.environ.get("AEAE_ENCODER") or "distilbert/distilroberta-base"
         variables = {"AEAE_DATA": scratch, "AEAE_ENCODER": encoder, "AEAE_EXAMPLES": ""}
-        command = [CONFIG, f"{scratch}/run"]
+        command = [str(CONFIG), f"{scratch}/run"]
         start = time.perf_counter()
         output = subprocess.check_output(
             [sys.executable, "-c", PROBE, *command], env=os.environ | variables, text=True

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -33,7 +34,7 @@ def ours(questions: Sequence[Question], with_onednn: bool) -> float:
 @torch.inference_mode()
 def peer(questions: Sequence[Question]) -> float:
     """In batches of 32 sorted by length, with logits for the last token alone, and no cache."""
-    words = AutoTokenizer.from_pretrained(MODEL, padding_side="left")
+    words: Any = AutoTokenizer.from_pretrained(MODEL, padding_side="left")
     model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).eval()
     start = time.perf_counter()
     chats = [[message._asdict() for message in question.chat] for question in questions]

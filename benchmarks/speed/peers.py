@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from typing import Any
 
 import torch
 from transformers import (
@@ -15,7 +16,7 @@ from transformers import (
 )
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from aeae.formats import Pairs
+from aeae.formats import Examples
 
 ON_GPU = torch.cuda.device_count() > 0  # unlike `is_available`, this is safe before a fork
 WARM_UP = 200 if ON_GPU else 0  # updates
@@ -31,7 +32,9 @@ class Stopwatch(TrainerCallback):
     def on_train_begin(self, *args: object, **kwargs: object) -> None:
         self.start = now()
 
-    def on_step_end(self, _: object, state: TrainerState, *args: object, **kwargs: object) -> None:
+    def on_step_end(
+        self, args: object, state: TrainerState, control: object, **kwargs: object
+    ) -> None:
         if state.global_step == WARM_UP:
             self.start = now()
 
@@ -40,22 +43,20 @@ class Stopwatch(TrainerCallback):
 
 
 def train(
-    encoder: str, pairs: Pairs, bf16: bool, grouped: bool = False, cudnn: bool = True
+    encoder: str, pairs: Examples, bf16: bool, grouped: bool = False, cudnn: bool = True
 ) -> float:
     """Seconds for one pass. Tokenising is done beforehand, and is not timed."""
     torch.backends.cuda.enable_cudnn_sdp(cudnn)
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     rows = [
-        {**tokenizer(premise, hypothesis, truncation=True, max_length=512), "label": int(label)}
-        for premise, hypothesis, label in zip(
-            pairs.premises, pairs.hypotheses, pairs.labels, strict=True
-        )
+        {**tokenizer(*texts, truncation=True, max_length=512), "label": label}
+        for texts, label in zip(pairs.texts, pairs.hard_labels.tolist(), strict=True)
     ]
 
     class Grouped(Trainer):
         """Sorts 50 batches at a time, as on a full corpus. On a small one it would sort fewer."""
 
-        def _get_train_sampler(self, *args: object) -> list[int]:
+        def _get_train_sampler(self, *args: object) -> Any:
             return get_length_grouped_indices([len(row["input_ids"]) for row in rows], 8, 50)
 
     stopwatch = Stopwatch()
@@ -88,13 +89,14 @@ def train(
     return stopwatch.seconds
 
 
-def predict(model_folder: str, pairs: Pairs) -> float:
+def predict(model_folder: str, pairs: Examples) -> float:
     """Seconds to tokenise and to predict, in batches of 32 sorted by their length in tokens."""
     device = "cuda" if ON_GPU else "cpu"
     tokenizer = AutoTokenizer.from_pretrained(model_folder)
     model = AutoModelForSequenceClassification.from_pretrained(model_folder).to(device).eval()
+    premises, hypotheses = map(list, zip(*pairs.texts, strict=True))
     start = now()
-    ids = tokenizer(pairs.premises, pairs.hypotheses, truncation=True, max_length=512)["input_ids"]
+    ids = tokenizer(premises, hypotheses, truncation=True, max_length=512)["input_ids"]
     ids.sort(key=len, reverse=True)
     with torch.inference_mode():
         for at in range(0, len(ids), 32):

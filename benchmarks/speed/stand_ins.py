@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,7 +28,7 @@ _CORPORA = {
 }
 
 
-def use(folder: Path, sizes: dict[str, int] = LARGE) -> None:
+def use(folder: Path, sizes: dict[str, Any] = LARGE) -> None:
     """Write both, and point the variables at them."""
     _write_encoder(folder / "roberta", sizes)
     for number, (name, kind) in enumerate(_CORPORA.items()):
@@ -35,7 +36,7 @@ def use(folder: Path, sizes: dict[str, int] = LARGE) -> None:
     os.environ.update(AEAE_ENCODER=str(folder / "roberta"), AEAE_DATA=str(folder), AEAE_OFFLINE="1")
 
 
-def _write_encoder(folder: Path, sizes: dict[str, int]) -> None:
+def _write_encoder(folder: Path, sizes: dict[str, Any]) -> None:
     vocabulary = {word: at for at, word in enumerate([*_SPECIAL.values(), *_WORDS])}
     words = Tokenizer(models.WordLevel(vocabulary, "<unk>"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()

@@ -22,13 +22,13 @@ import torch
 from allennlp.common import Params
 from allennlp.training.callbacks import TrainerCallback
 
-from aeae.formats import Pairs
+from aeae.formats import Examples
 from aeae.inference.files import read_inputs
 from aeae.modeling.devices import cpu_has_bf16, reuse_freed_memory
 from aeae.modeling.readers import NliReader
 from aeae.system.console import show_messages
 from aeae.training.config import Config, read_config
-from aeae.training.run import train_job as train
+from aeae.training.run import train_job
 from aeae.training.trainer import READ_EVERY_ON_A_GPU
 from aeae.training.workers import Job
 from benchmarks.commands import ROOT
@@ -78,11 +78,11 @@ def train_through(name: str, **trainer: Any) -> float:
     as_without_callbacks = {"read_every": READ_EVERY_ON_A_GPU if peers.ON_GPU else 1}
     config = config_of(name, callbacks=["stopwatch"], **as_without_callbacks, **trainer)
     with tempfile.TemporaryDirectory() as folder:
-        train(Job(Params(config), Path(folder)))
+        train_job(Job(Params(config), Path(folder)))
     return Stopwatch.seconds
 
 
-def trainers(precision: str, pairs: Pairs) -> Jobs:
+def trainers(precision: str, pairs: Examples) -> Jobs:
     """Ours comes first, and the others are measured against it."""
     ours = partial(train_through, "all.jsonnet", precision=precision)
     peer = partial(peers.train, encoder(), pairs, bf16=precision == "bf16")
@@ -96,11 +96,11 @@ def trainers(precision: str, pairs: Pairs) -> Jobs:
     return jobs
 
 
-def predict(folder: str, pairs: Pairs) -> float:
+def predict(folder: str, pairs: Examples) -> float:
     predictor = aeae.predictors.load_predictor(folder)
     reuse_freed_memory()
     start = peers.now()
-    predictor.predict_pairs(pairs)
+    predictor.predict_all(pairs)
     return peers.now() - start
 
 
@@ -130,8 +130,8 @@ def save_classifier(folder: str, reader: NliReader) -> None:
 def compare(repeats: int) -> bool:
     """Whether every contender finished."""
     reader = NliReader(encoder(), seed=0)
-    pairs = Pairs.of(reader.read_mix(MIX).examples)
-    chaos = Pairs.of(read_inputs(["chaos-snli", "chaos-mnli"], None).examples)
+    pairs = reader.read_mix(MIX).examples
+    chaos = read_inputs(["chaos-snli", "chaos-mnli"], None).examples
     precisions = ["float32"] * (not peers.ON_GPU) + ["bf16"] * (peers.ON_GPU or cpu_has_bf16())
     with tempfile.TemporaryDirectory() as folder:
         save_classifier(folder, reader)

@@ -6,6 +6,7 @@ item. A seed also shifts and tilts the whole line. Noise is skewed, as KL's is.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def draw(rng: np.random.Generator, spreads: tuple[float, float]) -> tuple[np.nda
     return groups, x, *sides
 
 
-def ours(groups: np.ndarray, x: np.ndarray, base: np.ndarray, other: np.ndarray) -> Iterator[tuple]:
+def ours(groups: np.ndarray, x: np.ndarray, base: np.ndarray, other: np.ndarray) -> Iterator[Any]:
     for statistic in (
         intervals.mean,
         lambda y: intervals.mean(y, x > STRATUM),

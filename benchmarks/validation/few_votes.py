@@ -38,7 +38,7 @@ def compared(truth: np.ndarray, votes: int, repeats: int = REPEATS) -> dict[str,
                 "Squared error": real.metrics["squared_error"].mean,
             }
         )
-    return {key: float(np.mean([row[key] for row in rows])) for key in rows[0]}
+    return {key: float(np.array([row[key] for row in rows]).mean()) for key in rows[0]}
 
 
 def range_cells(truth: np.ndarray, fewest: int, most: int) -> dict[str, str]:

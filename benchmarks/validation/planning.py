@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from aeae.analysis import intervals
+from aeae.analysis import Evaluation, intervals
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.planning import Pilot, Size
 from benchmarks.commands import print_table
@@ -25,24 +25,30 @@ TRIALS = 200
 world = cache(World.of)
 
 
+def _study(rng: np.random.Generator, size: Size) -> Evaluation:
+    assert size.seeds and size.items and size.votes
+    return world(size.votes).study(rng, size.items, size.seeds)
+
+
 def simulated(size: Size, trials: int) -> np.ndarray:
     """The mean width for each of `KEYS`."""
     rng, widths = np.random.default_rng(1), []
     for _ in range(trials):
-        study = world(size.votes).study(rng, size.items, size.seeds)
-        sides = [study.distributions(name) for name in ("other", "base")]
-        found = (
-            intervals.difference(*map(METRICS[key].statistic, sides), study.votes.groups)
-            for key in KEYS
-        )
-        widths.append([estimate.ci[1] - estimate.ci[0] for estimate in found])
+        study, own = _study(rng, size), []
+        other, base = map(study.distributions, ("other", "base"))
+        for key in KEYS:
+            statistic = METRICS[key].statistic
+            ci = intervals.difference(statistic(other), statistic(base), study.votes.groups).ci
+            assert ci
+            own.append(ci[1] - ci[0])
+        widths.append(own)
     return np.mean(widths, axis=0)
 
 
 def errors(sizes: list[Size], trials: int = TRIALS) -> np.ndarray:
     """Each pilot's planned width over the simulated one, less 1: `[sizes, pilots, keys]`."""
     rng = np.random.default_rng(2)
-    studies = (world(PILOT.votes).study(rng, PILOT.items, PILOT.seeds) for _ in range(trials))
+    studies = (_study(rng, PILOT) for _ in range(trials))
     pilots = [[Pilot(study, "other", "base", key) for key in KEYS] for study in studies]
     planned = np.array([[[pilot.width(size) for pilot in own] for own in pilots] for size in sizes])
     return planned / np.array([simulated(size, trials) for size in sizes])[:, None] - 1

@@ -30,7 +30,7 @@ def curve(precision: str, seed: int) -> list[dict[str, float]]:
         "AEAE_EXAMPLES": str(ROUNDS * EXAMPLES_A_ROUND),
         "AEAE_SEED": str(seed),
     }
-    command = [program("allennlp"), "train", CONFIG, "-s", folder]
+    command: list[str | Path] = [program("allennlp"), "train", CONFIG, "-s", folder]
     command += ["--recover", "-o", json.dumps(overrides)]
     subprocess.run(command, env=os.environ | variables, stdout=sys.stderr, check=True)
     return [read_json(folder / f"metrics_epoch_{number}.json") for number in range(ROUNDS)]

@@ -53,7 +53,7 @@ class World:
         return World(replace(self.stock, recipes={k: q[:1] for k, q in self.stock.recipes.items()}))
 
     def study(self, rng: np.random.Generator, items: int, seeds: int) -> Evaluation:
-        rows = (2 * rng.integers(GROUPS, size=(items // 2, 1)) + [0, 1]).ravel()
+        rows = (2 * rng.integers(GROUPS, size=(items // 2, 1)) + np.arange(2)).ravel()
         votes = replace(self.stock.votes.take(rows), groups=np.arange(len(rows)) // 2)
         recipes = {
             name: q[rng.integers(len(q), size=seeds)[:, None], rows]

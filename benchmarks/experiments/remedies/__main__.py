@@ -40,8 +40,10 @@ def track_table(track: str, remedies: Iterable[tracks.Remedy]) -> Table:
             cells.append("" if is_untreated else change)
         rows.append(Row(remedy.name, cells))
     for key, reference in REFERENCES.items():
-        own = [[*(card.references[key].metrics[name] for name in COLUMNS), ""] for card in cards]
-        rows.append(Row(reference.name, [cell for cells in own for cell in cells], True))
+        cells = []
+        for card in cards:
+            cells += [*(card.references[key].metrics[name] for name in COLUMNS), ""]
+        rows.append(Row(reference.name, cells, True))
     names = [*COLUMNS.values(), "change in accuracy"]
     columns = [f"{title} {name}" for title in TITLES.values() for name in names]
     return Table(slug(track), f"{track}, with 95% intervals", columns, rows)
