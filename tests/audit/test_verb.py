@@ -8,7 +8,7 @@ import numpy as np
 import pandas
 import pytest
 
-from aeae import audit, read_votes
+from aeae import audit, read_predictions, read_votes
 from aeae.analysis.audit import write_audit
 from aeae.formats import InputError
 from tests.commands import aeae
@@ -48,6 +48,14 @@ def test_it_takes_one_set_a_list_or_a_dict():
         assert list(sets) == names
         alphas += [own.measures["alpha"].mean for own in sets.values()]
     assert np.ptp(alphas) < 1e-12
+
+
+def test_a_frame_of_predictions_is_matched_by_its_index():
+    gold, pred = votes_file(COUNTS), read_predictions(probs_file(PROBS))
+    right, turned = (audit(gold, pred=own) for own in (pred, pred.to_frame()[::-1]))
+    pandas.testing.assert_frame_equal(turned.to_frame("suspects"), right.to_frame("suspects"))
+    with pytest.raises(InputError, match="does not hold the gold's ids"):
+        audit(gold, pred=pred.to_frame().rename(index="other {}".format))
 
 
 def test_the_folder_holds_what_the_result_does():

@@ -49,7 +49,7 @@ def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     covers = np.column_stack([~np.isnan(q[:, 0]) for q in models] or [np.zeros(len(votes), bool)])
     choices, choice_of = distinct_rows(covers)
     for number, chosen in enumerate(choices):  # each choice of models that covers some items
-        own, fitted_on = choice_of == number, covers[:, chosen].all(axis=1)
+        own, fitted_on = choice_of == number, np.all(covers[:, chosen], axis=1)
         expected = _expected(votes, list(compress(models, chosen)), fitted_on)
         prior[own] = expected[own] * _weight(votes.counts[fitted_on], expected[fitted_on])
     after = prior + votes.counts
