@@ -166,7 +166,7 @@ def judge(evaluation: Evaluation, mixes: Collection[str] = MIXES) -> dict[int, l
 
 def overall(judgements: list[Judgement]) -> str:
     """A finding falls with any of its claims, and stands only with all of them."""
-    verdicts = {one.verdict for one in judgements}
+    verdicts = {judgement.verdict for judgement in judgements}
     if CONTRADICTED in verdicts:
         return CONTRADICTED
     return SUPPORTED if verdicts == {SUPPORTED} else UNDECIDED

@@ -36,6 +36,6 @@ def closing(statistics: Mapping[float, Statistic], groups: np.ndarray, share: fl
 
     return Closing(
         gap,
-        least(lambda one: one.mean is not None and one.mean >= 0),
-        least(lambda one: one.ci is not None and one.ci[0] >= 0),
+        least(lambda excess: excess.mean is not None and excess.mean >= 0),
+        least(lambda excess: excess.ci is not None and excess.ci[0] >= 0),
     )

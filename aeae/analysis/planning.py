@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from aeae.analysis.arguments import LoadOptions, check_keywords
-from aeae.analysis.intervals import Estimate
-from aeae.analysis.intervals.engine import reach
-from aeae.analysis.intervals.unseen import steps
-from aeae.analysis.intervals.variance import (
+from aeae.analysis.intervals import (
     FEWEST_FOR_A_CONTRAST,
+    Estimate,
     SeedVariance,
     Variance,
     decomposed,
+    reach,
+    steps,
 )
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
 from aeae.analysis.metrics import METRICS, Distributions

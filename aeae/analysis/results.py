@@ -94,30 +94,30 @@ class Scores(Result):
             raise InputError("There are no slices. Name a field when you score, as in by='genre'.")
         if part == "strata":
             return [
-                {"metric": key, "low": one.low, "high": one.high, "items": one.count} | _row(one)
+                {"metric": key, "low": bin.low, "high": bin.high, "items": bin.count} | _row(bin)
                 for key, bins in self.strata.items()
-                for one in bins
+                for bin in bins
             ]
         if part == "by":
             return [
-                {"field": name, "value": value, "metric": key, "items": own.items} | _row(one)
+                {"field": name, "value": value, "metric": key, "items": own.items} | _row(estimate)
                 for name, slices in self.by.items()
                 for value, own in slices.items()
-                for key, one in own.metrics.items()
+                for key, estimate in own.metrics.items()
             ]
-        return [{"metric": key} | _row(one) for key, one in getattr(self, part).items()]
+        return [{"metric": key} | _row(estimate) for key, estimate in getattr(self, part).items()]
 
     def to_json(self) -> dict[str, Any]:
         own = {
             "items": self.items,
             "seeds": self.seeds,
             "metrics": {key: value.to_json() for key, value in self.metrics.items()},
-            "strata": {key: [one.to_json() for one in bins] for key, bins in self.strata.items()},
+            "strata": {key: [bin.to_json() for bin in bins] for key, bins in self.strata.items()},
             "slopes": {key: value.to_json() for key, value in self.slopes.items()},
         }
         references = {key: value.to_json() for key, value in self.references.items()}
         by = {
-            name: {value: one.to_json() for value, one in slices.items()}
+            name: {value: part.to_json() for value, part in slices.items()}
             for name, slices in self.by.items()
         }
         parts = {"references": references, "by": by, "seen": self.seen and asdict(self.seen)}
@@ -171,10 +171,10 @@ class Comparison(Result):
         by: dict[str, dict[str, Any]] = {}
         for name, scores in each.items():
             for by_field, slices in scores.get("by", {}).items():
-                for value, one in slices.items():
-                    blank = {"items": one["items"], "differences": {}}
+                for value, part in slices.items():
+                    blank = {"items": part["items"], "differences": {}}
                     entry = by.setdefault(by_field, {}).setdefault(value, blank)
-                    entry["differences"][name] = one["metrics"]
+                    entry["differences"][name] = part["metrics"]
         return {
             "items": self.items,
             "baseline": self.baseline,

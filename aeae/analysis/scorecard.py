@@ -9,8 +9,8 @@ import numpy as np
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.metrics.references import humans, if_right
 from aeae.analysis.results import Comparison, Scores, scope
-from aeae.analysis.scores import compare_recipes, reference_rows, reference_scores, score_sides
-from aeae.system.errors import counted
+from aeae.analysis.scores import reference_rows, reference_scores, score_sides
+from aeae.system.errors import InputError, counted
 from aeae.system.warnings import for_a_page
 
 FEW_VOTES = 30
@@ -67,8 +67,16 @@ class Scorecard:
 
     @cached_property
     def comparison(self) -> Comparison:
-        gold, notes = self.evaluation, tuple(self.notes)
-        return replace(compare_recipes(gold), seen=gold.seen, warnings=gold.warnings, notes=notes)
+        gold = self.evaluation
+        baseline, *others = gold.recipes
+        if not others:
+            raise InputError("A comparison needs two or more recipes.")
+        differences = {name: score_sides(gold, name, baseline) for name in others}
+        seeds = {name: len(probs) for name, probs in gold.recipes.items()}
+        notes = tuple(self.notes)
+        return Comparison(
+            len(gold.votes), baseline, seeds, differences, gold.seen, gold.warnings, notes
+        )
 
     @property
     def scope(self) -> str:

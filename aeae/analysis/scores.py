@@ -1,7 +1,7 @@
 """Every statistic of a recipe, or of the difference between two."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,16 +15,12 @@ from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.floor_range import floor_ranges
 from aeae.analysis.metrics.references import REFERENCES, uniform
 from aeae.analysis.metrics.strata import bin_of
-from aeae.analysis.results import Bin, Comparison, Scores, Slice
-from aeae.formats import Examples, InputError
+from aeae.analysis.results import Bin, Scores, Slice
+from aeae.formats import Examples
 
 Bounds = tuple[float, float]
 Summarise = Callable[[Bounds, Sequence[Statistic]], Estimate]
 """Makes an estimate of a statistic that lies within bounds, given it for each side."""
-
-
-def score_recipe(items: Distributions, groups: np.ndarray) -> Scores:
-    return _tabulate(_with_interval(groups), [items], len(groups))
 
 
 def score_sides(evaluation: Evaluation, *names: str) -> Scores:
@@ -52,30 +48,21 @@ def _with_interval(groups: np.ndarray) -> Summarise:
     return summarise
 
 
-def compare_recipes(evaluation: Evaluation) -> Comparison:
-    if len(evaluation.recipes) < 2:
-        raise InputError("A comparison needs two or more recipes.")
-    baseline, *others = evaluation.recipes
-    differences = {name: score_sides(evaluation, name, baseline) for name in others}
-    seeds = {name: len(probs) for name, probs in evaluation.recipes.items()}
-    return Comparison(len(evaluation.votes), baseline, seeds, differences)
-
-
 def reference_rows(votes: Examples) -> dict[str, Scores]:
     """A gold set's rows, by the keys of `REFERENCES`. Only the floor's metrics have ranges."""
-    items = {key: reference.distributions(votes) for key, reference in REFERENCES.items()}
-    rows = {key: reference_scores(votes, own) for key, own in items.items()}
-    if items["floor"] is not None:
-        rows["floor"] = _with_ranges(rows["floor"], floor_ranges(votes, items["floor"]))
-    return rows
+    return {key: _reference_row(votes, key) for key in REFERENCES}
 
 
-def _with_ranges(scores: Scores, ranges: Mapping[str, Bounds]) -> Scores:
-    """A range is stretched to hold its mean, whose fitted prior need not be one that fits well."""
+def _reference_row(votes: Examples, key: str) -> Scores:
+    items = REFERENCES[key].distributions(votes)
+    scores = reference_scores(votes, items)
+    if key != "floor" or items is None:
+        return scores
     metrics = dict(scores.metrics)
-    for key, (low, high) in ranges.items():
-        if (mean := metrics[key].mean) is not None:
-            metrics[key] = Estimate(mean, (min(low, mean), max(high, mean)))
+    for metric, (low, high) in floor_ranges(votes, items).items():
+        if (mean := metrics[metric].mean) is not None:
+            # Stretched to hold the mean, whose fitted prior need not be one that fits well.
+            metrics[metric] = Estimate(mean, (min(low, mean), max(high, mean)))
     return replace(scores, metrics=metrics)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
@@ -15,9 +16,10 @@ from aeae.analysis.arguments import (
     model_name,
 )
 from aeae.analysis.loading import Gold, Recipe, load
+from aeae.analysis.metrics.per_item import item_columns
 from aeae.analysis.results import Comparison, Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.items import write_items
+from aeae.analysis.tables.csv_lines import csv_lines
 from aeae.analysis.tables.terminal import screen
 from aeae.formats import InputError
 from aeae.system.output import replacing
@@ -97,7 +99,9 @@ def _scorecard(
     check_outputs([items, plot], [gold], seeds)
     card = Scorecard(load(gold, recipes, by=by, **options))
     if items:
-        write_items(card.evaluation, Path(items))
+        columns = item_columns(card.evaluation.votes, card.evaluation.recipes)
+        with replacing(Path(items)) as file:
+            file.writelines(csv_lines(chain([list(columns)], zip(*columns.values(), strict=True))))
     if plot:
         _write_plot(card, Path(plot))
     return card

@@ -6,7 +6,7 @@ from scipy.optimize import OptimizeResult
 from scipy.stats import binom
 
 from aeae import analysis
-from aeae.analysis.metrics import fitting_priors
+from aeae.analysis.metrics import floor_range
 from tests.commands import aeae
 from tests.files import probs_file, votes_file
 
@@ -110,7 +110,7 @@ def test_a_share_between_the_grids_points_fits_however_many_items_there_are(shar
     yes = np.arange(votes + 1)
     chances = binom.pmf(yes, votes, share)
     counts = np.c_[yes, votes - yes].repeat((chances * 200_000).round().astype(int), axis=0)
-    found = fitting_priors.ranges(counts, counts.sum(axis=1), lambda p, q: {"gap": abs(p - q)})
+    found = floor_range.ranges(counts, counts.sum(axis=1), lambda p, q: {"gap": abs(p - q)})
     low, high = found["gap"]
     assert low <= 2 * chances @ abs(yes / votes - share) <= high
 
@@ -124,7 +124,7 @@ def test_votes_that_no_prior_fits_or_that_are_too_many_have_a_floor_and_no_range
 
 def test_a_solver_that_gives_up_leaves_no_range(monkeypatch):
     stopped = OptimizeResult(success=False, fun=0.1)
-    monkeypatch.setattr(fitting_priors, "milp", lambda *_, **__: stopped)
+    monkeypatch.setattr(floor_range, "milp", lambda *_, **__: stopped)
     assert not ranges(floor_of([[3, 0, 0], [2, 1, 0]]))
 
 

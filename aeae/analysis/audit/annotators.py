@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from aeae.analysis.intervals import Estimate
-from aeae.analysis.intervals.engine import MANY_GROUPS
-from aeae.analysis.intervals.variance import LEVEL
+from aeae.analysis.intervals import LEVEL, MANY_GROUPS, Estimate
 from aeae.formats import Examples
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from scipy.special import softmax
 
 from aeae.analysis.arguments import File
-from aeae.analysis.calibration.identities import Identity, in_order_of
 from aeae.analysis.calibration.members import (
+    Identity,
     check_number,
     combined,
     combined_meta,
+    in_order_of,
     read_members,
     side_by_side,
 )
@@ -128,7 +129,7 @@ def calibrated(
     uses: np.ndarray,
 ) -> Predictions:
     """The members' combined `rows` with new logits and further `uses`, and `step` in their meta."""
-    floored = np.array([(one.probs < FLOOR).any(axis=1) for one in members])
+    floored = np.array([(member.probs < FLOOR).any(axis=1) for member in members])
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
             warn(f"{member.source} has a probability of 0 in {counted(zeros, 'row')}. {ROUNDED}")

@@ -4,15 +4,15 @@ In a cross-fit no item, and no item of its group, helps to fit its own calibrato
 """
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from aeae.analysis.calibration.calibrator import Calibrator, calibrated
-from aeae.analysis.calibration.identities import Identity
-from aeae.analysis.calibration.members import combined, side_by_side
+from aeae.analysis.calibration.members import Identity, combined, side_by_side
 from aeae.analysis.calibration.methods import METHODS
 from aeae.analysis.calibration.own_items import OwnItems
 from aeae.analysis.loading import Evaluation
@@ -39,10 +39,11 @@ def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
 
 @dataclass(frozen=True)
 class CrossFit:
-    """One model on one gold set: the calibrator of the `whole` set, and each item's `held_out`
-    logits `[items, labels]`, which come from the calibrator of the other folds."""
+    """One model's `q` on one gold set. Each item's `held_out` logits `[items, labels]` come from
+    the calibrator of the other folds."""
 
-    whole: Calibrator
+    votes: Examples
+    q: np.ndarray
     by_fold: list[Calibrator]
     held_out: np.ndarray
 
@@ -51,15 +52,18 @@ class CrossFit:
         fold_of = assign_folds(votes, folds)
         held_out = np.empty(votes.counts.shape)
         by_fold = []
-        with progress_bar(folds + 1, "fit", delay=2) as bar:
+        with progress_bar(folds, "fit", delay=2) as bar:
             for fold in range(folds):
                 own = fold_of == fold
                 by_fold.append(fit(method, votes.take(np.flatnonzero(~own)), q[~own]))
                 held_out[own] = by_fold[-1].logits(q[own])
                 bar.update()
-            whole = fit(method, votes, q)
-            bar.update()
-        return cls(whole, by_fold, held_out)
+        return cls(votes, q, by_fold, held_out)
+
+    @cached_property
+    def whole(self) -> Calibrator:
+        """That of all the items, which is fitted only if it is needed."""
+        return fit(self.by_fold[0].method, self.votes, self.q)
 
     def logits(self, q: np.ndarray, items: np.ndarray) -> np.ndarray:
         """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
@@ -76,9 +80,9 @@ def fit_whole(members: list[Predictions], evaluation: Evaluation, method: str) -
 
 def cross_fit_each(
     members: list[Predictions], evaluations: Sequence[Evaluation], method: str, folds: int
-) -> tuple[Predictions, Calibrator]:
+) -> tuple[Predictions, Callable[[], Calibrator]]:
     """Within each of the members' evaluations alone. Rows in none get the first one's whole
-    calibrator, which is returned too."""
+    calibrator, which the function that is returned gives too."""
     first = evaluations[0]
     raw = file = by_index(first.votes, combined(members))
     if raw.positional:
@@ -97,15 +101,19 @@ def cross_fit_each(
         fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
         _tell_of(fitted, f"{raw.source} on {evaluation.name}")
         if evaluation is first:
-            whole = _with_origin(fitted.whole, first, members, file, items)
-            logits[:] = whole.logits(q)
+            first_fit, first_items = fitted, items
         logits[has_item] = fitted.held_out[items[has_item]]
         covered |= has_item
+
+    def whole() -> Calibrator:
+        return _with_origin(first_fit.whole, first, members, file, first_items)
+
     if others := (~covered).sum():
         logger.info(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
-        uses[~covered] = Use.CALIBRATION * whole.own_items.among(raw, q)[~covered]
+        logits[~covered] = first_fit.whole.logits(q[~covered])
+        uses[~covered] = Use.CALIBRATION * whole().own_items.among(raw, q)[~covered]
     step = {"method": method, "on": list(map(_described, evaluations)), "folds": folds}
     return calibrated(members, raw, first.votes.labels, logits, step, uses), whole
 
@@ -169,13 +177,13 @@ def _cross_fitted_before(
 
 
 def _tell_of(fitted: CrossFit, source: str) -> None:
-    if fitted.whole.method == "temperature":
+    if fitted.by_fold[0].method == "temperature":
         folds = [fold.temperature for fold in fitted.by_fold]
         logger.info(
             f"{source}: temperature {fitted.whole.temperature:.4g} for the whole set, and from "
             f"{min(folds):.4g} to {max(folds):.4g} in the folds."
         )
-    _warn_at_bound([fitted.whole, *fitted.by_fold], source)
+        _warn_at_bound([fitted.whole, *fitted.by_fold], source)
 
 
 def _warn_at_bound(calibrators: Iterable[Calibrator], source: str) -> None:

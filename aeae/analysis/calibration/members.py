@@ -1,9 +1,14 @@
-"""The models that a calibrator or an ensemble is given, with their rows lined up."""
+"""The models that a calibrator or an ensemble is given, with their rows lined up.
 
+A calibrator knows which models it was fitted to, so that it is put on no other.
+"""
+
+import hashlib
+import json
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from more_itertools import unique_everseen
@@ -15,7 +20,8 @@ from aeae.formats import InputError, Predictions, ReadingOptions
 from aeae.formats.fields import Columns
 from aeae.formats.label_maps import mapped_predictions
 from aeae.formats.text_hashes import NO_TEXT, comparable
-from aeae.system.errors import counted, shown
+from aeae.system.errors import counted, listed, shown
+from aeae.system.warnings import warn
 
 
 def read_members(
@@ -65,13 +71,13 @@ def _check_texts(first: Predictions, other: Predictions) -> None:
 
 def combined(members: Sequence[Predictions]) -> Predictions:
     """The first member's rows, with all that any member knows of their items."""
-    hashes = np.stack([one.text_hashes for one in members])
+    hashes = np.stack([member.text_hashes for member in members])
     first_known = (hashes != NO_TEXT).argmax(axis=0)
     return replace(
         members[0],
         text_hashes=hashes[first_known, np.arange(hashes.shape[1])],
-        uses=np.bitwise_or.reduce([one.uses for one in members]),
-        warnings=tuple(chain.from_iterable(one.warnings for one in members)),
+        uses=np.bitwise_or.reduce([member.uses for member in members]),
+        warnings=tuple(chain.from_iterable(member.warnings for member in members)),
     )
 
 
@@ -82,20 +88,116 @@ def check_number(members: Sequence[Predictions], method: str) -> None:
 
 def side_by_side(members: Sequence[Predictions], labels: tuple[str, ...], other: str) -> np.ndarray:
     """`[rows, members * labels]`. `other` is what has `labels`, for a message."""
-    return np.hstack([probs_in_order(one, labels, other) for one in members])
+    return np.hstack([probs_in_order(member, labels, other) for member in members])
 
 
 def combined_meta(members: Sequence[Predictions], how: str) -> dict[str, Any]:
     """What the members were fitted on, their combination has seen too."""
     meta: dict[str, Any] = {
         "model": f"{how} of {len(members)} models",
-        "members": [one.meta for one in members],
+        "members": [member.meta for member in members],
     }
     data = members[0].meta.get("data")
-    if data is not None and all(one.meta.get("data") == data for one in members):
+    if data is not None and all(member.meta.get("data") == data for member in members):
         meta["data"] = data
     for key in ("calibrators", "training_data"):
-        lists = [one.meta[key] for one in members if isinstance(one.meta.get(key), list)]
+        lists = [member.meta[key] for member in members if isinstance(member.meta.get(key), list)]
         if seen := list(unique_everseen(chain(*lists), key=repr)):
             meta[key] = seen
     return meta
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a model's predictions have in common, whichever items they are for.
+
+    The `fingerprint` tells runs of one recipe apart, and outlasts a renamed folder. A file from an
+    earlier release has only a `name`, and one from another tool has neither.
+    """
+
+    name: str | None = None
+    fingerprint: str | None = None
+
+    @classmethod
+    def of(cls, meta: dict[str, Any]) -> Self:
+        return cls(_name(meta), _fingerprint(meta))
+
+    def is_same(self, other: "Identity") -> bool | None:
+        """None if that cannot be told."""
+        if self.fingerprint and other.fingerprint:
+            return self.fingerprint == other.fingerprint
+        return self.name == other.name if self.name and other.name else None
+
+    def check(self, other: "Identity", source: str, warns: bool = True) -> None:
+        """That `source`, which is from the `other` model, is from ours."""
+        is_same = self.is_same(other)
+        if is_same is False:
+            found = (
+                other.name if other.name not in (None, self.name) else "other weights or prompts"
+            )
+            raise InputError(
+                f"The calibrator was fitted to another model{f': {self.name}' * bool(self.name)}. "
+                f"{source} is from {found}. Fit one to this model's own predictions."
+            )
+        if is_same is None and warns:
+            warn(
+                f"Nothing shows that {source} is from the model that the calibrator was fitted "
+                "to, as it must be. To have that checked, name the `model` in a .meta.json."
+            )
+
+
+def _name(meta: dict[str, Any]) -> str | None:
+    if "model" not in meta:
+        return None
+    parts = [meta["model"], *(f"{key} {meta[key]}" for key in ("seed", "method") if key in meta)]
+    if "training_data" in meta:
+        parts.append(f"data {_hash(meta['training_data'])[:8]}")
+    parts += ["Monte Carlo dropout"] * ("mc_dropout" in meta)
+    parts += [step["method"] for step in meta.get("calibrators", [])]
+    return ", ".join(map(str, parts))
+
+
+def _fingerprint(meta: dict[str, Any]) -> str | None:
+    own: list[Any]
+    if isinstance(members := meta.get("members"), list):
+        found = [_fingerprint(member) if isinstance(member, dict) else None for member in members]
+        if not all(found):
+            return None
+        own = sorted(map(str, found))
+    elif "weights" in meta:
+        own = [meta["weights"], "mc_dropout" in meta]
+    elif "prompt" in meta:
+        model = meta.get("encoder_revision") or meta.get("model")
+        own = [model, meta.get("method"), meta["prompt"], bool(meta.get("examples"))]
+    else:
+        return None
+    steps = sorted(step["method"] for step in meta.get("calibrators", []))
+    return _hash([own, steps])[:16]
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def in_order_of(models: Sequence[Identity], members: list[Predictions]) -> list[Predictions]:
+    """The members that a calibrator of these `models` takes. If they cannot be told, in turn."""
+    if len(members) != len(models):
+        raise InputError(
+            f"The stack takes {len(models)} models, as in `aeae ensemble PRED... --load FILE`, "
+            f"and was given {len(members)}."
+        )
+    given = [Identity.of(member.meta) for member in members]
+    matches = [[at for at, own in enumerate(given) if model.is_same(own)] for model in models]
+    places = [own[0] if len(own) == 1 == matches.count(own) else None for own in matches]
+    others = [at for at in range(len(members)) if at not in places]
+    in_turn = iter(others)
+    order = [next(in_turn) if place is None else place for place in places]
+    for model, at in zip(models, order, strict=True):
+        is_a_lone_file = len(members) == 1 and not members[at].positional
+        model.check(given[at], members[at].source, warns=is_a_lone_file)
+    if len(others) > 1:
+        warn(
+            "The files do not tell their models apart, so they are taken in the order in which "
+            f"the stack was fitted: {listed(members[at].source for at in others)}."
+        )
+    return [members[at] for at in order]

@@ -43,7 +43,7 @@ def _tempered_mean(p: np.ndarray, q: np.ndarray) -> np.ndarray:
     """Each member at its own best temperature, and the mean of their logits at its own too."""
     labels = p.shape[1]
     members = np.hsplit(q, q.shape[1] // labels)
-    weights = np.hstack([np.eye(labels) / fit_temperature(p, one) for one in members])
+    weights = np.hstack([np.eye(labels) / fit_temperature(p, member) for member in members])
     weights /= len(members)
     weights /= fit_temperature(p, softmax(floored_log(q) @ weights.T, axis=1))
     return np.column_stack([weights, np.zeros(labels)])

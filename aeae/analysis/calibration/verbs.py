@@ -185,7 +185,8 @@ def _cross_fitted(
         cross_fit_each(members, evaluations, method, FOLDS if folds is None else folds)
         for members, *evaluations in zip(models, *by_gold, strict=True)
     ]
-    for save, (_, calibrator) in zip(saves, fits, strict=False):
+    calibrators = [whole() for _, whole in fits] if saves else []
+    for save, calibrator in zip(saves, calibrators, strict=True):
         calibrator.save(save)
     return [predictions for predictions, _ in fits]
 

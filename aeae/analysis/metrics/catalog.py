@@ -126,7 +126,7 @@ METRICS = {
 
 def metrics_for(is_ordered: bool) -> dict[str, Metric]:
     """Those that a set has, by whether its labels are a scale."""
-    return {key: one for key, one in METRICS.items() if is_ordered or key != "wasserstein"}
+    return {key: metric for key, metric in METRICS.items() if is_ordered or key != "wasserstein"}
 
 
 STRATA = {

@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import entr
 
 from aeae.analysis.metrics.temperature import fit_temperature, floored_log, with_temperature
 from aeae.formats import Examples
 
 DIGITS = 12
 """Probabilities that agree to this many places are tied."""
+
+
+def label_by_label(array: np.ndarray) -> np.ndarray:
+    """The same `[..., labels]`, stored so that a sum over few labels is several times as quick."""
+    return np.moveaxis(np.ascontiguousarray(np.moveaxis(array, -1, 0)), 0, -1)
 
 
 def argmax_weights(probs: np.ndarray) -> np.ndarray:
@@ -43,12 +47,12 @@ class Distributions:
 
     @classmethod
     def of(cls, votes: Examples, q: np.ndarray) -> "Distributions":
-        p, one_hot = votes.shares, np.eye(len(votes.labels))
-        stated = votes.plurality[:, None] >= 0
-        plurality = np.where(stated, one_hot[votes.plurality], argmax_weights(p))
-        original = np.where(votes.original[:, None] >= 0, one_hot[votes.original], np.nan)
-        totals = votes.counts.sum(axis=1) if votes.has_totals else np.full(len(p), np.nan)
-        return cls(votes.labels, p, q, plurality, original, totals, votes.scale)
+        counts, labels = label_by_label(votes.counts), np.arange(len(votes.labels))[:, None]
+        sums = counts.sum(axis=1)
+        p, totals = counts / sums[:, None], sums if votes.has_totals else np.full(len(sums), np.nan)
+        plurality = np.where(votes.plurality >= 0, votes.plurality == labels, argmax_weights(p).T).T
+        original = np.where(votes.original >= 0, votes.original == labels, np.nan).T
+        return cls(votes.labels, p, label_by_label(q), plurality, original, totals, votes.scale)
 
     @cached_property
     def choice(self) -> np.ndarray:
@@ -64,19 +68,31 @@ class Distributions:
         The label prior rules out a label that got no vote only because it knows the votes.
         """
         if self.is_reference:
-            q = q[..., self.p.reshape(-1, q.shape[-1]).any(axis=0)]
+            q = q[..., self.p.any(axis=0)]
         return float(-floored_log(q.min(axis=-1)).mean())
 
     @cached_property
     def human_entropy(self) -> np.ndarray:
-        return entropy(self.p)
+        """In nats."""
+        return cross_entropy(self.p, self.p)
+
+    @cached_property
+    def model_entropy(self) -> np.ndarray:
+        return cross_entropy(self.q, self.q)
+
+    @cached_property
+    def surprise(self) -> np.ndarray:
+        return cross_entropy(self.p, self.q)
 
     @cached_property
     def tempered(self) -> np.ndarray:
         """Each seed's `q` at the one temperature that suits these very items best."""
         return np.stack([with_temperature(q, fit_temperature(self.p, q)) for q in self.q])
 
+    @cached_property
+    def tempered_surprise(self) -> np.ndarray:
+        return cross_entropy(self.p, self.tempered)
 
-def entropy(probs: np.ndarray) -> np.ndarray:
-    """In nats."""
-    return entr(probs).sum(axis=-1)
+
+def cross_entropy(p: np.ndarray, q: np.ndarray) -> np.ndarray:
+    return 0.0 - (p * floored_log(q)).sum(axis=-1)  # a bare minus would give -0.0

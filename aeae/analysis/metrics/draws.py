@@ -4,17 +4,24 @@ Draws follow a seeded Sobol sequence, which leaves far less noise than independe
 labels are sorted by their values first, so that their order in a file changes nothing.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 
 import numpy as np
 from scipy.special import gammaincinv
-from scipy.stats import binom, qmc
 
 from aeae.analysis.metrics.truth_prior import fit_posterior
 
 _DRAWS_AN_ITEM, _FEWEST_DRAWS = 128, 4096
 _MOST_CELLS = 600_000
 """Draws times labels. A set that is larger is sampled evenly."""
+
+_BITS = 30
+_THREADS = 4
+_MOST_TO_ADD_UP = 200
+"""Votes. Up to here, adding up a binomial's chances is quicker than SciPy's search."""
 
 
 @dataclass(frozen=True)
@@ -25,39 +32,52 @@ class Drawn:
     counts: np.ndarray
 
 
-def from_model(q: np.ndarray, totals: np.ndarray, seed: int = 0) -> Drawn:
+def from_model(q: np.ndarray, totals: np.ndarray) -> Drawn:
     """For `q` `[items, labels]`, with as many votes as each item has in `totals`."""
     rows = _spread(_sorted_items(q, totals), q.shape[1])
-    truth, label_order = q[rows], np.argsort(q.round(9), axis=1, kind="stable")[rows]
-    uniforms = _sobol(len(rows), q.shape[1], seed)
-    return Drawn(truth, _votes(truth, totals[rows], label_order, uniforms))
+    truth = q[rows]
+    label_order = np.argsort(truth.round(9), axis=1, kind="stable")
+    return Drawn(truth, _votes(truth, totals[rows], label_order, sobol(*truth.shape)))
 
 
-def from_posterior(counts: np.ndarray, seed: int = 0) -> Drawn:
+def from_posterior(counts: np.ndarray) -> Drawn:
     """Each item's truth, given its votes and the whole set's, and then as many new votes."""
-    patterns, items = np.unique(counts, axis=0, return_counts=True)
-    posterior, labels, totals = (
-        fit_posterior(patterns, items),
-        counts.shape[1],
-        patterns.sum(axis=1),
-    )
+    patterns, items = _patterns(counts)
+    posterior = fit_posterior(patterns, items)
+    labels, totals = counts.shape[1], patterns.sum(axis=1)
     order = _sorted_items(patterns + posterior.chances @ posterior.alphas, totals)
     rows = _spread(order.repeat(items[order]), labels)
     for_component, for_truth, for_votes = np.hsplit(
-        _sobol(len(rows), 1 + 2 * labels, seed), [1, 1 + labels]
+        sobol(len(rows), 1 + 2 * labels), [1, 1 + labels]
     )
     components = (for_component > posterior.chances.cumsum(axis=1)[rows, :-1]).sum(axis=1)
     alphas = patterns[rows] + posterior.alphas[components]
     label_order = np.argsort(alphas.round(9), axis=1, kind="stable")
-    gammas = gammaincinv(alphas, np.take_along_axis(for_truth, label_order.argsort(axis=1), axis=1))
+    uniforms = np.take_along_axis(for_truth, label_order.argsort(axis=1), axis=1)
+    with ThreadPoolExecutor(_THREADS) as threads:  # this is the slowest step of a small set's score
+        parts = (np.array_split(side, _THREADS) for side in (alphas, uniforms))
+        gammas = np.concatenate(list(threads.map(gammaincinv, *parts)))
     truth = gammas / gammas.sum(axis=1, keepdims=True)
     return Drawn(truth, _votes(truth, totals[rows], label_order, for_votes))
+
+
+def _patterns(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows and how often each occurs, far sooner than `np.unique` finds them."""
+    ordered = counts[np.lexsort(counts.T[::-1].astype(np.min_scalar_type(int(counts.max()))))]
+    firsts = np.flatnonzero(np.r_[True, np.diff(ordered, axis=0).any(axis=1)])
+    return ordered[firsts], np.diff(np.r_[firsts, len(counts)])
 
 
 def _sorted_items(values: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """By their values whatever the labels, and only then by which label has which."""
     values = values.round(9)
-    return np.lexsort([*values.T, *np.sort(values, axis=1).T, totals])
+    largest = values.max(axis=1)
+    order = np.lexsort([largest, totals])
+    is_tied = np.diff(largest[order]) == 0  # only these need all the keys, which are slow
+    places = np.flatnonzero(np.r_[is_tied, False] | np.r_[False, is_tied])
+    tied = order[places]
+    order[places] = tied[np.lexsort([*values[tied].T, *np.sort(values[tied]).T, totals[tied]])]
+    return order
 
 
 def _spread(items: np.ndarray, labels: int) -> np.ndarray:
@@ -68,9 +88,45 @@ def _spread(items: np.ndarray, labels: int) -> np.ndarray:
     return items.repeat(2 ** int(np.log2(wanted / len(items))))
 
 
-def _sobol(draws: int, dimensions: int, seed: int) -> np.ndarray:
-    points = qmc.Sobol(dimensions, seed=seed).random_base2(int(np.ceil(np.log2(draws))))
-    return points[:draws].clip(min=1e-12)
+def sobol(draws: int, dimensions: int) -> np.ndarray:
+    """The points of `scipy.stats.qmc.Sobol(dimensions, seed=0)`, kept above 0.
+
+    Importing `scipy.stats` would take a quarter of the time of `aeae score`.
+    """
+    rng, places = np.random.default_rng(0), 1 << np.arange(_BITS)
+    shift = rng.integers(2, size=(dimensions, _BITS), dtype=np.uint32) @ places
+    scrambles = np.tril(rng.integers(2, size=(dimensions, _BITS, _BITS), dtype=np.uint32))
+    scrambles |= np.eye(_BITS, dtype=np.uint32)
+    doublings = (draws - 1).bit_length()
+    numbers = np.array([_direction_numbers(axis)[:doublings] for axis in range(dimensions)])
+    bits = (numbers[:, None] & places[::-1, None]) > 0
+    points = shift[:, None]
+    for direction in (places[::-1] @ (scrambles @ bits % 2)).T:  # in the order of a Gray code
+        points = np.hstack([points, points[:, ::-1] ^ direction[:, None]])
+    return (points[:, :draws].T / 2**_BITS).clip(min=1e-12)
+
+
+@cache
+def _direction_numbers(axis: int) -> list[int]:
+    """As fractions of `2**_BITS`, by the recurrence of the axis's primitive polynomial."""
+    polynomials, firsts = _sobol_table()
+    polynomial = int(polynomials[axis])
+    degree = polynomial.bit_length() - 1
+    numbers = firsts[axis, :degree].tolist() if axis else [1] * _BITS
+    while len(numbers) < _BITS:
+        number = numbers[-degree]
+        for back in range(1, degree + 1):
+            number ^= (polynomial >> (degree - back) & 1) * (numbers[-back] << back)
+        numbers.append(number)
+    return [number << (_BITS - place) for place, number in enumerate(numbers, 1)]
+
+
+@cache
+def _sobol_table() -> tuple[np.ndarray, np.ndarray]:
+    """Joe and Kuo's polynomials and first numbers, which SciPy carries."""
+    with (files("scipy") / "stats/_sobol_direction_numbers.npz").open("rb") as file:
+        table = np.load(file)
+        return table["poly"], table["vinit"]
 
 
 def _votes(
@@ -82,7 +138,32 @@ def _votes(
     counts, left = np.zeros(truth.shape, np.int64), totals.copy()
     for step, label in enumerate(range(truth.shape[1] - 1, 0, -1)):
         some = left > 0
-        counts[some, label] = binom.ppf(uniforms[some, step], left[some], of_the_rest[some, label])
+        counts[some, label] = binomial(uniforms[some, step], left[some], of_the_rest[some, label])
         left -= counts[:, label]
     counts[:, 0] = left
     return np.take_along_axis(counts, label_order.argsort(axis=1), axis=1)
+
+
+def binomial(uniforms: np.ndarray, votes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The binomial distribution's quantiles."""
+    if (most := int(votes.max(initial=0))) > _MOST_TO_ADD_UP:
+        from scipy.stats import binom
+
+        return binom.ppf(uniforms, votes, shares)
+    is_likely = shares > 0.5  # then the other side is counted, which ends sooner
+    share, wanted = (np.where(is_likely, 1 - side, side) for side in (shares, uniforms))
+    counts, rows = np.zeros(len(votes), int), np.arange(len(votes))
+    chance, odds, trials = (1 - share) ** votes, share / (1 - share), votes.astype(float)
+    for count in range(most):
+        wanted -= chance
+        counts[rows] += wanted > 0
+        chance *= odds * (trials - count) / (count + 1)
+        if count % 8 == 1:
+            going = np.flatnonzero(wanted > 0)
+            rows, wanted, chance, odds, trials = (
+                column[going] for column in (rows, wanted, chance, odds, trials)
+            )
+            if not len(rows):
+                break
+    counts = np.minimum(counts, votes)
+    return np.where(is_likely, votes - counts, counts)

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import erf, rel_entr
+from scipy.special import erf
 
 from aeae.analysis.intervals import Statistic
 from aeae.analysis.metrics import strata
-from aeae.analysis.metrics.distributions import DIGITS, Distributions, entropy
-from aeae.analysis.metrics.temperature import FLOOR, floored_log
+from aeae.analysis.metrics.distributions import DIGITS, Distributions
+from aeae.analysis.metrics.temperature import floored_log
 
 ECE_EDGES = np.linspace(0, 1, 11)
+_P_LEVELS = 2**23
 
 
 def expected_accuracy(items: Distributions) -> np.ndarray:
@@ -26,19 +27,15 @@ def original_accuracy(items: Distributions) -> np.ndarray:
 
 
 def perplexity(items: Distributions) -> np.ndarray:
-    return np.exp(entropy(items.q))
-
-
-def _kl(p: np.ndarray, q: np.ndarray) -> np.ndarray:
-    return rel_entr(p, np.maximum(q, FLOOR)).sum(axis=-1).clip(min=0)
+    return np.exp(items.model_entropy)
 
 
 def kl(items: Distributions) -> np.ndarray:
-    return _kl(items.p, items.q)
+    return (items.surprise - items.human_entropy).clip(min=0)
 
 
 def kl_residual(items: Distributions) -> np.ndarray:
-    return _kl(items.p, items.tempered)
+    return (items.tempered_surprise - items.human_entropy).clip(min=0)
 
 
 def kl_removable(items: Distributions) -> np.ndarray:
@@ -46,17 +43,18 @@ def kl_removable(items: Distributions) -> np.ndarray:
 
 
 def jsd(items: Distributions) -> np.ndarray:
-    both = items.p + items.q  # not halved, since half of the least float is 0
-    divergence = (rel_entr(2 * items.p, both) + rel_entr(2 * items.q, both)).sum(axis=-1) / 4
+    middle = floored_log((items.p + items.q) / 2)
+    divergence = sum(side * (floored_log(side) - middle) for side in (items.p, items.q))
+    divergence = np.sum(divergence, axis=-1) / 2
     return np.sqrt(np.where(divergence > 1e-15, divergence, 0))  # the root would swell rounding
 
 
 def dist_ce(items: Distributions) -> np.ndarray:
-    return np.abs(items.p - items.q).sum(axis=-1) / 2
+    return manhattan(items) / 2
 
 
 def cross_entropy(items: Distributions) -> np.ndarray:
-    return -(items.p * floored_log(items.q)).sum(axis=-1)
+    return items.surprise
 
 
 def manhattan(items: Distributions) -> np.ndarray:
@@ -79,7 +77,7 @@ def squared_error(items: Distributions) -> np.ndarray:
 
 
 def ent_ce(items: Distributions) -> np.ndarray:
-    return np.abs(entropy(items.q) - entropy(items.p))
+    return np.abs(items.model_entropy - items.human_entropy)
 
 
 def confidence_gap(items: Distributions) -> np.ndarray:
@@ -88,10 +86,14 @@ def confidence_gap(items: Distributions) -> np.ndarray:
 
 def rank_cs(items: Distributions) -> np.ndarray:
     """The chance that `q`, with its ties broken at random, orders the labels as the votes do."""
-    p, q = np.broadcast_arrays(items.p, items.q.round(DIGITS))
-    order = np.lexsort((p, q))
-    p_steps, q_steps = (np.diff(np.take_along_axis(side, order, -1)) for side in (p, q))
+    # One whole number holds both, so that one sort orders the labels by q and then by p.
+    p = (items.p * (_P_LEVELS - 1)).round().astype(np.int64)
+    q = (items.q * 10**DIGITS).round().astype(np.int64)
+    q, p = np.divmod(np.sort(q * _P_LEVELS + p, axis=-1), _P_LEVELS)
+    p_steps, q_steps = np.diff(p), np.diff(q)
     chance = (p_steps >= 0).all(axis=-1).astype(float)
+    if q_steps.all():
+        return chance
     # Of the n! orders of n labels tied in q, those fit that only permute labels with equal votes.
     tied = tied_in_both = np.ones(chance.shape)
     for step in range(len(items.labels) - 1):
@@ -106,14 +108,14 @@ def ece(items: Distributions) -> Statistic:
     """Noise in a bin's error adds to ECE, whichever its sign."""
     error = plurality_accuracy(items) - items.confidence
     bins = strata.bin_of(items.confidence, ECE_EDGES)
-    in_bins = [bins == number for number in np.unique(bins)]
+    in_bins = [bins == number for number in np.flatnonzero(np.bincount(bins.ravel()))]
     everything = np.ones(len(items.p))
     if items.stands_for:  # so many draws have no noise left, so put back that of the real items
         size = items.stands_for
         shares = [(inside.mean() * size, error[inside]) for inside in in_bins]
         expected = sum(_mean_size(n * own.mean(), np.sqrt(n) * own.std()) for n, own in shares)
         return Statistic([everything], lambda n: np.full(np.shape(n), expected / size))
-    terms = [everything, *(np.where(inside, error, 0) for inside in in_bins)]
+    terms = [everything, *(inside * error for inside in in_bins)]
     return Statistic(
         terms,
         lambda n, *sums: sum(map(np.abs, sums)) / n,

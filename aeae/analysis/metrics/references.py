@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aeae.analysis.metrics import draws
-from aeae.analysis.metrics.distributions import Distributions, argmax_weights
+from aeae.analysis.metrics.distributions import Distributions, argmax_weights, label_by_label
 from aeae.formats import Examples
 
 _FEWEST_ITEMS = 50
@@ -51,14 +51,15 @@ def if_right(votes: Examples, q: np.ndarray) -> Distributions | None:
 
 
 def _of_draws(votes: Examples, drawn: draws.Drawn) -> Distributions:
-    totals = drawn.counts.sum(axis=1)
-    p = drawn.counts / totals[:, None]
+    counts = label_by_label(drawn.counts)
+    totals = counts.sum(axis=1)
+    p = counts / totals[:, None]
     return Distributions(
         labels=votes.labels,
         p=p,
-        q=drawn.truth[None],
+        q=label_by_label(drawn.truth[None]),
         plurality=argmax_weights(p),
-        original=np.full(p.shape, np.nan),
+        original=np.full_like(p, np.nan),
         totals=totals,
         scale=votes.scale,
         is_reference=True,

@@ -16,7 +16,8 @@ _LOG_RANGE = np.log(HIGHEST)
 
 
 def floored_log(q: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(q, FLOOR))
+    floored = np.maximum(q, FLOOR)
+    return np.log(floored, out=floored)
 
 
 def with_temperature(q: np.ndarray, temperature: float) -> np.ndarray:

@@ -13,6 +13,7 @@ from scipy.special import digamma, gammaln, logsumexp
 from aeae.analysis.metrics.distributions import argmax_weights
 
 _STEPS, _TOLERANCE = 400, 1e-5
+_STEPS_A_CHECK = 25
 _RANGE = (1e-4, 1e4)
 _ITEMS_A_COMPONENT = 50
 _MOST_CELLS = 500_000
@@ -33,8 +34,11 @@ class Posterior:
 def fit_posterior(counts: np.ndarray, items: np.ndarray) -> Posterior:
     """`items` `[patterns]` counts the items of each pattern. BIC chooses the mixture's size."""
     likelihood = _Likelihood(counts)
-    fits = (_fit(likelihood, items, start) for start in _starts(counts, items))
-    return min(fits, key=lambda fit: fit.bic)
+    *others, richest = _starts(counts, items)
+    best = _fit(likelihood, items, richest, np.inf)
+    for start in reversed(others):
+        best = min(_fit(likelihood, items, start, best.bic), best, key=lambda fit: fit.bic)
+    return best
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def _starts(counts: np.ndarray, items: np.ndarray) -> Iterator[_Start]:
 
 def _pooled(values: np.ndarray, ties: np.ndarray) -> np.ndarray:
     """Each parameter's value, summed over those that it is tied to."""
-    return np.bincount(ties.ravel(), np.broadcast_to(values, ties.shape).ravel())[ties]
+    return np.bincount(ties.ravel(), values.ravel())[ties]
 
 
 class _Likelihood:
@@ -89,21 +93,22 @@ class _Likelihood:
         self._has_cell = _indicator(rows, cell_of.ravel(), len(counts))
         self._has_total = _indicator(np.arange(len(counts)), total_of, len(counts))
         self._of_label = _indicator(self._labels, np.arange(len(cells)), counts.shape[1])
+        self._in_cell, self._in_total = self._has_cell.T, self._has_total.T
 
     def logs(self, alphas: np.ndarray) -> np.ndarray:
-        """`[patterns, components]`, up to a constant."""
+        """`[patterns, components]`, up to a constant, and stored for quick sums along rows."""
         own, whole = alphas.T[self._labels], alphas.sum(axis=1)
         gains = gammaln(own + self._votes[:, None]) - gammaln(own)
         losses = gammaln(whole + self._totals[:, None]) - gammaln(whole)
-        return self._has_cell @ gains - self._has_total @ losses
+        return np.asfortranarray(self._has_cell @ gains - self._has_total @ losses)
 
     def improved(self, alphas: np.ndarray, weights: np.ndarray, ties: np.ndarray) -> np.ndarray:
         """One step of Minka's fixed point, for items weighed `[patterns, components]`."""
         own, whole = alphas.T[self._labels], alphas.sum(axis=1)
         gains = digamma(own + self._votes[:, None]) - digamma(own)
         losses = digamma(whole + self._totals[:, None]) - digamma(whole)
-        gain = (self._of_label @ (gains * (self._has_cell.T @ weights))).T
-        loss = (losses * (self._has_total.T @ weights)).sum(axis=0)[:, None]
+        gain = (self._of_label @ (gains * (self._in_cell @ weights))).T
+        loss = (losses * (self._in_total @ weights)).sum(axis=0).repeat(ties.shape[1])
         return (alphas * _pooled(gain, ties) / (_pooled(loss, ties) + 1e-300)).clip(*_RANGE)
 
 
@@ -112,21 +117,24 @@ def _indicator(rows: np.ndarray, columns: np.ndarray, height: int) -> csr_array 
     return matrix.toarray() if height * matrix.shape[1] < 20_000 else matrix  # quicker if small
 
 
-def _fit(likelihood: _Likelihood, items: np.ndarray, start: _Start) -> Posterior:
-    """By expectation-maximisation."""
+def _fit(likelihood: _Likelihood, items: np.ndarray, start: _Start, to_beat: float) -> Posterior:
+    """By expectation-maximisation. It gives up once the BIC `to_beat` is far out of reach."""
     counts, chances, ties = likelihood.counts, start.chances, start.ties
     shares = _pooled((chances.T * items) @ (counts / counts.sum(axis=1, keepdims=True)), ties)
-    shares /= _pooled(np.ones(1), ties)
+    shares /= _pooled(np.ones(ties.shape), ties)
     alphas = (3 * shares / shares.sum(axis=1, keepdims=True)).clip(*_RANGE)
-    for _ in range(_STEPS):
+    penalty, bic = (ties.max() + len(alphas)) * np.log(items.sum()), np.inf
+    for step in range(1, _STEPS + 1):
         weights = chances * items[:, None]
         before, alphas = alphas, likelihood.improved(alphas, weights, ties)
         joint = likelihood.logs(alphas) + np.log(weights.sum(axis=0) / items.sum() + 1e-300)
         chances = np.exp(joint - joint.max(axis=1, keepdims=True))
         chances /= chances.sum(axis=1, keepdims=True)
-        if np.abs(alphas - before).max() < _TOLERANCE * alphas.max():
-            break
-    parameters = ties.max() + len(alphas)
-    bic = parameters * np.log(items.sum()) - 2 * items @ logsumexp(joint, axis=1)
+        has_converged = np.abs(alphas - before).max() < _TOLERANCE * alphas.max()
+        if has_converged or step % _STEPS_A_CHECK == 0:
+            earlier, bic = bic, penalty - 2 * items @ logsumexp(joint, axis=1)
+            pace = (earlier - bic) / _STEPS_A_CHECK  # which nearly always only falls
+            if has_converged or bic - to_beat > 3 * pace * (_STEPS - step):
+                break
     heaviest_first = np.argsort(-(items @ chances), kind="stable")
     return Posterior(counts, chances[:, heaviest_first], alphas[heaviest_first], bic)

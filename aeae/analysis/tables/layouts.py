@@ -83,9 +83,9 @@ def _stratified(recipes: dict[str, Scores]) -> Iterator[_Layout]:
         yield _Layout(
             slug(f"strata {key}"),
             f"{METRICS[metric].title} by {axis.name.lower()}",
-            [f"{one.low:.2f}–{one.high:.2f}" for one in first],
+            [f"{bin.low:.2f}–{bin.high:.2f}" for bin in first],
             partial(_bins, key),
-            [Row(name, [one.count for one in own], True) for name, own in counted.items()],
+            [Row(name, [bin.count for bin in own], True) for name, own in counted.items()],
             metric,
         )
 
@@ -114,7 +114,7 @@ def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
 def slice_key(card: Scorecard, field: str) -> str:
     """For files' names. Fields whose names are alike once made safe get their number too."""
     fields = list(card.evaluation.votes.fields)
-    is_alone = [slug(one) for one in fields].count(slug(field)) == 1
+    is_alone = [slug(name) for name in fields].count(slug(field)) == 1
     return f"by-{slug(field)}" + ("" if is_alone else f"-{fields.index(field) + 1}")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from aeae.analysis.intervals import Estimate
-from aeae.analysis.tables import latex, latex_floats
+from aeae.analysis.tables import latex
 from aeae.analysis.tables.csv_lines import csv_lines
 from aeae.analysis.tables.rounding import printed
 
@@ -83,12 +83,13 @@ class Table:
     def to_latex(self) -> str:
         """Needs the packages booktabs and graphicx. A first line says if pdfLaTeX will not do."""
         rows = [
-            latex_floats.Row(list(map(self._latex_lines, [row.name, *row.cells])), row.is_reference)
+            latex.Row(list(map(self._latex_lines, [row.name, *row.cells])), row.is_reference)
             for row in self.rows
         ]
         headings = list(map(_latex_heading, self.columns))
-        source = latex_floats.source(headings, rows, _latex_text(self.caption), f"tab:{self.key}")
-        return latex.engine_note(source) + source
+        return latex.source(
+            headings, rows, latex.escaped(one_line(self.caption)), f"tab:{self.key}"
+        )
 
     @property
     def needs_unicode_engine(self) -> bool:
@@ -112,10 +113,6 @@ def one_line(text: str) -> str:
 
 def _markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", one_line(text))
-
-
-def _latex_text(text: str) -> str:
-    return latex.escaped(one_line(text))
 
 
 def _latex_heading(text: str) -> list[str]:
