@@ -75,8 +75,8 @@ def test_the_floor_keeps_each_labels_place():
 
 
 def test_an_added_metric_gets_the_interval_of_a_built_in_one_and_spoils_none():
-    counts, probs = overconfident()
-    seeds, groups = [probs, np.roll(probs, 1, axis=0)], np.arange(300) // 3
+    counts, probs = overconfident(60)
+    seeds, groups = [probs, np.roll(probs, 1, axis=0)], np.arange(60) // 3
     before = analysis.score(counts, seeds, groups=groups).metrics
 
     @register_metric("again", bounds=(0, 1))

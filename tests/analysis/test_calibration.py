@@ -7,6 +7,7 @@ from scipy.special import softmax
 
 from aeae import analysis
 from aeae.analysis import Calibrator, cross_fit, fit_calibrator
+from tests.analysis.own_scores import means
 from tests.commands import aeae, score
 from tests.files import (
     NLI,
@@ -66,7 +67,7 @@ def test_cross_fitting_helps_whatever_the_order_of_rows(method):
     counts, q = overconfident()
     gold, raw = votes_file(counts), probs_file(q)
     forwards = calibrate(gold, method)
-    assert score(gold, "out.jsonl")["kl"] < score(gold, raw)["kl"] / 3
+    assert means(gold, "out.jsonl")["kl"] < means(gold, raw)["kl"] / 3
     backwards = calibrate(jsonl("reversed.jsonl", rows(gold)[::-1]), method)
     np.testing.assert_allclose(backwards, forwards, atol=1e-6)
     np.testing.assert_allclose(cross_fit(gold, raw, method).probs, forwards)
@@ -83,7 +84,7 @@ def test_a_saved_calibrator_applies_to_any_file_by_label_name(method):
     aeae("calibrate", other, "-o", "loaded.jsonl", "--load", "saved.json").ok()
     np.testing.assert_allclose(probs("loaded.jsonl")[200:], crossed[200:])
     aeae("score", gold, "loaded.jsonl").refused("200 of the 200")
-    assert "optimistic" not in aeae("score", gold, "out.jsonl").ok().err
+    assert analysis.load(gold, {"crossed": "out.jsonl"}).seen["crossed"].learnt == 0
     pets = probs_file(q, ["cat", "dog", "fox"], "pets.jsonl")
     aeae("calibrate", pets, "-o", "x.jsonl", "--load", "saved.json").refused("labels differ")
 
@@ -143,11 +144,11 @@ def test_an_array_stays_in_the_golds_row_order_whatever_its_ids():
         "gold.jsonl", [{"uid": 300 - at, "votes": named(v)} for at, v in enumerate(counts)]
     )
     calibrator = fit_calibrator(gold, q, "temperature", labels=NLI)
-    raw = analysis.score(gold, q, labels=NLI).metrics
+    raw = means(gold, q, labels=NLI)
     mean = analysis.ensemble([q, q], labels=NLI)
-    assert analysis.score(gold, mean).metrics["kl"].mean == pytest.approx(raw["kl"].mean)
-    cooled = analysis.score(gold, calibrator.apply(q, NLI), allow_seen=True).metrics["kl"]
-    assert cooled.mean == pytest.approx(raw["kl_residual"].mean)
+    assert means(gold, mean)["kl"] == pytest.approx(raw["kl"])
+    cooled = means(gold, calibrator.apply(q, NLI), allow_seen=True)["kl"]
+    assert cooled == pytest.approx(raw["kl_residual"])
     assert cross_fit(gold, mean, "temperature").uids[0] == "300"
 
 
@@ -183,14 +184,17 @@ def test_a_fit_that_lands_on_its_least_loss_stays_a_number(method):
         assert np.isfinite(fit_calibrator(counts, q, method).weights).all()
 
 
-@pytest.mark.parametrize(("items", "labels"), [(1, 2), (7, 3), (200, 60)])
-def test_a_dirichlet_calibrator_is_at_the_least_of_its_loss(items, labels):
+@pytest.mark.parametrize(
+    ("items", "labels", "votes"), [(1, 2, 100), (7, 3, 100), (200, 60, 100), (300, 60, 2)]
+)
+def test_a_dirichlet_calibrator_is_at_the_least_of_its_loss(items, labels, votes):
     """torch differentiates the loss as docs/calibration.md states it."""
     counts, q = overconfident(items, labels, sharpness=6)
+    counts = np.random.default_rng(0).multinomial(votes, counts / 100)
     fitted, temperature = (fit_calibrator(counts, q, method) for method in METHODS[1::-1])
     weights, bias = (torch.tensor(x, requires_grad=True) for x in (fitted.weights, fitted.bias))
     logits = torch.tensor(q).clamp(min=1e-15).log() @ weights.T + bias
-    loss = torch.nn.functional.cross_entropy(logits, torch.tensor(counts / 100), reduction="sum")
+    loss = torch.nn.functional.cross_entropy(logits, torch.tensor(counts / votes), reduction="sum")
     pull = (weights - torch.tensor(temperature.weights)).square().sum() + bias.square().sum()
     (loss + pull / 2).backward()
     assert max(weights.grad.abs().max(), bias.grad.abs().max()) < 1e-4

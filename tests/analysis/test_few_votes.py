@@ -2,17 +2,32 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binom, qmc
 
 from aeae import analysis
 from aeae.analysis.figures import figures
-from aeae.analysis.scores import score_sides
+from aeae.analysis.metrics import draws
 from aeae.formats import read_votes
 from benchmarks.validation.few_votes import compared
+from tests.analysis.own_scores import means
 from tests.commands import aeae
 from tests.files import probs_file, votes_file
 
 rng = np.random.default_rng(0)
 TRUTH = rng.dirichlet([1.2, 1.8, 0.7], 2000)
+
+
+@pytest.mark.parametrize(("count", "dimensions"), [(4096, 7), (100, 601)])
+def test_the_sobol_sequence_is_scipys(count, dimensions):
+    expected = qmc.Sobol(dimensions, seed=0).random_base2(12)[:count]
+    np.testing.assert_array_equal(draws.sobol(count, dimensions), expected)
+
+
+def test_the_binomials_quantiles_are_scipys():
+    rng = np.random.default_rng(0)
+    shares = np.r_[0, 1, 0.5, rng.beta(0.3, 0.3, 4997)]
+    given = rng.random(5000), rng.integers(1, 201, 5000), shares
+    np.testing.assert_array_equal(draws.binomial(*given), binom.ppf(*given))
 
 
 def test_if_right_is_exact_where_it_can_be_worked_out():
@@ -41,10 +56,9 @@ def test_the_truth_scores_what_the_floor_and_if_right_say():
 
 
 def test_with_plain_labels_if_right_has_the_ece_that_noise_gives():
-    draws = np.random.default_rng(2).multinomial(1, TRUTH[:300], (60, 300))
-    real = [analysis.load(votes, {"truth": TRUTH[:300]}) for votes in draws]
-    ece = np.mean([score_sides(one, "truth").metrics["ece"].mean for one in real])
-    scores = analysis.score(draws[0], TRUTH[:300])
+    sets = np.random.default_rng(2).multinomial(1, TRUTH[:300], (60, 300))
+    ece = np.mean([means(votes, TRUTH[:300])["ece"] for votes in sets])
+    scores = analysis.score(sets[0], TRUTH[:300])
     assert scores.references["if_right"].metrics["ece"].mean == pytest.approx(ece, rel=0.12)
     assert scores.references["floor"].metrics["kl"].mean is None
     assert scores.metrics["squared_error"].mean is None

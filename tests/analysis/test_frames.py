@@ -9,6 +9,7 @@ import pytest
 
 from aeae import analysis
 from aeae.formats import InputError, read_pairs, read_predictions, read_votes
+from tests.analysis.own_scores import means
 from tests.files import jsonl, named, overconfident
 
 LABELS = ("neg", "mid", "pos")
@@ -19,7 +20,7 @@ GOLD = [
     for at, (uid, row) in enumerate(zip(IDS, COUNTS, strict=True))
 ]
 GUESSES = [{"id": uid, "probs": named(row, LABELS)} for uid, row in zip(IDS, PROBS, strict=True)]
-KL = analysis.score(COUNTS, PROBS).metrics["kl"].mean
+KL = means(COUNTS, PROBS)["kl"]
 
 
 def wide(numbers):
@@ -54,29 +55,27 @@ def with_class_labels():
     ],
 )
 def test_a_table_in_memory_is_joined_by_its_ids(gold, guesses):
-    assert analysis.score(gold, guesses).metrics["kl"].mean == pytest.approx(KL)
+    assert means(gold, guesses)["kl"] == pytest.approx(KL)
 
 
 def test_an_index_that_names_gold_items_is_held_to_them():
     gold = wide(COUNTS).assign(id=range(101, 131))
     guesses = wide(PROBS).set_axis(range(101, 131))[::-1]
-    assert analysis.score(gold, guesses).metrics["kl"].mean == pytest.approx(KL)
+    assert means(gold, guesses)["kl"] == pytest.approx(KL)
     for wrong, fault in {999: "no prediction for 1", 102: "repeated"}.items():
         with pytest.raises(InputError, match=fault):
             analysis.score(gold, guesses.rename(index={101: wrong}).rename_axis("id"))
 
 
 def test_numbered_columns_are_matched_by_their_numbers():
-    assert analysis.score(COUNTS, pd.DataFrame(PROBS)[[2, 0, 1]]).metrics[
-        "kl"
-    ].mean == pytest.approx(KL)
+    assert means(COUNTS, pd.DataFrame(PROBS)[[2, 0, 1]])["kl"] == pytest.approx(KL)
 
 
 def test_any_other_index_is_matched_by_position_with_a_warning(caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("aeae"), "propagate", True)
     filtered = wide(PROBS).set_axis(range(100, 130))
     for guesses in (filtered, filtered.rename_axis("row"), wide(PROBS).set_axis(IDS)):
-        assert analysis.score(wide(COUNTS), guesses).metrics["kl"].mean == pytest.approx(KL)
+        assert means(wide(COUNTS), guesses)["kl"] == pytest.approx(KL)
     assert caplog.text.count("matched by position") == 3
     for gold, guesses in [
         (wide(COUNTS), wide(PROBS).sort_values("pos")),
@@ -102,7 +101,7 @@ def test_predictions_go_to_a_frame_and_back():
     frame = read_predictions(jsonl("p", GUESSES)).to_frame()
     assert frame.loc["item-3", "neg"] == pytest.approx(PROBS[3, 0])
     shuffled = frame.sample(frac=1, random_state=0)
-    assert analysis.score(pd.DataFrame(GOLD), shuffled).metrics["kl"].mean == pytest.approx(KL)
+    assert means(pd.DataFrame(GOLD), shuffled)["kl"] == pytest.approx(KL)
     crossed = analysis.cross_fit(pd.DataFrame(GOLD), shuffled, "temperature")
     assert crossed.uids == shuffled.index.tolist()
 

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from aeae.analysis import intervals, score
+from aeae.analysis import intervals
 from benchmarks.validation import printed_intervals
 from benchmarks.validation.coverage import CASES, coverage
 from benchmarks.validation.printed_intervals import Case
+from tests.analysis.own_scores import own_scores
 from tests.commands import aeae
 from tests.files import NLI, jsonl, named, overconfident, probs_file, votes_file
 
@@ -43,8 +44,8 @@ def test_copies_of_an_item_under_one_premise_add_no_certainty():
     rows = [
         {"uid": at, "premise": f"P{at % 50}", "votes": named(counts[at % 50])} for at in range(200)
     ]
-    copied = score(jsonl("gold.jsonl", rows), probs_file(np.tile(probs, (4, 1))))
-    for key, once in score(counts, probs, labels=NLI).metrics.items():
+    copied = own_scores(jsonl("gold.jsonl", rows), probs_file(np.tile(probs, (4, 1))))
+    for key, once in own_scores(counts, probs, labels=NLI).metrics.items():
         assert copied.metrics[key].ci == pytest.approx(once.ci)
 
 
@@ -56,7 +57,7 @@ def test_intervals_hold_the_truth_as_often_as_they_say(case):
 
 def test_items_that_are_all_right_leave_room_for_a_wrong_one():
     def interval(items):
-        return score([[5, 0]] * items, [[0.9, 0.1]] * items).metrics["plurality_accuracy"].ci
+        return own_scores([[5, 0]] * items, [[0.9, 0.1]] * items).metrics["plurality_accuracy"].ci
 
     assert interval(2) is None
     for items in (5, 60, 1000):
@@ -66,7 +67,7 @@ def test_items_that_are_all_right_leave_room_for_a_wrong_one():
 
 def test_five_sure_and_right_items_prove_no_underconfidence():
     sure = [[1 - 2 * doubt, doubt, doubt] for doubt in (0.005, 0.01, 0.004, 0.008, 0.006)]
-    metrics = score([[5, 0, 0]] * 5, sure).metrics
+    metrics = own_scores([[5, 0, 0]] * 5, sure).metrics
     assert all(metrics[key].ci[1] > 0.4 for key in ("ece", "confidence_gap", "jsd", "dist_ce"))
 
 

@@ -9,6 +9,7 @@ from scipy.stats import wasserstein_distance
 
 from aeae import analysis
 from aeae.analysis.metrics import METRICS
+from tests.analysis.own_scores import means, own_scores
 from tests.commands import aeae, score
 from tests.files import NLI, jsonl, named, overconfident, probs_file, votes_file
 
@@ -39,18 +40,13 @@ KNOWN = {
 }
 
 
-def means(counts, probs):
-    return {key: one.mean for key, one in analysis.score(counts, probs).metrics.items()}
-
-
-@pytest.mark.parametrize("key", KNOWN)
-def test_a_metric_has_its_known_value(key):
+def test_each_metric_has_its_known_value():
     rows = [
         {"uid": at, "votes": named(votes), "old_label": label}
         for at, (votes, label, _) in enumerate(FOUR_ITEMS)
     ]
     found = score(jsonl("gold.jsonl", rows), probs_file([probs for *_, probs in FOUR_ITEMS]))
-    assert found[key] == pytest.approx(KNOWN[key], abs=1e-6)
+    assert {key: found[key] for key in KNOWN} == pytest.approx(KNOWN, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +90,7 @@ def test_wasserstein_is_scipys_and_an_arrays_columns_are_no_scale():
     counts, probs = overconfident(20, labels=11)
     steps = np.arange(11)
     each = [wasserstein_distance(steps, steps, p, q) for p, q in zip(counts, probs, strict=True)]
-    found = analysis.score(counts, probs, labels=list(range(-5, 6))).metrics["wasserstein"]
+    found = own_scores(counts, probs, labels=list(range(-5, 6))).metrics["wasserstein"]
     assert found.mean == pytest.approx(np.mean(each))
     assert means(counts, probs)["wasserstein"] is None
 
@@ -127,7 +123,7 @@ def test_rank_cs_is_the_share_of_tie_breaks_that_fit_the_votes(votes, odds, chan
 
 def test_bins_are_closed_on_the_right_and_hold_both_ends():
     counts = [[1, 1, 1], [42, 30, 28], [43, 30, 27], [58, 42, 0], [9, 0, 0]]
-    strata = analysis.score(counts, np.array(counts) / np.sum(counts, 1, keepdims=True)).strata
+    strata = own_scores(counts, np.array(counts) / np.sum(counts, 1, keepdims=True)).strata
     for key in ("expected_accuracy", "expected_accuracy_by_confidence"):
         assert [one.count for one in strata[key]] == [2, 1, 1, 0, 0, 0, 0, 1]
     assert (strata["kl"][0].count, strata["perplexity"][-1].count) == (1, 3)
@@ -204,7 +200,7 @@ def test_a_difference_is_the_difference_of_the_scores(case):
 
 
 def test_files_and_arrays_give_the_same():
-    counts, probs = overconfident()
+    counts, probs = overconfident(40)
     on_files = aeae("score", votes_file(counts), probs_file(probs), "--json").json()
     on_arrays = analysis.score(counts, probs).to_json()
     for part in ("items", "seeds", "metrics", "strata", "slopes", "references"):

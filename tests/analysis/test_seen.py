@@ -233,7 +233,11 @@ def test_rounded_numbers_neither_hide_its_items_nor_pass_for_them(places):
 
     def learnt(items):
         calibrated = calibrator.apply(q[items])
-        return analysis.score(counts[items], calibrated, allow_seen=True).seen.learnt
+        return (
+            analysis.load(counts[items], {"model": calibrated}, allow_seen=True)
+            .seen["model"]
+            .learnt
+        )
 
     assert learnt(np.arange(600)) == 600 and learnt(np.arange(600, 1200)) <= 6
     assert places < 3 or learnt(np.arange(600)[::-1]) == 600

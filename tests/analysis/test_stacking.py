@@ -10,7 +10,8 @@ from aeae import analysis
 from aeae.analysis.loading.arrays import votes_from_array
 from aeae.formats.files import checksum
 from benchmarks.experiments.remedies.budgets import cross_fitted
-from tests.commands import aeae, score
+from tests.analysis.own_scores import means
+from tests.commands import aeae
 from tests.files import NLI, jsonl, load, named, overconfident, probs, probs_file, rows, votes_file
 
 MEMBERS = ["a.jsonl", "b.jsonl"]
@@ -53,9 +54,9 @@ def test_with_few_votes_it_stays_near_the_tempered_mean():
 
 def test_a_useless_member_harms_the_mean_and_not_the_stack(counts):
     stacked()
-    mean = score("gold.jsonl", "out.jsonl")["kl"]
+    mean = means("gold.jsonl", "out.jsonl")["kl"]
     stacked("--gold", "gold.jsonl")
-    assert score("gold.jsonl", "out.jsonl")["kl"] < mean / 2
+    assert means("gold.jsonl", "out.jsonl")["kl"] < mean / 2
 
 
 def test_an_items_votes_reach_neither_its_own_prediction_nor_its_groups(counts):

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,6 +57,13 @@ def test_warnings_come_after_the_numbers():
     command = [program("aeae"), "score", "gold.jsonl", "pred.jsonl,pred.jsonl"]
     both = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
     assert both.splitlines()[-1].startswith("Warning: Some of the 2 seeds of pred")
+
+
+def test_scoring_does_not_wait_for_slow_imports():
+    script = "from aeae.cli.main import main; import sys; main(); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "score", "gold.jsonl", "pred.jsonl"]
+    imported = subprocess.check_output(command, text=True).splitlines()[-1].split()
+    assert not {"scipy.stats", "pandas", "matplotlib", "pydantic"} & set(imported)
 
 
 def test_a_plan_is_a_table_and_a_frame():

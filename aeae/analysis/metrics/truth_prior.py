@@ -114,7 +114,7 @@ class _Likelihood:
 
 def _indicator(rows: np.ndarray, columns: np.ndarray, height: int) -> csr_array | np.ndarray:
     matrix = csr_array((np.ones(len(rows)), (rows, columns)), (height, columns.max() + 1))
-    return matrix.toarray() if height * matrix.shape[1] < 20_000 else matrix  # quicker if small
+    return matrix.toarray() if height * matrix.shape[1] < 100_000 else matrix  # quicker if small
 
 
 def _fit(likelihood: _Likelihood, items: np.ndarray, start: _Start, to_beat: float) -> Posterior:
