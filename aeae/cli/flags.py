@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from aeae.formats import InputError, ReadingOptions
+from aeae.formats.options import LAYOUTS
 from aeae.formats.predictions import meta_path
-from aeae.formats.scoreboard import split_model
+from aeae.formats.files import split_model
 from aeae.formats.seen import MOST_SEEN
 from aeae.system.names import exists, named_after
 
@@ -41,11 +42,16 @@ def columns(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
         action=_Joined,
-        help="your names for fields, as in id=key,answers=meta.labels or answers=a+b+c",
+        help="your names for fields, as in id=key,answers=meta.labels, answers=a+b+c or answers=Q*",
     )
 
 
 def where(parser: ArgumentParser) -> None:
+    """Which rows a votes file has, and what a row is."""
+    parser.add_argument("--layout", choices=LAYOUTS, help="how the file holds its votes")
+    parser.add_argument(
+        "--no-header", action="store_true", help="the first row is data; columns are 1, 2, ..."
+    )
     parser.add_argument(
         "--where",
         action="append",
@@ -82,14 +88,13 @@ def allow_seen(parser: ArgumentParser) -> None:
 
 
 def gold(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--gold-labels",
-        help="the same for the gold file (one that cannot be read without takes --labels)",
-    )
+    parser.add_argument("--gold-labels", help="as --labels, for the gold file")
     parser.add_argument(
         "--gold-map", action=_Joined, metavar="FROM=TO,...", help="as --map, for the gold file"
     )
     where(parser)
+    parser.add_argument("--bins", metavar="A,B,...", help="cut a slider's numbers into labels")
+    parser.add_argument("--annotators", metavar="FILE", help="a table of the annotators' traits")
 
 
 def by(parser: ArgumentParser) -> None:

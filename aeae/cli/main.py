@@ -8,7 +8,6 @@ from io import TextIOWrapper
 
 import aeae
 from aeae.formats.fields import Columns
-from aeae.formats.files import keeping_pipes
 from aeae.system.console import show_messages
 from aeae.system.exits import without_tracebacks
 from aeae.system.extensions import include_packages
@@ -43,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):  # a name in any script prints in any locale
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    with without_tracebacks(), keeping_pipes(), gathering():
+    with without_tracebacks(), gathering():
         include_packages(args.include_package)
         if "columns" in args:
             args.columns = Columns(args.columns)

@@ -9,24 +9,24 @@ from aeae.corpora.folder import data_folder, locate
 from aeae.corpora.provenance import ONLY_WHERE, DataFile, describe, official_name
 from aeae.formats import Examples
 from aeae.formats.fields import Columns
-from aeae.formats.files import checksum, keeping_pipes
-from aeae.formats.filters import RowFilter
-from aeae.formats.gold import with_votes
+from aeae.formats.files import File
+from aeae.formats.filters import conditions_in
+from aeae.formats.reader import with_votes
 from aeae.formats.label_maps import mapped_votes, parse_map
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
 
 
-@keeping_pipes()
 def read_corpus(
     source: str | Path, purpose: Purpose, reading: Reading | None = None, split: str = "dev"
 ) -> tuple[Examples, DataFile]:
     """`split` is the one that a bare corpus name stands for."""
     path, reading = locate(source, split), reading or Reading()
-    sha256 = checksum(path)
+    file = File.read(path)
+    sha256 = file.sha256
     if not (added := added_split(source, split)):
         own = _with_catalog_settings(reading, source, path, sha256)
-        examples = read_examples(path, purpose, own)
+        examples = read_examples(file, purpose, own)
         if reading.map and own.map != reading.map:  # the user's map follows the corpus's own
             examples = mapped_votes(examples, reading.map, str(path))
             examples = with_votes(examples, str(path)) if purpose is Purpose.SCORE else examples
@@ -35,7 +35,7 @@ def read_corpus(
     corpus, split = added
     columns = Columns.of(reading.columns).over(corpus.columns)
     reading = replace(reading, labels=reading.labels or corpus.labels, columns=columns)
-    examples = read_examples(path, purpose, reading)
+    examples = read_examples(file, purpose, reading)
     if purpose is not Purpose.PREDICT:  # a split to predict may lack the labels' column
         columns.check_seen(corpus.columns.values(), f"{path} lacks")
     data = DataFile(f"{corpus.name}/{split}", sha256, len(examples), corpus.status(split))
@@ -52,7 +52,7 @@ def _with_catalog_settings(
         return reading
     corpus, _, split = (official or f"{corpus}/{path.name.partition('.')[0]}").partition("/")
     if corpus in PAPERS_CORPORA or split not in CORPORA[corpus]:
-        return replace(reading, gives_account=False)
+        return replace(reading, gives_summary=False)
     entry, columns = CORPORA[corpus][split], Columns.of(reading.columns)
     ours, renamed = Columns(entry.columns).as_mapping(), reading.map
     if not by_name:  # predictions that were made from this path are numbered by row
@@ -65,14 +65,14 @@ def _with_catalog_settings(
         reading,
         columns=columns.over(ours),
         map=renamed,
-        gives_account=reading.gives_account and not (by_name and official),
+        gives_summary=reading.gives_summary and not (by_name and official),
     )
 
 
 def _with_choices(data: DataFile, reading: Reading) -> DataFile:
     """A part of a corpus, or one with other labels, must not pass for the corpus."""
     parts = [data.status]
-    if conditions := RowFilter(reading.where).conditions:
+    if conditions := conditions_in(reading.where):
         parts.append(f"{ONLY_WHERE} {' and '.join(conditions)}")
     if renamed := parse_map(reading.map):
         parts.append("with the labels mapped " + ",".join(map("=".join, renamed.items())))

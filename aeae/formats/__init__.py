@@ -5,18 +5,15 @@ from aeae.formats.labels import NLI_LABELS
 from aeae.formats.options import ReadingOptions
 from aeae.formats.prediction_reader import read_predictions
 from aeae.formats.predictions import Predictions, write_predictions
-from aeae.formats.views import Pairs, Votes, read_pairs, read_votes
+from aeae.formats.reader import read_votes
 from aeae.system.errors import InputError
 
 __all__ = [
     "NLI_LABELS",
     "Examples",
     "InputError",
-    "Pairs",
     "Predictions",
     "ReadingOptions",
-    "Votes",
-    "read_pairs",
     "read_predictions",
     "read_votes",
     "write_predictions",

@@ -1,92 +1,77 @@
-"""Finding who cast each of a row's votes, in each of the ways that files say it."""
+"""Who gave each vote, and what is known of those people."""
 
 import re
-import unicodedata
-from array import array
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.examples import VoteTable
-from aeae.formats.fields import Row
-from aeae.formats.label_sets import Indexer
-from aeae.formats.label_studio import ANNOTATORS, Questions
-from aeae.formats.labels import label_name
-from aeae.formats.votes import DYNASENT, Counts, VoteFinder, scale_of
-
-_SLOT = re.compile(
-    r"(?:label|answer|vote|annotation|rating|response|judge?ment|score)[._ ]?[0-9]+", re.IGNORECASE
-)
-"""Such a column holds each item's nth answer, whoever gave it."""
-
-
-class BallotBox:
-    """For the rows of one file, in turn. It takes a row only if all its votes have an owner."""
-
-    def __init__(self, finder: VoteFinder) -> None:
-        self._finder = finder
-        self._names: dict[str, tuple[int, str]] = {}
-        self._labels: dict[str, int] = {}
-        self._ballots = array("q")  # annotator, item, label; annotator, item, label; ...
-
-    def note(self, row: Row, item: int, counts: Counts, is_one_answer: bool) -> None:
-        if is_one_answer:
-            cast = [(row.fields["annotator"], label) for label in counts]
-        else:
-            cast = [
-                (name, label)
-                for name, answer in _answers_by_annotator(row)
-                for label in self._finder.labels_in(answer, scale_of(row))
-            ]
-            if not cast or Counter(label for _, label in cast) != Counter(counts):
-                return
-        for name, label in cast:
-            if not values.is_blank(name):
-                annotator = self._number_of(values.as_key(name).strip())
-                number = self._labels.setdefault(label, len(self._labels))
-                self._ballots.extend((annotator, item, number))
-
-    def _number_of(self, name: str) -> int:
-        """`Ann` and `ann` are one person."""
-        key = unicodedata.normalize("NFKC", name).casefold()
-        number, spelling = self._names.setdefault(key, (len(self._names), name))
-        if name < spelling:
-            self._names[key] = number, name
-        return number
-
-    @property
-    def names(self) -> list[str]:
-        return [name for _, name in self._names.values()]
-
-    def finished(self, index_of: Indexer) -> VoteTable | None:
-        if not self._ballots:
-            return None
-        annotators, items, labels = np.frombuffer(self._ballots, np.int64).reshape(-1, 3).T
-        as_read = VoteTable(annotators, items, labels)
-        return as_read.moved(labels=np.array(list(map(index_of, self._labels))))
+from aeae.formats.answers import Answers, people_of, person_key
+from aeae.formats.checks import is_constant_for
+from aeae.formats.examples import Annotators
+from aeae.formats.fields import Columns, Fields
+from aeae.formats.files import Data
+from aeae.formats.parsers import as_source, read_table
+from aeae.formats.presets import Preset
+from aeae.formats.slices import BLANK, in_one_spelling
+from aeae.formats.tables import Column
+from aeae.system.errors import InputError, counted, shown
+from aeae.system.warnings import warn
 
 
-def _answers_by_annotator(row: Row) -> Iterable[tuple[Any, Any]]:
-    by_label = values.nested(row.fields.get("votes", row.other.get(DYNASENT)))
-    if isinstance(by_label, dict):
-        lists = {label: names for label, names in by_label.items() if isinstance(names, list)}
-        return [(name, label_name(label)) for label, names in lists.items() for name in names]
-    if (answers := values.nested(row.fields.get("answers"))) is None:
-        return []
-    if isinstance(answers, Questions):
-        answers = next(iter(answers.values()), [])
-    if isinstance(answers, dict):
-        return [] if any(_SLOT.fullmatch(str(key)) for key in answers) else answers.items()
-    names = _as_list(values.nested(row.other.get(ANNOTATORS)), ";|,")
-    answers = _as_list(answers, ",;|" if len(names) > 1 else ",")
-    return zip(names, answers, strict=True) if len(names) == len(answers) else []
+def annotators_of(answers: Answers, people: Column, file: Data) -> tuple[Annotators, np.ndarray]:
+    """The people, and each answer's number among them, which is -1 for a blank name."""
+    named = np.array(list(map(bool, people.values)), bool)
+    names = [name for name in people.values if name]
+    traits = {name: own[named] for name, own in _traits_beside(answers, people).items()}
+    if file is not None:
+        traits |= _traits_in(file, names)
+    return Annotators(names, traits), np.where(named, named.cumsum() - 1, -1)[people.codes]
 
 
-def _as_list(value: Any, separators: str) -> list[Any]:
-    """Text is split at the first of the separators that it has."""
-    if isinstance(value, str):
-        return value.split(next((one for one in separators if one in value), ","))
-    return value if isinstance(value, list) else []
+def _traits_beside(answers: Answers, people: Column) -> dict[str, np.ndarray]:
+    """The columns that have one value for each person."""
+    if answers.beside is None or not people.has_repeats:
+        return {}
+    table, traits = answers.beside, {}
+    first_people = people.take(np.arange(len(table.head)))
+    for name in answers.others:
+        head = table.head.peek(name)
+        if head.holds_only(values.is_single) and is_constant_for(first_people, head.map(_compared)):
+            column = table.peek(name)
+            if column.holds_only(values.is_single) and is_constant_for(
+                people, column.map(_compared)
+            ):
+                traits[name] = _as_array(column.take(people.first_rows))
+    return traits
+
+
+def _compared(cell: object) -> str:
+    return "" if cell is None else str(cell).strip().lower()
+
+
+def _as_array(column: Column) -> np.ndarray:
+    return np.array(in_one_spelling(column).cells, object)
+
+
+def _traits_in(file: Data, names: list[str]) -> dict[str, np.ndarray]:
+    """From a table with a row for each person, who is its annotator, its id or its first column."""
+    table = read_table(as_source(file), Columns().is_field)
+    fields = Fields(table, Columns(), Preset(""))
+    [name, *_] = fields.names("annotator") or fields.names("uid") or table.cells
+    people = people_of(table[name])
+    people.refuse(people.first_rows[people.codes] != np.arange(len(people)), "{} is repeated")
+    rows = {person_key(own): row for row, own in enumerate(people.values)}
+    keys = list(map(person_key, names))
+    if rows.keys().isdisjoint(keys) and all(map(values.is_number, rows)):
+        numbers = [re.sub(r"^\D+", "", key) for key in keys]  # LeWiDi's Ann7 is 7 among the traits
+        keys = numbers if len(set(numbers)) == len(keys) else keys
+    if absent := [own for own, key in zip(names, keys, strict=True) if key not in rows]:
+        fault = (
+            f"{table.source} lacks {counted(len(absent), 'annotator')}, such as {shown(absent[0])}"
+        )
+        if len(absent) == len(names):
+            raise InputError(f"{fault}. It has {shown(people.values[0])} in {name}.")
+        warn(f"{fault}, whose traits are left blank.")
+    at = [rows.get(key, -1) for key in keys]
+    traits = (own for own in table.cells if own != name and table.holds_only(own, values.is_single))
+    return {own: np.append(_as_array(table[own]), BLANK)[at] for own in traits}

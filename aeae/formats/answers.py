@@ -1,54 +1,284 @@
-"""Files with a row for each annotator's answer, where several rows make one item."""
+"""Bringing each layout to one long table: a row for each answer, or for each label's count."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from aeae.formats import values
-from aeae.formats.fields import Row
-from aeae.system.errors import InputError, shown
+from aeae.formats.fields import FOR_EACH_LABEL, IN_ANSWERS, Columns, Fields, label_of_column
+from aeae.formats.filters import Condition
+from aeae.formats.labels import CHAOS_ORDERS, MAX_LABELS, label_name
+from aeae.formats.layouts import TICKED, UNTICKED, Layout, alike_columns, holds_lists
+from aeae.formats.options import Reading
+from aeae.formats.predictions import sum_tolerance
+from aeae.formats.presets import Preset
+from aeae.formats.tables import Column, Entries, Table
+from aeae.formats.values import bare
+from aeae.system.errors import InputError, listed, shown
+
+_SLOT = re.compile(
+    r"(?:label|answer|vote|annotation|rating|response|judge?ment|score)[._ ]?[0-9]+", re.IGNORECASE
+)
+"""Such a column holds each item's nth answer, whoever gave it."""
 
 
-def is_answer(row: Row) -> bool:
-    return "annotator" in row.fields and "label" in row.fields
-
-
-def has_only_the_gold_label(row: Row) -> bool:
-    return row.guessed.get("label") in ("goldlabel", "gold")
-
-
+@dataclass(frozen=True)
 class Answers:
-    """Finds the item that each answer is about: by its id, or with no id by its pair."""
+    """`rows` gives each one's row in the file's table. `weights` are counts or shares.
 
-    def __init__(self) -> None:
-        self._items: dict[str | tuple[str, ...], int] = {}
-        self._annotators: set[tuple[int, str]] = set()
+    `beside` has a row for each answer too, and `others` names its columns that were not read.
+    `scale` lists labels that may have got no answer. `are_all` unless a condition left some out.
+    """
 
-    def item_of(self, row: Row, texts: tuple[str, ...], new_item: int) -> int:
-        """An earlier item's number, or else `new_item`."""
-        has_pair = "premise" in row.fields and len(texts) == 2
-        if "uid" in row.fields or not has_pair:
-            return self._items.setdefault(values.uid(row.require("uid")), new_item)
-        item = self._items.setdefault(texts, new_item)
-        # The "annotator" may be the pair's writer, and a corpus may hold a pair twice.
-        is_a_copy = has_only_the_gold_label(row) or (item, _annotator(row)) in self._annotators
-        return new_item if is_a_copy else item
-
-    def note(self, row: Row, item: int) -> bool:
-        """Whether this is the annotator's first answer to the item."""
-        answer = item, _annotator(row)
-        is_first = answer not in self._annotators
-        self._annotators.add(answer)
-        return is_first
+    rows: np.ndarray
+    labels: Column
+    annotators: Column | None = None
+    weights: np.ndarray | None = None
+    beside: Table | None = None
+    others: list[str] = field(default_factory=list)
+    scale: list[Any] = field(default_factory=list)
+    are_all: bool = True
 
 
-def check_further_answer(row: Row, uid: str, is_first_of_its_annotator: bool, advice: str) -> None:
-    """An item's second or later row must be another person's own answer."""
-    if has_only_the_gold_label(row):
+def read_answers(
+    fields: Fields, layout: Layout, reading: Reading, on_lists: list[Condition]
+) -> Answers:
+    table, names = fields.table, layout.columns
+    is_listed = layout.name == "by-item" and layout.role == "answers" and len(names) == 1
+    if on_lists and not is_listed:
         raise InputError(
-            "with one row an answer, the gold label is no annotator's own. "
-            f"Name the answers' column with --columns label=NAME{advice}"
+            f"{table.source}: {on_lists[0].name} is a list, beside no list of answers."
         )
-    annotator = values.uid(row.fields["annotator"])
-    if not is_first_of_its_annotator:
-        raise InputError(f"{shown(annotator)} has answered the item {shown(uid)} before{advice}")
+    if layout.name in ("counts", "shares"):
+        return _counts(fields, layout, reading)
+    if is_listed:
+        return _listed(fields, names[0], on_lists)
+    if layout.name == "by-item" and layout.role == "answers":
+        fields.used["answers"] = names
+        entries = _filled(Entries.melted([table.peek(name) for name in names]))
+        return Answers(entries.rows, entries.cells, _named_by(entries.keys))
+    if layout.name == "ticks":
+        labels, scale = _ticked(fields, names)
+    elif len(names) > 1:
+        raise InputError(f"The label is one column, and cannot be joined from {listed(names)}.")
+    else:
+        fields.used["an answer" if fields.in_answers else "one vote"] = names
+        labels, scale = table[names[0]], []
+    if not fields.in_answers:
+        return Answers(np.arange(len(table)), labels)
+    annotators = fields.column("annotator", "the annotator")
+    return Answers(np.arange(len(table)), labels, annotators, None, table, fields.unused(), scale)
 
 
-def _annotator(row: Row) -> str:
-    return values.as_key(row.fields["annotator"])
+def _filled(entries: Entries) -> Entries:
+    return entries.where(~entries.cells.array(values.is_blank))
+
+
+def _named_by(keys: Column) -> Column | None:
+    """The keys of answers are the annotators, unless they only number the answers."""
+    return None if any(type(key) is int or _SLOT.fullmatch(key) for key in keys.values) else keys
+
+
+def _as_list(cell: Any) -> Any:
+    """Text is split at the first of these marks that it has."""
+    cell = values.nested(cell)
+    if isinstance(cell, str) and cell.strip():
+        return cell.split(next((mark for mark in ",;|" if mark in cell), ","))
+    return cell if isinstance(cell, list | dict) else [] if values.is_blank(cell) else [cell]
+
+
+def _listed(fields: Fields, name: str, on_lists: list[Condition]) -> Answers:
+    """An item's answers are a list or an object. Lists of the same lengths run beside them."""
+    table = fields.table
+    fields.used["answers"] = [name]
+    rows, keys, labels = table[name].map(_as_list).exploded()
+
+    def runs_beside(other: str) -> bool:
+        def sizes(part: Table, own: str) -> list[int]:
+            return part.peek(own).map(_as_list).array(len, int).tolist()
+
+        return all(sizes(part, name) == sizes(part, other) for part in (table.head, table))
+
+    outer = name.rpartition(".")[0]
+    siblings = table.inner_names(outer) if outer and table.find(outer) else []
+    people = fields.names("annotator") or [
+        own for own in siblings if bare(own.rpartition(".")[2]) in IN_ANSWERS["annotator"]
+    ]
+    conditions = {table.find(condition.name)[0]: condition for condition in on_lists}
+    others = [*fields.unused(), *conditions, *people[:1]]
+    cells = {own: table[own].map(_as_list).exploded().cells for own in others if runs_beside(own)}
+    for needed in (*conditions, *fields.named.get("annotator", ())):
+        if needed not in cells:
+            raise InputError(f"{table.source}: {needed} has no value for each answer in {name}.")
+    annotators = _named_by(keys)
+    if people and people[0] in cells and (annotators is None or "annotator" in fields.named):
+        fields.used["who gave the answers"], annotators = people, cells[people[0]]
+    kept = np.ones(len(rows), bool)
+    for own, condition in conditions.items():
+        condition.check_occurs(cells[own], table.source)
+        kept &= condition.holds(cells[own])
+    at = np.flatnonzero(kept)
+    others = [own for own in cells if own not in (*conditions, *people)]
+    beside = Table(table.source, cells, labels.place, rows).take(at)
+    return Answers(
+        rows[at],
+        labels.take(at),
+        annotators and annotators.take(at),
+        None,
+        beside,
+        others,
+        are_all=not on_lists,
+    )
+
+
+def by_annotator(fields: Fields) -> Fields:
+    """The same answers with a row for each, and each person's other columns beside them."""
+    table = fields.table
+    role = "annotator" if fields.names("annotator") else "uid"
+    people = fields.column(role, "the annotator") or Column.of(
+        "", table.numbers.tolist(), table.place
+    )
+    names = fields.named.get("answers") or alike_columns(fields, fields.spare())
+    if not names:
+        raise InputError(f"{table.source}: no column of answers among {listed(table.cells)}.")
+    fields.used["items"] = names
+    if len(names) == 1 and table.holds_only(names[0], lambda own: type(values.nested(own)) is dict):
+        entries = _filled(table[names[0]].map(_as_list).exploded())
+    else:
+        entries = _filled(Entries.melted([table[name] for name in names]))
+    cells = {name: table.peek(name).take(entries.rows) for name in fields.unused()}
+    cells |= {"uid": entries.keys, "annotator": people.take(entries.rows), "label": entries.cells}
+    numbers = np.arange(len(entries.rows)) + 1
+    long = replace(table, cells=cells, place=entries.cells.place, numbers=numbers, faults={})
+    return Fields(long, Columns("uid=uid,annotator=annotator,label=label"), Preset(""))
+
+
+def _ticked(fields: Fields, names: list[str]) -> tuple[Column, list[str]]:
+    """Each row's list of the labels that it ticks, and all the labels."""
+    table = fields.table
+    fields.used["a tick for each label"] = names
+    if len(names) == 1:
+        rows, keys, cells = table[names[0]].map(lambda own: _by_label(own, None, "")).exploded()
+    else:
+        rows, keys, cells = Entries.melted([table[name] for name in names])
+    keys = keys.map(lambda key: key.rpartition(":::")[2])  # Potato writes `question:::label`
+
+    def is_ticked(pair: tuple[str, Any]) -> bool:
+        label, tick = map(label_name, pair)
+        if tick not in TICKED | UNTICKED and tick != label and not label.endswith(f"_{tick}"):
+            raise InputError(f"expected 0 or 1 under {pair[0]}, found {shown(pair[1])}")
+        return tick not in UNTICKED
+
+    ticked = Entries(rows, keys, cells).where(
+        Column.zipped([keys, cells.map(label_name)]).array(is_ticked)
+    )
+    labels, ends = (
+        ticked.keys.cells,
+        np.bincount(ticked.rows, minlength=len(table)).cumsum().tolist(),
+    )
+    lists = [labels[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    return Column.of(keys.name, lists, table.place), keys.values
+
+
+def by_label(fields: Fields, names: list[str], role: str, order: Any, flag: str) -> Entries:
+    """A cell for each label: from a column for each, or from one column of objects or lists.
+
+    A list is named by `order`, which `flag` supplies.
+    """
+    table = fields.table
+    if len(names) > MAX_LABELS:
+        raise InputError(f"{table.source}: over the limit of {MAX_LABELS:,} labels.")
+    if len(names) > 1:
+        entries = Entries.melted([table[name] for name in names])
+        return entries._replace(keys=entries.keys.map(lambda name: label_of_column(name, role)))
+    column = table[names[0]]
+    if set(map(type, column.values)) != {dict}:
+        column = column.map(lambda cell: _by_label(cell, order, flag))
+    return column.exploded()
+
+
+def _by_label(cell: Any, order: tuple[str, ...] | None, flag: str) -> dict[str, Any]:
+    cell = {} if values.is_blank(cell) else values.nested(cell)
+    if isinstance(cell, dict):
+        return cell
+    if not (isinstance(cell, list) and flag):
+        raise InputError(f"expected a value for each label, found {shown(cell)}")
+    if order is None:
+        raise InputError(
+            f"the list {shown(cell)} does not name its labels, and their order is never guessed. "
+            f"Give it, as in {flag}"
+        )
+    if len(cell) != len(order):
+        raise InputError(f"{len(cell)} values for the {len(order)} labels {listed(order)}")
+    return dict(zip(order, cell, strict=True))
+
+
+def _counts(fields: Fields, layout: Layout, reading: Reading) -> Answers:
+    table, names, order = fields.table, layout.columns, reading.order
+    fields.used[FOR_EACH_LABEL] = names
+    if (
+        layout.role == "label_count"
+        and fields.preset.has_chaos_order
+        and holds_lists(table, names[0])
+    ):
+        chaos = CHAOS_ORDERS.get(len(_as_list(table[names[0]].values[0])))
+        order = chaos if table.find("label_counter") else order or chaos
+    rows, keys, cells = by_label(fields, names, layout.role, order, reading.advice(labels="e,n,c"))
+    keys.refuse(repeats(rows, keys.map(label_name).codes), "the label {} is repeated")
+    if cells.holds_only(lambda cell: isinstance(cell, list)):  # of the people who chose the label
+        at, _, people = cells.map(lambda cell: cell or []).exploded()
+        people.refuse(repeats(at, people.map(values.key).codes), "{} is listed twice")
+        return Answers(rows[at], keys.take(at), people, scale=keys.values)
+    numbers = cells.numbers()
+    blank = np.isnan(numbers)
+    if (numbers == 0).any():
+        is_labelled = np.bincount(rows, ~blank, len(table)) > 0
+        keys.refuse(
+            blank & is_labelled[rows],
+            "the count of {} is blank. Other counts are written as 0, so it may be missing. Fill it in",
+        )
+    numbers = np.where(blank, 0, numbers)
+    cells.refuse(numbers < 0, "a negative number of votes, {}")
+    cells.refuse(numbers >= 2**40, "{} is too many votes")
+    sums = np.bincount(rows, numbers, len(table))[rows]
+    are_shares = (sums == 0) | (abs(sums - 1) <= sum_tolerance(len(keys.values)))
+    is_fraction = numbers % 1 > 0
+    if layout.name == "counts" and (reading.layout or not (is_fraction.any() and are_shares.all())):
+        thousands = re.compile(r"\s*[1-9][0-9]{0,2}[.,][0-9]{3}\s*")
+        cells.refuse(
+            cells.array(lambda cell: isinstance(cell, str) and bool(thousands.fullmatch(cell))),
+            "{} may be thousands or a decimal. Write votes as digits",
+        )
+        cells.refuse(
+            is_fraction,
+            "expected a whole number of votes, found {}. If these are shares or percentages, give "
+            + reading.advice(layout="shares"),
+        )
+        return Answers(rows, keys, weights=numbers.astype(np.int64))
+    if not ((sums == 0) | (abs(sums - 100) <= 100 * sum_tolerance(len(keys.values)))).all():
+        cells.refuse(~are_shares, "the shares of this item do not sum to 1")
+    return Answers(rows, keys, weights=numbers / np.where(sums > 0, sums, 1))
+
+
+def repeats(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether an earlier row has the same pair of codes."""
+    pairs = first * (second.max(initial=0) + 1) + second
+    is_repeat = np.zeros(len(pairs), bool)
+    if not np.diff(np.sort(pairs)).all():
+        is_repeat[:] = True
+        is_repeat[np.unique(pairs, return_index=True)[1]] = False
+    return is_repeat
+
+
+def people_of(column: Column) -> Column:
+    """`Ann` and `ann` are one person, who goes by the first of those spellings in the alphabet."""
+    names = column.map(values.key)
+    spellings = {person_key(name): name for name in sorted(names.values, reverse=True)}
+    return names.map(lambda name: spellings[person_key(name)])
+
+
+def person_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()

@@ -22,14 +22,18 @@ class VoteTable:
     items: np.ndarray
     labels: np.ndarray
 
+    def where(self, kept: np.ndarray) -> "VoteTable":
+        return VoteTable(self.annotators[kept], self.items[kept], self.labels[kept])
+
     def moved(
         self, items: np.ndarray | None = None, labels: np.ndarray | None = None
     ) -> "VoteTable":
         """Each argument gives the old ones' new numbers. A vote whose number is -1 is dropped."""
         new_items = self.items if items is None else items[self.items]
         new_labels = self.labels if labels is None else labels[self.labels]
-        kept = (new_items >= 0) & (new_labels >= 0)
-        return VoteTable(self.annotators[kept], new_items[kept], new_labels[kept])
+        return VoteTable(self.annotators, new_items, new_labels).where(
+            (new_items >= 0) & (new_labels >= 0)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
-"""Keeping only some of a file's rows: `--where`."""
+"""Keeping only some of a file's rows, or some of the answers in its lists: `--where`."""
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
-from typing import Any
 
-from aeae.formats.field_paths import ABSENT, bare, lookup
+import numpy as np
+
 from aeae.formats.labels import label_name
-from aeae.formats.values import nested
+from aeae.formats.tables import Column, Table
+from aeae.formats.values import bare, nested
 from aeae.system.errors import InputError, listed
 from aeae.system.warnings import warn
 
@@ -19,105 +19,86 @@ logger = logging.getLogger(__name__)
 Where = str | Sequence[str] | Mapping[str, object] | None
 """As in `"split=dev"`, `["split=dev", "status!=rejected"]` or `{"split": "dev"}`."""
 
-_MOST_VALUES = 13
 _BEFORE_A_CONDITION = re.compile(r" and (?=(?:(?! and )[^=])+=)")
 
 
-@dataclass
-class _Condition:
+@dataclass(frozen=True)
+class Condition:
+    """Values are compared as labels are, whatever their case. `*` is any value."""
+
     name: str
     value: str
     is_wanted: bool
-    matches: int = 0
-    values_seen: dict[str, None] = field(default_factory=dict)
 
-    def list_among(self, record: dict[str, Any]) -> str | None:
-        """The key of the list whose elements this is about, as `votes.status` is."""
-        inside = (key for key in record if bare(self.name).startswith(f"{bare(key)}."))
-        return next((key for key in inside if isinstance(nested(record[key]), list)), None)
+    @classmethod
+    def parse(cls, text: object) -> "Condition":
+        pattern = r"(.*?[^\s!=])\s*(!=|==?)(.*)"
+        if not (isinstance(text, str) and (match := re.fullmatch(pattern, text, re.S))):
+            raise InputError(
+                f"Expected a condition as FIELD=VALUE or FIELD!=VALUE; found {text!r}."
+            )
+        return cls(match[1].strip(), label_name(match[3]), is_wanted=match[2] != "!=")
 
-    def excludes(self, other: "_Condition") -> bool:
-        if bare(self.name) != bare(other.name):
+    def excludes(self, other: "Condition") -> bool:
+        if bare(self.name) != bare(other.name) or "*" in (self.value, other.value):
             return False
         if self.value == other.value:
             return self.is_wanted != other.is_wanted
         return self.is_wanted and other.is_wanted
 
-    def holds(self, record: dict[str, Any]) -> bool:
-        """A row that lacks the field has it blank."""
-        found = lookup(record, bare(self.name))
-        value = "" if found is ABSENT else label_name(found)
-        if found is not ABSENT and len(self.values_seen) < _MOST_VALUES:
-            self.values_seen[value or "a blank"] = None
-        self.matches += value == self.value
-        return (value == self.value) == self.is_wanted
+    def holds(self, column: Column) -> np.ndarray:
+        matches = column.array(lambda cell: self.value in ("*", label_name(cell)))
+        return matches == self.is_wanted
+
+    def check_occurs(self, column: Column, source: str) -> None:
+        """A misspelt value would keep rows that are not wanted."""
+        found = column.map(label_name).values
+        if self.value not in ("*", *found):
+            only = listed(value or "a blank" for value in found)
+            fault = f"{source}: {self.name} is never {self.value!r}, only {only}."
+            if self.is_wanted:
+                raise InputError(fault)
+            warn(fault)
 
 
-class RowFilter:
-    """For the rows of one file. Values are compared as labels are, whatever their case."""
+def conditions_in(where: Where) -> list[str]:
+    if isinstance(where, Mapping):
+        return [f"{name}={label_name(value)}" for name, value in where.items()]
+    return [where] if isinstance(where, str) else list(where or [])
 
-    def __init__(self, where: Where) -> None:
-        if isinstance(where, Mapping):
-            where = [f"{name}={label_name(value)}" for name, value in where.items()]
-        given = [where] if isinstance(where, str) else where or []
-        self.conditions = list(given)
-        self._conditions = list(map(_parse, given))
-        self.names = [condition.name for condition in self._conditions]
-        self._rows = self._kept = 0
 
-    def applied(
-        self, record: Any, flattened: Callable[[Any], dict[str, Any]]
-    ) -> dict[str, Any] | None:
-        """The flattened record, or None. A condition on a list's elements keeps some of those."""
-        if not self._conditions or not isinstance(record, dict):
-            return flattened(record)
-        on_the_row = []
-        for condition in self._conditions:
-            if key := condition.list_among(record):
-                kept = [one for one in nested(record[key]) if condition.holds({key: one})]
-                record = record | {key: kept}
-            else:
-                on_the_row.append(condition)
-        flat = flattened(record)
-        verdicts = [condition.holds(record | flat) for condition in on_the_row]
-        is_kept = all(verdicts)
-        self._rows += 1
-        self._kept += is_kept
-        return flat if is_kept else None
+def filtered(table: Table, where: Where, built_in: Sequence[str]) -> tuple[Table, list[Condition]]:
+    """The rows that are kept, and the conditions that are on the elements of lists.
 
-    def conclude(self, path: Path) -> None:
-        """Once the file is read. A misspelt field or value would keep rows that are not wanted."""
-        for one in self._conditions:
-            if not one.values_seen:
-                raise InputError(f"{path} has no field {one.name} to choose rows by.")
-            if not one.matches:
-                fault = (
-                    f"{path}: {one.name} is never {one.value!r}, only {listed(one.values_seen)}."
-                )
-                if one.is_wanted:
-                    raise InputError(fault)
-                warn(fault)
-        if self._conditions and not self._kept:
-            raise InputError(f"{path}: no row meets every condition on {listed(self.names)}.")
-        if self._conditions:
-            logger.info(f"{path}: kept {self._kept:,} of {self._rows:,} rows.")
+    A preset's conditions give way to the user's on the same field.
+    """
+    own = list(map(Condition.parse, conditions_in(where)))
+    names = {bare(condition.name) for condition in own}
+    more = [found for found in map(Condition.parse, built_in) if bare(found.name) not in names]
+    kept, on_lists = np.ones(len(table), bool), []
+    for condition in own + more:
+        if len(found := table.find(condition.name)) != 1:
+            raise InputError(f"{table.source} has no field {condition.name} to choose rows by.")
+        column = table[found[0]]
+        if column.holds_only(lambda cell: isinstance(nested(cell), list)):
+            on_lists.append(condition)
+            continue
+        if condition in own:
+            condition.check_occurs(column, table.source)
+        kept &= condition.holds(column)
+    if not kept.any():
+        fields = listed(condition.name for condition in own + more)
+        raise InputError(f"{table.source}: no row meets every condition on {fields}.")
+    if own or not kept.all():
+        logger.info(f"{table.source}: kept {kept.sum():,} of {len(table):,} rows.")
+    return table if kept.all() else table.take(np.flatnonzero(kept)), on_lists
 
 
 def exclude_each_other(first: str, second: str) -> bool:
     """Whether no row can meet both. Each is some conditions, joined by `and`."""
     try:
-        ours, theirs = (
-            list(map(_parse, _BEFORE_A_CONDITION.split(one))) for one in (first, second)
-        )
+        ours = list(map(Condition.parse, _BEFORE_A_CONDITION.split(first)))
+        theirs = list(map(Condition.parse, _BEFORE_A_CONDITION.split(second)))
     except InputError:  # a user may write their own meta
         return False
-    return any(one.excludes(other) for one, other in product(ours, theirs))
-
-
-def _parse(text: object) -> _Condition:
-    match = (
-        re.fullmatch(r"(.*?[^\s!=])\s*(!=|==?)(.*)", text, re.S) if isinstance(text, str) else None
-    )
-    if not match:
-        raise InputError(f"Expected a condition as FIELD=VALUE or FIELD!=VALUE; found {text!r}.")
-    return _Condition(match[1].strip(), label_name(match[3]), is_wanted=match[2] != "!=")
+    return any(own.excludes(other) for own, other in product(ours, theirs))

@@ -60,8 +60,10 @@ def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
         return examples
     labels, destinations = _destinations(examples.labels, renamed, source)
     counts = _added_up(examples.counts, destinations)
-    if dropped := examples.counts.sum() - counts.sum():
+    if examples.has_totals and (dropped := examples.counts.sum() - counts.sum()):
         logger.info(f"{source}: the map drops {dropped:,} of {examples.counts.sum():,} votes.")
+    if not examples.has_totals:
+        counts /= np.where(counts.any(axis=1), counts.sum(axis=1), 1)[:, None]
     moved = np.array([*destinations, UNSTATED, NO_LABEL])  # -2 and -1 index themselves
     stated = examples.stated_labels
     # A label that led the votes gives way to their winner, if it is dropped or overtaken.

@@ -1,5 +1,6 @@
 """Label names and their spellings."""
 
+import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
@@ -16,25 +17,18 @@ NO_LABEL = -1
 NLI_SPELLINGS = {
     spelling: label
     for label, spellings in {
-        "entailment": ("e", "entailment", "entails", "entail", "entailed", "supports"),
-        "neutral": ("n", "neutral", "not enough info", "not_enough_info", "nei"),
-        "contradiction": (
-            "c",
-            "contradiction",
-            "contradicts",
-            "contradict",
-            "contradictory",
-            "refutes",
-        ),
+        "entailment": ("e", "entails", "entail", "entailed", "supports"),
+        "neutral": ("n", "not enough info", "not_enough_info", "nei"),
+        "contradiction": ("c", "contradicts", "contradict", "contradictory", "refutes"),
     }.items()
-    for spelling in spellings
+    for spelling in (label, *spellings)
 }
 MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null"})
 """How R, pandas and spreadsheets write an empty cell. Among other words, one may be a label."""
 NO_NLI_LABEL = frozenset({"-", "-1", "hidden", ""}) | MISSING
 
 LabelOrder = str | Sequence[str | int] | None
-"""Labels as a user gives them: `"e,n,c"` or a list."""
+"""Labels as a user gives them: `"e,n,c"` or a list. One that has a comma stands in double quotes."""
 
 
 def label_name(value: object) -> str:
@@ -52,15 +46,15 @@ def _tidy(name: str) -> str:
 
 
 def is_nli(names: Collection[str]) -> bool:
-    """Whether these are all spellings of NLI labels. In `a, b, c`, `c` is no contradiction."""
-    return bool(names) and all(name in NLI_SPELLINGS for name in names)
+    """Whether these are all spellings of NLI labels. `c` and `n` alone may stand for anything."""
+    return not set(names) <= {"c", "n"} and all(name in NLI_SPELLINGS for name in names)
 
 
 def label_order(labels: LabelOrder) -> tuple[str, ...] | None:
     """A user's list of labels, in their order and in our spelling."""
     if labels is None:
         return None
-    given = labels.split(",") if isinstance(labels, str) else labels
+    given = next(csv.reader([" ".join(labels.split())]), []) if isinstance(labels, str) else labels
     names = [label_name(name) for name in given] if isinstance(given, Iterable) else []
     if is_nli(names):
         names = [NLI_SPELLINGS[name] for name in names]
@@ -112,3 +106,13 @@ def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:
     index = {name: labels.index(to) for name, to in NLI_SPELLINGS.items() if to in labels}
     index |= {label: at for at, label in enumerate(labels)}
     return lambda name: index.get(name, NO_LABEL)
+
+
+def as_typed(labels: Collection[str], spellings: Iterable[object]) -> dict[str, str]:
+    """The first spelling of each of the labels. They are matched in lower case, and shown so."""
+    typed: dict[str, str] = {}
+    for spelling in spellings:
+        if (name := label_name(spelling)) in labels:
+            has_case = name != name.upper() and isinstance(spelling, str)
+            typed.setdefault(name, " ".join(str(spelling).split()) if has_case else name)
+    return typed

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from aeae.formats.files import checksum, read_json
+from aeae.formats.files import File, checksum, read_json
 from aeae.formats.labels import CHAOS_ORDERS
 from aeae.formats.seen import USES
 from aeae.formats.text_hashes import unpacked, written
@@ -32,7 +32,7 @@ _IN_ATTRS = "aeae_items"
 class Predictions:
     """One model's distributions. `probs` is `[rows, labels]`, and so is `logits` if it is known.
 
-    `meta` says where they came from, and `places` where each row stood in `source`. `text_hashes`
+    `meta` says where they came from, and `place` where a row stood in `source`. `text_hashes`
     `[rows]` stands for each item's texts, and `uses` `[rows]` flags what the model used its labels
     for. Both are 0 where nothing is known.
     """
@@ -43,7 +43,7 @@ class Predictions:
     logits: np.ndarray | None = None
     meta: dict[str, Any] = field(default_factory=dict)
     source: str = "the predictions"
-    places: Sequence[str] = ()
+    place: Callable[[int], str] | None = None
     positional: bool = False  # from an array: rows are matched by position, and not by id
     frame_index: Literal["ids", "numbers"] | None = None  # what `uids` are, if a frame gave them
     typed: dict[str, str] = field(default_factory=dict)  # the labels as the file spells them
@@ -82,7 +82,7 @@ class Predictions:
             uids=[self.uids[row] for row in rows],
             probs=self.probs[at],
             logits=None if self.logits is None else self.logits[at],
-            places=(),
+            place=None,
             text_hashes=self.text_hashes[at],
             uses=self.uses[at],
         )
@@ -107,8 +107,8 @@ class Predictions:
         return replace(self, text_hashes=hashes, uses=uses)
 
     def repeated(self, row: int) -> InputError:
-        place = f", {self.places[row]}" if self.places else ""
-        return InputError(f"{self.source}{place}: the id {shown(self.uids[row])} is repeated.")
+        place = self.place(row) if self.place else self.source
+        return InputError(f"{place}: the id {shown(self.uids[row])} is repeated.")
 
     def index(self) -> dict[str, int]:
         """Each id's row. A repeated id is an error."""
@@ -128,8 +128,8 @@ def meta_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.meta.json")
 
 
-def read_meta(path: Path) -> dict[str, Any]:
-    if not meta_path(path).is_file():
+def read_meta(file: File) -> dict[str, Any]:
+    if not meta_path(path := file.path).is_file():
         return {}
     meta = read_json(meta_path(path))
     try:
@@ -140,7 +140,7 @@ def read_meta(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{meta_path(path)}: expected an object, whose `calibrators` are as aeae writes them."
         ) from None
-    if "sha256" in meta and meta.pop("sha256") != checksum(path):
+    if "sha256" in meta and meta.pop("sha256") != file.sha256:
         warn(f"{meta_path(path)} is ignored: {path.name} has changed since.")
         return {}
     meta.pop("format", None)

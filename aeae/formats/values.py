@@ -1,143 +1,130 @@
-"""Single values from a row: ids, sentences, numbers, and a number for each label."""
+"""What one cell holds: an id, a text, a number, or a list or an object."""
 
 import ast
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache
 from typing import Any
 
-from aeae.formats.files import AbsentCell, without_repeats
-from aeae.formats.labels import MAX_LABELS, label_name
-from aeae.system.errors import InputError, listed, shown
+from aeae.system.errors import InputError, shown
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
+_ROUNDED_ID = re.compile(r"-?[0-9](?:[.,][0-9]+)?e\+[0-9]{2}", re.I)
+
+
+@lru_cache(maxsize=4096)
+def bare(name: str) -> str:
+    """A column's name without case, spaces, hyphens or underscores."""
+    return re.sub(r"[\s_-]", "", name.lower())
 
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def is_uid(value: Any) -> bool:
-    if isinstance(value, float):
-        return value.is_integer()
-    return isinstance(value, (str, int)) and not is_blank(value)
+def is_single(value: Any) -> bool:
+    return not isinstance(value, list | dict)
 
 
-def uid(value: Any) -> str:
-    """An id as text, so that `7`, `7.0` and `"7"` are one id."""
-    if not is_uid(value):
-        raise InputError(f"expected an id, found {shown(value)}")
-    text = sentence(int(value) if isinstance(value, float) else value, "id").strip()
-    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+def is_object(value: Any) -> bool:
+    return isinstance(value, dict)
 
 
-def as_key(value: Any) -> str:
-    """To tell equal values from others: an id, or anything else as it is written."""
-    return uid(value) if is_uid(value) else repr(value)
+def is_number(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(_NUMBER.fullmatch(value.strip()))
+    return type(value) in (int, float, Decimal)
 
 
-def sentence(value: Any, field: str) -> str:
+def key(value: Any) -> str:
+    """A name as text, so that `7`, `7.0` and `"7"` are one. A blank gives `""`."""
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    name = text(value).strip()
+    if "+" in name and _ROUNDED_ID.fullmatch(name):
+        raise InputError(
+            f"the id {name} was rounded, as a spreadsheet rounds long numbers, so different ids "
+            "may have become one. Export the file again, with that column as text"
+        )
+    return name[:-2] if name.endswith((".0", ",0")) and name[:-2].isdecimal() else name
+
+
+def text(value: Any) -> str:
     if isinstance(value, str):
         if not value.isascii() and re.search("[\ud800-\udfff]", value):
-            raise InputError(f"the {field} holds half of a Unicode surrogate pair")
+            raise InputError("the text holds half of a Unicode surrogate pair")
         return value
-    if isinstance(value, int | float) and value == value:
-        return str(value)
-    raise InputError(f"expected text as the {field}, found {shown(value)}")
+    if value is None or (isinstance(value, int | float) and value == value):
+        return "" if value is None else str(value)
+    raise InputError(f"expected text, found {shown(value)}")
 
 
 def number(value: Any) -> float:
-    """A number, written with a decimal point or comma. It may be infinite, but is never NaN."""
-    if isinstance(value, AbsentCell):
-        raise InputError(value.complaint)
-    if isinstance(value, str) and _NUMBER.fullmatch(text := value.strip()):
-        value = float(text.replace(",", ".").removesuffix("%"))
-        if text.endswith("%"):
-            value /= 100
-    if (type(value) is int and abs(value) < 2**63) or type(value) is Decimal:
-        return float(value)
-    if type(value) is not float or math.isnan(value):
-        raise InputError(f"expected a number, found {'NaN' if value != value else shown(value)}")
-    return value
-
-
-def count(value: Any) -> int:
-    """A number of votes. An empty cell is none."""
-    if type(value) is int and 0 <= value < 2**40:
-        return value
-    if isinstance(value, AbsentCell):
-        raise InputError(value.complaint)
+    """With a decimal point or comma. It may be infinite, and is NaN only for a blank."""
     if is_blank(value):
-        return 0
-    if isinstance(value, list):  # of the people who chose the label
-        if not all(isinstance(person, str | int) for person in value) or len(set(value)) < len(
-            value
-        ):
-            raise InputError(f"expected a count or a list of annotators, found {shown(value)}")
-        return len(value)
-    if isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", value.strip()):
-        raise InputError(f"{shown(value)} may be thousands or a decimal. Write votes as digits")
-    votes = number(value)
-    if votes < 0:
-        raise InputError(f"a negative number of votes, {shown(value)}")
-    if not votes.is_integer() or votes >= 2**40:
-        raise InputError(
-            f"expected a whole number of votes, found {shown(value)}. "
-            "If these are predictions: the gold file comes first"
-        )
-    return int(votes)
+        return math.nan
+    if isinstance(value, str) and is_number(value):
+        digits = value.strip().replace(",", ".")
+        value = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
+    if not is_number(value) or value != value or (type(value) is int and abs(value) >= 2**63):
+        raise InputError(f"expected a number, found {'NaN' if value != value else shown(value)}")
+    return float(value)
 
 
 def nested(value: Any) -> Any:
     """A list or an object, which a table may hold as JSON or Python text in one cell."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        text = value.strip()
-        if "," not in text:  # as NumPy prints an array
-            text = re.sub(r"(?<=['0-9.])\s+(?=['0-9.-])", ",", text)
-        for parse in (partial(json.loads, object_pairs_hook=without_repeats), _python_literal):
-            try:
-                return parse(text)
-            except InputError:
-                raise
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
+        return value
+    source = value.strip()
+    if "," not in source:  # as NumPy prints an array
+        source = re.sub(r"(?<=['0-9.])\s+(?=['0-9.-])", ",", source)
+    for parse in (JSON.decode, _python_literal):
+        try:
+            return parse(source)
+        except InputError:
+            raise
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
     return value
 
 
-def _python_literal(text: str) -> Any:
-    tree = ast.parse(text, mode="eval").body
-    if isinstance(tree, ast.Dict):
-        pairs = zip(tree.keys, tree.values, strict=True)
-        return without_repeats([(ast.literal_eval(k or v), ast.literal_eval(v)) for k, v in pairs])
-    return ast.literal_eval(tree)
+def _python_literal(source: str) -> Any:
+    tree = ast.parse(source, mode="eval").body
+    if not isinstance(tree, ast.Dict):
+        return ast.literal_eval(tree)
+    pairs = zip(tree.keys, tree.values, strict=True)
+    return _without_repeats([(ast.literal_eval(k or v), ast.literal_eval(v)) for k, v in pairs])
 
 
-def by_label(value: Any, order: Sequence[str] | None, flag: str) -> dict[str, Any]:
-    """An object's values by label; or a list's, named by `order`, which `flag` supplies."""
-    value = nested(value)
-    if not isinstance(value, dict | list):
-        raise InputError(f"expected a value for each label, found {shown(value)}")
-    if len(value) > MAX_LABELS:
-        raise InputError(f"over the limit of {MAX_LABELS:,} labels")
-    if isinstance(value, dict):
-        named = {label_name(name): item for name, item in value.items()}
-        if len(named) < len(value):
-            raise InputError(f"a label is repeated among {listed(value)}")
-        return named
-    if order is None:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        first, second, *_ = (shown(value) for own, value in pairs if own == name)
         raise InputError(
-            f"the list {shown(value)} does not name its labels, and their order is never "
-            f"guessed. Give it, as in {flag} e,n,c"
+            f"the id or key {shown(name)} is repeated, as {first} and as {second}. Keep one"
         )
-    if len(value) != len(order):
-        raise InputError(f"{len(value)} values for the {len(order)} labels {listed(order)}")
-    return dict(zip(order, value, strict=True))
+    return found
 
 
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float, Decimal) or (
-        isinstance(value, str) and bool(_NUMBER.fullmatch(value.strip()))
-    )
+JSON = json.JSONDecoder(object_pairs_hook=_without_repeats)
+
+
+def lookup(value: Any, path: str) -> Any:
+    """The value at a bare path such as `meta.labels`, or None. A list gives its elements'."""
+    value = nested(value)
+    if isinstance(value, list):
+        return [lookup(element, path) for element in value]
+    parts = {bare(str(name)): part for name, part in value.items()} if type(value) is dict else {}
+    if path in parts:
+        return parts[path]
+    inside = (name for name in parts if path.startswith(f"{name}."))  # a key may hold dots too
+    return next((lookup(parts[name], path[len(name) + 1 :]) for name in inside), None)
+
+
+def is_empty(value: Any) -> bool:
+    """Blank, or a list of nothing else."""
+    return all(map(is_empty, value)) if isinstance(value, list) else is_blank(value)

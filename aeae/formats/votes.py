@@ -1,237 +1,165 @@
-"""Finding a row's votes, in each of the ways that files record them."""
+"""Counting a table's answers into each item's votes."""
 
-import re
-import shlex
-from collections import Counter
-from collections.abc import Collection
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from aeae.formats import values
-from aeae.formats.fields import Row
-from aeae.formats.files import AbsentCell
-from aeae.formats.label_columns import LabelColumns
-from aeae.formats.label_sets import LabelSet
-from aeae.formats.label_studio import SKIPPED, Questions
-from aeae.formats.labels import CHAOS_ORDERS, is_nli, label_name
-from aeae.system.errors import InputError, listed, shown
+import numpy as np
+
+from aeae.formats import checks, values
+from aeae.formats.annotators import annotators_of
+from aeae.formats.answers import Answers, people_of
+from aeae.formats.examples import UNSTATED, Examples, VoteTable
+from aeae.formats.fields import Fields
+from aeae.formats.items import Items
+from aeae.formats.label_maps import mapped_votes
+from aeae.formats.labels import NLI_LABELS, NO_LABEL, as_typed, label_name, position
+from aeae.formats.layouts import Layout, check_no_other_votes
+from aeae.formats.meanings import Meanings, cut_points, single_labels
+from aeae.formats.options import Reading
+from aeae.formats.tables import Column
+from aeae.system.errors import InputError, counted, listed, shown
 from aeae.system.warnings import warn
 
-DYNASENT = "label_distribution"
-_WHOLE_NUMBER = re.compile(r"-?[0-9]+(,0)?")
-_SEPARATOR = re.compile("[,;|]")
-_JOINED_WORDS = re.compile(r"[^\W\d][\w -]*\w(?:[,;|][^\W\d][\w -]*\w)+")
-"""As a program joins labels. One that a person wrote, such as `yes, surely`, has a space."""
 
-Counts = dict[str, int]
-"""Votes, by the file's own names for labels."""
+def counted_votes(
+    examples: Examples,
+    fields: Fields,
+    items: Items,
+    layout: Layout,
+    answers: Answers,
+    reading: Reading,
+) -> Examples:
+    """`examples` has the items, and gains their labels, votes and annotators."""
+    table = fields.table
+    people = answers.annotators and people_of(answers.annotators)
+    if items.merge:
+        checks.check_rows_of_answers(fields, items, answers, people)
+    at, typed = np.arange(len(answers.rows)), answers.labels
+    if answers.weights is None:
+        at, typed = single_labels(typed, reading, table.may_have_decimal_commas)
+    names, item_of = typed.map(label_name), items.of_rows[answers.rows[at]]
+
+    stated, plurality, original = _given_labels(fields, items, layout)
+    soft_scale = _soft_scale(fields, layout)
+    scale = [*soft_scale, *answers.scale]
+    alone = np.array([], int)  # the items whose label stands for their one vote
+    if stated and answers.are_all:
+        is_unvoted = np.bincount(item_of, answers.weights, len(items)) == 0
+        alone = np.flatnonzero(is_unvoted & stated.array(bool))
+        scale += stated.take(alone).values
+        if len(alone) and not (reading.label_suffices or "label" in fields.named):
+            check_no_other_votes(fields, stated.name)
+    if reading.bins is not None:
+        scale = list(range(1, len(cut_points(reading)) + 2))
+    meanings = Meanings.of(names, list(map(label_name, scale)), reading)
+
+    label_of = meanings.indices_of(names, NO_LABEL)
+    width = len(meanings.labels) + 1  # NO_LABEL is the last column
+    counts = np.bincount(item_of * width + label_of % width, answers.weights, len(items) * width)
+    has_totals = answers.weights is None or answers.weights.dtype.kind == "i"
+    counts = counts.reshape(-1, width).astype(np.int64 if has_totals else float)
+    _tell_of_skipped(counts, names, meanings, table.source, reading)
+    none = np.full(len(items), NO_LABEL)
+    examples = replace(
+        examples,
+        labels=meanings.labels,
+        counts=counts[:, :-1],
+        plurality=meanings.indices_of(plurality, NO_LABEL) if plurality else none,
+        original=meanings.indices_of(original, NO_LABEL) if original else none,
+        stated=meanings.indices_of(stated, UNSTATED) if stated else np.full(len(items), UNSTATED),
+        order=reading.order,
+        typed=as_typed(meanings.labels, [*soft_scale, *answers.scale, *typed.values]),
+        has_totals=has_totals,
+    )
+    alone = alone[examples.stated_labels[alone] >= 0]
+    examples.counts[alone, examples.stated_labels[alone]] = 1
+
+    if people and any(people.values):
+        annotators, person_of = annotators_of(answers, people, reading.annotators)
+        votes = VoteTable(person_of[at], item_of, label_of)
+        votes = votes.where((votes.annotators >= 0) & (votes.labels >= 0))
+        examples = replace(examples, votes=votes, annotators=annotators)
+    elif reading.annotators is not None:
+        raise InputError(f"{table.source} does not say who gave its votes, so they have no traits.")
+
+    checks.check_statuses(fields, answers, set(names.values), reading)
+    _check_given_labels(examples, stated, plurality, reading)
+    mapped = mapped_votes(examples, reading.map, table.source)
+    if soft_scale and not fields.named.keys() & {"votes", "answers"}:
+        checks.check_soft_labels(fields, examples, meanings, mapped, reading)
+    return _as_nli(mapped, names, reading) if reading.only_nli else mapped
 
 
-class VoteFinder:
-    """For the rows of one file, in turn. Without `from_columns`, no column is taken for a label.
+def _given_labels(fields: Fields, items: Items, layout: Layout) -> list[Column | None]:
+    """For each item: the label to train on, the majority's, and the source corpus's."""
+    is_a_vote = layout.columns == fields.names("label") or fields.in_answers
+    label = [] if is_a_vote or layout.role == "label" else fields.names("label")
+    majority = [] if "label" in fields.named else fields.names("majority_label")
+    original = fields.names("old_label") or (label if layout.role == "answers" else [])
 
-    `guesses` and `unused` gather what the user should be warned of: how votes were read where
-    the file does not say, and which fields might hold votes and gave none.
-    """
-
-    def __init__(
-        self, labels: LabelSet, from_columns: bool, likely_labels: Collection[str]
-    ) -> None:
-        self.fields_used: set[str] = set()
-        self.columns_used: dict[str, None] = {}
-        self._known = {*likely_labels, *(labels.order or ())}
-        self._has_decimal_commas: bool | None = None
-        self._questions: set[str] = set()
-        self._blanks: Counter[str | None] = Counter()  # by column; None for those in one field
-        self._cut_short: dict[str, str] = {}
-        self.guesses: list[str] = []
-        self.unused: list[str] = []
-        self._labels, self._from_columns = labels, from_columns
-        self._columns = LabelColumns(labels.order, labels.option, likely_labels)
-        self._has_label_columns: bool | None = None
-        self._layouts_seen: set[tuple[str, ...]] = set()
-
-    def counts(self, row: Row, is_answer: bool) -> Counts | None:
-        """None if the row has no field for votes, and none for a label."""
-        layout = (*row.fields, *row.other)
-        is_new_layout = layout not in self._layouts_seen
-        self._layouts_seen.add(layout)
-        if (counts := self._from_one_field(row)) is not None:
-            if is_new_layout:
-                self._warn_of_field(row)
-            return counts
-        label = label_name(row.fields["label"]) if "label" in row.fields else None
-        cells = None if is_answer else self._label_cells(row, label)
-        if is_new_layout and not is_answer:
-            self._warn_of_columns(row, cells or {})
-        if cells is not None:
-            self._note_columns(row, cells)
-            return {name: values.count(cell) for name, cell in cells.items()}
-        if label is not None:
-            self.fields_used.add("label")
-            several = self.labels_in(row.fields["label"]) if is_answer else []
-            return dict.fromkeys(several or [label], 1)
-        return {} if "votes" in row.fields else None
-
-    def _from_one_field(self, row: Row) -> Counts | None:
-        fields, order, option = row.fields, self._labels.order, self._labels.option
-        if not values.is_blank(fields.get("votes")):
-            self.fields_used.add("votes")
-            cells = values.by_label(fields["votes"], order, option)
-        elif "label_count" in fields:  # ChaosNLI's format, which fixes the order
-            self.fields_used.add("label_count")
-            value = values.nested(fields["label_count"])
-            fixed = CHAOS_ORDERS.get(len(value)) if isinstance(value, list) else None
-            released = "label_counter" in row.other  # and not a user's field of that name
-            cells = values.by_label(value, fixed if released else order or fixed, option)
-        elif not values.is_blank(fields.get("answers")):
-            self.fields_used.add("answers")
-            return self._counted(fields["answers"], scale_of(row))
-        elif _lists_annotators(listed_by_label := values.nested(row.other.get(DYNASENT))):
-            self.columns_used[DYNASENT] = None
-            cells = values.by_label(listed_by_label, order, option)
-        else:
+    def column(names: list[str], read_as: str) -> Column | None:
+        if not (names and fields.table.holds_only(names[0], values.is_single)):
             return None
-        self._blanks[None] += sum(map(values.is_blank, cells.values()))
-        return {name: values.count(cell) for name, cell in cells.items()}
+        if names not in fields.used.values():
+            fields.used[read_as] = names
+        return items.per_item(fields.table[names[0]].map(label_name))[0]
 
-    def _counted(self, answers: Any, scale: Collection[str]) -> Counts:
-        answers = values.nested(answers)
-        if isinstance(answers, Questions):
-            answers = self._only_question(answers)
-        elif isinstance(answers, str):
-            answers = answers.split(",")
-        elif isinstance(answers, dict):
-            answers = list(answers.values())
-        elif not isinstance(answers, list):
-            raise InputError(f"expected a list of labels, found {shown(answers)}")
-        counts = dict.fromkeys(scale, 0)
-        for answer in answers:
-            for name in self.labels_in(answer, scale):
-                counts[name] = counts.get(name, 0) + 1
-        return counts
-
-    def _only_question(self, questions: Questions) -> list[Any]:
-        self._questions |= questions.keys()
-        if len(self._questions) > 1:
-            raise InputError(
-                f"the annotations answer several questions: {listed(sorted(self._questions))}. "
-                f"Choose one, as in --columns answers=annotations.{min(self._questions)}"
-            )
-        return next(iter(questions.values()), [SKIPPED])
-
-    def labels_in(self, answer: Any, scale: Collection[str] = ()) -> list[str]:
-        """Each label in an answer is one vote. `""` stands for an answer that was skipped."""
-        if isinstance(answer, list):
-            return [name for part in answer for name in self.labels_in(part, scale)]
-        if isinstance(answer, dict):
-            raise InputError(
-                f"expected one label, found {shown(answer)}. "
-                "Name its field with a dot, as in --columns answers=annotations.label"
-            )
-        if answer is SKIPPED:
-            return [""]
-        if isinstance(answer, str | int) and self._is_two_numbers(str(answer).strip()):
-            return list(map(label_name, str(answer).split(",")))
-        name = label_name(answer)
-        if not _SEPARATOR.search(name) or name in self._known or name in scale:
-            return [name] if name else []
-        parts = list(map(label_name, _SEPARATOR.split(name)))
-        are_labels = is_nli(parts) or set(parts) <= {*self._known, *scale}
-        return parts if are_labels or _JOINED_WORDS.fullmatch(name) else [name]
-
-    def _is_two_numbers(self, answer: str) -> bool:
-        """`1,0` is the number 1 only in a file whose whole numbers all have a decimal comma."""
-        if not (match := _WHOLE_NUMBER.fullmatch(answer)):
-            return False
-        has_comma = match[1] is not None
-        if self._has_decimal_commas is None:
-            self._has_decimal_commas = has_comma
-        if self._has_decimal_commas and not has_comma:
-            raise InputError(
-                f"the answer {answer} has no decimal comma, so an earlier one that ends in `,0` "
-                "may be a number or two labels. Join labels with a bar, as in 1|0"
-            )
-        return has_comma and not self._has_decimal_commas
-
-    def _note_columns(self, row: Row, cells: dict[str, Any]) -> None:
-        """A column that is blank here may turn out to be a label's."""
-        self.columns_used |= dict.fromkeys(cells)
-        for name, value in row.other.items():
-            self._blanks[name] += values.is_blank(value)
-            if isinstance(value, AbsentCell):
-                self._cut_short.setdefault(name, f"{row.place}: {value.complaint}")
-
-    def blank_counts(self, path: Path) -> int:
-        """Once the file is read. A count that its row ends before is a fault, and no blank."""
-        for name in self.columns_used.keys() & self._cut_short.keys():
-            raise InputError(f"{path}, {self._cut_short[name]}.")
-        return sum(self._blanks[name] for name in (None, *self.columns_used))
-
-    def warn_of_unused(self, path: Path) -> None:
-        for unused in dict.fromkeys(self.unused):
-            warn(f"{path}: {unused}.")
-
-    def _label_cells(self, row: Row, label: str | None) -> dict[str, Any] | None:
-        """The row's counts, if this file has a column for each label. All its rows must agree."""
-        if not (self._from_columns and self._labels.may_be_among(row.other)):
-            return None
-        cells = self._columns.cells(row, may_mix=self._has_label_columns is False)
-        if not cells:
-            return {} if self._has_label_columns else None
-        are_counts = (
-            cells.keys() == set(self._labels.order or ())
-            or label is None
-            or label in cells
-            or (label == "" and len(cells) > 1)  # a tie has no label
-            or (len(cells) > 2 and is_nli(cells))
-        )
-        if self._has_label_columns not in (None, are_counts):
-            raise InputError(
-                f"in some rows {listed(cells)} look like counts of votes, and in others not. "
-                f"If they are, name them with {self._labels.option}; if not, remove them"
-            )
-        self._has_label_columns = are_counts
-        return cells if are_counts else None
-
-    def _warn_of_field(self, row: Row) -> None:
-        fields = row.fields
-        if "label" in fields and "label" not in row.guessed:
-            self.unused.append(
-                "its votes are scored, and not the column that is named as the label"
-            )
-        released = "label_counter" in row.other or fields.keys() & {"majority_label", "old_label"}
-        is_list = isinstance(values.nested(fields.get("label_count")), list)
-        if is_list and "votes" not in fields and not released and self._labels.order is None:
-            self.guesses.append(
-                f"label_count is read in ChaosNLI's order. For another, give {self._labels.option}"
-            )
-
-    def _warn_of_columns(self, row: Row, used: dict[str, Any]) -> None:
-        if used and self._labels.order:
-            return  # the user has named the columns
-        with_labels, others = self._columns.passed_over(row, used)
-        unused = with_labels + others
-        if "soft_label" in row.fields:
-            unused.append("soft_label")
-        if unused:
-            answers = "+".join(with_labels) or "NAME"
-            self.unused.append(
-                f"no votes are taken from {listed(unused)}. If they hold answers, name them, as in "
-                f"--columns {shlex.quote(f'answers={answers}')}. For counts, give "
-                f"--columns votes=NAME, or their columns with {self._labels.option}"
-            )
+    plurality = column(majority, "the majority label")
+    stated = plurality or column(label, "the label")
+    return [stated, plurality, column(original, "the source corpus's label")]
 
 
-def scale_of(row: Row) -> list[str]:
+def _soft_scale(fields: Fields, layout: Layout) -> list[Any]:
     """LeWiDi lists every label in `soft_label`, which says nothing of answers that a user names."""
-    soft_label = row.fields.get("soft_label")
-    if not isinstance(soft_label, dict) or "answers" in row.named:
+    names = fields.names("soft_label")
+    if len(names) != 1 or layout.role not in ("votes", "answers") or "answers" in fields.named:
         return []
-    return list(map(label_name, soft_label))
+    column = fields.table[names[0]].map(values.nested)
+    is_object = column.holds_only(values.is_object)
+    return list({key: None for cell in column.values for key in cell or ()}) if is_object else []
 
 
-def _lists_annotators(value: Any) -> bool:
-    return (
-        isinstance(value, dict) and bool(value) and all(isinstance(v, list) for v in value.values())
+def _tell_of_skipped(
+    counts: np.ndarray, names: Column, meanings: Meanings, source: str, reading: Reading
+) -> None:
+    if not (skipped := counts[counts[:, :-1].any(axis=1), -1].sum()):
+        return
+    marks = [name for name in names.values if name and meanings.indices[name] == NO_LABEL]
+    advice = reading.advice(labels=",".join([*meanings.labels, *marks[:1]]))
+    such = f", such as {shown(marks[0])}. If that is a label, give {advice}" if marks else ""
+    if counts.dtype.kind == "f":
+        raise InputError(f"{source} has shares with no label{such}.")
+    warn(f"{source}: skipped {counted(skipped, 'answer')} with no label{such}.")
+
+
+def _check_given_labels(
+    examples: Examples, stated: Column | None, plurality: Column | None, reading: Reading
+) -> None:
+    counts, labels = examples.counts, examples.plurality
+    if plurality and not reading.label_suffices:
+        trails = (labels >= 0) & (counts[np.arange(len(counts)), labels] < counts.max(axis=1))
+        plurality.refuse(trails, "the majority label {} does not have the most votes")
+    if stated and len(unvoted := np.flatnonzero(examples.stated_labels == UNSTATED)):
+        warn(
+            f"{stated.place(unvoted[0])}: nobody voted for {listed(stated.take(unvoted).values)}, "
+            f"which {len(unvoted):,} items give as their label. Their votes decide it."
+        )
+
+
+def _as_nli(examples: Examples, names: Column, reading: Reading) -> Examples:
+    if not (unknown := [label for label in examples.labels if label not in NLI_LABELS]):
+        return examples if examples.labels == NLI_LABELS else examples.with_labels(NLI_LABELS)
+    name = next((own for own in names.values if own in unknown), unknown[0])
+    row = names.first_row_of(name)
+    if position(name) is not None and reading.order is None:
+        raise names.fault(
+            row,
+            f"the label {shown(name)} is a number, and the order of labels is never guessed. "
+            f"Give it, as in {reading.advice(labels='e,n,c')}",
+        )
+    raise names.fault(
+        row,
+        f"unknown label {shown(name)}: expected entailment, neutral or contradiction. To rename "
+        f"or drop it, give a map, as in {reading.advice(map='yes=e,skip=')}. For a task with "
+        "other labels, use votes.jsonnet",
     )

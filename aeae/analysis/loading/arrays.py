@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.files.in_memory import has_ids_as_index, is_frame
+from aeae.formats.parsers import has_ids_as_index, is_frame
 from aeae.formats.labels import LabelOrder, in_standard_order, label_order
 from aeae.formats.predictions import sum_tolerance
-from aeae.formats.values import as_key
+from aeae.formats.values import key
 from aeae.system.errors import listed
 from aeae.system.warnings import warn
 
@@ -61,7 +61,7 @@ def _index(values: Any) -> Literal["ids", "numbers"] | None:
 def _uids(values: Any, items: int, from_index: bool) -> list[str]:
     """Row numbers count from 1, as in a file."""
     if from_index:
-        return list(map(as_key, values.index.tolist()))
+        return list(map(key, values.index.map(lambda own: own if type(own) is float else str(own))))
     return [str(row + 1) for row in range(items)]
 
 

@@ -1,5 +1,6 @@
 """Recipes joined to one gold set: the input of every score, table and figure."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -18,14 +19,12 @@ from aeae.corpora import DataFile
 from aeae.corpora.provenance import is_made_from
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.fields import Columns
-from aeae.formats.files import keeping_pipes
 from aeae.formats.join import rows_for
 from aeae.formats.label_maps import mapped_order, mapped_predictions
-from aeae.formats.labels import is_nli, label_order
+from aeae.formats.labels import as_typed, is_nli, label_order
 from aeae.formats.options import Reading, ReadingOptions
 from aeae.formats.seen import SeenCount
-from aeae.formats.slices import By, field_names, in_order
-from aeae.formats.spellings import as_typed
+from aeae.formats.slices import By, check_found, field_names, in_order
 from aeae.system.errors import counted, listed
 from aeae.system.frames import data_frame
 from aeae.system.warnings import gathering, warn
@@ -58,8 +57,6 @@ class Evaluation:
     def distributions(self, recipe: str) -> Distributions:
         return Distributions.of(self.votes, self.recipes[recipe])
 
-    items = distributions  # a released name
-
     def slices(self, field: str) -> dict[str, "Evaluation"]:
         """The items with each value of one of the fields that `by` named."""
         column = self.votes.fields[field]
@@ -74,7 +71,6 @@ class Evaluation:
         return data_frame(item_columns(self.votes, self.recipes))
 
 
-@keeping_pipes()
 def load(
     gold: Gold,
     recipes: Mapping[str, Recipe],
@@ -105,27 +101,26 @@ def load(
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
     with gathering() as warnings:
-        labels, map, where = options.get("labels"), options.get("map"), options.get("where")
-        gold_labels, gold_map = options.get("gold_labels"), options.get("gold_map")
+        labels, map = options.get("labels"), options.get("map")
         columns = Columns.of(options.get("columns"))
         seeds = {
             recipe: [mapped_predictions(seed, map) for seed in as_seeds(given, labels, columns)]
             for recipe, given in recipes.items()
         }
         first = next(iter(seeds.values()))[0]
-        reading = Reading(
-            gold_labels, columns, where, gold_map, likely_labels=first.labels, by=field_names(by)
-        )
+        reading = Reading.of(options, columns=columns, likely_labels=first.labels, by=field_names(by))
         votes, data = as_votes(gold, reading, labels)
         columns.check_all_seen()
         if groups is not None:
             votes = replace(votes, groups=numbered_groups(groups, len(votes)))
         source = str(gold) if is_path(gold) else name or "the gold"
+        check_found(reading.by, [(source, votes.fields)])
         votes = join.widened(votes, source, join.by_index(votes, first))
         if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
             votes = replace(votes, order=mapped_order(label_order(labels), map))
-        named = (gold_labels, gold_map, labels, map, list(getattr(gold, "columns", ())))
-        typed = as_typed(set(votes.labels) - {*votes.typed}, *named, [*first.typed.values()])
+        named = re.split(r"""[,=:'"\[\]{}()]""", str([reading.labels, reading.map, labels, map]))
+        spellings = [*named, *getattr(gold, "columns", ()), *first.typed.values()]
+        typed = as_typed(set(votes.labels) - {*votes.typed}, spellings)
         votes = replace(votes, typed=votes.typed | typed)
         title = name or (data.title if data else "Gold")
         evaluation = _joined(

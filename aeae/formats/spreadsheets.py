@@ -1,0 +1,205 @@
+"""Tables from rows of cells: CSV, TSV and Excel."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from aeae.formats.files import MAX_BYTES, File, check_size
+from aeae.formats.tables import Table
+from aeae.system.errors import InputError, listed, shown
+
+IsField = Callable[[str], bool]
+"""Tells a column's name from the words of a title. None stands for a table with no header."""
+
+_Rows = Iterator[tuple[int, list[str]]]
+"""Each after the number of its first line."""
+
+_TITLE_ROWS, _SAMPLE_ROWS = 30, 100
+_QUOTED = r'"(?:[^"]|"")*"'
+
+
+def read_delimited(file: File, text: str, is_field: IsField | None) -> Table:
+    csv.field_size_limit(MAX_BYTES - 1)
+    text = text.replace("\n\ufeff", "\n")  # files that were joined keep their byte order marks
+    lines = text[: 2**22].split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
+
+    def merit(delimiter: str) -> tuple[tuple[int, int, int], str, int]:
+        rows = [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
+        start, known = _find_header(rows, is_field)
+        width = len(rows[start])
+        return (known, sum(len(row) == width > 1 for row in rows), width), delimiter, start
+
+    _, delimiter, start = max(map(merit, ",\t;|"), key=lambda found: found[0])
+    body = text[sum(len(line) + 1 for line in lines[:start]) :]
+    # SNLI's and GLUE's TSV files quote nothing, and their sentences hold unmatched quotes.
+    quotes = delimiter != "\t" or '"' in lines[start]
+    regular = _regular(body, delimiter, quotes, start + 1)
+    columns, numbers, widths = regular or _columns(
+        _rows(file, body, delimiter, quotes, start), file
+    )
+    return _table(f"{file.path}", "line", columns, numbers, widths, is_field, delimiter in ";\t")
+
+
+def read_workbook(file: File, is_field: IsField | None) -> Table:
+    import fastexcel
+
+    try:
+        members = zipfile.ZipFile(io.BytesIO(file.content)).infolist()
+        check_size(file.path, sum(member.file_size for member in members))
+        book = fastexcel.read_excel(file.content)
+        options: dict[str, Any] = {"header_row": None, "skip_rows": 0, "dtypes": "string"}
+        sheets = [book.load_sheet(name, **options) for name in book.sheet_names]
+        filled = [sheet for sheet in sheets if sheet.width > 1 and sheet.visible == "visible"]
+        frame = (filled or sheets)[0].to_polars().fill_null("")
+    except (zipfile.BadZipFile, fastexcel.FastExcelError, IndexError):
+        raise InputError(f"{file.path}: a zip archive, or a damaged Excel workbook.") from None
+    if len(filled) > 1:
+        names = listed(sheet.name for sheet in filled)
+        raise InputError(f"{file.path} has tables in the sheets {names}. Save one by itself.")
+    rows = list(map(list, frame.iter_rows())) or [[]]
+    start, _ = _find_header(rows[:_SAMPLE_ROWS], is_field)
+    columns, numbers, widths = _columns(islice(enumerate(rows, 1), start, None), file)
+    return _table(f"{file.path}", "row", columns, numbers, widths, is_field, True)
+
+
+def _find_header(rows: list[list[str]], is_field: IsField | None) -> tuple[int, int]:
+    """Its index, and how many fields it names. A title above it does not fill the table's width."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    filled = [at for at, row in enumerate(rows) if any(row)] or [0]
+    wide = [at for at in filled if sum(map(bool, rows[at])) > 1]
+    if not (is_field and wide):
+        return filled[0], 0
+    [(usual, _)] = Counter(len(rows[at]) for at in reversed(wide)).most_common(1)
+    width = max(place for at in wide for place, cell in enumerate(rows[at], 1) if cell)
+    candidates = [at for at in wide if at < _TITLE_ROWS and len(rows[at]) >= min(usual, width)]
+    full = [at for at in candidates if len(rows[at]) >= width and all(rows[at][1:width])]
+    for at in candidates:
+        below = set(chain.from_iterable(row for row in rows[at + 1 :] if row != rows[at]))
+        if known := sum(is_field(cell) and cell not in below for cell in rows[at]):
+            return at, known
+        if full[1:2] == [at]:
+            break
+    return (full or wide)[0], 0
+
+
+_Columns = tuple[list[Any], np.ndarray, np.ndarray]
+"""The columns, with the header in them; and each row's line and its number of cells."""
+
+
+def _regular(body: str, delimiter: str, quotes: bool, first_line: int) -> _Columns | None:
+    """Polars is ten times as fast as `csv`, but misreads ragged rows and stray quotes in silence.
+
+    So it gets only text that is shown to have neither, on which the two agree.
+    """
+    import polars
+
+    mark = re.escape(delimiter) if delimiter == "|" else delimiter
+    cell = rf'(?:[^{mark}"\n ][^{mark}"\n]*{f"|{_QUOTED}" if quotes else ""})?'
+    width = len(next(csv.reader([body[: body.find("\n")]], delimiter=delimiter), []))
+    pattern = rf"\A(?:{cell}(?:{mark}{cell}){{{width - 1}}}\n)+\z"
+    if not (1 < width <= 100 and polars.Series([body]).str.contains(pattern).item()):
+        return None
+    frame = polars.read_csv(
+        body.encode(), has_header=False, separator=delimiter, infer_schema=False
+    ).fill_null("")
+    lines = np.arange(len(frame)) + first_line
+    if '"' in body:
+        breaks = polars.sum_horizontal(polars.all().str.count_matches("\n", literal=True))
+        lines[1:] += frame.select(breaks).to_series().to_numpy().cumsum(dtype=np.int64)[:-1]
+    kept = frame.select(polars.any_horizontal(polars.all() != "")).to_series()
+    return frame.filter(kept).get_columns(), lines[kept.to_numpy()], np.array([width])
+
+
+def _rows(file: File, body: str, delimiter: str, quotes: bool, skipped: int) -> _Rows:
+    if not quotes:  # but a spreadsheet doubles the quotes in a cell, and quotes the cell
+        for number, line in enumerate(body.split("\n"), skipped + 1):
+            yield number, [_unescaped(cell) for cell in line.split("\t")]
+        return
+    reader = csv.reader(io.StringIO(body), delimiter=delimiter, strict=True, skipinitialspace=True)
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file.path}, line {number}: broken CSV ({error}). Look for an unmatched quote."
+        ) from None
+
+
+def _unescaped(cell: str) -> str:
+    is_escaped = '""' in cell and re.fullmatch(_QUOTED, cell)
+    return cell[1:-1].replace('""', '"') if is_escaped else cell
+
+
+def _columns(rows: Iterable[tuple[int, list[str]]], file: File) -> _Columns:
+    filled = [(number, cells) for number, cells in rows if "".join(cells).strip()]
+    if not filled:
+        raise InputError(f"{file.path}: the file is empty.")
+    numbers, table = zip(*filled, strict=True)
+    width, widths = len(table[0]), np.array(list(map(len, table)))
+    for row in np.flatnonzero(widths > width):
+        if "".join(table[row][width:]).strip():
+            raise InputError(
+                f"{file.path}, line {numbers[row]}: {widths[row]} cells, but the header has {width}."
+            )
+    columns = islice(zip_longest(*table, fillvalue=""), width)
+    return list(map(list, columns)), np.array(numbers), widths
+
+
+def _table(
+    source: str,
+    unit: str,
+    columns: list[Any],
+    lines: np.ndarray,
+    widths: np.ndarray,
+    is_field: IsField | None,
+    may_have_decimal_commas: bool,
+) -> Table:
+    has_header = is_field is not None
+    header = [column[0].strip() if has_header else str(at) for at, column in enumerate(columns, 1)]
+    first = int(has_header)
+    if has_header and len(lines) > 2 and columns[0][2].startswith('{"ImportId"'):
+        first = 3  # Qualtrics writes each question's wording and code under its name
+    cells: dict[str, Any] = {}
+    faults: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for at, (name, column) in enumerate(zip(header, columns, strict=True)):
+        name = name or f"Unnamed: {at}"
+        if (earlier := spellings.setdefault(name.lower(), name)) in cells:
+            name = f"{name} ({at + 1})"
+            repeated = f"{source}, {unit} {lines[0]}: the column {shown(earlier)} is repeated."
+            faults |= dict.fromkeys([earlier, name], repeated)
+        if (short := widths <= at).any():
+            faults[name] = (
+                f"{source}, {unit} {lines[short.argmax()]}: {widths[short.argmax()]} cells, but "
+                f"the header has {len(header)}."
+            )
+        cells[name] = column[first:]
+    table = Table(
+        source,
+        cells,
+        lambda row: f"{source}, {unit} {lines[row + first]}",
+        np.arange(1, len(lines) - first + 1),
+        faults,
+        may_have_decimal_commas,
+    )
+    return (
+        _without_later_headers(table, header) if is_field and any(map(is_field, header)) else table
+    )
+
+
+def _without_later_headers(table: Table, header: list[str]) -> Table:
+    """Files that were joined keep theirs."""
+    pairs = list(zip(table.cells, header, strict=True))
+    if len(header) < 2 or not all(own in table.cells[name] for name, own in pairs):
+        return table
+    is_header = np.all([table.peek(name).array(own.__eq__) for name, own in pairs], axis=0)
+    return table.take(np.flatnonzero(~is_header))
