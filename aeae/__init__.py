@@ -7,12 +7,20 @@ __version__ = "0.1.0"
 
 # Each is imported on first use, so that scoring never waits for torch.
 _HOMES = {
-    "read_votes": "aeae.formats",
+    "read_votes": "aeae.corpora.reading",
     "read_predictions": "aeae.formats",
     "load_predictor": "aeae.inference.loading",
+    "predict": "aeae.inference.loading",
+    "train": "aeae.training",
+    "run_study": "aeae.study",
+    "export": "aeae.exporting",
     "score": "aeae.analysis",
     "compare": "aeae.analysis",
+    "calibrate": "aeae.analysis",
     "ensemble": "aeae.analysis",
+    "plan": "aeae.analysis",
+    "submission": "aeae.analysis",
+    "report": "aeae.analysis.report",
     "audit": "aeae.analysis.audit",
 }
 __all__ = list(_HOMES)

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from aeae.analysis.loading.inputs import is_path
 from aeae.corpora import locate
 from aeae.formats import ReadingOptions
+from aeae.formats.files import split_model
 from aeae.formats.predictions import meta_path
-from aeae.formats.scoreboard import split_model
 from aeae.system.errors import listed
 from aeae.system.names import named_after
 from aeae.system.output import check_output

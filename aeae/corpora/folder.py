@@ -45,7 +45,7 @@ def locate(source: str | Path, split: str = "dev") -> Path:
         split = named or split
         return find(data_folder() / corpus, split) or _download(corpus, split)
     if path.is_dir():
-        raise InputError(f"{source} is a folder, and has no file for the split {split}.")
+        return path  # of a file for each annotator
     raise InputError(
         f"{source}: no such file, and no such corpus. Known: {', '.join([*CORPORA, *ADDED])}. "
         "For a corpus that your own module registers, add --include-package MODULE."

@@ -1,20 +1,24 @@
 """From a corpus's name, or a path, to its examples and their provenance."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from aeae import formats
 from aeae.corpora.added import added_split
 from aeae.corpora.catalog import CORPORA, PAPERS_CORPORA
 from aeae.corpora.folder import data_folder, locate
 from aeae.corpora.provenance import ONLY_WHERE, DataFile, describe, official_name
 from aeae.formats import Examples
-from aeae.formats.fields import Columns
-from aeae.formats.files import File
+from aeae.formats.fields import ColumnNames, Columns
+from aeae.formats.files import Data, File
 from aeae.formats.filters import conditions_in
-from aeae.formats.reader import with_votes
 from aeae.formats.label_maps import mapped_votes, parse_map
+from aeae.formats.labels import LabelOrder
 from aeae.formats.options import Reading
-from aeae.formats.reader import Purpose, read_examples
+from aeae.formats.reader import Purpose, checked_against, read_examples, votes_reading, with_votes
+from aeae.formats.slices import By
 
 
 def read_corpus(
@@ -40,6 +44,21 @@ def read_corpus(
         columns.check_seen(corpus.columns.values(), f"{path} lacks")
     data = DataFile(f"{corpus.name}/{split}", sha256, len(examples), corpus.status(split))
     return examples, _with_choices(data, reading)
+
+
+def read_votes(
+    data: Data,
+    labels: LabelOrder = None,
+    columns: ColumnNames = None,
+    *,
+    by: By = None,
+    **options: Any,
+) -> Examples:
+    """As `aeae.formats.read_votes`, which takes no corpus by its name."""
+    if not isinstance(data, str | os.PathLike):
+        return formats.read_votes(data, labels, columns, by=by, **options)
+    reading = votes_reading(labels, columns, by, options)
+    return checked_against(reading, read_corpus(os.fspath(data), Purpose.SCORE, reading)[0])
 
 
 def _with_catalog_settings(

@@ -15,7 +15,6 @@ from aeae.formats.examples import Annotators
 from aeae.formats.fields import Columns
 from aeae.formats.files import checksum
 from aeae.formats.join import rows_for
-from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose
 from aeae.formats.seen import LEARNT, Use
 from aeae.system.warnings import warn
@@ -52,30 +51,26 @@ class FileCache:
         purpose = Purpose.TRAIN_NLI if draw.nli else Purpose.TRAIN
         if entry.teacher is not None:
             purpose = Purpose.PREDICT_PAIRS if draw.nli else Purpose.PREDICT
-        return self._read(entry, purpose, draw.split, draw.merge_answers)
+        uses_votes = (entry.targets or draw.targets) == "votes" or entry.asks_for_agreement
+        options = {"merge_answers": draw.merge_answers, "label_suffices": not uses_votes}
+        return self._read(entry, purpose, draw.split, **options)
 
     def keys_of(self, source: str) -> ItemKeys:
         """Of a file or a corpus whose items a mix leaves out."""
-        return self._read(MixEntry(corpus=source), Purpose.PREDICT, "dev", True).keys
+        return self._read(MixEntry(corpus=source), Purpose.PREDICT, "dev").keys
 
-    def _read(self, entry: MixEntry, purpose: Purpose, split: str, merge: bool) -> CachedFile:
-        key = repr((entry.corpus, entry.reading_options(), entry.teacher, purpose, split, merge))
+    def _read(self, entry: MixEntry, purpose: Purpose, split: str, **options: bool) -> CachedFile:
+        key = repr((entry.corpus, entry.reading_options(), entry.teacher, purpose, split, options))
         if key not in self._files:
-            self._files[key] = _read_file(entry, purpose, split, merge)
+            reading = entry.reading(gives_summary=purpose is not Purpose.PREDICT, **options)
+            examples, data = read_corpus(entry.corpus, purpose, reading, split)
+            Columns.of(reading.columns).check_all_seen()
+            examples = replace(examples, votes=None, annotators=Annotators())  # counts suffice
+            is_taught = entry.teacher is not None
+            self._files[key] = (
+                _taught(examples, data, entry) if is_taught else CachedFile(examples, data)
+            )
         return self._files[key]
-
-
-def _read_file(entry: MixEntry, purpose: Purpose, split: str, merge_answers: bool) -> CachedFile:
-    columns = Columns(entry.columns)
-    reading = Reading(
-        **entry.reading_options() | {"columns": columns},
-        merge_answers=merge_answers,
-        gives_account=purpose is not Purpose.PREDICT,
-    )
-    examples, data = read_corpus(entry.corpus, purpose, reading, split)
-    columns.check_all_seen()
-    examples = replace(examples, votes=None, annotators=Annotators())  # training needs only counts
-    return CachedFile(examples, data) if entry.teacher is None else _taught(examples, data, entry)
 
 
 def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:

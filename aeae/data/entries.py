@@ -11,8 +11,8 @@ from aeae.corpora.added import added_split
 from aeae.data.folds import FOLDS
 from aeae.formats import InputError
 from aeae.formats.fields import Columns
-from aeae.formats.files import checksum
-from aeae.formats.scoreboard import split_model
+from aeae.formats.files import checksum, split_model
+from aeae.formats.options import LayoutName, Reading
 from aeae.system.settings import ColumnsKey, LabelsKey, MapKey, Number, Settings, WhereKey, checked
 
 Fraction = Annotated[Number, Field(ge=0, le=1)]
@@ -29,6 +29,13 @@ class ReadingKeys(Settings):
     columns: ColumnsKey = None
     where: WhereKey = None
     map: MapKey = None
+    layout: LayoutName | None = None
+    no_header: bool = False
+    bins: str | list[Number] | None = None
+
+    def reading(self, **more: Any) -> Reading:
+        own: dict[str, Any] = self.reading_options() | {"columns": Columns(self.columns)}
+        return Reading(**own | more, in_config=True)
 
     def reading_options(self) -> dict[str, Any]:
         """Those that were given."""

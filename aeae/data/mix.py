@@ -11,8 +11,8 @@ from aeae.data.cache import FileCache, Teacher
 from aeae.data.entries import Draw, MixEntry
 from aeae.data.folds import assign_folds
 from aeae.formats import Examples, InputError
+from aeae.formats.items import check_same_kind
 from aeae.formats.labels import NO_LABEL, in_standard_order
-from aeae.formats.texts import check_same_kind
 from aeae.system.errors import listed, shown
 from aeae.system.warnings import warn
 

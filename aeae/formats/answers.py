@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.fields import FOR_EACH_LABEL, IN_ANSWERS, Columns, Fields, label_of_column
+from aeae.formats.fields import IN_ANSWERS, Columns, Fields, label_of_column
 from aeae.formats.filters import Condition
 from aeae.formats.labels import CHAOS_ORDERS, MAX_LABELS, label_name
 from aeae.formats.layouts import TICKED, UNTICKED, Layout, alike_columns, holds_lists
@@ -218,7 +218,7 @@ def _by_label(cell: Any, order: tuple[str, ...] | None, flag: str) -> dict[str, 
 
 def _counts(fields: Fields, layout: Layout, reading: Reading) -> Answers:
     table, names, order = fields.table, layout.columns, reading.order
-    fields.used[FOR_EACH_LABEL] = names
+    fields.used["shares of votes" if layout.name == "shares" else "counts of votes"] = names
     if (
         layout.role == "label_count"
         and fields.preset.has_chaos_order

@@ -46,9 +46,6 @@ PREFIXES = {
 }
 """Of a role that takes a column for each label."""
 
-FOR_EACH_LABEL = "a number for each label"
-"""What a column is read as, where its name is a label's and so gives it no other role."""
-
 _ROLE_OF = {name: role for role, names in FIELDS.items() for name in names}
 _NAMED_BY_USERS = _ROLE_OF | {bare(role): role for role in FIELDS}
 _NO_LABEL_COLUMN = re.compile(
@@ -120,6 +117,7 @@ class Fields:
         self.table, self.preset = table, preset
         self.used: dict[str, list[str]] = {}
         self.named: dict[str, list[str]] = {}
+        self.of_labels: list[str] = []  # columns that are labels', whatever they are called
         self.in_answers = False
         for role, wanted in columns.own:
             if found := table.find(wanted):
@@ -136,7 +134,7 @@ class Fields:
         if role in self.named:
             return self.named[role]
         taken = {name for names in self.named.values() for name in names}
-        taken |= set(self.used.get(FOR_EACH_LABEL, ()))
+        taken |= set(self.of_labels)
         usual = (IN_ANSWERS if self.in_answers else {}).get(role) or FIELDS.get(role, ())
         for wanted in (*self.preset.roles.get(role, ()), *usual):
             found = self.table.find(wanted)
@@ -197,7 +195,8 @@ class Fields:
 
     def summary(self) -> str:
         """One line that accounts for every column."""
-        read = [f"{listed(map(_shown, names))} as {role}" for role, names in self.used.items()]
+        used = sorted(self.used.items(), key=lambda pair: pair[0] != "the id")
+        read = [f"{listed(map(_shown, names))} as {role}" for role, names in used]
         left = []
         for name in (unused := self.unused())[:40]:
             few = [

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import IO, Any
 
@@ -52,14 +53,13 @@ class File:
         return hashlib.sha256(json.dumps(listing).encode() if listing else self.content).hexdigest()
 
     def text(self) -> IO[str]:
+        # With no threshold, it lists all that decode. Its own best guess takes `a€` for Windows-1252.
         encodings = ["utf_8", "utf_16", "cp1252"]
-        found = charset_normalizer.from_bytes(
-            self.content, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False
-        ).best()
-        if found is None:
+        matches = charset_normalizer.from_bytes(self.content, cp_isolation=encodings, threshold=inf)
+        found = {name for match in matches for name in match.could_be_from_charset}
+        if not (encoding := next((name for name in encodings if name in found), None)):
             raise InputError(f"{self.path}: not text in UTF-8, UTF-16 or Windows-1252.")
-        encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding
-        return io.TextIOWrapper(io.BytesIO(self.content), encoding)
+        return io.TextIOWrapper(io.BytesIO(self.content), encoding.replace("utf_8", "utf_8_sig"))
 
 
 def _data_files(folder: Path) -> list[Path]:

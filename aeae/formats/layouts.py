@@ -175,17 +175,25 @@ def check_no_other_votes(fields: Fields, label: str) -> None:
     known = set(map(label_name, table.few_values(label, 10_000)))
     spare = [own for name in fields.spare() for own in (name, *table.inner_names(name))]
     singles = [name for name in fields.spare() if _holds_labels(table, name, known)]
-    numeric = [name for name in fields.numeric() if len(table.peek(name).values) > 1]
+    numeric = fields.numeric()
+    varying = [name for name in numeric if len(table.peek(name).values) > 1]
     suspects = [
         *(name for name in spare if _holds_several_labels(table, name, known)),
         *(singles if len(singles) > 1 else []),  # one alone may be a model's label
-        *(numeric if len(numeric) > 1 and have_one_sum(table, numeric, at_least=2) else []),
+        *(varying if len(varying) > 1 and have_one_sum(table, varying, at_least=2) else []),
+        *(numeric if len(numeric) > 1 and _end_with_labels(numeric, known) else []),
     ]
     if suspects:
         raise Unclear(
             f"{table.source}: {label} may be one vote, or {listed(dict.fromkeys(suspects))} may "
             "hold the votes."
         )
+
+
+def _end_with_labels(names: list[str], labels: set[str]) -> bool:
+    """As `n_cat` and `n_dog` do."""
+    words = (re.split("[ ._]", label_name(name)) for name in names)
+    return sum(len(own) > 1 and _is_among(own[-1], labels) for own in words) > 1
 
 
 def named_as_labels(fields: Fields, reading: Reading) -> list[str]:
@@ -356,7 +364,7 @@ def _holds_several_labels(table: Table, name: str, labels: set[str]) -> bool:
         if isinstance(cell, dict):
             are_counts = all(type(own) in (int, list) for own in cell.values())
             is_by_label = are_counts and any(_is_among(key, labels) for key in cell)
-            cell = list(cell if is_by_label else cell.values())
+            cell = [*cell, *cell] if is_by_label else list(cell.values())
         parts = re.split("[,;|]", cell) if isinstance(cell, str) else cell
         answers += parts if isinstance(parts, list) and len(parts) > 1 else []
     return 2 * sum(_is_among(answer, labels) for answer in answers) >= len(answers) > 0

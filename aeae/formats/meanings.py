@@ -88,7 +88,7 @@ def _joined(labels: Column, reading: Reading, may_have_decimal_commas: bool) -> 
 
     whole = [own for own in marked if not (all(map(is_label, parts[own])) or is_nli(parts[own]))]
     is_tight = any(not re.search(r"[,;|]\s", own) for own in marked)
-    doubtful = numbers if may_have_decimal_commas else []
+    doubtful = [own for own in numbers if may_have_decimal_commas or own in whole]
     doubtful = doubtful or [
         own
         for own in whole

@@ -46,11 +46,12 @@ def fitting(
             flags = reading.advice(**{key: value for key, value in options.items() if value})
             with suppress(InputError), without_messages():
                 found = read(replace(reading, layout=layout, columns=columns or None))
-                if len(found.used_labels) != 1:
+                is_one_item = len(found) == 1 < len(fields.table)
+                if not is_one_item and 1 not in (len(found.used_labels), len(found.annotators.names)):
                     same = found.counts.tobytes(), found.labels
                     offers.setdefault(same, (flags, _described(found)))
             if len(offers) == _MOST_OFFERS:
-                break
+                return dict(offers.values())
     return dict(offers.values())
 
 
@@ -77,13 +78,13 @@ def _of_several_votes(fields: Fields) -> Candidates:
     people = [name for name in lists if _PEOPLE.search(name.rpartition(".")[2])][:1]
     if FILE in table.cells:
         yield "by-annotator", {}
-    if len(table.cells) <= _MOST_COLUMNS:
-        yield from _of_answers(fields, [name for name in leaves if name not in people])
     for name in (name for name in lists if name not in people):
         if people:
             yield None, ids | {"answers": [name], "annotator": people}
         yield None, ids | {"votes": [name]}
         yield None, ids | {"answers": [name]}
+    if len(table.cells) <= _MOST_COLUMNS:
+        yield from _of_answers(fields, [name for name in leaves if name not in people])
     yield from _of_columns(fields, ids, spare)
     if label := label_column(fields):
         yield "by-item", ids | {"label": label}
@@ -131,7 +132,7 @@ def _of_columns(fields: Fields, ids: Roles, spare: list[str]) -> Candidates:
     wide: list[tuple[str | None, Roles]] = [("by-item", ids | answers)] if len(alike) > 1 else []
     if numbered := list(filter(NUMBERED.fullmatch, alike)):
         wide += [("by-item", ids | {"answers": own}) for own in ([*label, *alike], numbered)]
-    elif not label and (len(alike) > 1 or len(spare) == 1):
+    elif not label and (len(alike) > 1 or (len(spare) == 1 and not alike)):
         wide.insert(len(alike) <= len(table), ("by-annotator", people | answers))
     if len(numeric) > 1 and not have_one_sum(table, numeric):
         votes = {} if numeric == fields.numeric() else {"votes": numeric}
@@ -156,7 +157,8 @@ def _of_answers(fields: Fields, leaves: list[str]) -> Candidates:
     keys = [
         name
         for name in table.cells
-        if name not in (*texts, *label) and not _holds_several(table, name)
+        if name not in (*texts, *label) and not NUMBERED.fullmatch(name)
+        if not _holds_several(table, name)
         if 1 < len(columns[name].values) <= 0.75 * len(table)
     ]
     people = fields.names("annotator") or list(filter(_PEOPLE.search, keys)) or keys
@@ -174,5 +176,5 @@ def _of_answers(fields: Fields, leaves: list[str]) -> Candidates:
                 yield "ticks", roles | {"answers": [name]}
             elif (varies or name in label) and table.few_values(name, MOST_CHOICES):
                 yield None, roles | {"label": [name]}
-    if not pairs and label:
+    if not pairs and label and set(known_id) <= set(keys):
         yield "answers", {} if known_id or texts else {"uid": keys[:1]}

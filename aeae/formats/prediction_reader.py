@@ -9,7 +9,7 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.answers import by_label, repeats
-from aeae.formats.fields import FOR_EACH_LABEL, ColumnNames, Columns, Fields
+from aeae.formats.fields import ColumnNames, Columns, Fields
 from aeae.formats.files import Data, File, split_model
 from aeae.formats.items import is_pair
 from aeae.formats.label_maps import LabelMap, mapped_predictions
@@ -161,9 +161,7 @@ def _numbers_by_label(fields: Fields, order: Order) -> tuple[str, Entries, bool]
             break
     else:
         role, names = _elsewhere(fields, order)
-    fields.used["logits" if role == "logits" else "probabilities" if role else FOR_EACH_LABEL] = (
-        names
-    )
+    fields.used["logits" if role == "logits" else "probabilities"] = fields.of_labels = names
     if len(names) == 1 and holds_lists(table, names[0]):
         if entries := _in_own_order(fields, names[0], order):
             return role, entries, False

@@ -13,7 +13,7 @@ import numpy as np
 from aeae.formats import checks, layouts, offers
 from aeae.formats.answers import by_annotator, read_answers
 from aeae.formats.examples import Examples
-from aeae.formats.fields import FOR_EACH_LABEL, ColumnNames, Columns, Fields
+from aeae.formats.fields import ColumnNames, Columns, Fields
 from aeae.formats.files import Data, File
 from aeae.formats.filters import Condition, conditions_in, filtered
 from aeae.formats.items import Items, find_items, groups_of, text_columns, texts_of
@@ -131,7 +131,7 @@ def _layout(fields: Fields, purpose: Purpose, reading: Reading) -> Layout:
         raise InputError(f"{source} holds predictions, not votes. The gold file comes first.")
     layout = layouts.choose(fields, reading)
     if layout.name in ("counts", "shares"):  # before the texts: a label may be called `claim`
-        fields.used[FOR_EACH_LABEL] = layout.columns
+        fields.of_labels = layout.columns
     return layout
 
 
@@ -232,7 +232,11 @@ def read_votes(
     `by` names fields to keep for slices. The other keywords are those of `ReadingOptions`.
     """
     reading = votes_reading(labels, columns, by, options)
-    votes = read_examples(data, Purpose.SCORE, reading)
+    return checked_against(reading, read_examples(data, Purpose.SCORE, reading))
+
+
+def checked_against(reading: Reading, votes: Examples) -> Examples:
+    """That the one file which was read had every column that was named."""
     Columns.of(reading.columns).check_all_seen()
     check_found(reading.by, [("The gold", votes.fields)])
     return votes

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -31,10 +31,12 @@ def read_delimited(file: File, text: str, is_field: IsField | None) -> Table:
     lines = text[: 2**22].split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
 
     def merit(delimiter: str) -> tuple[tuple[int, int, int], str, int]:
-        rows = [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
-        start, known = _find_header(rows, is_field)
-        width = len(rows[start])
-        return (known, sum(len(row) == width > 1 for row in rows), width), delimiter, start
+        reader = csv.reader(lines, delimiter=delimiter)
+        rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
+        header, known = _find_header(rows, is_field)
+        width = len(rows[header])
+        even_rows = sum(len(row) == width > 1 for row in rows)
+        return (known, even_rows, width), delimiter, (0, *ends)[header]
 
     _, delimiter, start = max(map(merit, ",\t;|"), key=lambda found: found[0])
     body = text[sum(len(line) + 1 for line in lines[:start]) :]
@@ -69,7 +71,7 @@ def read_workbook(file: File, is_field: IsField | None) -> Table:
     return _table(f"{file.path}", "row", columns, numbers, widths, is_field, True)
 
 
-def _find_header(rows: list[list[str]], is_field: IsField | None) -> tuple[int, int]:
+def _find_header(rows: Sequence[list[str]], is_field: IsField | None) -> tuple[int, int]:
     """Its index, and how many fields it names. A title above it does not fill the table's width."""
     rows = [[cell.strip() for cell in row] for row in rows]
     filled = [at for at, row in enumerate(rows) if any(row)] or [0]

@@ -12,7 +12,7 @@ from aeae.formats.examples import UNSTATED, Examples, VoteTable
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
 from aeae.formats.label_maps import mapped_votes
-from aeae.formats.labels import NLI_LABELS, NO_LABEL, as_typed, label_name, position
+from aeae.formats.labels import NLI_LABELS, NLI_SPELLINGS, NO_LABEL, as_typed, label_name, position
 from aeae.formats.layouts import Layout, check_no_other_votes
 from aeae.formats.meanings import Meanings, cut_points, single_labels
 from aeae.formats.options import Reading
@@ -149,7 +149,8 @@ def _check_given_labels(
 def _as_nli(examples: Examples, names: Column, reading: Reading) -> Examples:
     if not (unknown := [label for label in examples.labels if label not in NLI_LABELS]):
         return examples if examples.labels == NLI_LABELS else examples.with_labels(NLI_LABELS)
-    name = next((own for own in names.values if own in unknown), unknown[0])
+    odd = (own for own in names.values if own in unknown and own not in NLI_SPELLINGS)
+    name = next(odd, unknown[0])
     row = names.first_row_of(name)
     if position(name) is not None and reading.order is None:
         raise names.fault(

@@ -14,7 +14,7 @@ from aeae.corpora import locate, read_corpus
 from aeae.corpora.addresses import fetched
 from aeae.formats import Examples, InputError, Predictions, ReadingOptions, write_predictions
 from aeae.formats.fields import Columns
-from aeae.formats.files import Data, InMemory, as_source
+from aeae.formats.files import Data
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
 from aeae.system.output import check_output
@@ -69,8 +69,8 @@ def read_source(
             raise InputError("A model needs one text for every item, or two for every item.")
         keep(source.warnings)
         return source, None
-    if isinstance(in_memory := as_source(source), InMemory):
-        return read_examples(in_memory, purpose, reading), None
+    if not isinstance(source, str | PathLike):
+        return read_examples(source, purpose, reading), None
     examples, file = read_corpus(fspath(source), purpose, reading)
     return examples, asdict(file)
 

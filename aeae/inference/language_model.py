@@ -14,9 +14,9 @@ import numpy as np
 from aeae.corpora import locate
 from aeae.formats import InputError, Predictions, ReadingOptions
 from aeae.formats.files import Data
+from aeae.formats.items import KINDS
 from aeae.formats.labels import in_standard_order, label_order, position
 from aeae.formats.reader import Purpose
-from aeae.formats.texts import KINDS
 from aeae.inference.files import GIVE_LABELS, Inputs, read_source
 from aeae.inference.methods import IF_IT_THINKS, METHODS, SAMPLES, Decoding, Reply
 from aeae.inference.predictor import ModelOptions, Output, Predictor

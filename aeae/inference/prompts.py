@@ -12,7 +12,7 @@ from jinja2 import StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
 from aeae.formats import NLI_LABELS, InputError
-from aeae.formats.files.text import as_text, open_bytes
+from aeae.formats.files import File
 
 
 class Message(NamedTuple):
@@ -111,5 +111,4 @@ class Prompt:
 
 
 def _read(file: Path) -> str:
-    with open_bytes(file) as content:
-        return as_text(content).read()
+    return File.read(file).text().read()

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from aeae.formats import NLI_LABELS, InputError
-from aeae.formats.texts import KINDS
+from aeae.formats.items import KINDS
 from aeae.modeling.devices import to_device
 from aeae.modeling.encoders import load_config, load_tokenizer, longest_input
 

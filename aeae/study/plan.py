@@ -16,8 +16,8 @@ from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
 from aeae.data.mix import Mix, read_mix
 from aeae.formats import InputError
+from aeae.formats.items import check_same_kind
 from aeae.formats.seen import MOST_SEEN, SeenCount, Use
-from aeae.formats.texts import check_same_kind
 from aeae.modeling.encoders import history_in, load_config, seen_by, short_name
 from aeae.study.design import Condition, Design
 from aeae.study.folds import Fold

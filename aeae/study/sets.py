@@ -16,11 +16,10 @@ from aeae.data.mix import Mix
 from aeae.data.overlap import ItemKeys
 from aeae.formats import NLI_LABELS, Examples, InputError
 from aeae.formats.fields import Columns
+from aeae.formats.items import check_same_kind
 from aeae.formats.labels import NO_LABEL
-from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose
-from aeae.formats.slices import field_names
-from aeae.formats.texts import check_same_kind
+from aeae.formats.slices import check_found, field_names
 from aeae.study.design import EvaluationEntry
 from aeae.system.errors import listed
 from aeae.system.names import slug
@@ -96,11 +95,11 @@ def evaluation_set(entry: EvaluationEntry, labels: tuple[str, ...]) -> Evaluatio
 
     `labels` are the models', which settle what a column or an answer is.
     """
-    path, columns = locate(entry.corpus), Columns(entry.columns)
-    options = entry.reading_options() | {"columns": columns}
-    reading = Reading(**options, likely_labels=labels, by=field_names(entry.by))
+    path = locate(entry.corpus)
+    reading = entry.reading(likely_labels=labels, by=field_names(entry.by))
     votes, data = read_corpus(entry.corpus, Purpose.SCORE, reading)
-    columns.check_all_seen()
+    Columns.of(reading.columns).check_all_seen()
+    check_found(reading.by, [(str(path), votes.fields)])
     if set(map(len, votes.texts)) not in ({1}, {2}):
         raise InputError(f"{path} needs a premise and a hypothesis, or one text, for every item.")
     name = data.title

@@ -15,8 +15,7 @@ from allennlp.common import Params
 from aeae.corpora import locate
 from aeae.data.entries import Draw, MixEntry
 from aeae.formats import InputError
-from aeae.formats.files import checksum
-from aeae.formats.scoreboard import split_model
+from aeae.formats.files import checksum, split_model
 from aeae.modeling import encoders
 from aeae.training.config import ROLES, Config, names_an_encoder
 from aeae.training.migration import as_first_stored

@@ -16,8 +16,8 @@ from allennlp.training.trainer import TrainerCheckpoint
 
 from aeae.data.mix import Mix
 from aeae.formats import InputError
+from aeae.formats.items import check_same_kind
 from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
-from aeae.formats.texts import check_same_kind
 from aeae.modeling.archives import read_record, seen_by_archived
 from aeae.modeling.devices import PRECISIONS, autocast, choose_precision
 from aeae.modeling.pair_classifier import PairClassifier, Tally

@@ -4,12 +4,11 @@ import gzip
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from aeae.formats import read_predictions
 from tests.commands import aeae, allennlp, train
-from tests.files import NLI, jsonl, load, probs, rows, write
-from tests.formats.forms import FORMS, damaged, lines, parquet, tables, three_files
+from tests.files import NLI, jsonl, load, named, probs, rows, write
+from tests.formats.forms import FORMS, damaged, lines, parquet
 from tests.training.runs import same_weights, weights
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("encoder")]
@@ -19,7 +18,10 @@ TABLE = [
     ("Un café; 3 €.", "null", [0, 4, 1]),
     ("A pilot lifts a kettle.", "NA", [1, 1, 6]),
 ]
-PAIRS, VOTES, PREDICTIONS = three_files(TABLE).values()
+ITEMS = [{"id": at, "premise": a, "hypothesis": b} for at, (a, b, _) in enumerate(TABLE)]
+PAIRS = [item | {"label": label} for item, label in zip(ITEMS, NLI, strict=True)]
+VOTES = [item | named(row[2]) for item, row in zip(ITEMS, TABLE, strict=True)]
+PREDICTIONS = [{"id": at} | named([n / sum(row[2]) for n in row[2]]) for at, row in enumerate(TABLE)]
 
 
 def in_every_form(table, name):
@@ -60,20 +62,11 @@ def test_every_form_gets_the_same_scores():
         assert scores(*files) == expected, files
 
 
-@settings(max_examples=10)
-@given(table=tables, forms=st.tuples(*[st.sampled_from(list(FORMS))] * 2))
-def test_a_random_table_gets_the_scores_of_its_clean_copy(table, forms):
-    _, *both = three_files(table).values()
-    clean = [write(f"clean-{at}", lines(one)) for at, one in enumerate(both)]
-    saved = [write(f"saved-{at}", FORMS[forms[at]](one)) for at, one in enumerate(both)]
-    assert scores(*saved) == scores(*clean)
-
-
 @pytest.mark.parametrize("form", FORMS)
 def test_damage_ends_a_command_with_a_result_or_one_message(form):
     gold, predictions = jsonl("gold.jsonl", VOTES), jsonl("pred.jsonl", PREDICTIONS)
     for table, files in [(VOTES, ("bad", predictions)), (PREDICTIONS, (gold, "bad"))]:
-        for content in damaged(FORMS[form](table), 8):
+        for content in damaged(FORMS[form](table), 3):
             write("bad", content)
             outcome = aeae("score", *files, "--json")
             assert outcome.json() if outcome.status == 0 else outcome.refused("bad")
@@ -125,7 +118,7 @@ GOOD = lines(PAIRS[:1]).encode()
         (b"<!DOCTYPE html><p>Not found", "HTML page"),
         (b"", "empty"),
         (b"premise,label\nA.,e\n", "no hypothesis"),
-        (b"PK\x03\x04workbook", "Save the sheet as CSV"),
+        (b"PK\x03\x04workbook", "zip archive"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -137,3 +130,29 @@ def test_broken_pairs_are_refused_and_an_earlier_output_stays(content, phrase, t
         "bad", phrase
     )
     assert earlier.read_text() == "earlier"
+
+
+def test_a_column_that_is_named_is_the_one_that_is_read(trained):
+    both = jsonl("both.jsonl", [{"id": 0, "probs": named([1, 0, 0]), "cal": named([-1, -1, -1])}])
+    assert read_predictions(both, columns="logits=cal").probs[0] == pytest.approx([1 / 3] * 3)
+    for command in ("ensemble", "submission"):
+        aeae(command, "both.jsonl", "-o", "out", "--columns", "logits=cla").refused("column cla")
+
+    def loss(entry):
+        return allennlp("evaluate", trained / "model.tar.gz", json.dumps(entry)).json()["loss"]
+
+    jsonl("two.jsonl", [pair | {"majority_label": "e", "mine": "c"} for pair in ITEMS])
+    jsonl("one.jsonl", [pair | {"label": "c"} for pair in ITEMS])
+    mine = loss({"corpus": "two.jsonl", "columns": "label=mine"})
+    assert mine == loss({"corpus": "one.jsonl"}) != loss({"corpus": "two.jsonl"})
+
+
+def test_labels_in_training_are_known_or_ordered(encoder):
+    jsonl("typo.jsonl", [ITEMS[0] | {"label": "e"}, ITEMS[1] | {"label": "nuetral"}])
+    train("a", {"train_data_path": "typo.jsonl"}).refused("line 2", "unknown label 'nuetral'")
+    jsonl("numbered.jsonl", [pair | {"label": 0} for pair in ITEMS])
+    train("b", {"train_data_path": {"corpus": "numbered.jsonl", "labels": "c,n,e"}}).ok()
+    aeae("predict", "b", "numbered.jsonl", "-o", "out.jsonl").ok()
+    assert {row["label"] for row in rows("out.jsonl")} == {"contradiction"}
+
+

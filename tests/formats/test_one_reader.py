@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from aeae.formats import InputError, read_pairs, read_votes
+from aeae.formats import InputError, read_votes
+from aeae.formats.options import Reading
+from aeae.formats.reader import Purpose, read_examples
 from tests.commands import aeae, score, train
 from tests.files import NLI, jsonl, load, named, rows, write
 from tests.formats.forms import delimited
@@ -19,6 +21,14 @@ ROW_FOR_EACH_ANSWER = [
     for item, answers in zip(ITEMS, ANSWERS, strict=True)
     if person < len(answers)
 ]
+
+
+def to_train_on(file):
+    return read_examples(file, Purpose.TRAIN_NLI, Reading(label_suffices=True))
+
+
+def to_predict(file):
+    return read_examples(file, Purpose.PREDICT, Reading())
 
 
 def with_each(make):
@@ -47,11 +57,11 @@ def saved(layout):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_each_use_the_same_items(layout):
     file = saved(layout)
-    votes, pairs, unlabelled = read_votes(file), read_pairs(file), read_pairs(file, labelled=False)
-    assert votes.counts.tolist() == pairs.votes.tolist() == COUNTS
-    assert votes.hard_labels.tolist() == pairs.labels.tolist() == [0, 2, 1]
+    votes, pairs, unlabelled = read_votes(file), to_train_on(file), to_predict(file)
+    assert votes.counts.tolist() == pairs.counts.tolist() == COUNTS
+    assert votes.hard_labels.tolist() == pairs.hard_labels.tolist() == [0, 2, 1]
     assert votes.uids == pairs.uids == unlabelled.uids
-    assert unlabelled.premises == ["A baker 0.", "A baker 1.", "A baker 2."]
+    assert [texts[0] for texts in unlabelled.texts] == ["A baker 0.", "A baker 1.", "A baker 2."]
 
 
 @pytest.mark.parametrize("targets", ["votes", "labels"])
@@ -97,31 +107,33 @@ def test_a_study_takes_the_releases_run_on_repeated_pairs_only_if_asked_for_thos
     assert first_run("") == (1, False)
 
 
-def test_an_id_whose_rows_differ_in_their_sentences_is_one_item_with_a_warning(caplog):
-    reworded = [*ROW_FOR_EACH_ANSWER[:-1], ROW_FOR_EACH_ANSWER[-1] | {"premise": "A baker -2."}]
-    file = jsonl("own.jsonl", reworded)
-    assert read_pairs(file).votes.tolist() == read_votes(file).counts.tolist() == COUNTS
-    assert caplog.text.count("1 id, such as 'i2', differ in their sentences") == 2
+def test_an_id_whose_rows_differ_in_their_sentences_is_refused():
+    reworded = [*ROW_FOR_EACH_ANSWER[:-1], ROW_FOR_EACH_ANSWER[-1] | {"premise": "A cook 2."}]
+    for read in (to_train_on, to_predict, read_votes):
+        with pytest.raises(InputError, match="line 12: the id 'i2' has the text 'A cook 2"):
+            read(jsonl("own.jsonl", reworded))
 
 
 @pytest.mark.parametrize(("label", "writers"), [("label", "aa"), ("gold_label", "ab")])
 def test_a_pair_that_a_corpus_holds_twice_is_no_second_answer(label, writers):
     table = [{"premise": "A.", "hypothesis": "B.", label: "e", "worker": one} for one in writers]
-    assert read_pairs(jsonl("own.jsonl", table)).uids == ["1", "2"]
+    assert to_train_on(jsonl("own.jsonl", table)).uids == ["1", "2"]
 
 
-def test_columns_that_give_no_votes_are_named_with_their_line(caplog):
-    file = write("own.csv", "premise,hypothesis,label,e,n,c\nA.,B.,e,3,1,0\nC.,D.,n,O,2,0\n")
-    assert read_pairs(file).votes.tolist() == [[1, 0, 0], [0, 1, 0]]
-    assert "no column of votes. See line 3: expected a number, found 'O'" in caplog.text
+def test_training_on_votes_that_are_unclear_stops_with_the_keys_that_settle_them(encoder):
+    mix = {"corpus": str(jsonl("own", with_each(lambda at: {"label": "e", "all": ANSWERS[at]})))}
+    train("labels", {"train_data_path": mix}).ok()
+    mix["targets"] = "votes"
+    train("votes", {"train_data_path": mix}).refused('"columns": "answers=all"')
+    train("votes", {"train_data_path": mix | {"columns": "answers=all", "layout": "by-item"}}).ok()
 
 
 def test_an_annotator_who_answers_twice_is_refused_wherever_labels_are_read():
     file = jsonl("own.jsonl", [*ROW_FOR_EACH_ANSWER, ROW_FOR_EACH_ANSWER[0]])
-    for read in (read_pairs, read_votes):
+    for read in (to_train_on, read_votes):
         with pytest.raises(InputError, match="line 13: '0' has answered the item 'i0' before"):
             read(file)
-    assert len(read_pairs(file, labelled=False)) == 3
+    assert len(to_predict(file)) == 3
 
 
 @pytest.mark.parametrize(
@@ -136,10 +148,7 @@ def test_an_annotator_who_answers_twice_is_refused_wherever_labels_are_read():
     ids=lambda more: next(iter(more)),
 )
 def test_what_only_scoring_would_use_does_not_stop_training(more):
-    pairs = read_pairs(jsonl("own.jsonl", [item | {"label": "c"} | more for item in ITEMS]))
-    assert (pairs.labels.tolist(), pairs.votes.tolist()) == ([2] * 3, [[0, 0, 1]] * 3)
+    pairs = to_train_on(jsonl("own.jsonl", [item | {"label": "c"} | more for item in ITEMS]))
+    assert (pairs.hard_labels.tolist(), pairs.counts.tolist()) == ([2] * 3, [[0, 0, 1]] * 3)
 
 
-def test_a_list_of_answers_can_be_named():
-    file = jsonl("own.jsonl", with_each(lambda at: {"label": "e", "all": ANSWERS[at]}))
-    assert read_votes(file, columns="answers=all").counts.tolist() == COUNTS

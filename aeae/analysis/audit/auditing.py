@@ -14,21 +14,18 @@ from aeae.analysis.audit.page import written
 from aeae.analysis.audit.results import Audit, SetAudit, VoteSet
 from aeae.analysis.audit.suspects import data_map, suspicion
 from aeae.analysis.loading import join
-from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes
+from aeae.analysis.loading.inputs import Recipe, as_seeds, as_votes
 from aeae.analysis.report.inputs import Golds, NamedGold, input_files, named_golds
-from aeae.corpora import DataFile
-from aeae.formats import Examples, InputError, ReadingOptions
+from aeae.formats import InputError, ReadingOptions
 from aeae.formats.fields import Columns
-from aeae.formats.files import keeping_pipes
 from aeae.formats.label_maps import mapped_predictions
 from aeae.formats.options import Reading
-from aeae.formats.slices import By, NoSuchField, check_found, field_names
+from aeae.formats.slices import By, check_found, field_names
 from aeae.system.folders import AUDIT, check_kind
 from aeae.system.names import apart
 from aeae.system.warnings import gathering
 
 
-@keeping_pipes()
 def audit(
     gold: Golds,
     pred: Recipe | None = None,
@@ -84,25 +81,10 @@ def _read_sets(
     likely_labels: Sequence[str],
     options: ReadingOptions,
 ) -> list[VoteSet]:
-    def read(gold: Gold, by: tuple[str, ...]) -> tuple[Examples, DataFile | None]:
-        """With those of the fields that it has, since another set may have the others."""
-        reading = Reading(
-            options.get("gold_labels"),
-            options.get("columns"),
-            options.get("where"),
-            options.get("gold_map"),
-            likely_labels=likely_labels,
-            by=by,
-            for_audit=True,
-        )
-        try:
-            return as_votes(gold, reading, options.get("labels"))
-        except NoSuchField as error:
-            return read(gold, tuple(field for field in by if field != error.name))
-
+    reading = Reading.of(options, likely_labels=likely_labels, by=by)
     sets: dict[str, VoteSet] = {}
     for place, (name, gold) in enumerate(golds, 1):
-        votes, data = read(gold, by)
+        votes, data = as_votes(gold, reading, options.get("labels"))
         name = apart(name or (data.title if data else "Gold"), sets, place, "{} ({})")
         if not votes.has_totals:
             raise InputError(

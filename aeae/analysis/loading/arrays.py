@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.parsers import has_ids_as_index, is_frame
 from aeae.formats.labels import LabelOrder, in_standard_order, label_order
+from aeae.formats.parsers import has_ids_as_index, is_frame
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.values import key
 from aeae.system.errors import listed

@@ -80,6 +80,7 @@ def load(
     allow_seen: bool = False,
     name: str | None = None,
     by: By = None,
+    may_lack_fields: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> Evaluation:
     """Join named recipes to a gold set.
@@ -94,7 +95,8 @@ def load(
 
     `where` keeps some of the gold's rows, as in `"split=dev"` or `["split=dev", "status!=bad"]`.
     `map` renames the predictions' labels and `gold_map` the gold's, as in `"a=b,skip="`.
-    `by` names a field of the gold, or several, and each of its values is then scored too.
+    `by` names a field of the gold, or several, and each of its values is then scored too. With
+    `may_lack_fields`, a field that the gold lacks is no error, since another set may have it.
 
     A DataFrame or a Hugging Face dataset may stand wherever a path can.
     """
@@ -108,13 +110,16 @@ def load(
             for recipe, given in recipes.items()
         }
         first = next(iter(seeds.values()))[0]
-        reading = Reading.of(options, columns=columns, likely_labels=first.labels, by=field_names(by))
+        reading = Reading.of(
+            options, columns=columns, likely_labels=first.labels, by=field_names(by)
+        )
         votes, data = as_votes(gold, reading, labels)
         columns.check_all_seen()
         if groups is not None:
             votes = replace(votes, groups=numbered_groups(groups, len(votes)))
         source = str(gold) if is_path(gold) else name or "the gold"
-        check_found(reading.by, [(source, votes.fields)])
+        if not may_lack_fields:
+            check_found(reading.by, [(source, votes.fields)])
         votes = join.widened(votes, source, join.by_index(votes, first))
         if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
             votes = replace(votes, order=mapped_order(label_order(labels), map))

@@ -9,8 +9,8 @@ from aeae.analysis.arguments import as_list
 from aeae.analysis.loading.inputs import Gold, Recipe, is_path
 from aeae.corpora import locate
 from aeae.formats import InputError
+from aeae.formats.files import split_model
 from aeae.formats.predictions import meta_path
-from aeae.formats.scoreboard import split_model
 
 NamedGold = tuple[str | None, Gold]
 Golds = Gold | Sequence[Gold | NamedGold] | Mapping[str, Gold]

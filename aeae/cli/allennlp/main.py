@@ -11,7 +11,6 @@ import allennlp.commands
 from allennlp.common.checks import ConfigurationError
 
 from aeae.cli.allennlp import evaluate, find_lr, predict, train  # noqa: F401
-from aeae.formats.files import keeping_pipes
 from aeae.system.console import show_messages
 from aeae.system.exits import without_tracebacks
 from aeae.system.extensions import include_packages
@@ -22,7 +21,6 @@ def main() -> None:
     logging.getLogger().addHandler(logging.NullHandler())  # AllenNLP's log belongs in out.log
     with (
         without_tracebacks(ConfigurationError, to_go_on="the same command with --recover"),
-        keeping_pipes(),
     ):
         include_packages(_packages())  # AllenNLP's own import of them ends in a traceback
         allennlp.commands.main(prog="allennlp")

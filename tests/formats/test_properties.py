@@ -1,0 +1,33 @@
+"""Any votes, in any layout and form, read back the same or stop."""
+
+import pytest
+
+from tests.formats import properties
+from tests.formats.forms import FORMS, LAYOUTS
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_votes_read_back_the_same_or_stop(layout):
+    need_no_option = [
+        properties.votes_read_back_or_stop(seed, layout, form) for seed, form in enumerate(FORMS)
+    ]
+    if layout == "a column for each label":  # only where every item has as many votes
+        assert set(need_no_option) == {True, False}
+    else:
+        assert set(need_no_option) == {not LAYOUTS[layout]([], [])[1]}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_damage_gives_a_result_or_our_own_error(form):
+    for seed, layout in enumerate(LAYOUTS):
+        properties.damage_gives_a_result_or_our_error(seed, layout, form)
+
+
+def test_any_value_in_any_field_gives_a_result_or_our_own_error():
+    for seed in range(200):
+        properties.any_value_gives_a_result_or_our_error(seed)
+
+
+def test_the_fast_parser_agrees_with_the_standard_one():
+    for seed in range(60):
+        properties.a_table_is_split_as_the_csv_module_splits_it(seed)
