@@ -238,7 +238,8 @@ def _counts(fields: Fields, layout: Layout, reading: Reading) -> Answers:
         is_labelled = np.bincount(rows, ~blank, len(table)) > 0
         keys.refuse(
             blank & is_labelled[rows],
-            "the count of {} is blank. Other counts are written as 0, so it may be missing. Fill it in",
+            "the count of {} is blank. Other counts are written as 0, so it may be missing. Fill "
+            "it in",
         )
     numbers = np.where(blank, 0, numbers)
     cells.refuse(numbers < 0, "a negative number of votes, {}")

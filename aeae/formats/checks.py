@@ -114,7 +114,7 @@ def is_constant_for(people: Column, column: Column) -> bool:
 def check_soft_labels(
     fields: Fields, as_read: Examples, meanings: Meanings, mapped: Examples, reading: Reading
 ) -> None:
-    """The votes must give the `soft_label` beside them, as they were read or under the user's map."""
+    """The votes must give the `soft_label` beside them, as read or under the user's map."""
     rows, keys, cells = by_label(fields, fields.names("soft_label"), "soft_label", None, "")
     if not cells.holds_only(values.is_number):
         return
@@ -150,8 +150,8 @@ def check_soft_labels(
     role = "votes" if "answers" not in fields.used else "answers"
     own = "+".join(fields.used.get("answers") or fields.names("votes")) or "NAME"
     raise InputError(
-        f"{fields.table.place(wrong.argmax())}: the votes do not give the soft_label beside them, as "
-        f"in {wrong.sum():,} of {checked.sum():,} items. If they are on another scale, give "
+        f"{fields.table.place(wrong.argmax())}: the votes do not give the soft_label beside them, "
+        f"as in {wrong.sum():,} of {checked.sum():,} items. If they are on another scale, give "
         f"{reading.advice(map=fitting)}. To read them as they are, give "
         f"{reading.advice(columns=f'{role}={own}')}."
     )

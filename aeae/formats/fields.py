@@ -130,7 +130,7 @@ class Fields:
                 columns.seen.add(bare(wanted))
 
     def names(self, role: str) -> list[str]:
-        """The columns that play a role. A column that is read as one thing is not read as another."""
+        """The columns that play a role. One that the user gave another role is passed over."""
         if role in self.named:
             return self.named[role]
         taken = {name for names in self.named.values() for name in names}
@@ -170,7 +170,7 @@ class Fields:
         raise InputError(f"The {role} is one column, and cannot be joined from {listed(names)}.")
 
     def spare(self) -> list[str]:
-        """The columns that have no role. One that is called `claim` has none if it holds numbers."""
+        """The columns with no role. One that is called `claim` has none if it holds numbers."""
         taken = {name for names in self.named.values() for name in names}
         for role in FIELDS:
             may_be_a_label = role in ("premise", "hypothesis", "text", "group")

@@ -53,7 +53,7 @@ class File:
         return hashlib.sha256(json.dumps(listing).encode() if listing else self.content).hexdigest()
 
     def text(self) -> IO[str]:
-        # With no threshold, it lists all that decode. Its own best guess takes `a€` for Windows-1252.
+        # With no threshold it lists all that decode. Its best guess misreads `a€` in UTF-8.
         encodings = ["utf_8", "utf_16", "cp1252"]
         matches = charset_normalizer.from_bytes(self.content, cp_isolation=encodings, threshold=inf)
         found = {name for match in matches for name in match.could_be_from_charset}

@@ -121,7 +121,8 @@ def _check_for_a_model(fields: Fields, columns: list[Column]) -> None:
         )
     if not columns:
         raise InputError(
-            f"{source}: no premise and no text among the columns {listed(fields.table.cells)}. Name "
+            f"{source}: no premise and no text among the columns {listed(fields.table.cells)}. "
+            "Name "
             "one text with --columns text=NAME, or two with --columns premise=NAME,hypothesis=NAME."
         )
     if len(columns) not in KINDS:

@@ -28,7 +28,7 @@ MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null"})
 NO_NLI_LABEL = frozenset({"-", "-1", "hidden", ""}) | MISSING
 
 LabelOrder = str | Sequence[str | int] | None
-"""Labels as a user gives them: `"e,n,c"` or a list. One that has a comma stands in double quotes."""
+"""Labels as a user gives them: `"e,n,c"` or a list. One with a comma is in double quotes."""
 
 
 def label_name(value: object) -> str:
@@ -42,7 +42,7 @@ def label_name(value: object) -> str:
 
 @lru_cache(maxsize=4096)
 def _tidy(name: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(name.lower().split()))
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(name.removeprefix("\ufeff").lower().split()))
 
 
 def is_nli(names: Collection[str]) -> bool:

@@ -47,7 +47,10 @@ def fitting(
             with suppress(InputError), without_messages():
                 found = read(replace(reading, layout=layout, columns=columns or None))
                 is_one_item = len(found) == 1 < len(fields.table)
-                if not is_one_item and 1 not in (len(found.used_labels), len(found.annotators.names)):
+                if not is_one_item and 1 not in (
+                    len(found.used_labels),
+                    len(found.annotators.names),
+                ):
                     same = found.counts.tobytes(), found.labels
                     offers.setdefault(same, (flags, _described(found)))
             if len(offers) == _MOST_OFFERS:
@@ -60,7 +63,8 @@ def _described(found: Examples) -> str:
         return counted(len(found), "item")
     votes = counted(found.counts.sum(), "vote") if found.has_totals else "shares"
     people = f" by {counted(len(found.annotators.names), 'annotator')}" if found.votes else ""
-    return f"{counted(len(found), 'item')}, {votes}{people}, for {listed(found.shown_labels.values(), 6)}"
+    labels = listed(found.shown_labels.values(), 6)
+    return f"{counted(len(found), 'item')}, {votes}{people}, for {labels}"
 
 
 def begins_with_data(headless: Table) -> bool:

@@ -1,4 +1,4 @@
-"""From a file, a folder or a data frame to a `Table`. A file's contents decide, and not its name."""
+"""From a file, a folder or a data frame to a `Table`. Contents decide the type, and not names."""
 
 import io
 import json
@@ -65,7 +65,7 @@ def _of_file(file: File, is_field: IsField | None) -> Table:
     if start[:9].lower().startswith(("<!doctype", "<html", "<head", "<?xml", "<body", "<!--")):
         raise InputError(f"{file.path}: this is an HTML page, not data. Download the file again.")
     if "\0" in start[:200]:
-        raise InputError(f"{file.path}: this is binary data, not JSON, CSV, Excel or Parquet.")
+        raise InputError(f"{file.path}: binary data, and not text, Excel or Parquet.")
     if _JSON_LINES.match(start):
         return _of_json_lines(text, file.path)
     if _JSON.match(start):
@@ -159,14 +159,16 @@ def _of_json(text: str, path: Path, is_field: IsField | None) -> Table:
     if isinstance(document, list):
         return from_records(document, str(path))
     are_records = all(isinstance(record, dict) for record in document.values())
-    if is_field and any(map(is_field, document)):
-        if not are_records:
+    inner = set(chain.from_iterable(document.values())) if are_records else set()
+    if is_field and any(map(is_field, document)) and not any(map(is_field, inner)):
+        if not (
+            are_records
+            and len(document) > 1
+            and all(own.keys() == inner for own in document.values())
+        ):
             return from_records([document], str(path), [1])
-        rows = next(iter(document.values()))
-        if all(own.keys() == rows.keys() for own in document.values()) and not any(
-            map(is_field, rows)
-        ):  # as pandas writes a table by default: {column: {row: value}}
-            document = {key: {name: own[key] for name, own in document.items()} for key in rows}
+        rows = next(iter(document.values()))  # pandas writes {column: {row: value}} by default
+        document = {key: {name: own[key] for name, own in document.items()} for key in rows}
     if not are_records or len(set(chain.from_iterable(document.values()))) > _MOST_FIELDS // 2:
         document = {key: {VALUE: value} for key, value in document.items()}
     return keyed_table(document, str(path))

@@ -153,7 +153,7 @@ def _read(fields: Fields, order: Order) -> Predictions:
 
 
 def _numbers_by_label(fields: Fields, order: Order) -> tuple[str, Entries, bool]:
-    """The role that holds them, or `""` for columns; the numbers; and whether `order` named them."""
+    """Their role, or `""` for plain columns; the numbers; and whether `order` named them."""
     table = fields.table
     roles = sorted(("label_probs", "logits"), key=lambda role: role not in fields.named)
     for role in roles:
@@ -308,7 +308,8 @@ def _softmax(logits: np.ndarray, table: Table) -> np.ndarray:
     sums, slack = logits.sum(axis=1), min(0.05 * logits.shape[1], 0.3) + 1e-9  # however rounded
     if logits.min() >= 0 and ((abs(sums - 1) <= slack) | (abs(sums - 100) <= 10 * slack)).all():
         raise InputError(
-            f"{table.source}: in every row the `logits` are not negative and sum to about 1 or 100, "
+            f"{table.source}: in every row the `logits` are not negative and sum to about 1 or "
+            "100, "
             "as probabilities do. Name the field `label_probs`, or give --columns label_probs=NAME."
         )
     return np.exp(logits - top)
@@ -335,7 +336,7 @@ def _uses(cell: Any) -> int:
 
 
 def _check_top_labels(fields: Fields, predictions: Predictions, order: Order) -> None:
-    """The label that a row names against its top probability. `order` is the user's, if it was used.
+    """The label that a row names against its top probability. `order` is the user's, if used.
 
     A field that is just called `label` may be the gold's, and then no order fits it throughout.
     """
@@ -357,8 +358,8 @@ def _check_top_labels(fields: Fields, predictions: Predictions, order: Order) ->
         return
     first = differing[0]
     conflict = (
-        f"{table.place(first)}: its {name} is {labels[stated[first]]}, but its top probability is for "
-        f"{labels[probs[first].argmax()]}, as in {len(differing):,} of {len(rows):,} rows."
+        f"{table.place(first)}: its {name} is {labels[stated[first]]}, but its top probability is "
+        f"for {labels[probs[first].argmax()]}, as in {len(differing):,} of {len(rows):,} rows."
     )
     from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 

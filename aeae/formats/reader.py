@@ -138,7 +138,8 @@ def _layout(fields: Fields, purpose: Purpose, reading: Reading) -> Layout:
 def _check_texts(examples: Examples, source: str, purpose: Purpose) -> None:
     if purpose in (Purpose.PREDICT_PAIRS, Purpose.TRAIN_NLI) and examples.texts_each == 1:
         raise InputError(
-            f"{source}: there is one text, and no premise and hypothesis. If those have other names, "
+            f"{source}: there is one text, and no premise and hypothesis. If those have other "
+            "names, "
             "give --columns premise=NAME,hypothesis=NAME. To train on one text, use votes.jsonnet."
         )
     items = zip(examples.uids, examples.texts, strict=True)
@@ -160,8 +161,8 @@ def _for_scoring(examples: Examples, fields: Fields, items: Items) -> Examples:
             row = (ids.first_rows[ids.codes] != np.arange(len(ids))).argmax()
             raise Unclear(f"{ids.place(row)}: the id {shown(examples.uids[row])} is repeated.")
         warn(
-            f"{source}: skipped {is_shared.sum():,} items that share their {ids.name} with another, "
-            "since no prediction could be matched to them."
+            f"{source}: skipped {is_shared.sum():,} items that share their {ids.name} with "
+            "another, since no prediction could be matched to them."
         )
         examples = examples.take(np.flatnonzero(~is_shared))
     return with_votes(examples, source)
@@ -192,7 +193,7 @@ def with_votes(examples: Examples, source: str) -> Examples:
 def _offers(source: Data, table: Table, purpose: Purpose, reading: Reading) -> str:
     """Each reading that fits, with the flags that select it."""
     tables = [(table, reading)]
-    if isinstance(source, File) and not reading.no_header:
+    if isinstance(source, File) and not (source.parts or reading.no_header):
         with suppress(InputError):
             headless = read_table(source, None)
             if len(headless) > len(table) and offers.begins_with_data(headless):
@@ -207,7 +208,8 @@ def _offers(source: Data, table: Table, purpose: Purpose, reading: Reading) -> s
         columns = reading.advice(columns="id=NAME,annotator=NAME,label=NAME")
         return (
             f"Say how to read it, as in {reading.advice(layout='answers')} or {columns}. An id of "
-            "several columns is id=A+B, a list of answers is answers=NAME, and counts are votes=NAME."
+            "several columns is id=A+B, a list of answers is answers=NAME, and counts are "
+            "votes=NAME."
         )
     lines = (f"\n  {flags}\n      {gives}" for flags, gives in found.items())
     return f"Choose the reading that is right:{''.join(lines)}"

@@ -150,7 +150,8 @@ def _columns(rows: Iterable[tuple[int, list[str]]], file: File) -> _Columns:
     for row in np.flatnonzero(widths > width):
         if "".join(table[row][width:]).strip():
             raise InputError(
-                f"{file.path}, line {numbers[row]}: {widths[row]} cells, but the header has {width}."
+                f"{file.path}, line {numbers[row]}: {widths[row]} cells, but the header has "
+                f"{width}."
             )
     columns = islice(zip_longest(*table, fillvalue=""), width)
     return list(map(list, columns)), np.array(numbers), widths

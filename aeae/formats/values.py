@@ -43,7 +43,7 @@ def key(value: Any) -> str:
     """A name as text, so that `7`, `7.0` and `"7"` are one. A blank gives `""`."""
     if type(value) is float and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
-    name = text(value).strip()
+    name = text(value).removeprefix("\ufeff").strip()  # joined files keep their byte order marks
     if "+" in name and _ROUNDED_ID.fullmatch(name):
         raise InputError(
             f"the id {name} was rounded, as a spreadsheet rounds long numbers, so different ids "

@@ -142,9 +142,13 @@ def random_votes(rng):
     """Triples in which every label is used, and the labels. Some people skip some items."""
     labels = LABEL_SETS[rng.integers(len(LABEL_SETS))]
     items, people, skipping = rng.integers(4, 14), rng.integers(2, 6), rng.choice([0, 0.3])
-    pairs = [(i, p) for i in range(items) for p in range(people) if not p or rng.random() > skipping]
+    pairs = [
+        (i, p) for i in range(items) for p in range(people) if not p or rng.random() > skipping
+    ]
     chosen = rng.permutation([*labels, *rng.choice(labels, len(pairs) - len(labels))])
-    return [(f"q{i}", f"by{p}", str(own)) for (i, p), own in zip(pairs, chosen, strict=True)], labels
+    return [
+        (f"q{i}", f"by{p}", str(own)) for (i, p), own in zip(pairs, chosen, strict=True)
+    ], labels
 
 
 SCRAPS = [b"", b'"', b"\n", b",", b"{", b"[]", b"null", b"-1", b"1e999", b"\0", b"\xff", b"\\ud800"]

@@ -40,7 +40,9 @@ def _assert_same(found, votes):
     if table := found.votes:
         triples = zip(table.items, table.annotators, table.labels, strict=True)
         names = [name.lower() for name in found.annotators.names]
-        assert sorted((uids[q], names[who], found.labels[at]) for q, who, at in triples) == sorted(votes)
+        assert sorted((uids[q], names[who], found.labels[at]) for q, who, at in triples) == sorted(
+            votes
+        )
 
 
 def _read_or_refused(file, **options):

@@ -25,9 +25,9 @@ TRIES = {
 }
 
 
-def rows_again(text, delimiter, **dialect):
+def rows_again(text, mark, **dialect):
     saved = io.StringIO()
-    csv.writer(saved, **dialect).writerows(csv.reader(io.StringIO(text), delimiter=delimiter))
+    csv.writer(saved, **dialect).writerows(csv.reader(io.StringIO(text), delimiter=mark))
     return saved.getvalue()
 
 
@@ -57,7 +57,7 @@ def is_right(outcome, entry):
     [found] = outcome.json()["sets"].values()
     counts = {"items": found["items"], "votes": found["votes"]}
     counts |= {"annotators": len(found.get("annotators") or ())}
-    return counts | {"alpha": found["alpha"]["nominal"]["mean"]} == pytest.approx(entry["right"], abs=1e-6)
+    return counts | {"alpha": found["alpha"]["mean"]} == pytest.approx(entry["right"], abs=1e-6)
 
 
 @pytest.mark.parametrize("name", TRIES)
@@ -80,11 +80,16 @@ def test_a_case_gets_its_right_result_however_it_is_saved(name):
 
 def offered(message):
     """The flags of each reading that a message offers, or else the first that it names."""
-    lines = re.findall(r"(?m)^  (--.*)", message) or re.findall(r"(--\S+(?: \S+)??)(?:\. | every)", message)
+    lines = re.findall(r"(?m)^  (--.*)", message) or re.findall(
+        r"(--\S+(?: \S+)??)(?:\. | every)", message
+    )
     return list(map(shlex.split, lines))
 
 
-@pytest.mark.parametrize("name", [name for name, (_, own) in TRIES.items() if "stops" in own and own.keys() & {"kl", "right"}])
+@pytest.mark.parametrize(
+    "name",
+    [name for name, (_, own) in TRIES.items() if "stops" in own and own.keys() & {"kl", "right"}],
+)
 def test_where_a_case_stops_its_message_has_flags_that_give_the_right_result(name):
     case, entry = TRIES[name]
     shutil.copytree(case, ".", dirs_exist_ok=True)
@@ -126,7 +131,7 @@ def test_a_real_crowd_is_read_with_no_flag_or_the_first_that_are_offered(
         outcome = aeae("audit", shared / "crowds" / file, "--json", *offered(outcome.err)[0])
     [found] = outcome.json()["sets"].values()
     assert (found["items"], found["votes"], len(found["annotators"])) == (items, votes, annotators)
-    assert found["alpha"]["nominal"]["mean"] == pytest.approx(alpha, abs=5e-5)
+    assert found["alpha"]["mean"] == pytest.approx(alpha, abs=5e-5)
 
 
 def test_real_annotators_have_their_traits(shared):
@@ -141,7 +146,9 @@ def test_real_annotators_have_their_traits(shared):
     assert (people.names[0], people.traits["Age"][0]) == ("Ann0", "19")
 
 
-@pytest.mark.parametrize("name", ["CSC", "HS-Brexit", "MD-Agreement", "MP", "Paraphrase", "ConvAbuse"])
+@pytest.mark.parametrize(
+    "name", ["CSC", "HS-Brexit", "MD-Agreement", "MP", "Paraphrase", "ConvAbuse"]
+)
 def test_lewidis_votes_give_its_soft_labels(name, shared):
     file, options = shared / f"other/lewidi/{name}_dev.json.gz", {}
     if name == "ConvAbuse":

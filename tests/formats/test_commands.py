@@ -21,7 +21,9 @@ TABLE = [
 ITEMS = [{"id": at, "premise": a, "hypothesis": b} for at, (a, b, _) in enumerate(TABLE)]
 PAIRS = [item | {"label": label} for item, label in zip(ITEMS, NLI, strict=True)]
 VOTES = [item | named(row[2]) for item, row in zip(ITEMS, TABLE, strict=True)]
-PREDICTIONS = [{"id": at} | named([n / sum(row[2]) for n in row[2]]) for at, row in enumerate(TABLE)]
+PREDICTIONS = [
+    {"id": at} | named([n / sum(row[2]) for n in row[2]]) for at, row in enumerate(TABLE)
+]
 
 
 def in_every_form(table, name):
@@ -154,5 +156,3 @@ def test_labels_in_training_are_known_or_ordered(encoder):
     train("b", {"train_data_path": {"corpus": "numbered.jsonl", "labels": "c,n,e"}}).ok()
     aeae("predict", "b", "numbered.jsonl", "-o", "out.jsonl").ok()
     assert {row["label"] for row in rows("out.jsonl")} == {"contradiction"}
-
-

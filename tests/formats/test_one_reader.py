@@ -150,5 +150,3 @@ def test_an_annotator_who_answers_twice_is_refused_wherever_labels_are_read():
 def test_what_only_scoring_would_use_does_not_stop_training(more):
     pairs = to_train_on(jsonl("own.jsonl", [item | {"label": "c"} | more for item in ITEMS]))
     assert (pairs.hard_labels.tolist(), pairs.counts.tolist()) == ([2] * 3, [[0, 0, 1]] * 3)
-
-

@@ -12,7 +12,18 @@ from aeae import analysis
 from aeae.formats import InputError, read_votes
 from tests import tiny
 from tests.commands import aeae, allennlp, program, score, train
-from tests.files import NLI, jsonl, load, named, probs, probs_file, rows, snapshot, votes_file, write
+from tests.files import (
+    NLI,
+    jsonl,
+    load,
+    named,
+    probs,
+    probs_file,
+    rows,
+    snapshot,
+    votes_file,
+    write,
+)
 from tests.study.studies import dry_run
 
 COUNTS = [[3, 1, 0], [0, 1, 1]]
@@ -82,8 +93,8 @@ def test_where_and_a_map_serve_training_predicting_and_scoring_alike(encoder):
     flags = ["--where", where, "--gold-map", mapping, "--allow-seen"]
     outcome = aeae("score", file, "out.jsonl", *flags).ok()
     assert "2 items" in outcome.out
-    assert (
-        "only where meta.split=b; with the labels mapped yes=e,no=c,skip=; a model" in " ".join(outcome.out.split())
+    assert "only where meta.split=b; with the labels mapped yes=e,no=c,skip=; a model" in " ".join(
+        outcome.out.split()
     )
     gold = json.dumps(entry | {"temperature_from": "chaos-snli"})
     assert "own.csv (2)" in dry_run(f"evaluation+: [{gold}]").ok().out
@@ -224,5 +235,3 @@ def test_no_command_overwrites_its_data_or_its_model(trained, encoder, own_data,
     train("run", {"train_data_path": str(inside)}, "--force").refused("this run's input")
     after = snapshot(".")
     assert {file.name for file in before if after[file] != before[file]} <= {".lock", "out.log"}
-
-

@@ -8,8 +8,8 @@ import pytest
 
 from aeae.formats import read_predictions
 from tests.commands import aeae, score
-from tests.files import NLI, jsonl, named, overconfident, probs, probs_file, rows, votes_file, write
-from tests.formats.forms import lines, parquet
+from tests.files import jsonl, named, overconfident, probs, probs_file, rows, votes_file, write
+from tests.formats.forms import parquet
 
 COUNTS = [[3, 1, 0], [0, 1, 1]]
 
@@ -19,7 +19,7 @@ PROBS = [[0.5, 0.25, 0.25], [0.1, 0.6, 0.3]]
 
 @pytest.fixture
 def clean():
-    return score(votes_file(COUNTS), probs_file(PROBS))
+    return pytest.approx(score(votes_file(COUNTS), probs_file(PROBS)))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def clean():
     ],
 )
 def test_every_way_to_write_predictions(content, flags, clean):
-    assert score("gold.jsonl", write("own", content), *flags.split()) == pytest.approx(clean)
+    assert score("gold.jsonl", write("own", content), *flags.split()) == clean
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_probabilities_given_as_logits_are_refused():
 def test_no_label_vanishes_for_its_name(labels, flags, clean):
     gold = write("gold.csv", f"id,{labels}\n0,3,1,0\n1,0,1,1\n")
     predictions = probs_file(PROBS, labels.split(","))
-    assert score(gold, predictions, *flags.split()) == pytest.approx(clean)
+    assert score(gold, predictions, *flags.split()) == clean
 
 
 @pytest.mark.parametrize(
@@ -250,7 +250,9 @@ def test_a_gold_label_beside_probabilities_is_no_conflict_and_a_predicted_one_is
         return aeae("score", "gold.jsonl", jsonl("own", table), "--labels", "e,n,c").ok().err
 
     assert "Warning" not in said("label")
-    assert "line 3: its predicted_label is neutral, but its top probability" in said("predicted_label")
+    assert "line 3: its predicted_label is neutral, but its top probability" in said(
+        "predicted_label"
+    )
 
 
 @pytest.mark.parametrize(

@@ -194,7 +194,11 @@ CASES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize(("content", "options", "expected"), [case[1:] for case in CASES], ids=[case[0] for case in CASES])
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [case[1:] for case in CASES],
+    ids=[case[0] for case in CASES],
+)
 def test_a_file_is_read_rightly_or_refused(content, options, expected):
     file = write("votes", content)
     if isinstance(expected, str):
@@ -205,13 +209,15 @@ def test_a_file_is_read_rightly_or_refused(content, options, expected):
         assert dict(zip(votes.labels, votes.counts.T.tolist(), strict=True)) == expected
 
 
-@pytest.mark.parametrize("text", ["a€.", "Ã©", "😀😀", "’", "n/a"])
+@pytest.mark.parametrize("text", ["a€.", "Ã©", "😀😀", "“a”", "n/a"])
 def test_text_in_utf_8_is_never_taken_for_another_encoding(text):
     assert read_votes(write("votes", f"text,label\n{text},e\n")).texts == [(text,)]
 
 
 def test_a_windows_1252_byte_may_come_late():
-    content = ("text,label\n" + "".join(f"{at:999},e\n" for at in range(11_000)) + "3 €,c\n").encode("cp1252")
+    content = (
+        "text,label\n" + "".join(f"{at:999},e\n" for at in range(11_000)) + "3 €,c\n"
+    ).encode("cp1252")
     assert read_votes(write("late.csv", content)).texts[-1] == ("3 €",)
 
 
@@ -240,7 +246,10 @@ def test_who_voted_is_kept_with_their_traits():
     assert votes.counts.tolist() == [[1, 1], [0, 2]]
     assert [own.tolist() for own in vars(votes.votes).values()] == [[0, 1, 0], [0, 0, 1], [0, 1, 1]]
     traits = {name: own.tolist() for name, own in votes.annotators.traits.items()}
-    assert (votes.annotators.names, traits) == (["Ann", "bo"], {"group": ["x", "y"], "age": ["(blank)", "30"]})
+    assert (votes.annotators.names, traits) == (
+        ["Ann", "bo"],
+        {"group": ["x", "y"], "age": ["(blank)", "30"]},
+    )
     assert "lacks 1 annotator, such as 'Ann'" in votes.warnings[-1]
     with pytest.raises(InputError, match="lacks 2 annotators"):
         read_votes(file, annotators=write("others.csv", "name,age\ncy,40\n"))
@@ -249,7 +258,7 @@ def test_who_voted_is_kept_with_their_traits():
 def test_a_folder_has_a_file_for_each_annotator():
     write("votes/ann.csv", "ID,Label\n0,cat\n1,dog\n")
     write("votes/bo/done.jsonl", lines([{"id": 1, "label": "dog"}, {"id": 0, "label": "cat"}]))
-    with pytest.raises(InputError, match="--layout by-annotator\n.*4 votes by 2 annotators"):
+    with pytest.raises(InputError, match=r"--layout by-annotator\n.*4 votes by 2 annotators"):
         read_votes("votes")
     votes = read_votes("votes", layout="by-annotator")
     assert (votes.annotators.names, votes.counts.tolist()) == (["ann", "bo"], [[2, 0], [0, 2]])
@@ -261,6 +270,8 @@ def test_a_folder_has_a_file_for_each_annotator():
 @pytest.mark.parametrize("answers", [["yes", "no", "NA"], ["C", "N"], ["a,b", "a, b", "a", "b"]])
 def test_every_purpose_reads_the_same_votes(answers):
     file = write("votes", lines([{"id": 0, "text": "A.", "annotations": answers}]))
-    trained, scored = (read_examples(file, own, Reading()) for own in (Purpose.TRAIN, Purpose.SCORE))
+    trained, scored = (
+        read_examples(file, own, Reading()) for own in (Purpose.TRAIN, Purpose.SCORE)
+    )
     assert (trained.labels, trained.counts.tolist()) == (scored.labels, scored.counts.tolist())
     assert len(scored.labels) == 2

@@ -46,7 +46,8 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
         return read_examples(gold, Purpose.SCORE, reading), None
     if of_a_table:
         raise InputError(
-            "`where`, `layout`, `bins` and `annotators` say how to read a file, and this gold is none."
+            "`where`, `layout`, `bins` and `annotators` say how to read a file, and this gold is "
+            "none."
         )
     votes = gold if isinstance(gold, Examples) else votes_from_array(gold, reading.labels or labels)
     keep(votes.warnings)

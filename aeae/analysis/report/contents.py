@@ -80,7 +80,71 @@ class Report(Result):
     ) -> "Report":
         """The paper's findings are judged on any `mixes`. A study adds its own `sections`."""
         by_stem, page = _named_apart(cards), Page("index.html", stamp)
-        evaluations = [loaded(name, gold) for name, gold in golds]
+        evaluations = [card.evaluation for card in by_stem.values()]
+        if any(gold.data and gold.data.is_synthetic for gold in evaluations):
+            caveat = f"The data is {SYNTHETIC}. These numbers say nothing about real corpora."
+            notes = [caveat, *notes]
+        six = drawing.figures(list(by_stem.values()))
+        plots = [page.add_plot(Plot(key, drawing.caption(key), six[key])) for key in six]
+        answers = {
+            stem: Answer.of(card, judge(card.evaluation, mixes) if mixes else {})
+            for stem, card in by_stem.items()
+        }
+        if mixes:
+            sections = [findings_section(list(answers.values()), mixes), *sections]
+        sections = list(map(page.add_section, sections))
+        golds = [_gold_part(answer, page, f"{stem}-") for stem, answer in answers.items()]
+        warnings = tuple(warning for gold in evaluations for warning in gold.warnings)
+        return cls(title, list(notes), golds, sections, plots, page, warnings)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        """By their files' names."""
+        return self.page.figures
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """By their files' names."""
+        return self.page.tables
+
+    def to_json(self) -> dict[str, Any]:
+        """What the page's metrics.json holds."""
+        return json.loads(self.page.metrics(self._numbers(), self.warnings))
+
+    def to_frame(self, part: str = "metrics") -> "DataFrame":
+        """As `Scores.to_frame`, for each gold set and recipe."""
+        frames = {
+            (gold.card.evaluation.name, recipe): scores.to_frame(part)
+            for gold in self.golds
+            for recipe, scores in gold.card.scores.items()
+        }
+        import pandas  # only now, so that `to_frame` has said how to get it
+
+        return pandas.concat(frames, names=["gold", "recipe"])
+
+    def to_text(self) -> str:
+        """Each gold set's answer, summary, slices and notes, and any verdicts on the findings."""
+        parts = []
+        for gold in self.golds:
+            shown = [gold.answer.table(with_leads=False)]
+            for field in gold.card.evaluation.votes.fields:
+                shown += tables(gold.card, by=field)
+            parts.append(wrapped(gold.card.summary, *gold.answer.sentences))
+            parts += [*(table.to_text() for table in shown), wrapped(*gold.card.notes)]
+        if "findings" in self.tables:
+            parts.append(self.tables["findings"].to_text())
+        return "\n\n".join(filter(None, [*parts, str(self.path or "")]))
+
+    def write(
+        self, folder: Path, inputs: Iterable[str | Path] = (), kind: str = REPORT
+    ) -> "Report":
+        """Returns the report with its `path`, and with any warnings that drawing gave."""
+        evaluations = [gold.card.evaluation for gold in self.golds]
+        recipes = [
+            {"name": name, "colour": style.colour(number), "seeds": len(probs)}
+            | origin([meta for gold in evaluations for meta in gold.meta.get(name, [])])
+            for number, (name, probs) in enumerate(evaluations[0].recipes.items())
+        ]
         metrics = metrics_for(any(gold.votes.scale for gold in evaluations))
         warnings = self.page.write(
             folder,
@@ -147,10 +211,7 @@ def report(
     with gathering() as warnings:
         labels = options.get("labels")
         seeds = {name: as_seeds(recipe, labels, columns) for name, recipe in recipes.items()}
-        evaluations = [
-            load(gold, seeds, name=name, by=fields, may_lack_fields=True, **allowed, **options)
-            for name, gold in golds
-        ]
+        evaluations = [loaded(name, gold) for name, gold in golds]
         check_found(fields, [(gold.name, gold.votes.fields) for gold in evaluations])
         notes = [note] if isinstance(note, str) else note
         cards = list(map(Scorecard, evaluations))
