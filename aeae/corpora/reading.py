@@ -47,7 +47,7 @@ def read_corpus(
 
 
 def read_votes(
-    data: Data,
+    path: Data,
     labels: LabelOrder = None,
     columns: ColumnNames = None,
     *,
@@ -55,10 +55,10 @@ def read_votes(
     **options: Any,
 ) -> Examples:
     """As `aeae.formats.read_votes`, which takes no corpus by its name."""
-    if not isinstance(data, str | os.PathLike):
-        return formats.read_votes(data, labels, columns, by=by, **options)
+    if not isinstance(path, str | os.PathLike):
+        return formats.read_votes(path, labels, columns, by=by, **options)
     reading = votes_reading(labels, columns, by, options)
-    return checked_against(reading, read_corpus(os.fspath(data), Purpose.SCORE, reading)[0])
+    return checked_against(reading, read_corpus(os.fspath(path), Purpose.SCORE, reading)[0])
 
 
 def _with_catalog_settings(

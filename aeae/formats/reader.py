@@ -222,7 +222,7 @@ def votes_reading(labels: LabelOrder, columns: ColumnNames, by: By, options: Any
 
 
 def read_votes(
-    data: Data,
+    path: Data,
     labels: LabelOrder = None,
     columns: ColumnNames = None,
     *,
@@ -234,7 +234,7 @@ def read_votes(
     `by` names fields to keep for slices. The other keywords are those of `ReadingOptions`.
     """
     reading = votes_reading(labels, columns, by, options)
-    return checked_against(reading, read_examples(data, Purpose.SCORE, reading))
+    return checked_against(reading, read_examples(path, Purpose.SCORE, reading))
 
 
 def checked_against(reading: Reading, votes: Examples) -> Examples:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from aeae import analysis
-from aeae.formats import InputError, read_pairs, read_predictions, read_votes
+from aeae.formats import InputError, read_predictions, read_votes
 from tests.analysis.own_scores import means
 from tests.files import jsonl, named, overconfident
 
@@ -93,7 +93,7 @@ def test_a_frame_takes_the_options_of_a_file_and_gives_its_errors():
         read_votes(pd.DataFrame([*GOLD, GOLD[0]]))
     with pytest.raises(InputError, match="splits train, test"):
         read_votes(datasets.DatasetDict(train=with_class_labels(), test=with_class_labels()))
-    pairs = read_pairs(pd.DataFrame({"premise": ["A"], "hypothesis": ["B"], "label": ["n"]}))
+    pairs = read_votes(pd.DataFrame({"premise": ["A"], "hypothesis": ["B"], "label": ["n"]}))
     assert (pairs.hypotheses, pairs.labels.tolist()) == (["B"], [1])
 
 

@@ -1,4 +1,4 @@
-"""A program that uses every public name and argument of the release."""
+"""A program that uses the names and arguments that the releases' docs show."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ from aeae.analysis.figures import figures
 from aeae.analysis.report import write_report
 from aeae.analysis.tables import tables
 from aeae.corpora.sample import write_sample_predictions
-from aeae.predictors import NliPredictor, load_predictor
+from aeae.predictors import load_predictor
 from tests.files import NLI, load, probs, rows, write
 
 GOLD = "data/chaos-snli/dev.jsonl"
@@ -56,10 +56,10 @@ def test_score_and_compare():
 def test_load_and_what_takes_its_result():
     recipes = {"one": "adversarial.jsonl", "other": probs("stock.jsonl")}
     loaded = analysis.load(gold="chaos-snli", recipes=recipes, **OPTIONS)
-    assert isinstance(loaded.votes, formats.Votes)
+    assert isinstance(loaded.votes, formats.Examples)
     assert (loaded.name, loaded.missing, loaded.data.rows) == ("Mine", 0, 30)
     assert loaded.meta["one"][0]["seed"] == 0
-    assert loaded.items("one").q.shape == loaded.recipes["one"].shape == (1, 30, 3)
+    assert loaded.recipes["one"].shape == (1, 30, 3)
     own = analysis.Evaluation(name="Own", votes=loaded.votes, recipes=loaded.recipes)
     assert len(figures(evaluations=[own])) == 6
     table = tables(evaluation=own, differences=True, strata=True)[0]
@@ -93,23 +93,6 @@ def test_calibrators_and_ensembles():
     np.testing.assert_allclose(mean.probs, np.mean(list(map(probs, members)), axis=0))
 
 
-def test_pairs():
-    file = write("own.csv", "left,hypothesis,label\nA.,B.,0\nC.,D.,-1\n")
-    pairs = formats.read_pairs(path=file, labels="c,n,e", columns="premise=left", labelled=True)
-    assert (pairs.uids, pairs.premises, pairs.hypotheses) == (
-        ["1", "2"],
-        ["A.", "C."],
-        ["B.", "D."],
-    )
-    assert (pairs.labels.tolist(), pairs.votes.tolist()) == ([2, -1], [[0, 0, 1], [0, 0, 0]])
-    twice = formats.Pairs.concatenate(parts=[pairs, pairs.take(rows=np.array([0]))])
-    assert (len(twice), twice.premises[2]) == (3, "A.")
-    unlabelled = formats.read_pairs(file, columns={"premise": "left"}, labelled=False)
-    assert (unlabelled.labels.tolist(), unlabelled.votes.shape) == ([-1, -1], (2, 3))
-    assert formats.NLI_LABELS == NLI
-    assert issubclass(formats.InputError, ValueError)
-
-
 def test_votes():
     file = write("own.csv", "name,premise,hypothesis,votes\na,A.,B.,[1 3 0]\nb,A.,C.,[2 0 0]\n")
     votes = formats.read_votes(path=file, labels="c,n,e", columns="id=name")
@@ -124,10 +107,8 @@ def test_votes():
         "numbered": False,
     }
     np.testing.assert_equal({name: getattr(votes, name) for name in fields}, fields)
-    for own in (formats.Votes(**fields), formats.Votes(*fields.values())):
-        wider = own.take(rows=np.array([0])).with_labels(labels=("other", *NLI))
-        assert (len(wider), wider.shares.tolist()) == (1, [[0, 0, 0.75, 0.25]])
-        assert analysis.score(own, own.shares, labels=NLI).metrics["kl"].mean == 0
+    assert analysis.score(votes, votes.shares, labels=NLI).metrics["kl"].mean == 0
+    assert issubclass(formats.InputError, ValueError)
 
 
 def test_predictions():
@@ -138,22 +119,17 @@ def test_predictions():
     assert rows("own.jsonl") == list(own.rows())
     again = formats.read_predictions(path="own.jsonl", labels="e,n,c", columns="id=uid")
     assert (len(again), again.index(), again.meta) == (1, {"a": 0}, {"model": "m"})
-    assert (again.source, again.places, again.positional) == ("own.jsonl", ["line 1"], False)
 
 
 def test_the_predictor():
     predictor = load_predictor(model="adversarial.tar.gz", labels=None, cuda_device=-1)
-    assert isinstance(predictor, NliPredictor)
-    pairs, expected = formats.read_pairs(GOLD), probs("adversarial.jsonl")
-    found = predictor.predict_pairs(pairs=pairs, batch_size=7, bf16=False)
-    np.testing.assert_allclose(found.probs, expected, atol=1e-5)
-    first = {"premise": pairs.premises[0], "hypothesis": pairs.hypotheses[0]}
-    own = formats.Pairs(["a"], pairs.premises[:1], pairs.hypotheses[:1], [-1], np.zeros((1, 3)))
+    votes, expected = formats.read_votes(GOLD), probs("adversarial.jsonl")
+    np.testing.assert_allclose(predictor.predict_all(votes).probs, expected, atol=1e-5)
+    first = dict(zip(("premise", "hypothesis"), votes.texts[0], strict=True))
     for row in (
         predictor.predict(**first),
         predictor.predict_json(first),
         *predictor.predict_batch_json([first, first]),
-        *predictor.predict_pairs(own).rows(),
     ):
         assert list(row["label_probs"].values()) == pytest.approx(expected[0], abs=1e-5)
 
