@@ -14,7 +14,7 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.formulas import confidence_gap, plurality_accuracy
 from aeae.analysis.scores import slope
-from aeae.analysis.tables.rounding import side_of_zero
+from aeae.analysis.tables.table import side_of_zero
 
 SUPPORTED, CONTRADICTED, UNDECIDED = "supported", "contradicted", "undecided"
 MIXES = ("classical", "adversarial", "all")

@@ -49,11 +49,11 @@ def _with_interval(groups: np.ndarray) -> Summarise:
 
 
 def reference_rows(votes: Examples) -> dict[str, Scores]:
-    """A gold set's rows, by the keys of `REFERENCES`. Only the floor's metrics have ranges."""
     return {key: _reference_row(votes, key) for key in REFERENCES}
 
 
 def _reference_row(votes: Examples, key: str) -> Scores:
+    """By a key of `REFERENCES`. Only the floor's metrics have ranges."""
     items = REFERENCES[key].distributions(votes)
     scores = reference_scores(votes, items)
     if key != "floor" or items is None:
@@ -98,16 +98,15 @@ def _metrics(summarise: Summarise, sides: Sequence[Distributions]) -> dict[str, 
 def _bins(
     summarise: Summarise, stratum: str, sides: Sequence[Distributions], items: int
 ) -> Iterator[Bin]:
-    metric, axis = STRATA[stratum]
-    edges = axis.edges(len(sides[0].labels))
-    points = [xy(stratum, side) for side in sides]
-    binned = [(bin_of(x, edges), y) for x, y in points]
+    key, axis = STRATA[stratum]
+    metric, edges = METRICS[key], axis.edges(len(sides[0].labels))
+    binned = [
+        (metric.values(side), bin_of(axis.values(side), edges), metric.possible(side))
+        for side in sides
+    ]
     for number, (low, high) in enumerate(pairwise(edges.tolist())):
-        statistics = [
-            METRICS[metric].mean(side, y, bins == number)
-            for side, (bins, y) in zip(sides, binned, strict=True)
-        ]
-        value = summarise(METRICS[metric].bounds, statistics)
+        statistics = [intervals.mean(y, bins == number, possible) for y, bins, possible in binned]
+        value = summarise(metric.bounds, statistics)
         share = statistics[0].terms[0].mean()
         count = math.ceil(round(share * items, 6))
         yield Bin(value.mean, value.ci, low=low, high=high, count=count)

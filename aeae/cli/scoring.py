@@ -1,20 +1,16 @@
-"""What `score`, `compare` and `plan` share: their flags, and printing a result."""
+"""Printing a verb's result, and the flags that `score` and `compare` share."""
 
 import json
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from aeae.cli import flags
 from aeae.system import warnings
 from aeae.system.results import Result
-
-if TYPE_CHECKING:
-    from aeae.analysis.scorecard import Scorecard
-    from aeae.analysis.tables import Table
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +35,7 @@ def show(verb: Callable[[], Result], as_json: bool) -> None:
             print(result.to_text())
             return
         numbers = result.to_json()
-        for note in numbers["notes"]:
+        for note in numbers.get("notes", ()):
             logger.info(note)
         print(json.dumps(numbers, indent=2, allow_nan=False))
 
@@ -60,25 +56,3 @@ def _warnings_last() -> Iterator[None]:
         warnings.logger.removeFilter(hold)
         for record in held:
             warnings.logger.handle(record)
-
-
-def print_json(result: dict[str, Any]) -> None:
-    """With every warning that the command has printed."""
-    print(json.dumps(result | {"warnings": warnings.warnings_so_far()}, indent=2, allow_nan=False))
-
-
-def tell_notes(card: "Scorecard") -> None:
-    for note in card.notes:
-        logger.info(f"{card.evaluation.name}: {note}")
-
-
-def slice_tables(card: "Scorecard") -> list["Table"]:
-    from aeae.analysis.tables import tables
-
-    return [table for field in card.evaluation.votes.fields for table in tables(card, by=field)]
-
-
-def print_tables(card: "Scorecard", shown: Iterable["Table"]) -> None:
-    print(card.summary, card.scope, sep="\n")
-    for table in shown:
-        print(f"\n{table.to_text()}")

@@ -14,7 +14,7 @@ from aeae.analysis import load
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.results import Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.rounding import printed
+from aeae.analysis.tables.table import printed
 from aeae.corpora import read_corpus
 from aeae.formats import read_predictions
 from aeae.formats.reader import Purpose

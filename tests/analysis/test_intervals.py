@@ -13,6 +13,11 @@ from tests.files import NLI, jsonl, named, overconfident, probs_file, votes_file
 rng = np.random.default_rng(0)
 X, Y = rng.random(400), rng.normal(size=400)
 ALONE = np.arange(400)
+EVEN_CASES = [
+    pytest.param(case, marks=[pytest.mark.long] * (case in ("small", "large", "dominant")))
+    for case, (one_side, other_side) in CASES.items()
+    if one_side == other_side
+]
 
 
 def test_one_seed_and_lone_items_give_students_interval():
@@ -49,7 +54,7 @@ def test_copies_of_an_item_under_one_premise_add_no_certainty():
         assert copied.metrics[key].ci == pytest.approx(once.ci)
 
 
-@pytest.mark.parametrize("case", [case for case, (a, b) in CASES.items() if a == b])
+@pytest.mark.parametrize("case", EVEN_CASES)
 def test_intervals_hold_the_truth_as_often_as_they_say(case):
     for share in coverage(case):
         assert 0.93 <= share <= 0.99

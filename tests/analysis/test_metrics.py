@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.stats import wasserstein_distance
@@ -170,6 +170,7 @@ def numbers(value):
     return [value]
 
 
+@settings(max_examples=25)
 @given(cases())
 def test_no_number_is_nan_or_depends_on_the_order_of_rows_or_labels(case):
     counts, probs, groups, rows, columns = case

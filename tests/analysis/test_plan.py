@@ -5,9 +5,10 @@ import pytest
 
 from aeae import analysis
 from aeae.analysis.planning import Size
+from aeae.analysis.report import report
 from benchmarks.validation.planning import errors
 from tests.commands import aeae
-from tests.files import load, overconfident, probs_file, votes_file
+from tests.files import overconfident, probs_file, votes_file
 
 
 @pytest.fixture
@@ -62,19 +63,15 @@ def test_one_seed_gives_no_width_for_more_seeds(pilot):
 
 
 def test_a_report_judges_the_findings_from_any_predictions(pilot):
-    gold, _, arguments = pilot
+    gold, recipes, _ = pilot
     aeae("report", "--gold", gold, "classical0", "--findings", "-o", "out").refused(
         "named classical"
     )
-    printed = (
-        aeae("report", "--gold", gold, "--gold", gold, *arguments, "--findings", "-o", "out")
-        .ok()
-        .out
-    )
-    findings = load("out/metrics.json")["findings"]["gold.jsonl"]
-    assert len(load("out/metrics.json")["findings"]) == 2  # though the sets have one name
+    result = report(recipes, gold=[gold, gold], findings=True)
+    findings = result.to_json()["findings"]["gold.jsonl"]
+    assert len(result.to_json()["findings"]) == 2  # though the sets have one name
     assert findings["1"]["verdict"] == "supported"  # sharpness changes no top label
     assert findings["3"]["claims"][0]["verdict"] == "supported"
     assert findings["5"]["verdict"] == "undecided"
     assert all(claim["seeds"] == 3 for claim in findings["6"]["claims"])
-    assert "1. adversarial is as accurate as classical" in printed
+    assert "1. adversarial is as accurate as classical" in result.to_text()

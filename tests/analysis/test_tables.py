@@ -13,7 +13,7 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.tables import Row, Table
 from aeae.analysis.tables.captions import text_captions
-from aeae.analysis.tables.rounding import printed, side_of_zero
+from aeae.analysis.tables.table import printed, side_of_zero
 from tests.latex import compiled
 
 

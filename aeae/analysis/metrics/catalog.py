@@ -45,13 +45,9 @@ class Metric:
         return self.bounds[1:] if self.bounds[1] < inf else ()
 
     def statistic(self, items: Distributions) -> Statistic:
-        return self.whole(items) if self.whole else self.mean(items, self.values(items))
-
-    def mean(
-        self, items: Distributions, values: np.ndarray, where: np.ndarray | bool = True
-    ) -> Statistic:
-        """Of this metric's `values`. Its interval allows for a rare item that was not seen."""
-        return intervals.mean(values, where, self.possible(items))
+        if self.whole:
+            return self.whole(items)
+        return intervals.mean(self.values(items), possible=self.possible(items))
 
 
 def _right_or_wrong(items: Distributions) -> tuple[float, ...]:

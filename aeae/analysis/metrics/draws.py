@@ -5,7 +5,6 @@ labels are sorted by their values first, so that their order in a file changes n
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
@@ -23,13 +22,8 @@ _THREADS = 4
 _MOST_TO_ADD_UP = 200
 """Votes. Up to here, adding up a binomial's chances is quicker than SciPy's search."""
 
-
-@dataclass(frozen=True)
-class Drawn:
-    """Distributions `[draws, labels]`, and the `counts` of the votes drawn from each."""
-
-    truth: np.ndarray
-    counts: np.ndarray
+Drawn = tuple[np.ndarray, np.ndarray]
+"""True distributions `[draws, labels]`, and the counts of the votes that are drawn from each."""
 
 
 def from_model(q: np.ndarray, totals: np.ndarray) -> Drawn:
@@ -37,7 +31,7 @@ def from_model(q: np.ndarray, totals: np.ndarray) -> Drawn:
     rows = _spread(_sorted_items(q, totals), q.shape[1])
     truth = q[rows]
     label_order = np.argsort(truth.round(9), axis=1, kind="stable")
-    return Drawn(truth, _votes(truth, totals[rows], label_order, sobol(*truth.shape)))
+    return truth, _votes(truth, totals[rows], label_order, sobol(*truth.shape))
 
 
 def from_posterior(counts: np.ndarray) -> Drawn:
@@ -58,7 +52,7 @@ def from_posterior(counts: np.ndarray) -> Drawn:
         parts = (np.array_split(side, _THREADS) for side in (alphas, uniforms))
         gammas = np.concatenate(list(threads.map(gammaincinv, *parts)))
     truth = gammas / gammas.sum(axis=1, keepdims=True)
-    return Drawn(truth, _votes(truth, totals[rows], label_order, for_votes))
+    return truth, _votes(truth, totals[rows], label_order, for_votes)
 
 
 def _patterns(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

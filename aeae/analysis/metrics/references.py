@@ -36,7 +36,7 @@ def floor(votes: Examples) -> Distributions | None:
     several = (votes.counts.sum(axis=1) > 1).sum()
     if not votes.has_totals or several < min(_FEWEST_ITEMS, len(votes) / 2):
         return None
-    return _of_draws(votes, draws.from_posterior(votes.counts))
+    return _of_draws(votes, *draws.from_posterior(votes.counts))
 
 
 def if_right(votes: Examples, q: np.ndarray) -> Distributions | None:
@@ -47,17 +47,17 @@ def if_right(votes: Examples, q: np.ndarray) -> Distributions | None:
     if not votes.has_totals:
         return None
     totals = np.tile(votes.counts.sum(axis=1), len(q))
-    return _of_draws(votes, draws.from_model(np.concatenate(q), totals))
+    return _of_draws(votes, *draws.from_model(np.concatenate(q), totals))
 
 
-def _of_draws(votes: Examples, drawn: draws.Drawn) -> Distributions:
-    counts = label_by_label(drawn.counts)
+def _of_draws(votes: Examples, truth: np.ndarray, counts: np.ndarray) -> Distributions:
+    counts = label_by_label(counts)
     totals = counts.sum(axis=1)
     p = counts / totals[:, None]
     return Distributions(
         labels=votes.labels,
         p=p,
-        q=label_by_label(drawn.truth[None]),
+        q=label_by_label(truth[None]),
         plurality=argmax_weights(p),
         original=np.full_like(p, np.nan),
         totals=totals,

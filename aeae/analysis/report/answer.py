@@ -21,7 +21,7 @@ from aeae.analysis.results import Scores
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Cell, Row, Table
 from aeae.analysis.tables.layouts import brackets
-from aeae.analysis.tables.rounding import is_zero, printed, side_of_zero
+from aeae.analysis.tables.table import is_zero, printed, side_of_zero
 
 _BESIDE_KL = ("kl_residual", "confidence_gap", "plurality_accuracy")
 

@@ -50,25 +50,23 @@ def tables(
 
 
 def _overall(votes: Examples) -> Iterator[_Layout]:
-    """The slopes come fourth, where programs look for them."""
+    """A table for each kind of metric, and after the third, one for the slopes."""
     scale = list(votes.shown_labels.values()) if votes.scale else None
     shown = metrics_for(is_ordered=bool(scale))
     for table in dict.fromkeys(metric.table for metric in shown.values()):
         keys = [key for key, metric in shown.items() if metric.table == table]
         columns = [METRICS[key].title for key in keys]
         along = f" (Wasserstein along {', '.join(scale)})" if scale and table == DISTANCE else ""
-        yield _Layout(slug(table), table + along, columns, partial(_metrics, keys))
+        yield _Layout(slug(table), table + along, columns, partial(_picked, "metrics", keys))
         if table == CALIBRATION:
             columns = [f"{METRICS[key].name} on {STRATA[key][1].name.lower()}" for key in SLOPES]
-            yield _Layout("slopes", "least-squares slopes", columns, _slopes)
+            yield _Layout(
+                "slopes", "least-squares slopes", columns, partial(_picked, "slopes", SLOPES)
+            )
 
 
-def _metrics(keys: Sequence[str], scores: Scores) -> list[Estimate]:
-    return [scores.metrics[key] for key in keys]
-
-
-def _slopes(scores: Scores) -> list[Estimate]:
-    return [scores.slopes[key] for key in SLOPES]
+def _picked(part: str, keys: Sequence[str], scores: Scores) -> list[Estimate]:
+    return [getattr(scores, part)[key] for key in keys]
 
 
 def _bins(key: str, scores: Scores) -> Sequence[Estimate]:

@@ -10,8 +10,7 @@ from aeae.analysis.metrics.added import ADDED
 from aeae.analysis.results import Scores
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables.layouts import tables
-from aeae.analysis.tables.rounding import printed
-from aeae.analysis.tables.table import one_line
+from aeae.analysis.tables.table import one_line, printed
 
 WIDTH = 100
 HEADLINE = (
