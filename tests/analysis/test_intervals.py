@@ -14,7 +14,9 @@ rng = np.random.default_rng(0)
 X, Y = rng.random(400), rng.normal(size=400)
 ALONE = np.arange(400)
 EVEN_CASES = [
-    pytest.param(case, marks=[pytest.mark.long] * (case in ("small", "large", "dominant")))
+    pytest.param(
+        case, marks=[pytest.mark.slow, pytest.mark.long] * (case in ("small", "large", "dominant"))
+    )
     for case, (one_side, other_side) in CASES.items()
     if one_side == other_side
 ]
