@@ -151,6 +151,14 @@ def test_shares_score_as_their_votes_do_or_say_what_needs_totals(shares):
     assert items["squared_error"].isna().all()
 
 
+def test_the_command_says_what_a_file_of_shares_lacks():
+    table = pd.DataFrame(COUNTS / 100, columns=["entailment", "neutral", "contradiction"])
+    table.to_csv("shares.csv", index_label="id")
+    text = aeae("score", "shares.csv", "pred.jsonl").ok().out
+    assert "no vote totals" in text and "\nSquared error" not in text
+    assert text.count("n/a") == 10  # the floor's, and the model's if it were right
+
+
 def test_shares_plan_for_items_and_not_for_votes(shares):
     plan, of_votes = (analysis.plan(gold, RECIPES, items=80) for gold in (shares, "gold.jsonl"))
     size, expected = plan.plans["new"][1], of_votes.plans["new"][1]["widths"]
