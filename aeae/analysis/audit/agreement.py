@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.signal import fftconvolve
 from scipy.special import gammaln
-from scipy.stats import binom
 
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate, Statistic
@@ -185,6 +183,9 @@ def _top_at_most(counts: np.ndarray, number: int, most: int) -> np.ndarray:
     totals, chances = counts.sum(axis=1), (counts.max(axis=1) <= most).astype(float)
     rows = np.flatnonzero((totals > number) & (counts.max(axis=1) > most))
     if len(rows):
+        from scipy.signal import fftconvolve  # these two are slow to import
+        from scipy.stats import binom
+
         coin, kept = number / totals[rows], np.ones((len(rows), 1))
         for own in counts[rows].T:
             of_label = binom.pmf(np.arange(most + 1), own[:, None], coin[:, None])
