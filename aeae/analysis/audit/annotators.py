@@ -41,7 +41,8 @@ def annotators(votes: Examples) -> list[Annotator]:
         Annotator(names[at], int(sizes[at]), shares[at], _or_none(gaps[at]))
         for at in np.unique(people).tolist()
     ]
-    return sorted(found, key=lambda person: ((person.agreement.ci or (2, 2))[1], person.name))
+    # Rounded, so that ties go by name and not by the noise of floating point.
+    return sorted(found, key=lambda own: (round((own.agreement.ci or (2, 2))[1], 12), own.name))
 
 
 def repeated_answers(votes: Examples) -> int:
