@@ -227,7 +227,8 @@ def _whole_numbers(given: int | Sequence[int]) -> list[int]:
 def _sizes_to_try(pilot: Evaluation, numbers: list[list[int]]) -> list[Size]:
     """The pilot's own comes first."""
     if any(numbers):
-        return [Size(), *(Size(*mix) for mix in product(*(own or [None] for own in numbers)))]
+        tried: list[Sequence[int | None]] = [given or (None,) for given in numbers]
+        return [Size(), *(Size(*mix) for mix in product(*tried))]
     seeds, votes = min(map(len, pilot.recipes.values())), _mean_votes(pilot)
     return [
         Size(),

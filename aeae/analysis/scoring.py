@@ -44,12 +44,12 @@ def score(
     PDF for the slices of `by`. The recipe may be named, as in `{"mine": "predictions.jsonl"}`.
     `load` explains the other arguments.
     """
-    is_named = isinstance(predictions, Mapping)
-    recipes = predictions if is_named else {model_name(predictions): predictions}
-    if len(recipes) != 1:
-        raise InputError(f"Expected one recipe, found {len(recipes)}. Use compare for several.")
+    if not isinstance(predictions, Mapping):
+        predictions = {model_name(predictions): predictions}
+    if len(predictions) != 1:
+        raise InputError(f"Expected one recipe, found {len(predictions)}. Use compare for several.")
     with gathering() as warnings:
-        card = _scorecard(gold, recipes, by, items, plot, options)
+        card = _scorecard(gold, predictions, by, items, plot, options)
         [(name, scores)] = card.scores.items()
         references = card.references | {"if_right": card.if_right[name]}
     return replace(

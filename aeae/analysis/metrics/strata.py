@@ -14,7 +14,8 @@ _THREE_LABEL_EDGES = (0.33, 0.42, 0.5, 0.58, 0.67, 0.75, 0.83, 0.92, 1.0)
 def bin_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Bins are closed on the right, and the first holds its left edge too."""
     rounded = values.round(9)
-    return np.sum([rounded > edge for edge in edges[1:-1].round(9)], axis=0, dtype=np.int8)
+    above = np.stack([rounded > edge for edge in edges[1:-1].round(9)])
+    return np.add.reduce(above, dtype=np.int8)
 
 
 def _top_share_edges(labels: int) -> np.ndarray:
