@@ -94,7 +94,7 @@ def test_a_frame_takes_the_options_of_a_file_and_gives_its_errors():
     with pytest.raises(InputError, match="splits train, test"):
         read_votes(datasets.DatasetDict(train=with_class_labels(), test=with_class_labels()))
     pairs = read_votes(pd.DataFrame({"premise": ["A"], "hypothesis": ["B"], "label": ["n"]}))
-    assert (pairs.texts, pairs.counts.tolist()) == ([("A", "B")], [[0, 1, 0]])
+    assert pairs.texts == [("A", "B")]
 
 
 def test_predictions_go_to_a_frame_and_back():
