@@ -230,7 +230,7 @@ def _counts(fields: Fields, layout: Layout, reading: Reading) -> Answers:
     keys.refuse(repeats(rows, keys.map(label_name).codes), "the label {} is repeated")
     if cells.holds_only(lambda cell: isinstance(cell, list)):  # of the people who chose the label
         at, _, people = cells.map(lambda cell: cell or []).exploded()
-        people.refuse(repeats(at, people.map(values.key).codes), "{} is listed twice")
+        people.refuse(repeats(at, people.as_ids().codes), "{} is listed twice")
         return Answers(rows[at], keys.take(at), people, scale=keys.values)
     numbers = cells.numbers()
     blank = np.isnan(numbers)
@@ -276,7 +276,7 @@ def repeats(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def people_of(column: Column) -> Column:
     """`Ann` and `ann` are one person, who goes by the first of those spellings in the alphabet."""
-    names = column.map(values.key)
+    names = column.as_ids()
     spellings = {person_key(name): name for name in sorted(names.values, reverse=True)}
     return names.map(lambda name: spellings[person_key(name)])
 

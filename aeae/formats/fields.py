@@ -148,7 +148,7 @@ class Fields:
     def _unnamed_ids(self) -> list[str]:
         """The index that pandas or R wrote, unless it only counts the rows."""
         for name in self.table.find("Unnamed: 0"):
-            index = self.table.peek(name).map(values.key)
+            index = self.table.peek(name).as_ids()
             counts_rows = index.values == list(map(str, self.table.numbers - 1))
             if not (index.has_repeats or counts_rows or "" in index.values):
                 return [name]
@@ -162,11 +162,9 @@ class Fields:
         if len(names) == 1:
             return self.table[names[0]]
         if role in ("uid", "group", "annotator"):
-            return Column.zipped([self.table[name].map(values.key) for name in names]).map("-".join)
+            return Column.zipped([self.table[name].as_ids() for name in names]).map("-".join)
         if role in ("premise", "hypothesis", "text"):
-            return Column.zipped([self.table[name].map(values.text) for name in names]).map(
-                " ".join
-            )
+            return Column.zipped([self.table[name].as_texts() for name in names]).map(" ".join)
         raise InputError(f"The {role} is one column, and cannot be joined from {listed(names)}.")
 
     def spare(self) -> list[str]:

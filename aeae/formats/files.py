@@ -26,7 +26,7 @@ Data = Any
 """A path, a pandas DataFrame or a Hugging Face dataset."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class File:
     """`content` is unzipped, so that gzipping a file changes nothing. A folder has `parts`."""
 
@@ -40,9 +40,10 @@ class File:
         if path.is_dir():
             return cls(path, parts=tuple(map(cls.read, _data_files(path))))
         with _unzipped(path) as file:
-            check_size(path, path.stat().st_size)
-            content = io.BytesIO()
+            check_size(path, size := path.stat().st_size)
+            content = io.BytesIO(file.read(size))  # all of it, unless it is zipped or a pipe
             while block := file.read(2**22):
+                content.seek(0, os.SEEK_END)
                 content.write(block)
                 check_size(path, content.tell())
         return cls(path, content.getvalue())
@@ -52,14 +53,22 @@ class File:
         listing = [(part.path.relative_to(self.path).parts, part.sha256) for part in self.parts]
         return hashlib.sha256(json.dumps(listing).encode() if listing else self.content).hexdigest()
 
-    def text(self) -> IO[str]:
+    @cached_property
+    def encoding(self) -> str:
         # With no threshold it lists all that decode. Its best guess misreads `a€` in UTF-8.
         encodings = ["utf_8", "utf_16", "cp1252"]
         matches = charset_normalizer.from_bytes(self.content, cp_isolation=encodings, threshold=inf)
         found = {name for match in matches for name in match.could_be_from_charset}
         if not (encoding := next((name for name in encodings if name in found), None)):
             raise InputError(f"{self.path}: not text in UTF-8, UTF-16 or Windows-1252.")
-        return io.TextIOWrapper(io.BytesIO(self.content), encoding.replace("utf_8", "utf_8_sig"))
+        return encoding
+
+    def forget(self) -> None:
+        """Free its bytes, once they are parsed."""
+        _, self.content = self.sha256, b""
+
+    def text(self) -> IO[str]:
+        return io.TextIOWrapper(io.BytesIO(self.content), self.encoding.replace("_8", "_8_sig"))
 
 
 def _data_files(folder: Path) -> list[Path]:

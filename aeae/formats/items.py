@@ -41,6 +41,8 @@ class Items:
         """Each item's first cell that is not blank, and the rows that have another."""
         if not self.merge:
             return column, np.array([], int)
+        if np.array_equal(column.codes, column.codes[self.ids.first_rows][self.of_rows]):
+            return column.take(self.ids.first_rows), np.array([], int)
         filled = np.flatnonzero(
             column.array(lambda cell: cell != blank and not values.is_blank(cell))
         )
@@ -55,7 +57,7 @@ def find_items(fields: Fields, texts: list[Column], merge: bool) -> Items:
     """With `merge`, rows are one item if they have one id, or failing ids the same texts."""
     table = fields.table
     if (ids := fields.column("uid", "the id")) is not None:
-        ids = ids.map(values.key)
+        ids = ids.as_ids()
         if "" in ids.values:
             raise ids.fault(ids.first_row_of(""), f"{ids.name} is blank")
         return Items(ids, merge, numbered=False)
@@ -65,7 +67,7 @@ def find_items(fields: Fields, texts: list[Column], merge: bool) -> Items:
     same = Column.zipped(texts)
     if (annotator := fields.column("annotator", "the annotator")) is not None:
         # The annotator may be the text's writer, and a corpus may hold a text twice.
-        copies = _occurrences(Column.zipped([same, annotator.map(values.key)]).codes)
+        copies = _occurrences(Column.zipped([same, annotator.as_ids()]).codes)
         same = Column.zipped([same, Column.of("", copies.tolist(), table.place)])
     return Items(numbers.take(same.first_rows[same.codes]), True, numbered=True)
 
@@ -95,7 +97,7 @@ def text_columns(fields: Fields, for_a_model: bool) -> list[Column]:
     columns = [column for column in found if column is not None]
     if for_a_model:
         _check_for_a_model(fields, columns)
-    return [column.map(values.text) for column in columns]
+    return [column.as_texts() for column in columns]
 
 
 def _parts(fields: Fields) -> list[str]:

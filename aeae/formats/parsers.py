@@ -1,9 +1,11 @@
 """From a file, a folder or a data frame to a `Table`. Contents decide the type, and not names."""
 
+import gc
 import io
 import json
 import os
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -38,6 +40,19 @@ def as_source(data: Data) -> Data:
     return data
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Parsing makes millions of objects and no cycles, and Python would scan them over and over."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
 def read_table(source: Data, is_field: IsField | None) -> Table:
     if isinstance(source, File):
         table = _of_folder(source, is_field) if source.parts else _of_file(source, is_field)
@@ -67,12 +82,14 @@ def _of_file(file: File, is_field: IsField | None) -> Table:
     if "\0" in start[:200]:
         raise InputError(f"{file.path}: binary data, and not text, Excel or Parquet.")
     if _JSON_LINES.match(start):
-        return _of_json_lines(text, file.path)
+        table = _of_json_lines(text, file.path)
+        file.forget()
+        return table
     if _JSON.match(start):
         return _of_json(text.read(), file.path, is_field)
     if above := _TEXT_ABOVE_JSON.match(start):
         raise InputError(f"{file.path}: the line {shown(above[1])} stands above JSON. Remove it.")
-    return read_delimited(file, text.read().rstrip("\n") + "\n", is_field)
+    return read_delimited(file, is_field)
 
 
 def from_records(records: Iterable[Any], source: str, places: Any = None) -> Table:
@@ -126,7 +143,7 @@ def _parsing(path: Path, line: int = 0) -> Iterator[None]:
 
 
 def _of_json_lines(text: IO[str], path: Path) -> Table:
-    numbers: list[int] = []
+    numbers = array("q")
 
     def records() -> Iterator[Any]:
         stripped = enumerate((line.strip("\ufeff \t\n") for line in text), 1)
@@ -193,8 +210,8 @@ def _of_parquet(file: File) -> Table:
 
 def _of_array(file: File) -> Table:
     try:
-        array = np.load(io.BytesIO(file.content))
-        columns = {str(at): array[:, at].tolist() for at in range(array.shape[1])}
+        matrix = np.load(io.BytesIO(file.content))
+        columns = {str(at): matrix[:, at].tolist() for at in range(matrix.shape[1])}
     except (ValueError, IndexError, EOFError, MemoryError):
         raise InputError(f"{file.path}: expected a NumPy array of rows and columns.") from None
     return _of_columns(columns, str(file.path))

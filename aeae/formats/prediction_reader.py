@@ -127,8 +127,9 @@ def _read(fields: Fields, order: Order) -> Predictions:
             f"{table.source}: no uid among the columns {listed(table.cells)}. "
             "If it has another name, give --columns id=NAME."
         )
-    ids = ids.map(values.key)
-    ids.refuse(~ids.array(bool), f"{ids.name} is blank")
+    ids = ids.as_ids()
+    if "" in ids.values:
+        raise ids.fault(ids.first_row_of(""), f"{ids.name} is blank")
     predictions = Predictions(
         ids.cells,
         labels,
@@ -157,7 +158,9 @@ def _numbers_by_label(fields: Fields, order: Order) -> tuple[str, Entries, bool]
     table = fields.table
     roles = sorted(("label_probs", "logits"), key=lambda role: role not in fields.named)
     for role in roles:
-        if (names := fields.names(role)) and table.holds_only(names[0], lambda _: True):
+        if (names := fields.names(role)) and not all(
+            map(values.is_blank, table.peek(names[0]).values)
+        ):
             break
     else:
         role, names = _elsewhere(fields, order)

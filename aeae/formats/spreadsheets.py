@@ -1,5 +1,6 @@
 """Tables from rows of cells: CSV, TSV and Excel."""
 
+import codecs
 import csv
 import io
 import re
@@ -22,13 +23,15 @@ _Rows = Iterator[tuple[int, list[str]]]
 """Each after the number of its first line."""
 
 _TITLE_ROWS, _SAMPLE_ROWS = 30, 100
+LEAST_FOR_POLARS = 2**20
+"""Bytes. A smaller file is read in less time than Polars takes to import."""
+_UNTIDY = "^[\\s\ufeff]|\r"
 _QUOTED = r'"(?:[^"]|"")*"'
 
 
-def read_delimited(file: File, text: str, is_field: IsField | None) -> Table:
+def read_delimited(file: File, is_field: IsField | None) -> Table:
     csv.field_size_limit(MAX_BYTES - 1)
-    text = text.replace("\n\ufeff", "\n")  # files that were joined keep their byte order marks
-    lines = text[: 2**22].split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
+    lines = list(islice(file.text(), _SAMPLE_ROWS)) or ["\n"]
 
     def merit(delimiter: str) -> tuple[tuple[int, int, int], str, int]:
         reader = csv.reader(lines, delimiter=delimiter)
@@ -39,13 +42,10 @@ def read_delimited(file: File, text: str, is_field: IsField | None) -> Table:
         return (known, even_rows, width), delimiter, (0, *ends)[header]
 
     _, delimiter, start = max(map(merit, ",\t;|"), key=lambda found: found[0])
-    body = text[sum(len(line) + 1 for line in lines[:start]) :]
     # SNLI's and GLUE's TSV files quote nothing, and their sentences hold unmatched quotes.
     quotes = delimiter != "\t" or '"' in lines[start]
-    regular = _regular(body, delimiter, quotes, start + 1)
-    columns, numbers, widths = regular or _columns(
-        _rows(file, body, delimiter, quotes, start), file
-    )
+    regular = _regular(file, delimiter, quotes) if start == 0 else None
+    columns, numbers, widths = regular or _columns(_rows(file, delimiter, quotes, start), file)
     return _table(f"{file.path}", "line", columns, numbers, widths, is_field, delimiter in ";\t")
 
 
@@ -95,36 +95,63 @@ _Columns = tuple[list[Any], np.ndarray, np.ndarray]
 """The columns, with the header in them; and each row's line and its number of cells."""
 
 
-def _regular(body: str, delimiter: str, quotes: bool, first_line: int) -> _Columns | None:
-    """Polars is ten times as fast as `csv`, but misreads ragged rows and stray quotes in silence.
+def _regular(file: File, delimiter: str, quotes: bool) -> _Columns | None:
+    """Polars is ten times as fast as `csv`, but misreads short rows and stray quotes in silence.
 
-    So it gets only text that is shown to have neither, on which the two agree.
+    So its result is kept only where the file is shown to have neither, and the two agree.
     """
+    raw = file.content if file.encoding == "utf_8" else file.text().read().encode()
+    raw, mark = raw.removeprefix(codecs.BOM_UTF8), delimiter.encode()
+    if len(raw) < LEAST_FOR_POLARS or not (
+        _is_well_quoted(raw, mark) if quotes else b'"' not in raw
+    ):
+        return None
     import polars
 
-    mark = re.escape(delimiter) if delimiter == "|" else delimiter
-    cell = rf'(?:[^{mark}"\n ][^{mark}"\n]*{f"|{_QUOTED}" if quotes else ""})?'
-    width = len(next(csv.reader([body[: body.find("\n")]], delimiter=delimiter), []))
-    pattern = rf"\A(?:{cell}(?:{mark}{cell}){{{width - 1}}}\n)+\z"
-    if not (1 < width <= 100 and polars.Series([body]).str.contains(pattern).item()):
+    try:
+        frame = polars.read_csv(raw, has_header=False, separator=delimiter, infer_schema=False)
+    except polars.exceptions.PolarsError:
         return None
-    frame = polars.read_csv(
-        body.encode(), has_header=False, separator=delimiter, infer_schema=False
-    ).fill_null("")
-    lines = np.arange(len(frame)) + first_line
-    if '"' in body:
-        breaks = polars.sum_horizontal(polars.all().str.count_matches("\n", literal=True))
-        lines[1:] += frame.select(breaks).to_series().to_numpy().cumsum(dtype=np.int64)[:-1]
+
+    def in_each_row(text: str) -> np.ndarray:
+        counts = polars.sum_horizontal(polars.all().str.count_matches(text, literal=True))
+        return frame.select(counts).to_series().to_numpy().astype(np.int64)
+
+    may_be_short = frame.to_series(-1).has_nulls()
+    frame = frame.fill_null("")
+    between = len(frame) * (frame.width - 1)
+    if may_be_short and raw.count(mark) != between + in_each_row(delimiter).sum():
+        return None
+    if frame.select(polars.any_horizontal(polars.all().str.contains(_UNTIDY)).any()).item():
+        return None
+    lines = np.arange(len(frame)) + 1
+    if raw.count(b"\n") + (not raw.endswith(b"\n")) != len(frame):
+        lines[1:] += in_each_row("\n").cumsum()[:-1]
     kept = frame.select(polars.any_horizontal(polars.all() != "")).to_series()
-    return frame.filter(kept).get_columns(), lines[kept.to_numpy()], np.array([width])
+    columns = frame.filter(kept).get_columns()
+    return (columns, lines[kept.to_numpy()], np.array([frame.width])) if kept.any() else None
 
 
-def _rows(file: File, body: str, delimiter: str, quotes: bool, skipped: int) -> _Rows:
+def _is_well_quoted(raw: bytes, mark: bytes) -> bool:
+    """Whether each quote opens a cell, closes one, or is doubled inside one."""
+    codes = np.frombuffer(raw, np.uint8)
+    blocks = range(0, len(codes), 2**20)  # they stay in the processor's cache
+    at = np.concatenate(
+        [np.flatnonzero(codes[own : own + 2**20] == ord('"')) + own for own in blocks]
+    )
+    beside = np.concatenate([at[::2] - 1, at[1::2] + 1])
+    beside = beside[(beside >= 0) & (beside < len(codes))]
+    return len(at) % 2 == 0 and bool(np.isin(codes[beside], list(mark + b'"\r\n')).all())
+
+
+def _rows(file: File, delimiter: str, quotes: bool, skipped: int) -> _Rows:
+    # Files that were joined keep their byte order marks.
+    lines = (line.removeprefix("\ufeff") for line in islice(file.text(), skipped, None))
     if not quotes:  # but a spreadsheet doubles the quotes in a cell, and quotes the cell
-        for number, line in enumerate(body.split("\n"), skipped + 1):
-            yield number, [_unescaped(cell) for cell in line.split("\t")]
+        for number, line in enumerate(lines, skipped + 1):
+            yield number, [_unescaped(cell) for cell in line.rstrip("\n").split("\t")]
         return
-    reader = csv.reader(io.StringIO(body), delimiter=delimiter, strict=True, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
     number = skipped + 1
     try:
         for cells in reader:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,14 +44,16 @@ class Column:
         if not isinstance(cells, list):
             import polars
 
-            distinct = cells.unique(maintain_order=True)
-            codes = cells.cast(polars.Enum(distinct)).to_physical().to_numpy()
-            return cls(name, distinct.to_list(), codes.astype(np.int64), place)
+            codes = cells.cast(polars.Categorical).to_physical().to_numpy()
+            first_rows, codes = _numbered(codes)
+            return cls(name, cells.gather(first_rows).to_list(), codes, place)
         if (types := set(map(type, cells))) == {float} or types & {list, dict}:
             return cls(name, cells, np.arange(len(cells)), place)  # these are not worth comparing
-        numbers = {value: at for at, value in enumerate(dict.fromkeys(cells))}
-        codes = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
-        return cls(name, list(numbers), codes, place)
+        first_rows: dict[Any, int] = {}
+        codes = np.fromiter(map(first_rows.setdefault, cells, count()), np.int64, len(cells))
+        return cls(
+            name, list(first_rows), (codes == np.arange(len(cells))).cumsum()[codes] - 1, place
+        )
 
     @classmethod
     def zipped(cls, columns: Sequence["Column"]) -> "Column":
@@ -64,6 +66,8 @@ class Column:
 
     @property
     def cells(self) -> list[Any]:
+        if not self.has_repeats:
+            return self.values
         return np.fromiter(self.values, object, len(self.values))[self.codes].tolist()
 
     @cached_property
@@ -105,6 +109,21 @@ class Column:
     def array(self, function: Callable[[Any], Any], dtype: type = bool) -> np.ndarray:
         return np.array(self._each(function), dtype)[self.codes]
 
+    def as_texts(self) -> "Column":
+        is_plain = set(map(type, self.values)) == {str} and all(map(str.isascii, self.values))
+        return self if is_plain else self.map(values.text)
+
+    def as_ids(self) -> "Column":
+        """As `values.key` makes them, which most columns of ids show at once to be needless."""
+        if set(map(type, self.values)) == {str}:
+            joined = "\0".join([*self.values, ""])
+            is_plain = joined.isascii() and not any(
+                part in joined for part in (".0\0", ",0\0", "+")
+            )
+            if is_plain and list(map(str.strip, self.values)) == self.values:
+                return self
+        return self.map(values.key)
+
     def numbers(self) -> np.ndarray:
         """NaN stands for a blank."""
         are_floats = set(map(type, self.values)) == {float}
@@ -118,12 +137,12 @@ class Column:
         return passes and not all(map(values.is_blank, self.values))
 
     def take(self, rows: np.ndarray) -> "Column":
-        codes, unused = self.codes[rows], len(rows)
-        first_rows = np.full(len(self.values), unused)
-        np.minimum.at(first_rows, codes, np.arange(len(rows)))
-        order = first_rows.argsort()
-        kept = [self.values[at] for at in order[: (first_rows < unused).sum()].tolist()]
-        return Column(self.name, kept, order.argsort()[codes], _through(rows, self.place))
+        old = self.codes[rows]
+        if np.array_equal(rows, self.first_rows):
+            return Column(self.name, self.values, old, _through(rows, self.place))
+        first_rows, codes = _numbered(old)
+        kept = [self.values[at] for at in old[first_rows].tolist()]
+        return Column(self.name, kept, codes, _through(rows, self.place))
 
     def exploded(self) -> "Entries":
         """Of a column of lists or objects. The keys of a list are its positions."""
@@ -265,6 +284,15 @@ class Table:
 
     def with_columns(self, cells: dict[str, Any]) -> "Table":
         return replace(self, cells=self.cells | cells)
+
+
+def _numbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each different code, and the codes anew, in the order of those rows."""
+    first_rows = np.full(int(codes.max(initial=0)) + 1, len(codes))
+    np.minimum.at(first_rows, codes, np.arange(len(codes)))
+    is_first = np.zeros(len(codes) + 1, bool)
+    is_first[first_rows] = True
+    return np.flatnonzero(is_first[:-1]), (is_first.cumsum() - 1)[first_rows][codes]
 
 
 def _through(rows: np.ndarray, place: Place) -> Place:

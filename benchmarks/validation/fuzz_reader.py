@@ -26,7 +26,7 @@ def main(seeds: int) -> None:
                 (properties.votes_read_back_or_stop, case),
                 (properties.damage_gives_a_result_or_our_error, case),
                 (properties.any_value_gives_a_result_or_our_error, case[:1]),
-                (properties.a_table_is_split_as_the_csv_module_splits_it, case[:1]),
+                (properties.both_parsers_split_a_table_alike, case[:1]),
             ]:
                 try:
                     check(*arguments)

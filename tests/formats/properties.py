@@ -3,10 +3,11 @@
 import csv
 import io
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 
-from aeae.formats import InputError, read_predictions, read_votes
+from aeae.formats import InputError, read_predictions, read_votes, spreadsheets
 from aeae.formats.fields import FIELDS
 from aeae.formats.options import Reading
 from aeae.formats.parsers import as_source, read_table
@@ -88,18 +89,29 @@ def any_value_gives_a_result_or_our_error(seed):
     _read_or_refused(write("data", lines(rows)))
 
 
-def a_table_is_split_as_the_csv_module_splits_it(seed):
-    """Whichever of the two parsers takes it."""
+def both_parsers_split_a_table_alike(seed):
+    """Returns whether the fast one took it. Damage makes ragged rows and stray quotes."""
     rng, text = np.random.default_rng(seed), io.StringIO()
     letters = list("ab" if seed % 3 else "a ") + list('",;\né')[: rng.integers(6)]
     cells = [["".join(rng.choice(letters, rng.integers(4))) for _ in "abc"] for _ in range(5)]
-    csv.writer(text).writerows([["id", "text", "label"], *cells, ["z", "z", "z"]])
-    table = read_table(as_source(write("data", text.getvalue())), FIELDS.__contains__)
-    reader = csv.reader(io.StringIO(text.getvalue()), skipinitialspace=True)
-    next(reader)
-    expected, line = [], 2
-    for row in reader:
-        expected += [(f"data, line {line}", *row)] if "".join(row).strip() else []
-        line = reader.line_num + 1
-    columns = [table[name].cells for name in table.cells]
-    assert list(zip(map(table.place, range(len(table))), *columns, strict=True)) == expected
+    csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"])).writerows([_HEADER, *cells])
+    content = text.getvalue().encode()
+    file = write("data", next(damaged(content, 1, seed)) if seed % 2 else content)
+
+    def split():
+        try:
+            table = read_table(as_source(file), _HEADER.__contains__)
+        except InputError as error:
+            return str(error), False
+        columns = {name: table.peek(name).cells for name in table.cells}
+        is_fast = not all(isinstance(own, list) for own in table.cells.values())
+        return (columns, table.faults, list(map(table.place, range(len(table))))), is_fast
+
+    expected, _ = split()
+    with patch.object(spreadsheets, "LEAST_FOR_POLARS", 1):
+        found, is_fast = split()
+    assert found == expected
+    return is_fast
+
+
+_HEADER = ["id", "text", "label"]
