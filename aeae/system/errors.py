@@ -26,11 +26,3 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 def counted(number: int, noun: str) -> str:
     """As in `1 item` and `2,386 items`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-class EarlierFault(InputError):
-    """A fault that lies at `place`, and that shows only in a later row."""
-
-    def __init__(self, place: str, message: str) -> None:
-        super().__init__(message)
-        self.place = place

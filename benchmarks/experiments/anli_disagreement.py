@@ -4,6 +4,7 @@ ANLI asked two verifiers, asked a third after a split, and released the items on
 SNLI's validators are put through the same steps in every order, and only the first two votes count.
 """
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from aeae.analysis.tables import Row, Table
 from aeae.corpora import locate
 from aeae.corpora.provenance import official_name
 from aeae.formats import InputError, read_predictions
-from aeae.formats.files import checksum, read_records
+from aeae.formats.files import File, checksum
 from aeae.system.exits import without_tracebacks
 from benchmarks.commands import aeae
 from benchmarks.experiments.public import SMALL, snapshot
@@ -52,7 +53,11 @@ def official_rows(split: str) -> Iterator[dict[str, Any]]:
     file = locate(split)
     if official_name(checksum(file)) != split:
         raise InputError(f"{file} is not the official {split}, which this comparison needs.")
-    return (row for _, row in read_records(file, lambda _: False))
+    return json_lines(file)
+
+
+def json_lines(file: Path) -> Iterator[dict[str, Any]]:
+    return map(json.loads, File.read(file).text())
 
 
 def snli() -> list[Item]:
@@ -70,9 +75,7 @@ def anli(verifiers: Path) -> tuple[dict[int, list[Item]], list[Item]]:
     """Each round's dev and test items, and the verified training items, which have no premise."""
     if checksum(verifiers) != VERIFIERS_SHA256:
         raise InputError(f"{verifiers} is not ANLI's verifier_labels_R1-3.jsonl.")
-    votes = {
-        row["uid"]: row["verifier labels"] for _, row in read_records(verifiers, lambda _: False)
-    }
+    votes = {row["uid"]: row["verifier labels"] for row in json_lines(verifiers)}
     rounds = {
         number: [
             Item(row["uid"], row["context"], row["label"], votes.pop(row["uid"]))
