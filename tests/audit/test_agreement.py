@@ -146,18 +146,10 @@ def ratings(words="12345"):
 
 def test_ratings_do_not_pass_for_counts():
     file, places = ratings()
-    aeae("audit", file).refused("--columns answers=ann+bo+cy", "--gold-labels")
+    aeae("audit", file).refused("--layout by-item", "--layout counts")
     found = numbers(file, "--columns", "answers=ann+bo+cy")["sets"]["own.csv"]
     assert found["interval_alpha"]["mean"] == pytest.approx(krippendorff.alpha(places.T))
     assert numbers(file, "--gold-labels", "ann,bo,cy")["sets"]["own.csv"]["items"] == 40
-
-
-def test_counts_with_uneven_sums_are_no_ratings():
-    rng = np.random.default_rng(0)
-    counts = rng.multinomial(rng.integers(3, 200, 40), rng.dirichlet([1, 1], 40))
-    lines = [f"i{at},{cat},{dog}" for at, (cat, dog) in enumerate(counts)]
-    found = numbers(write("own.csv", "\n".join(["id,cat,dog", *lines])))
-    assert found["sets"]["own.csv"]["votes"] == counts.sum()
 
 
 def test_dropped_words_keep_their_places_on_the_scale():

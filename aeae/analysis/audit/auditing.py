@@ -45,8 +45,6 @@ def audit(
     slices are compared at `equal_votes` an item. With `output`, the page and its files are written
     into that folder. `load` explains what a set may be, and the other arguments.
     """
-    if unknown := options.keys() - ReadingOptions.__annotations__.keys():
-        raise TypeError(f"Unexpected keyword argument: {min(unknown)}")
     if pred is not None and predictions is not None:
         raise InputError("`predictions` is another name for `pred`. Give only one of them.")
     if equal_votes is not None and equal_votes < 2:
@@ -72,7 +70,7 @@ def audit(
     result = Audit(audits, number, tuple(warnings))
     if output is None:
         return result
-    return written(result, Path(output), input_files(golds, [pred]))
+    return written(result, Path(output), input_files(golds, [pred], options))
 
 
 def _read_sets(

@@ -219,7 +219,7 @@ def report(
     result = replace(result, warnings=tuple(warnings))
     if output is None:
         return result
-    return result.write(Path(output), input_files(golds, recipes.values()))
+    return result.write(Path(output), input_files(golds, recipes.values(), options))
 
 
 def write_report(

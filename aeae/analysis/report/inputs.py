@@ -8,7 +8,7 @@ from typing import Any
 from aeae.analysis.arguments import as_list
 from aeae.analysis.loading.inputs import Gold, Recipe, is_path
 from aeae.corpora import locate
-from aeae.formats import InputError
+from aeae.formats import InputError, ReadingOptions
 from aeae.formats.files import split_model
 from aeae.formats.predictions import meta_path
 
@@ -31,8 +31,11 @@ def named_golds(golds: Golds) -> list[NamedGold]:
     return [gold if is_named(gold) else (None, gold) for gold in given]
 
 
-def input_files(golds: Iterable[NamedGold], recipes: Iterable[Recipe | None]) -> list[Path]:
+def input_files(
+    golds: Iterable[NamedGold], recipes: Iterable[Recipe | None], options: ReadingOptions
+) -> list[Path]:
     seeds = [seed for recipe in recipes for seed in as_list(recipe)]
     predictions = [split_model(os.fspath(seed))[0] for seed in seeds if is_path(seed)]
     votes = [locate(os.fspath(gold)) for _, gold in golds if is_path(gold)]
-    return [*votes, *predictions, *map(meta_path, predictions)]
+    traits = [Path(file) for file in [options.get("annotators")] if is_path(file)]
+    return [*votes, *traits, *predictions, *map(meta_path, predictions)]
