@@ -173,22 +173,6 @@ def reading_options(args: Namespace) -> dict[str, Any]:
     return {key: getattr(args, key) for key in keys if key in args}
 
 
-def model_files(model: str) -> list[Path]:
-    """The files that make up a model, and that no output may replace."""
-    kinds = (
-        "config.json",
-        "run.json",
-        "model*",
-        "*.bin",
-        "*.th",
-        "*token*",
-        "vocab*",
-        "merges.txt",
-    )
-    own = [file for kind in kinds for file in Path(model).glob(kind)]
-    return [Path(model), *(file for file in own if ".jsonl" not in file.name)]
-
-
 def prediction_files(sources: Iterable[str]) -> list[Path]:
     """The files that reading these predictions touches, and that no output may replace."""
     files = [split_model(source)[0] for source in sources]

@@ -11,7 +11,6 @@ from aeae.formats.examples import Annotators
 from aeae.formats.fields import Columns, Fields
 from aeae.formats.files import Data
 from aeae.formats.parsers import as_source, read_table
-from aeae.formats.presets import Preset
 from aeae.formats.slices import BLANK, in_one_spelling
 from aeae.formats.tables import Column
 from aeae.system.errors import InputError, counted, shown
@@ -56,7 +55,7 @@ def _as_array(column: Column) -> np.ndarray:
 def _traits_in(file: Data, names: list[str]) -> dict[str, np.ndarray]:
     """From a table with a row for each person, who is its annotator, its id or its first column."""
     table = read_table(as_source(file), Columns().is_field)
-    fields = Fields(table, Columns(), Preset(""))
+    fields = Fields(table, Columns())
     [name, *_] = fields.names("annotator") or fields.names("uid") or table.cells
     people = people_of(table[name])
     people.refuse(people.first_rows[people.codes] != np.arange(len(people)), "{} is repeated")

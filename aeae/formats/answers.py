@@ -14,7 +14,6 @@ from aeae.formats.labels import CHAOS_ORDERS, MAX_LABELS, label_name
 from aeae.formats.layouts import TICKED, UNTICKED, Layout, alike_columns, holds_lists
 from aeae.formats.options import Reading
 from aeae.formats.predictions import sum_tolerance
-from aeae.formats.presets import Preset
 from aeae.formats.tables import Column, Entries, Table
 from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
@@ -153,7 +152,7 @@ def by_annotator(fields: Fields) -> Fields:
     cells |= {"uid": entries.keys, "annotator": people.take(entries.rows), "label": entries.cells}
     numbers = np.arange(len(entries.rows)) + 1
     long = replace(table, cells=cells, place=entries.cells.place, numbers=numbers, faults={})
-    return Fields(long, Columns("uid=uid,annotator=annotator,label=label"), Preset(""))
+    return Fields(long, Columns("uid=uid,annotator=annotator,label=label"))
 
 
 def _ticked(fields: Fields, names: list[str]) -> tuple[Column, list[str]]:

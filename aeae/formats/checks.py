@@ -14,7 +14,7 @@ from aeae.formats.labels import NO_LABEL, index_by_name, label_name
 from aeae.formats.layouts import MOST_CHOICES, TICKED, Unclear
 from aeae.formats.meanings import Meanings
 from aeae.formats.options import Reading
-from aeae.formats.tables import Column
+from aeae.formats.tables import Column, Table
 from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
 
@@ -66,45 +66,45 @@ def check_rows_of_answers(
 ) -> None:
     """Of a row for each answer: that the id is the item's, and the label each person's own."""
     table, ids = fields.table, items.ids
-    if people is not None:
-        twice = repeats(ids.codes, people.codes) & people.array(bool)
-        if twice.any():
-            row = twice.argmax()
-            who, item = people.values[people.codes[row]], ids.values[ids.codes[row]]
-            raise Unclear(
-                f"{table.place(row)}: {shown(who)} has answered the item {shown(item)} before."
-            )
     others = [name for name in answers.others if not table.inner_names(name)]
-    if (
-        not ids.has_repeats
-        and "uid" not in fields.named
-        and people is not None
-        and people.has_repeats
+    if people and (twice := repeats(ids.codes, people.codes) & people.array(bool)).any():
+        row = twice.argmax()
+        who, item = shown(people.cell(row)), shown(ids.cell(row))
+        raise Unclear(f"{table.place(row)}: {who} has answered the item {item} before.")
+    if people and people.has_repeats and not ids.has_repeats and "uid" not in fields.named:
+        _check_no_other_id(fields, people, others)
+    if ids.has_repeats and not fields.named.keys() & {"label", "answers"}:
+        _check_no_other_label(table, items, answers.labels, people, others)
+
+
+def _check_no_other_id(fields: Fields, people: Column, others: list[str]) -> None:
+    """Ids that never repeat may number the answers."""
+    table = fields.table
+    texts = [name for role in ("text", "premise", "hypothesis") for name in fields.names(role)]
+    for names in filter(
+        None, [texts, *([own] for own in others if _NAMED_AS_AN_ID.fullmatch(own))]
     ):
-        texts = [name for role in ("text", "premise") for name in fields.names(role)]
-        named = filter(_NAMED_AS_AN_ID.fullmatch, others)
-        for column in (
-            table.peek(name).map(repr)
-            for name in [*texts[:1], *named]
-            if not fields.names("hypothesis")
-        ):
-            if (
-                len(column.values) <= len(table) / 2
-                and not repeats(column.codes, people.codes).any()
-            ):
-                raise Unclear(
-                    f"{table.source}: the items may be those of {column.name}, whose rows repeat."
-                )
-    is_named = fields.named.keys() & {"label", "answers"}
-    if ids.has_repeats and not is_named and not len(items.per_item(answers.labels.map(repr))[1]):
-        for name in (name for name in others if table.few_values(name, MOST_CHOICES)):
-            column = table.peek(name).map(repr)
-            varies = len(items.per_item(column)[1]) and len(column.values) <= len(table) / 2
-            if varies and not (people and is_constant_for(people, column)):
-                raise Unclear(
-                    f"{table.source}: {answers.labels.name} is the same in all of an item's rows, "
-                    f"while {name} differs, so it may be no one's own answer."
-                )
+        key = Column.zipped([table.peek(name).map(repr) for name in names])
+        if 1 < len(key.values) <= len(table) / 2 and not repeats(key.codes, people.codes).any():
+            raise Unclear(f"{table.source}: the items may be those of {key.name}, which repeats.")
+
+
+def _check_no_other_label(
+    table: Table, items: Items, labels: Column, people: Column | None, others: list[str]
+) -> None:
+    """A label on which nobody ever disagrees may be the item's."""
+
+    def varies(column: Column) -> bool:
+        return len(items.per_item(column)[1]) > 0
+
+    few = [name for name in others if table.few_values(name, min(MOST_CHOICES, len(table) // 2))]
+    for name in few if few and not varies(labels.map(repr)) else ():
+        column = table.peek(name).map(repr)
+        if varies(column) and not (people and is_constant_for(people, column)):
+            raise Unclear(
+                f"{table.source}: {labels.name} is the same in all of an item's rows, while "
+                f"{name} differs, so it may be no one's own answer."
+            )
 
 
 def is_constant_for(people: Column, column: Column) -> bool:

@@ -113,8 +113,8 @@ ColumnNames = str | Mapping[str, str] | Columns | None
 class Fields:
     """The roles of one table. `named` are the user's, and `used` says what was read as what."""
 
-    def __init__(self, table: Table, columns: Columns, preset: Preset) -> None:
-        self.table, self.preset = table, preset
+    def __init__(self, table: Table, columns: Columns, preset: Preset | None = None) -> None:
+        self.table, self.preset = table, preset or Preset("")
         self.used: dict[str, list[str]] = {}
         self.named: dict[str, list[str]] = {}
         self.of_labels: list[str] = []  # columns that are labels', whatever they are called

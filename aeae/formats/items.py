@@ -124,8 +124,8 @@ def _check_for_a_model(fields: Fields, columns: list[Column]) -> None:
     if not columns:
         raise InputError(
             f"{source}: no premise and no text among the columns {listed(fields.table.cells)}. "
-            "Name "
-            "one text with --columns text=NAME, or two with --columns premise=NAME,hypothesis=NAME."
+            "Name one text with --columns text=NAME, or two with "
+            "--columns premise=NAME,hypothesis=NAME."
         )
     if len(columns) not in KINDS:
         raise InputError(
@@ -143,10 +143,7 @@ def texts_of(items: Items, columns: list[Column]) -> list[Column]:
     for column in columns:
         own, differing = items.per_item(column)
         for row in differing:
-            given, known = (
-                column.values[column.codes[row]],
-                own.values[own.codes[items.of_rows[row]]],
-            )
+            given, known = column.cell(row), own.cell(items.of_rows[row])
             if text_hash([given]) != text_hash([known]):
                 raise column.fault(
                     row,

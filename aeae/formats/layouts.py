@@ -117,14 +117,14 @@ def _counts_by_role(fields: Fields) -> Layout | None:
     for role in sorted(("votes", "label_count"), key=lambda role: role not in fields.named):
         names = fields.names(role)
         is_one_number = len(names) == 1 and fields.table.holds_only(names[0], values.is_number)
-        if names and not is_one_number and _holds_anything(fields.table, names):
+        if names and not is_one_number and holds_anything(fields.table, names):
             return Layout("counts", names, role)
     return None
 
 
 def _soft_label(fields: Fields) -> Layout | None:
     names = fields.names("soft_label")
-    return Layout("shares", names, "soft_label") if _holds_anything(fields.table, names) else None
+    return Layout("shares", names, "soft_label") if holds_anything(fields.table, names) else None
 
 
 def _answers(fields: Fields) -> Layout | None:
@@ -136,7 +136,7 @@ def _answers(fields: Fields) -> Layout | None:
         names = [name for name in rest if bare(name).endswith(".label")] or rest
         if len(names) != 1:
             raise Unclear(f"{table.source}: each annotation has the fields {listed(inner)}.")
-    if _holds_anything(table, names):
+    if holds_anything(table, names):
         return Layout("by-item", names, "answers")
     matches = [match for name in fields.spare() if (match := NUMBERED.fullmatch(name.strip()))]
     names = [match.string for match in matches]
@@ -330,7 +330,7 @@ def holds_lists(table: Table, name: str) -> bool:
     return any(isinstance(values.nested(cell), list) for cell in table.head.peek(name).values)
 
 
-def _holds_anything(table: Table, names: list[str]) -> bool:
+def holds_anything(table: Table, names: list[str]) -> bool:
     return not all(map(values.is_empty, _all_values(table, names)))
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import sys
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from more_itertools import chunked
 
 from aeae.formats.files import Data, File
 from aeae.formats.spreadsheets import IsField, read_delimited, read_workbook
-from aeae.formats.tables import FILE, KEY, Table
+from aeae.formats.tables import FILE, KEY, Place, Places, Table
 from aeae.formats.values import JSON, bare
 from aeae.system.errors import InputError, listed, shown
 from aeae.system.names import named_after
@@ -92,13 +93,8 @@ def _of_file(file: File, is_field: IsField | None) -> Table:
     return read_delimited(file, is_field)
 
 
-def from_records(records: Iterable[Any], source: str, places: Any = None) -> Table:
-    """`places` holds each record's line, or its place in words. By default they count rows."""
-
-    def place(row: int) -> str:
-        where = f"row {row + 1}" if places is None else places[row]
-        return f"{source}, {where if isinstance(where, str) else f'line {where}'}"
-
+def from_records(records: Iterable[Any], source: str, place: Place | None = None) -> Table:
+    place = place or Places(source, "row", range(1, sys.maxsize))
     cells: dict[str, list[Any]] = {}
     rows = 0
     for chunk in chunked(records, 4096):
@@ -151,7 +147,7 @@ def _of_json_lines(text: IO[str], path: Path) -> Table:
             numbers.extend(number for number, _ in chunk)
             yield from _decoded(chunk, path)
 
-    return from_records(records(), str(path), numbers)
+    return from_records(records(), str(path), Places(str(path), "line", numbers))
 
 
 def _decoded(lines: list[tuple[int, str]], path: Path) -> list[Any]:
@@ -183,7 +179,7 @@ def _of_json(text: str, path: Path, is_field: IsField | None) -> Table:
             and len(document) > 1
             and all(own.keys() == inner for own in document.values())
         ):
-            return from_records([document], str(path), [1])
+            return from_records([document], str(path), Places(str(path), "line", [1]))
         rows = next(iter(document.values()))  # pandas writes {column: {row: value}} by default
         document = {key: {name: own[key] for name, own in document.items()} for key in rows}
     if not are_records or len(set(chain.from_iterable(document.values()))) > _MOST_FIELDS // 2:
@@ -192,7 +188,7 @@ def _of_json(text: str, path: Path, is_field: IsField | None) -> Table:
 
 
 def keyed_table(records: dict[str, Any], source: str) -> Table:
-    table = from_records(records.values(), source, [f"item {shown(key)}" for key in records])
+    table = from_records(records.values(), source, Places(source, "item", list(records)))
     return table.with_columns({KEY: list(records)})
 
 
@@ -227,7 +223,7 @@ def _of_columns(cells: dict[str, list[Any]], source: str, metadata: Any = None) 
             for cell in cells[column]
         ]
     numbers = np.arange(len(next(iter(cells.values()), []))) + 1
-    return Table(source, cells, lambda row: f"{source}, row {row + 1}", numbers)
+    return Table(source, cells, Places(source, "row", numbers), numbers)
 
 
 def _class_names(metadata: Any) -> dict[str, dict[Any, Any]]:

@@ -139,8 +139,8 @@ def _check_texts(examples: Examples, source: str, purpose: Purpose) -> None:
     if purpose in (Purpose.PREDICT_PAIRS, Purpose.TRAIN_NLI) and examples.texts_each == 1:
         raise InputError(
             f"{source}: there is one text, and no premise and hypothesis. If those have other "
-            "names, "
-            "give --columns premise=NAME,hypothesis=NAME. To train on one text, use votes.jsonnet."
+            "names, give --columns premise=NAME,hypothesis=NAME. To train on one text, use "
+            "votes.jsonnet."
         )
     items = zip(examples.uids, examples.texts, strict=True)
     if empty := [uid for uid, texts in items if not all(map(str.strip, texts))]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from aeae.formats.files import MAX_BYTES, File, check_size
-from aeae.formats.tables import Table
+from aeae.formats.tables import Places, Table
 from aeae.system.errors import InputError, listed, shown
 
 IsField = Callable[[str], bool]
@@ -216,7 +216,7 @@ def _table(
     table = Table(
         source,
         cells,
-        lambda row: f"{source}, {unit} {lines[row + first]}",
+        Places(source, unit, lines[first:]),
         np.arange(1, len(lines) - first + 1),
         faults,
         may_have_decimal_commas,

@@ -25,6 +25,30 @@ _HEAD_ROWS, _MOST_PARTS = 500, 30
 
 
 @dataclass(frozen=True)
+class Places:
+    """Each row's place is its `unit` and its number or name in `marks`."""
+
+    source: str
+    unit: str
+    marks: Any
+
+    def __call__(self, row: Any) -> str:
+        mark = self.marks[row]
+        return f"{self.source}, {self.unit} {shown(mark) if isinstance(mark, str) else mark}"
+
+
+@dataclass(frozen=True)
+class _Taken:
+    """The places of some of a table's rows."""
+
+    rows: np.ndarray
+    place: Place
+
+    def __call__(self, row: Any) -> str:
+        return self.place(self.rows[row])
+
+
+@dataclass(frozen=True)
 class Column:
     """Row `i` holds `values[codes[i]]`, and the values come in the order of their first rows.
 
@@ -70,6 +94,9 @@ class Column:
             return self.values
         return np.fromiter(self.values, object, len(self.values))[self.codes].tolist()
 
+    def cell(self, row: Any) -> Any:
+        return self.values[self.codes[row]]
+
     @cached_property
     def first_rows(self) -> np.ndarray:
         """Of each value."""
@@ -88,8 +115,8 @@ class Column:
     def refuse(self, faulty: np.ndarray, message: str) -> None:
         """Stop at the first faulty row. In `message`, `{}` stands for its cell."""
         if faulty.any():
-            cell = self.values[self.codes[faulty.argmax()]]
-            raise self.fault(faulty.argmax(), message.replace("{}", shown(cell), 1))
+            row = faulty.argmax()
+            raise self.fault(row, message.replace("{}", shown(self.cell(row)), 1))
 
     def _each(self, function: Callable[[Any], Any]) -> list[Any]:
         """An error gains the place of the value that caused it."""
@@ -139,10 +166,10 @@ class Column:
     def take(self, rows: np.ndarray) -> "Column":
         old = self.codes[rows]
         if np.array_equal(rows, self.first_rows):
-            return Column(self.name, self.values, old, _through(rows, self.place))
+            return Column(self.name, self.values, old, _Taken(rows, self.place))
         first_rows, codes = _numbered(old)
         kept = [self.values[at] for at in old[first_rows].tolist()]
-        return Column(self.name, kept, codes, _through(rows, self.place))
+        return Column(self.name, kept, codes, _Taken(rows, self.place))
 
     def exploded(self) -> "Entries":
         """Of a column of lists or objects. The keys of a list are its positions."""
@@ -152,7 +179,7 @@ class Column:
         at = np.arange(len(rows)) + np.repeat(sizes.cumsum()[self.codes] - each.cumsum(), each)
 
         def column(parts: Iterable[Iterable[Any]]) -> Column:
-            own = Column.of(self.name, list(chain.from_iterable(parts)), _through(rows, self.place))
+            own = Column.of(self.name, list(chain.from_iterable(parts)), _Taken(rows, self.place))
             return replace(own, codes=own.codes[at])
 
         keys = column(cell if type(cell) is dict else range(len(cell)) for cell in self.values)
@@ -171,7 +198,7 @@ class Entries(NamedTuple):
     def melted(cls, columns: Sequence[Column]) -> "Entries":
         """Row by row, with the columns' names as keys."""
         rows, keys = np.divmod(np.arange(len(columns[0]) * len(columns)), len(columns))
-        place, names = _through(rows, columns[0].place), [column.name for column in columns]
+        place, names = _Taken(rows, columns[0].place), [column.name for column in columns]
         starts = np.cumsum([0, *(len(column.values) for column in columns[:-1])])
         codes = (np.stack([column.codes for column in columns], axis=1) + starts).ravel()
         pooled = Column.of("", list(chain.from_iterable(own.values for own in columns)), place)
@@ -279,7 +306,7 @@ class Table:
             return cells.take(rows) if isinstance(cells, Column) else cells.gather(rows)
 
         cells = {name: taken(own) for name, own in self.cells.items()}
-        place = _through(rows, self.place)
+        place = _Taken(rows, self.place)
         return replace(self, cells=cells, place=place, numbers=self.numbers[rows])
 
     def with_columns(self, cells: dict[str, Any]) -> "Table":
@@ -293,7 +320,3 @@ def _numbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_first = np.zeros(len(codes) + 1, bool)
     is_first[first_rows] = True
     return np.flatnonzero(is_first[:-1]), (is_first.cumsum() - 1)[first_rows][codes]
-
-
-def _through(rows: np.ndarray, place: Place) -> Place:
-    return lambda row: place(int(rows[row]))

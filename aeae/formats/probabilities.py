@@ -1,0 +1,184 @@
+"""Finding the probabilities in a table of predictions, in each way that tools write them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aeae.formats import values
+from aeae.formats.answers import by_label, repeats
+from aeae.formats.fields import Columns, Fields
+from aeae.formats.labels import (
+    MAX_LABELS,
+    as_typed,
+    in_standard_order,
+    label_name,
+    label_order,
+    position,
+    resolve,
+)
+from aeae.formats.layouts import holds_anything, holds_lists, named_as_labels
+from aeae.formats.options import Reading
+from aeae.formats.predictions import sum_tolerance
+from aeae.formats.tables import Column, Entries, Table
+from aeae.system.errors import InputError, listed, shown
+from aeae.system.warnings import warn
+
+_ORDERS = ("labels", "classes", "labelnames", "classnames", "labelorder", "candidatelabels")
+_LABELS = ("label", "class", "name")
+_SCORES = ("score", "prob", "probability", "confidence")
+
+Order = tuple[str, ...] | None
+
+
+class Probabilities(NamedTuple):
+    """`probs` is `[rows, labels]`. If they `took_the_order`, the user's order named the numbers."""
+
+    labels: tuple[str, ...]
+    typed: dict[str, str]
+    probs: np.ndarray
+    took_the_order: bool
+
+
+def find_probabilities(fields: Fields, order: Order) -> Probabilities:
+    table = fields.table
+    role, names = _columns(fields, order)
+    fields.used["logits" if role == "logits" else "probabilities"] = fields.of_labels = names
+    are_lists = len(names) == 1 and holds_lists(table, names[0])
+    own = _in_own_order(fields, names[0], order) if are_lists else None
+    rows, keys, cells = own or by_label(fields, names, role, order, "--labels e,n,c")
+    labels, indices = _labels(rows, keys, order, table)
+    matrix = np.zeros((len(table), len(labels)))
+    matrix[rows, indices] = numbers = cells.numbers()
+    cells.refuse(np.isnan(numbers), "expected a number, found a blank")
+    probs = _softmax(matrix, table) if role == "logits" else _checked(matrix, table, labels, role)
+    renamed = set(map(label_name, keys.values)) - set(labels)
+    took_the_order = (are_lists and not own) or any(position(key) is not None for key in renamed)
+    probs /= probs.sum(axis=1, keepdims=True)
+    return Probabilities(labels, as_typed(labels, keys.values), probs, took_the_order)
+
+
+def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
+    """The role of the numbers, which is `""` for plain columns, and their columns."""
+    table = fields.table
+    for role in sorted(("label_probs", "logits"), key=lambda role: role not in fields.named):
+        if holds_anything(table, fields.names(role)):
+            return role, fields.names(role)
+    if any(map(fields.names, ("votes", "label_count", "answers", "annotator"))):
+        raise InputError(f"{table.source} holds votes, not predictions. The gold file comes first.")
+    of_pipelines = [name for name in table.cells if _scores_in(table, name)]
+    of_pipelines += table.find("scores") if any(map(table.find, _ORDERS)) else []
+    if len(of_pipelines) == 1:
+        return "label_probs", of_pipelines
+    columns = named_as_labels(fields, Reading(order)) or [
+        name
+        for name in fields.numeric()  # whole numbers under `group` are groups
+        if not Columns().is_field(name) or (table[name].numbers() % 1 > 0).any()
+    ]
+    if of_pipelines or len(columns) < 2:
+        raise InputError(
+            f"{table.source}: {'several sets of' if of_pipelines else 'no'} probabilities among "
+            f"the columns {listed(table.cells)}. Expected `label_probs`, `logits`, or one column "
+            "for each label. Name another field with --columns label_probs=NAME or logits=NAME."
+        )
+    return "", columns
+
+
+def _scores_in(table: Table, name: str) -> list[str]:
+    """The field of scores in `[{"label": "cat", "score": 0.9}, ...]`, as pipelines give them."""
+    are_records = holds_lists(table, name) and _inside(table, name, _LABELS)
+    return _inside(table, name, _SCORES) if are_records else []
+
+
+def _inside(table: Table, outer: str, keys: tuple[str, ...]) -> list[str]:
+    return [name for key in keys for name in table.head.find(f"{outer}.{key}")]
+
+
+def _in_own_order(fields: Fields, name: str, order: Order) -> Entries | None:
+    """Lists of numbers with a list of their labels beside them, in an order of each row's own.
+
+    Lists that do not always name each label once are something else: people's answers.
+    """
+    table = fields.table
+    [name, *_] = _scores_in(table, name) or [name]
+    siblings = _inside(table, name.rpartition(".")[0], (*_ORDERS, *_LABELS))
+    if not (found := siblings or [own for key in _ORDERS for own in table.find(key)]):
+        return None
+    names, numbers = table[found[0]].map(values.nested), table[name].map(values.nested)
+    if set(map(type, [*names.values, *numbers.values])) != {list}:
+        return None
+    (rows, _, keys), (same_rows, _, cells) = names.exploded(), numbers.exploded()
+    if not (np.array_equal(rows, same_rows) and set(map(type, keys.values)) <= {str, int}):
+        return None
+    are_words = set(map(type, keys.values)) == {str}
+    is_shuffle = set(keys.values) == set(range(max(len(keys.values), 3)))  # [0, 1] may be one-hot
+    if not siblings and (repeats(rows, keys.codes).any() or not (are_words or is_shuffle)):
+        return None
+    fields.used["their labels"] = found[:1]
+    if order and not siblings and any(position(label_name(key)) is None for key in keys.values):
+        is_the_same = keys.cells == keys.values * len(table) and label_order(keys.values) == order
+        if not is_the_same:
+            warn(f"{table.source}: each row's own list of labels gives its order, not --labels.")
+    return Entries(rows, keys, cells)
+
+
+def _labels(
+    rows: np.ndarray, keys: Column, order: Order, table: Table
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The labels, which every row must have, and the index of each key."""
+    names = keys.map(label_name)
+    if len(names.values) > MAX_LABELS:
+        raise names.fault(0, f"over the limit of {MAX_LABELS:,} labels")
+    try:
+        meanings = resolve(names.values, order)
+    except InputError as error:
+        raise names.fault(0, str(error)) from None
+    labels = in_standard_order(set(meanings.values()))
+    if len(labels) < 2:
+        raise InputError(
+            f"{table.source}: expected two or more labels, found {listed(labels) or 'none'}."
+        )
+    indices = names.array(lambda name: labels.index(meanings[name]), int)
+    names.refuse(repeats(rows, indices), "the label {} is repeated")
+    sizes = np.bincount(rows, minlength=len(table))
+    if (sizes < len(labels)).any():
+        row = int(sizes.argmin())
+        own = listed(labels[index] for index in indices[rows == row]) or "none"
+        raise InputError(
+            f"{table.place(row)}: the labels are {own}, but other rows have {listed(labels)}."
+        )
+    return labels, indices
+
+
+def _checked(probs: np.ndarray, table: Table, labels: tuple[str, ...], role: str) -> np.ndarray:
+    tolerance = sum_tolerance(len(labels))
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = probs.sum(axis=1)
+    is_sound = (probs >= 0).all(axis=1) & (abs(sums - 1) <= tolerance)
+    if is_sound.all():
+        return probs
+    row = int(is_sound.argmin())
+    numbers, total = probs[row].tolist(), sums[row]
+    fault = "has a negative value" if min(numbers) < 0 else f"sums to {total:.4g}, not 1"
+    advice = "Logits go under `logits`; other scores are no probabilities"
+    if all(value >= 0 and value.is_integer() for value in numbers):
+        advice = "If these are votes: the gold file comes first. Percentages need their %"
+    elif abs(total - 100) <= 100 * tolerance:
+        advice = "Percentages need their %"
+    elif not role:
+        advice += f". If not all of {listed(labels)} are labels, give --labels"
+    raise InputError(f"{table.place(row)}: the distribution {shown(numbers)} {fault}. {advice}.")
+
+
+def _softmax(logits: np.ndarray, table: Table) -> np.ndarray:
+    """Up to a factor."""
+    top = logits.max(axis=1, keepdims=True)
+    if np.isinf(top).any():
+        raise InputError(f"{table.place(int(np.isinf(top).argmax()))}: the logits are infinite.")
+    sums, slack = logits.sum(axis=1), min(0.05 * logits.shape[1], 0.3) + 1e-9  # however rounded
+    if logits.min() >= 0 and ((abs(sums - 1) <= slack) | (abs(sums - 100) <= 10 * slack)).all():
+        raise InputError(
+            f"{table.source}: in every row the `logits` are not negative and sum to about 1 or "
+            "100, as probabilities do. Name the field `label_probs`, or give "
+            "--columns label_probs=NAME."
+        )
+    return np.exp(logits - top)

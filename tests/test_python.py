@@ -1,0 +1,82 @@
+"""`import aeae` offers what the commands do, with the same results."""
+
+import argparse
+import json
+import pickle
+from importlib import import_module
+
+import pandas as pd
+import pytest
+
+import aeae
+from aeae.cli.main import COMMANDS
+from tests import commands
+from tests.files import overconfident, probs_file, write
+
+RECIPES = {"a": "a.jsonl", "b": "b.jsonl"}
+CALLS = {
+    "score": ("gold.csv a.jsonl", lambda **more: aeae.score("gold.csv", "a.jsonl", **more)),
+    "compare": (
+        "gold.csv a.jsonl b.jsonl",
+        lambda **more: aeae.compare("gold.csv", RECIPES, **more),
+    ),
+    "plan": ("gold.csv a.jsonl b.jsonl", lambda **more: aeae.plan("gold.csv", RECIPES, **more)),
+    "report": (
+        "--gold gold.csv a.jsonl b.jsonl",
+        lambda **more: aeae.report(RECIPES, gold="gold.csv", **more),
+    ),
+    "audit": (
+        "gold.csv --pred a.jsonl",
+        lambda **more: aeae.audit("gold.csv", pred="a.jsonl", **more),
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def files():
+    counts, probs = overconfident(30)
+    rows = [f"{at},{'xy'[at % 2]},{e},{n},{c}\n" for at, (e, n, c) in enumerate(counts)]
+    write("gold.csv", "".join(["id,topic,e,n,c\n", *rows]))
+    probs_file(probs, name="a.jsonl")
+    probs_file((probs + 1) / 4, name="b.jsonl")
+
+
+def has_json(command):
+    parser = argparse.ArgumentParser()
+    import_module(f"aeae.cli.{command}").declare(parser)
+    return "--json" in parser.format_usage()
+
+
+@pytest.mark.parametrize("command", filter(has_json, COMMANDS))
+def test_to_json_equals_what_the_command_prints(command):
+    arguments, call = CALLS[command]
+    printed = commands.aeae(command, *arguments.split(), "--where", "topic!=z", "--json").json()
+    result = call(where="topic!=z")
+    assert result.to_json() == printed
+    assert "topic is never 'z'" in json.dumps(printed["warnings"])
+    assert len(result.to_frame()) > 0
+    assert len(repr(result)) < 4000
+
+
+def test_every_command_that_computes_has_a_function():
+    functions = {"run_study" if name == "run" else name for name in COMMANDS} - {"init", "data"}
+    assert all(callable(getattr(aeae, name)) for name in [*functions, "train", "load_predictor"])
+
+
+def test_anything_that_holds_votes_may_stand_for_the_file():
+    expected = aeae.score("gold.csv", "a.jsonl").metrics
+    predictions = pickle.loads(pickle.dumps(aeae.read_predictions("a.jsonl")))
+    for gold in (pd.read_csv("gold.csv"), aeae.read_votes("gold.csv")):
+        assert aeae.score(gold, predictions).metrics == expected
+    [found] = aeae.audit(pd.read_csv("gold.csv"), by="topic").to_json()["sets"].values()
+    assert list(found["by"]["topic"]) == ["x", "y"]
+    assert len(aeae.read_votes("chaos-snli")) == 240
+
+
+def test_a_misspelt_keyword_is_refused():
+    for call in (
+        lambda **more: aeae.read_votes("gold.csv", **more),
+        *(own for _, own in CALLS.values()),
+    ):
+        with pytest.raises(TypeError, match="wher"):
+            call(wher="topic=x")
