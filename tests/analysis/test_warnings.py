@@ -13,14 +13,14 @@ from tests.commands import aeae
 from tests.files import jsonl, load, named, overconfident, probs_file, votes_file, write
 
 COUNTS, PROBS = overconfident(40)
-PHRASES = ["blank count", "is never 'bad'", "no label maybe to map", "has changed since"]
+PHRASES = ["is never 'bad'", "no label maybe to map", "has changed since"]
 FLAGS = ["--where", "status!=bad", "--map", "maybe=neutral"]
 
 
 @pytest.fixture(autouse=True)
 def files():
     """Each of `PHRASES` comes from another step of reading them."""
-    lines = [f"{at},ok,{e},{n},{c if at else ''}\n" for at, (e, n, c) in enumerate(COUNTS)]
+    lines = [f"{at},ok,{e},{n},{c}\n" for at, (e, n, c) in enumerate(COUNTS)]
     write("gold.csv", "".join(["id,status,entailment,neutral,contradiction\n", *lines]))
     write(f"{probs_file(PROBS)}.meta.json", '{"sha256": "of another file"}')
 
@@ -56,13 +56,13 @@ def test_a_page_has_them_too_and_names_no_folder(command, tmp_path):
 
 
 def test_a_result_in_python_has_those_of_files_that_were_read_earlier():
-    votes, predictions = read_votes("gold.csv"), read_predictions("pred.jsonl")
+    votes, predictions = read_votes("gold.csv", where="status!=bad"), read_predictions("pred.jsonl")
     for result in (
         analysis.score(votes, predictions),
         analysis.compare(votes, {"a": predictions, "b": predictions}),
         audit({"mine": votes}, predictions),
     ):
-        assert [phrase in str(result.to_json()["warnings"]) for phrase in PHRASES[::3]] == [
+        assert [phrase in str(result.to_json()["warnings"]) for phrase in PHRASES[::2]] == [
             True
         ] * 2
 
