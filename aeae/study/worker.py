@@ -51,15 +51,13 @@ def _train(run: RunFolder) -> None:
 
 
 def _predict(run: RunFolder) -> None:
-    from aeae.inference.files import predict_to_file, read_inputs
     from aeae.modeling.devices import reuse_freed_memory
     from aeae.predictors import load_predictor
 
     reuse_freed_memory()
     predictor = load_predictor(run.model)
     for file in run.unpredicted():
-        output = run.predictions(file.name)
-        predict_to_file(predictor.predict_examples, read_inputs([str(file)], output), output)
+        predictor.predict_all(file, run.predictions(file.name))
 
 
 def _stop_with_the_parent() -> None:

@@ -87,7 +87,7 @@ def test_an_export_gives_transformers_the_same_probabilities(task):
     assert ours == plain_probs("exported", texts)
     predictor = load_predictor("exported")
     assert [predictor.predict(texts[0])["label_probs"]] == plain_probs("exported", texts[:1])
-    frame = predictor.predict_all(pd.DataFrame({"tweet": texts}), "text=tweet").to_frame()
+    frame = predictor.predict_all(pd.DataFrame({"tweet": texts}), columns="text=tweet").to_frame()
     assert frame.to_dict("records") == plain_probs("exported", texts)
 
 
