@@ -3,6 +3,7 @@
 torch takes seconds to import, so that waits until the run is locked and there is work to do.
 """
 
+import logging
 import os
 import signal
 import sys
@@ -69,5 +70,6 @@ def _stop_with_the_parent() -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's notice of the limit is for the parent
     threading.Thread(target=_stop_with_the_parent, daemon=True).start()
+    logging.getLogger().addHandler(logging.NullHandler())  # AllenNLP's log belongs in out.log
     with without_tracebacks():
         work(RunFolder(Path(sys.argv[1])), drop_weights="--drop-weights" in sys.argv[2:])

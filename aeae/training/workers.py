@@ -75,7 +75,7 @@ class Job:
     def _preparing(self) -> Iterator[None]:
         """Until the run has begun, an error in the block is taken for a fault of the config's."""
         for key in ("evaluation", "include_in_archive"):  # they are for after training
-            self.params.pop(key, None)
+            self.params.params.pop(key, None)
         reuse_freed_memory()
         try:
             with without_allennlp_bars():
