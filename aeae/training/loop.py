@@ -76,7 +76,7 @@ class Loop(UpstreamTrainer):
             return "only a packed BERT or RoBERTa can be"
         if self._distributed:
             return "the run has several devices"
-        kinds = map(type, self.callbacks)
+        kinds = [type(callback) for callback in self.callbacks]
         if any(kind.on_backward is not TrainerCallback.on_backward for kind in kinds):
             return "a callback takes part in the backward pass"
         return None
