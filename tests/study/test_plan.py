@@ -124,6 +124,22 @@ def test_a_bad_study_is_refused(changes, phrase):
     dry_run(changes).refused(phrase)
 
 
+def test_every_file_takes_the_keys_that_say_how_to_read_it_and_may_hold_only_shares():
+    for name in ("train", "dev", "gold"):
+        write(f"{name}.csv", "".join(f"{name} {at},0.25,0.75\n" for at in range(6)))
+    changes = """
+        local file(name) = {
+          corpus: name, no_header: true, layout: 'shares', columns: 'text=1', labels: '2,3',
+        },
+        conditions: [{ name: 'a', config: recipe.votes([file('train.csv')], [file('dev.csv')]) }],
+        evaluation: [file('gold.csv')],
+    """
+    first = plan(study(changes)).runs[0]
+    gold = first.sets[0].examples
+    assert (first.size.rows, len(gold), gold.has_totals) == (6, 6, False)
+    np.testing.assert_allclose([gold.shares, first.dev.targets], [[[0.25, 0.75]] * 6] * 2)
+
+
 def test_a_scale_that_the_study_lacks_is_refused():
     dry_run("", "--scale", "cpu").refused("no scale cpu")
 

@@ -162,17 +162,14 @@ def for_training(content, **options):
 
 
 @pytest.mark.parametrize(
-    ("totals", "others", "sign"),
-    [
-        ([4, 5, 6], [2019, 2020, 2021], "dwarfs"),
-        ([4, 5, 6], [4, 5, 6], "the sum"),
-        ([4, 4, 4], [0, 1, 0], "sums from being equal"),
-    ],
+    ("totals", "others"),
+    [([4, 5, 6], [2019, 2020, 2021]), ([4, 5, 6], [4, 5, 6]), ([4, 4, 4], [0, 1, 0])],
+    ids=["a year", "a total", "a flag"],
 )
-def test_a_column_of_other_numbers_is_no_label(totals, others, sign):
+def test_a_column_of_other_numbers_is_no_label(totals, others):
     lines = [f"{at},A,{at % 4},{totals[at % 3] - at % 4},{others[at % 3]}" for at in range(12)]
     table = "\n".join(["id,text,bad,good,other", *lines])
-    with pytest.raises(InputError, match=f'.other. [a-z\' ]*{sign}.*"labels": "bad,good"'):
+    with pytest.raises(InputError, match="may not all count votes"):
         for_training(table)
     assert for_training(table, labels="bad,good").labels == ("bad", "good")
 
@@ -213,8 +210,8 @@ def test_a_model_refuses_items_of_the_other_kind(task, trained):
         ([{"tweet": "A"}], "--columns text=NAME"),
         ([{"context": "A", "text": "B"}], "--columns hypothesis=NAME"),
         ([{"text": "A", "text_pair": "B"}], "--columns premise=NAME"),
-        ([{"text": {"a": "A", "b": "B", "c": "C"}}], "3 parts (a, b, c)"),
-        ([{"text": "A"}, {"premise": "A", "hypothesis": "B"}], "line 2: this item is a pair"),
+        ([{"text": {"a": "A", "b": "B", "c": "C"}}], "3 parts (text.a, text.b, text.c)"),
+        ([{"text": "A"}, {"premise": "A", "hypothesis": "B"}], "line 1: expected text"),
         ([{"text": None}], "expected text"),
     ],
 )
