@@ -171,9 +171,3 @@ def reading_options(args: Namespace) -> dict[str, Any]:
     """Those of the flags for reading and joining files that the command declared, as keywords."""
     keys = (*ReadingOptions.__annotations__, "allow_missing", "allow_seen")
     return {key: getattr(args, key) for key in keys if key in args}
-
-
-def prediction_files(sources: Iterable[str]) -> list[Path]:
-    """The files that reading these predictions touches, and that no output may replace."""
-    files = [split_model(source)[0] for source in sources]
-    return files + [meta_path(file) for file in files]

@@ -9,7 +9,7 @@ from aeae.formats.fields import Fields
 from aeae.formats.items import Items
 from aeae.formats.labels import as_scale, label_name
 from aeae.formats.tables import Column
-from aeae.formats.values import bare, is_number
+from aeae.formats.values import bare, is_number, is_single
 from aeae.system.errors import InputError, listed
 from aeae.system.warnings import warn
 
@@ -46,19 +46,21 @@ def slice_fields(fields: Fields, items: Items, by: Sequence[str]) -> dict[str, n
         if len(paths) > 1:
             raise InputError(f"{table.source}: {name} may be any of {listed(paths)}. Name one.")
         if paths:
+            column = table[paths[0]]
+            column.refuse(~column.array(is_single), f"to score by {name}, it must be one value, not {{}}")
             fields.used.setdefault("a field to score by", []).extend(paths)
-            column, differing = items.per_item(in_one_spelling(table[paths[0]]), BLANK)
+            own, differing = items.per_item(in_one_spelling(column), BLANK)
             if len(differing):
-                raise table[paths[0]].fault(
+                raise column.fault(
                     differing[0],
                     f"{name} differs from an earlier row of this item, and a slice holds whole "
                     "items. Try --where",
                 )
-            if len(set(column.values) - {BLANK}) > MOST_VALUES:
+            if len(set(own.values) - {BLANK}) > MOST_VALUES:
                 raise InputError(
                     f"{table.source}: {name} is over the limit of {MOST_VALUES} values to score by."
                 )
-            found[name] = np.array(column.cells, object)
+            found[name] = np.array(own.cells, object)
     return found
 
 

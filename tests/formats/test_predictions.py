@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+from aeae.analysis import load
 from aeae.formats import read_predictions
 from tests.commands import aeae, score
 from tests.files import jsonl, named, overconfident, probs, probs_file, rows, votes_file, write
@@ -83,6 +84,12 @@ def test_a_wrong_label_order_draws_a_warning_and_a_poor_model_does_not():
     assert "its contradiction were neutral" in warned
     for fair in (probs, probs[::-1], np.tile([0.1, 0.1, 0.8], (300, 1))):
         assert "Warning" not in aeae("score", gold, probs_file(fair)).ok().err
+
+
+def test_a_true_model_of_many_labels_on_few_items_draws_no_warning_of_its_order():
+    rng = np.random.default_rng(0)
+    truth = rng.dirichlet([0.1] * 300, 40)
+    assert not any("order" in own for own in load(rng.multinomial(5, truth), {"a": truth}).warnings)
 
 
 def test_a_label_that_nobody_chose_has_no_votes():

@@ -50,19 +50,23 @@ def _tempered_mean(p: np.ndarray, q: np.ndarray) -> np.ndarray:
 
 
 def _best_ridge(votes: Examples, q: np.ndarray) -> float:
-    """By cross-validation among these items alone."""
+    """By cross-validation among these items alone, from the strongest pull until the loss rises."""
     if votes.groups.max() + 1 < FOLDS:
         return max(STACK_RIDGES)
     p, logs, fold_of = votes.shares, floored_log(q), assign_folds(votes, FOLDS)
-    losses = dict.fromkeys(STACK_RIDGES, 0.0)
-    for fold in range(FOLDS):
-        own = fold_of == fold
-        start = _tempered_mean(p[~own], q[~own])
-        for ridge in STACK_RIDGES:
+    folds = [fold_of == fold for fold in range(FOLDS)]
+    starts = [_tempered_mean(p[~own], q[~own]) for own in folds]
+    best, least = max(STACK_RIDGES), np.inf
+    for ridge in STACK_RIDGES:
+        loss = 0.0
+        for own, start in zip(folds, starts, strict=True):
             fitted = fit_dirichlet(p[~own], logs[~own], start, ridge)
             logits = logs[own] @ fitted[:, :-1].T + fitted[:, -1]
-            losses[ridge] -= (p[own] * log_softmax(logits, axis=1)).sum()
-    return min(losses, key=losses.__getitem__)
+            loss -= (p[own] * log_softmax(logits, axis=1)).sum()
+        if loss >= least:
+            break
+        best, least = ridge, loss
+    return best
 
 
 METHODS: dict[str, Callable[[Examples, np.ndarray], np.ndarray]] = {

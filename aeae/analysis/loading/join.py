@@ -86,13 +86,23 @@ def traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
 def label_order_traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
     # Centred, so that a model which merely favours the wrong label does not look mislabelled.
     p, q = votes.shares - votes.shares.mean(axis=0), q - q.mean(axis=0)
-    best = linear_sum_assignment(p.T @ q, maximize=True)[1]
-    gain = (p * (q[:, best] - q)).sum(axis=1)
-    far_better = gain.sum() > 0.2 * (p * q[:, best]).sum() > 0
-    if far_better and len(gain) > 5 and gain.mean() > 4 * gain.std() / np.sqrt(len(gain)):
+    if len(p) <= 5:
+        return
+    # With many labels, some order fits a few items by chance. So it is judged on other items.
+    moved, folds = np.empty_like(q), np.arange(len(p)) % 5
+    for own in (folds == fold for fold in range(5)):
+        moved[own] = q[own][:, _best_order(p[~own], q[~own])]
+    gain = (p * (moved - q)).sum(axis=1)
+    far_better = gain.sum() > 0.2 * (p * moved).sum() > 0
+    if far_better and gain.mean() > 4 * gain.std() / np.sqrt(len(gain)):
         swaps = [
             f"its {votes.labels[theirs]} were {votes.labels[ours]}"
-            for ours, theirs in enumerate(best)
+            for ours, theirs in enumerate(_best_order(p, q))
             if ours != theirs
         ]
         yield f"{source} would score far better if {listed(swaps)}. Check the label order."
+
+
+def _best_order(p: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """`p` is centred again, or the items that are held out would leak in through the mean."""
+    return linear_sum_assignment((p - p.mean(axis=0)).T @ q, maximize=True)[1]
