@@ -43,7 +43,7 @@ def test_the_tutorial_runs_as_it_is_written(data):
     tables = re.findall(r"^```text\nChaos-SNLI(: .*?)^```$", page, re.MULTILINE | re.DOTALL)
     assert len(tables) == 2
     for line in "".join(tables).splitlines():
-        words = re.sub(r"\[.*\]|[-+]?\d\.\d+", "", line).split()
+        words = re.sub(r"\[.*?\]|[-+]?\d\.\d+", "", line).split()
         assert " ".join(words) in printed
 
     assert Path("report/index.html").is_file()

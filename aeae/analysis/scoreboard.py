@@ -8,7 +8,14 @@ from typing import Unpack
 
 import numpy as np
 
-from aeae.analysis.arguments import File, as_list, check_keywords, check_outputs, model_name
+from aeae.analysis.arguments import (
+    File,
+    as_list,
+    check_keywords,
+    check_outputs,
+    input_files,
+    model_name,
+)
 from aeae.analysis.calibration.members import read_members
 from aeae.analysis.loading import Seed
 from aeae.analysis.loading.seen import count_seen, cross_fitted_on
@@ -41,7 +48,7 @@ def submission(
     check_keywords(options)
     if len(as_list(predictions)) != 1:
         raise InputError("A submission is one model's predictions. Give several to ensemble first.")
-    check_outputs([output], [], as_list(predictions))
+    check_outputs([output], input_files([], as_list(predictions), options))
     with gathering() as warnings:
         [file] = read_members(predictions, options, are_all_inputs=True)
         if file.positional:

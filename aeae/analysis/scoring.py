@@ -13,6 +13,7 @@ from aeae.analysis.arguments import (
     as_list,
     check_keywords,
     check_outputs,
+    input_files,
     model_name,
 )
 from aeae.analysis.loading import Gold, Recipe, load
@@ -96,7 +97,7 @@ def _scorecard(
     if plot and Path(plot).suffix.lower() not in (".png", ".pdf"):
         raise InputError(f"--plot writes a .png or a .pdf file, and not {plot}.")
     seeds = [seed for recipe in recipes.values() for seed in as_list(recipe)]
-    check_outputs([items, plot], [gold], seeds)
+    check_outputs([items, plot], input_files([gold], seeds, options))
     card = Scorecard(load(gold, recipes, by=by, **options))
     if items:
         columns = item_columns(card.evaluation.votes, card.evaluation.recipes)

@@ -1,14 +1,12 @@
 """Arguments that several commands share."""
 
 from argparse import Action, ArgumentParser, Namespace
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from aeae.formats import InputError, ReadingOptions
 from aeae.formats.files import split_model
 from aeae.formats.options import LAYOUTS
-from aeae.formats.predictions import meta_path
 from aeae.formats.seen import MOST_SEEN
 from aeae.system.names import exists, named_after
 

@@ -5,6 +5,7 @@ A layout is chosen only on evidence that rules the others out. Anything else is 
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,6 +70,8 @@ def choose(fields: Fields, reading: Reading) -> Layout:
         found = _counts_by_role(fields) or _soft_label(fields)
         columns = named_as_labels(fields, reading) or fields.numeric()
         own = Layout(reading.layout, *((found.columns, found.role) if found else (columns, "")))
+        if reading.in_config and reading.layout == "counts":
+            _check_changes_nothing(fields, reading, own)
         return _found(fields, own)
     try:
         return _by_item(fields) if reading.layout else _recognised(fields, reading)
@@ -76,6 +79,17 @@ def choose(fields: Fields, reading: Reading) -> Layout:
         if reading.label_suffices and (label := label_column(fields)):
             return Layout("by-item", label, "label")
         raise
+
+
+def _check_changes_nothing(fields: Fields, reading: Reading, counts: Layout) -> None:
+    """That layout is no part of a run's identity, so it may only settle what is unclear."""
+    with suppress(Unclear):
+        if (usual := _recognised(fields, reading)).columns != counts.columns:
+            advice = reading.advice(columns=f"votes={'+'.join(counts.columns)}")
+            raise InputError(
+                f"{fields.table.source}: to read counts in place of {listed(usual.columns)}, "
+                f"give {advice}."
+            )
 
 
 def _found(fields: Fields, layout: Layout) -> Layout:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, permutations
 
+import numpy as np
+
 from aeae.formats import values
 from aeae.formats.answers import repeats
 from aeae.formats.checks import is_constant_for
@@ -143,7 +145,19 @@ def _of_columns(fields: Fields, ids: Roles, spare: list[str]) -> Candidates:
         has_zeros = any((table[name].numbers() == 0).any() for name in numeric)
         at = 0 if has_zeros and len(numeric) < len(table) else len(wide)
         wide[at:at] = [("counts", ids | votes), ("shares", ids | votes)]
+        if (
+            1
+            < len(likely := [name for name in _without_totals(table, numeric) if name in alike])
+            < len(numeric)
+        ):
+            wide.insert(at, ("counts", ids | {"votes": likely}))
     yield from wide
+
+
+def _without_totals(table: Table, names: list[str]) -> list[str]:
+    columns = {name: np.nan_to_num(table[name].numbers()) for name in names}
+    sums = sum(columns.values())
+    return [name for name in names if not np.array_equal(2 * columns[name], sums)]
 
 
 def _pattern(table: Table, names: list[str]) -> list[str]:

@@ -47,7 +47,9 @@ def slice_fields(fields: Fields, items: Items, by: Sequence[str]) -> dict[str, n
             raise InputError(f"{table.source}: {name} may be any of {listed(paths)}. Name one.")
         if paths:
             column = table[paths[0]]
-            column.refuse(~column.array(is_single), f"to score by {name}, it must be one value, not {{}}")
+            column.refuse(
+                ~column.array(is_single), f"to score by {name}, it must be one value, not {{}}"
+            )
             fields.used.setdefault("a field to score by", []).extend(paths)
             own, differing = items.per_item(in_one_spelling(column), BLANK)
             if len(differing):

@@ -3,8 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from itertools import combinations
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any, Unpack
 
 from aeae.corpora import locate, read_corpus
 from aeae.corpora.addresses import fetched
-from aeae.formats import Examples, InputError, Predictions, ReadingOptions, write_predictions
+from aeae.formats import Examples, InputError, ReadingOptions
 from aeae.formats.fields import Columns
 from aeae.formats.files import Data
 from aeae.formats.options import Reading
@@ -110,10 +109,3 @@ def _joined(parts: list[Examples], with_labels: bool) -> Examples:
         warn(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
     labels = parts[0].labels if with_labels else ()
     return Examples.concatenate([part.with_labels(labels) for part in parts])
-
-
-def predict_to_file(
-    predict: Callable[[Examples], Predictions], inputs: Inputs, output: Path
-) -> None:
-    predictions = predict(inputs.examples)
-    write_predictions(replace(predictions, meta=predictions.meta | {"data": inputs.files}), output)

@@ -210,14 +210,6 @@ def write_archive(folder: Path, extras: Mapping[Path, Path]) -> None:
         archive.add(folder / BEST, WEIGHTS)
 
 
-def add_to_archive(folder: Path, name: str) -> None:
-    """A file of the folder."""
-    with _new_archive(folder) as archive, tarfile.open(folder / ARCHIVE) as earlier:
-        for member in earlier:
-            archive.addfile(member, earlier.extractfile(member))
-        archive.add(folder / name, name)
-
-
 @contextmanager
 def _new_archive(folder: Path) -> Iterator[tarfile.TarFile]:
     with (

@@ -73,7 +73,7 @@ class PairClassifier(Model):
             for name, weights in self.transformer.base_model.named_parameters():
                 weights.requires_grad = name.startswith("pooler.")  # BERT's head begins there
             self.train()
-        self._tally, self._kl_tally = Tally(), Tally()
+        self._running, self._running_kl = RunningMetrics(), RunningMetrics()
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -107,10 +107,10 @@ class PairClassifier(Model):
             output["loss"] = torch.nn.functional.cross_entropy(
                 logits, label, label_smoothing=self.label_smoothing if self.training else 0.0
             )
-            self._tally.add(output["loss"], logits, label)
+            self._running.add(output["loss"], logits, label)
         if votes is not None:
             kl = torch.nn.functional.kl_div(logits.log_softmax(-1), votes, reduction="batchmean")
-            self._kl_tally.add(kl, logits, votes)
+            self._running_kl.add(kl, logits, votes)
         return output
 
     def _logits(self, inputs: dict[str, Tensor], lengths: list[int]) -> Tensor:
@@ -127,11 +127,11 @@ class PairClassifier(Model):
         """They are read only at a reset: reading them waits for the device and for other ranks."""
         if not reset:
             return {}
-        metrics = {"accuracy": self._tally.means()["accuracy"]}
-        if not self.training and self._kl_tally.counts_any():
-            metrics["kl"] = self._kl_tally.means()["loss"]
-        self._tally.reset()
-        self._kl_tally.reset()
+        metrics = {"accuracy": self._running.means()["accuracy"]}
+        if not self.training and self._running_kl.counts_any():
+            metrics["kl"] = self._running_kl.means()["loss"]
+        self._running.reset()
+        self._running_kl.reset()
         return metrics
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +144,7 @@ def vocabulary_labels(vocab: Vocabulary) -> tuple[str, ...]:
     return tuple(names[index] for index in range(len(names)))
 
 
-class Tally:
+class RunningMetrics:
     """`sums` is the summed loss, the right answers and the pairs. Adding never waits for a GPU.
 
     Once on the device they change in place, so that a captured update goes on adding to them.

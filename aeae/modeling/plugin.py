@@ -1,8 +1,11 @@
 """Importing this lets AllenNLP's own functions read and train our configs."""
 
 import os
+from functools import wraps
+from importlib import import_module
 from typing import Any
 
+from allennlp.commands import train
 from allennlp.data import DataLoader
 from allennlp.modules.token_embedders import PretrainedTransformerEmbedder, TokenEmbedder
 from allennlp.training import Checkpointer, Trainer
@@ -18,6 +21,16 @@ for _name in ("AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED", "AEAE_TEACHER"):
 
 # A program that only predicts never pays for these.
 register_on_demand("aeae.training", DataLoader, Trainer, Checkpointer, Optimizer)
+_stock_train_model = train.train_model
+
+
+@wraps(_stock_train_model)
+def _train_model(*args: Any, **kwargs: Any) -> Any:
+    import_module("aeae.training")  # its hooks resolve a config before any part is looked for
+    return _stock_train_model(*args, **kwargs)
+
+
+train.train_model = _train_model
 
 
 @TokenEmbedder.register("pretrained_transformer", exist_ok=True)

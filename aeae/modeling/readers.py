@@ -77,7 +77,7 @@ class VotesReader(DatasetReader):
         mix = read_mix(parse_mix(data_path), self.draw)
         for entry in mix.accounts:
             _log_entry(entry)
-        if not self.draw.nli:
+        if not self.draw.nli and mix.examples.has_totals:
             votes = zip(mix.examples.labels, mix.examples.counts.sum(axis=0), strict=True)
             logger.info(
                 f"Votes by label: {listed((f'{label} {n:,.0f}' for label, n in votes), 40)}."

@@ -18,7 +18,7 @@ from aeae.formats import InputError
 from aeae.formats.files import checksum, split_model
 from aeae.modeling import encoders
 from aeae.training.config import ROLES, Config, names_an_encoder
-from aeae.training.migration import as_first_stored
+from aeae.training.migration import as_first_stored, entry_as_first_stored
 
 FREE_TO_CHANGE = (
     "trainer.cuda_device",
@@ -53,7 +53,7 @@ def _identity(config: Config, contents: Contents) -> dict[str, Any]:
 
 def _settings(entry: MixEntry, draw: Draw) -> dict[str, Any]:
     """Targets that are the reader's anyway do not count."""
-    settings = entry.as_config()
+    settings = entry_as_first_stored(entry.as_config())
     if entry.targets == draw.targets:
         del settings["targets"]
     return settings

@@ -12,7 +12,7 @@ from allennlp.training import GradientDescentTrainer
 from allennlp.training.callbacks import TrainerCallback
 
 from aeae.modeling.devices import autocast
-from aeae.modeling.pair_classifier import PairClassifier, Tally
+from aeae.modeling.pair_classifier import PairClassifier, RunningMetrics
 from aeae.system.warnings import warn
 from aeae.training.checkpointer import diverged
 from aeae.training.graphs import Graphs, Outputs
@@ -59,7 +59,7 @@ class Loop(UpstreamTrainer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.seed = torch.initial_seed()
-        self.tally = Tally()  # of this rank, so far in the round
+        self.running = RunningMetrics()  # of this rank, so far in the round
         self.graphs: Optional[Graphs] = None
         self._penalties: list[torch.Tensor] = []  # the regulariser's, in each update of the round
 
@@ -90,11 +90,11 @@ class Loop(UpstreamTrainer):
         """After its first `done` updates, which a recovered run has made already."""
         memory = _peak_memory()
         if not done:
-            self.tally.reset()
+            self.running.reset()
         self._penalties.clear()
         self.updates_of_round, self.updates_done = done, self.updates_done + done
         self.run_updates(islice(self.groups_of_round(number), done, None), number)
-        means = self.tally.means()
+        means = self.running.means()
         check_loss(means["loss"])
         return self.model.get_metrics(reset=True) | means | self._mean_penalty() | memory
 
@@ -160,14 +160,14 @@ class Loop(UpstreamTrainer):
         with autocast(self.precision, self.cuda_device):
             outputs = super().batch_outputs(batch, for_training)
         if batch.size:
-            self.tally.add(outputs["loss"], outputs["logits"], batch["label"])
+            self.running.add(outputs["loss"], outputs["logits"], batch["label"])
         if self._distributed:  # DDP averages over ranks, whose shares of a batch may differ
             outputs["loss"] = outputs["loss"] * (batch.size * self.ranks / batch.total)
         return outputs
 
     def _read(self, outputs: list[Outputs]) -> dict[str, float]:
         """This rank's numbers, under the names that AllenNLP gives its callbacks."""
-        total, _, items = self.tally.sums.tolist()
+        total, _, items = self.running.sums.tolist()
         check_loss(total)
         losses = {
             f"batch_{key}": sum(output[key].item() for output in outputs) / len(outputs)

@@ -1,6 +1,6 @@
-"""The one migration of stored runs, for the readers' keys `merge_answers` and `keep_ties`.
+"""The one migration of stored runs, for the keys that say how their data was read.
 
-Release 9ca052d had neither key, and read as if both were false. They are now true by default. So
+Release 9ca052d had no `merge_answers` or `keep_ties`, and read as if both were false. They are now true by default. So
 a stored config that lacks one may mean either, and only the run's `run.json` can say which: where
 a key made a difference to a file, the file's entry there notes its value.
 """
@@ -26,6 +26,14 @@ _NOTES = {"merge_answers": "merged", "keep_ties": "ties_kept"}
 def as_first_stored(reader: Config) -> Config:
     """For a run's identity, in which a key that is false is absent, as it was in 9ca052d."""
     return {key: value for key, value in reader.items() if key not in _NOTES or value is not False}
+
+
+def entry_as_first_stored(entry: Config) -> Config:
+    """For a run's identity. The releases read any columns of numbers as counts, unasked.
+
+    Such a file may now need its `layout`, which is refused where it would change the reading.
+    """
+    return {key: value for key, value in entry.items() if (key, value) != ("layout", "counts")}
 
 
 def with_keys_that_matter(reader: Config, sources: list[dict[str, Any]]) -> Config:

@@ -20,7 +20,7 @@ from aeae.formats.items import check_same_kind
 from aeae.formats.seen import LEARNT, SeenCount, SeenItems, Use
 from aeae.modeling.archives import read_record, seen_by_archived
 from aeae.modeling.devices import PRECISIONS, autocast, choose_precision
-from aeae.modeling.pair_classifier import PairClassifier, Tally
+from aeae.modeling.pair_classifier import PairClassifier, RunningMetrics
 from aeae.modeling.readers import VotesReader
 from aeae.system.archives import BEST
 from aeae.system.errors import listed
@@ -207,7 +207,7 @@ class ResumableTrainer(Loop):
     def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
         """AllenNLP's own loop stops at the shortest shard, and weighs batches and not pairs."""
         ranks_in_step = self._distributed and self.dev_loader.ranks == 1
-        tally = Tally()
+        running = RunningMetrics()
         self.model.eval()
         if self._moving_average is not None:
             self._moving_average.assign_average_value()
@@ -216,7 +216,7 @@ class ResumableTrainer(Loop):
                 break
             with autocast(self.precision, self.cuda_device):
                 outputs = self.model(**batch)
-            tally.add(outputs["loss"], outputs["logits"], batch["label"])
+            running.add(outputs["loss"], outputs["logits"], batch["label"])
             for callback in self.callbacks:
                 callback.on_batch(
                     self,
@@ -230,7 +230,7 @@ class ResumableTrainer(Loop):
                 )
         if self._moving_average is not None:
             self._moving_average.restore()
-        loss, _, pairs = tally.sums.tolist()
+        loss, _, pairs = running.sums.tolist()
         if not math.isfinite(loss):
             raise diverged("the dev loss is")
         self._checkpointer.save_or_stop(self)
@@ -252,9 +252,9 @@ class ResumableTrainer(Loop):
     def get_checkpoint_state(self) -> Optional[TrainerCheckpoint]:
         if self._dynamics:  # before the ranks meet, so that none is behind the checkpoint
             self._dynamics.write(self)
-        tallies = [self.tally.sums.tolist()] * self.ranks
+        tallies = [self.running.sums.tolist()] * self.ranks
         if self._distributed:
-            dist.all_gather_object(tallies, self.tally.sums.tolist())
+            dist.all_gather_object(tallies, self.running.sums.tolist())
         check_loss(sum(loss for loss, _, _ in tallies))
         state = super().get_checkpoint_state()
         if state is not None:
@@ -272,7 +272,7 @@ class ResumableTrainer(Loop):
         state, self._checkpointer.restored = self._checkpointer.restored, None
         if state is None:
             return
-        self.tally = Tally(state["tallies"][self.rank])
+        self.running = RunningMetrics(state["tallies"][self.rank])
         if state["epochs_completed"]:
             self._best_model_filename = str(self.folder / BEST)  # the folder may have moved
         # A round's checkpoint is written before its best weights, and a kill may fall between.

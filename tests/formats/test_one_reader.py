@@ -107,6 +107,35 @@ def test_a_study_takes_the_releases_run_on_repeated_pairs_only_if_asked_for_thos
     assert first_run("") == (1, False)
 
 
+def test_counts_that_the_releases_read_unasked_keep_their_runs_once_their_layout_is_given():
+    write("encoder/config.json", '{"model_type": "roberta"}')
+    write("train.csv", "id,text,cat,dog\na,A.,2,1\nb,B.,0,4\n")
+
+    def run_folder(entry):
+        config = f"""{{
+            train_data_path: {{ corpus: 'train.csv', {entry} }},
+            validation_data_path: 'dev.csv',
+            dataset_reader: {{ type: 'votes', encoder: 'encoder' }},
+            model: {{ type: 'pair_classifier', encoder: 'encoder' }},
+            data_loader: {{ type: 'pairs', batch_size: 8, shuffle: true }},
+            trainer: {{ type: 'resumable', num_epochs: 1 }},
+        }}"""
+        gold = "evaluation: ['dev.csv']"
+        design = study(f"conditions: [{{ name: 'a', config: {config} }}], {gold}")
+        return plan(design).runs[0].folder.path.name
+
+    write(
+        "dev.csv",
+        "text,label\n" + "".join(f"C {at}.,{['cat', 'dog'][at % 2]}\n" for at in range(9)),
+    )
+    with pytest.raises(InputError, match='"layout": "counts"'):
+        run_folder("")
+    assert run_folder("layout: 'counts'") == "RELEASED"  # as 7cdf0e5 names it
+    write("train.csv", "id,text,annotations,x,y\na,A.,cat,2,1\nb,B.,dog,0,4\n")
+    with pytest.raises(InputError, match=r"votes=x\+y"):
+        run_folder("layout: 'counts'")
+
+
 def test_an_id_whose_rows_differ_in_their_sentences_is_refused():
     reworded = [*ROW_FOR_EACH_ANSWER[:-1], ROW_FOR_EACH_ANSWER[-1] | {"premise": "A cook 2."}]
     for read in (to_train_on, to_predict, read_votes):

@@ -161,3 +161,4 @@ def test_importing_the_predictors_lets_allennlp_train_our_configs(monkeypatch):
     printed = subprocess.check_output([sys.executable, "-c", PROGRAM], text=True)
     assert printed.splitlines()[:2] == ["False", "False"]  # predicting never loads the trainer
     assert load("own/metrics.json")["epoch"] == 2
+    assert "pytorch_seed" in load("own/config.json")  # it was resolved

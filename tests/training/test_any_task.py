@@ -169,7 +169,7 @@ def for_training(content, **options):
 def test_a_column_of_other_numbers_is_no_label(totals, others):
     lines = [f"{at},A,{at % 4},{totals[at % 3] - at % 4},{others[at % 3]}" for at in range(12)]
     table = "\n".join(["id,text,bad,good,other", *lines])
-    with pytest.raises(InputError, match="may not all count votes"):
+    with pytest.raises(InputError, match=r"--columns votes=bad\+good\n"):
         for_training(table)
     assert for_training(table, labels="bad,good").labels == ("bad", "good")
 

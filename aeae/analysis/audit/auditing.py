@@ -8,6 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
+from aeae.analysis.arguments import Golds, NamedGold, as_list, input_files, named_golds
 from aeae.analysis.audit import agreement
 from aeae.analysis.audit.models import Model, models_of_run
 from aeae.analysis.audit.page import written
@@ -15,7 +16,6 @@ from aeae.analysis.audit.results import Audit, SetAudit, VoteSet
 from aeae.analysis.audit.suspects import data_map, suspicion
 from aeae.analysis.loading import join
 from aeae.analysis.loading.inputs import Recipe, as_seeds, as_votes
-from aeae.analysis.report.inputs import Golds, NamedGold, input_files, named_golds
 from aeae.formats import InputError, ReadingOptions
 from aeae.formats.fields import Columns
 from aeae.formats.label_maps import mapped_predictions
@@ -70,7 +70,8 @@ def audit(
     result = Audit(audits, number, tuple(warnings))
     if output is None:
         return result
-    return written(result, Path(output), input_files(golds, [pred], options))
+    inputs = input_files([gold for _, gold in golds], as_list(pred), options)
+    return written(result, Path(output), inputs)
 
 
 def _read_sets(

@@ -15,6 +15,7 @@ from aeae.analysis.arguments import (
     as_list,
     check_keywords,
     check_outputs,
+    input_files,
     is_several,
 )
 from aeae.analysis.calibration.calibrator import Calibrator
@@ -154,7 +155,7 @@ def _checked(
         raise InputError("--save, --where and --gold-map need --gold. --load takes none of them.")
     if saves and len(golds) > 1:
         raise InputError("--save takes a single --gold.")
-    check_outputs(outputs + saves, golds, [*predictions, *saved])
+    check_outputs(outputs + saves, input_files(golds, [*predictions, *saved], options))
     return _for_all_files(options)
 
 

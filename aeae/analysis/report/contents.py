@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from matplotlib.figure import Figure
 
-from aeae.analysis.arguments import LoadOptions, check_keywords
+from aeae.analysis.arguments import (
+    Golds,
+    LoadOptions,
+    as_list,
+    check_keywords,
+    input_files,
+    named_golds,
+)
 from aeae.analysis.figures import drawing, style
 from aeae.analysis.figures.charts import forest_plot
 from aeae.analysis.findings import judge
@@ -20,7 +27,6 @@ from aeae.analysis.report.answer import Answer
 from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.findings import section as findings_section
 from aeae.analysis.report.folder import PAGE_FILE
-from aeae.analysis.report.inputs import Golds, input_files, named_golds
 from aeae.analysis.report.origins import origin
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
@@ -219,7 +225,8 @@ def report(
     result = replace(result, warnings=tuple(warnings))
     if output is None:
         return result
-    return result.write(Path(output), input_files(golds, recipes.values(), options))
+    files = [seed for recipe in recipes.values() for seed in as_list(recipe)]
+    return result.write(Path(output), input_files([gold for _, gold in golds], files, options))
 
 
 def write_report(
