@@ -191,6 +191,7 @@ def _in_plain_words() -> Iterator[None]:
     try:
         yield
     except exceptions.HTTPError as error:
+        assert error.response is not None
         status, reason = error.response.status_code, error.response.reason
         kind = _Interrupted if status in _BUSY else InputError
         raise kind(f"the server answered {status} {reason}") from None

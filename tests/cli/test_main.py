@@ -22,7 +22,7 @@ def test_allennlps_other_commands_are_there():
 def test_scoring_never_imports_torch():
     arguments = ["score", str(votes_file([[1, 0, 0]])), str(probs_file([[1, 0, 0]]))]
     code = f"import sys, aeae.cli.main as m; m.main({arguments}); sys.exit('torch' in sys.modules)"
-    assert b"Uniform guess" in subprocess.check_output([sys.executable, "-c", code])
+    assert b"accuracy" in subprocess.check_output([sys.executable, "-c", code])
 
 
 def test_init_copies_the_starter_files_and_keeps_the_users():
