@@ -12,8 +12,8 @@ from allennlp.training import Checkpointer, Trainer
 from allennlp.training.optimizers import Optimizer
 
 import aeae.modeling.archives  # noqa: F401
-from aeae.compat.on_demand import register_on_demand
 from aeae.modeling.encoders import loading
+from aeae.modeling.on_demand import register_on_demand
 
 # Jsonnet has no default for an external variable, and the configs read these.
 for _name in ("AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED", "AEAE_TEACHER"):

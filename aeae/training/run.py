@@ -15,7 +15,6 @@ from allennlp.common.meta import META_NAME, Meta
 from allennlp.common.plugins import import_plugins
 from allennlp.models.archival import verify_include_in_archive
 
-from aeae.compat.logs import logging_restored
 from aeae.formats import InputError
 from aeae.formats.files import read_json
 from aeae.modeling.archives import read_record, write_archive
@@ -34,6 +33,7 @@ from aeae.training.checkpointer import check_whole
 from aeae.training.config import ROLES, is_ours, read_config
 from aeae.training.hooks import refusing_seen_dev
 from aeae.training.identity import check_same_run
+from aeae.training.logs import logging_restored
 from aeae.training.migration import reading_as_it_began
 from aeae.training.workers import Job, random_states_restored
 

@@ -27,14 +27,13 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.common.util import prepare_environment
 from torch.multiprocessing.spawn import ProcessExitedException
 
-from aeae.compat.bars import without_allennlp_bars
-from aeae.compat.logs import logging_restored
 from aeae.formats import InputError
 from aeae.modeling.devices import check_device, reuse_freed_memory
 from aeae.system.archives import RECORD
 from aeae.system.console import show_messages
 from aeae.system.exits import Stopped, on_request_to_stop
 from aeae.training.config import Config
+from aeae.training.logs import logging_restored, without_allennlp_bars
 from aeae.training.trainer import ResumableTrainer
 
 LOOPBACK = "127.0.0.1"

@@ -28,7 +28,7 @@ from tests.training.runs import assert_same_run
 from allennlp.commands.train import train_model_from_file
 from allennlp.common import cached_transformers
 
-from aeae.compat.logs import logging_restored
+from aeae.training.logs import logging_restored
 
 pytestmark = pytest.mark.usefixtures("encoder")
 
