@@ -3,8 +3,6 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from aeae.system.errors import InputError
 
 LOCK = ".lock"
@@ -12,6 +10,8 @@ LOCK = ".lock"
 
 def claimed(folder: Path, refusal: str) -> AbstractContextManager[object]:
     """Make the folder, and hold it against other processes for the length of a block."""
+    from filelock import FileLock, Timeout  # slow to import, and scoring needs no lock
+
     folder.mkdir(parents=True, exist_ok=True)
     try:
         return FileLock(folder / LOCK).acquire(timeout=0)
