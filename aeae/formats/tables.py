@@ -73,11 +73,9 @@ class Column:
             return cls(name, cells.gather(first_rows).to_list(), codes, place)
         if (types := set(map(type, cells))) == {float} or types & {list, dict}:
             return cls(name, cells, np.arange(len(cells)), place)  # these are not worth comparing
-        first_rows: dict[Any, int] = {}
-        codes = np.fromiter(map(first_rows.setdefault, cells, count()), np.int64, len(cells))
-        return cls(
-            name, list(first_rows), (codes == np.arange(len(cells))).cumsum()[codes] - 1, place
-        )
+        firsts: dict[Any, int] = {}
+        codes = np.fromiter(map(firsts.setdefault, cells, count()), np.int64, len(cells))
+        return cls(name, list(firsts), (codes == np.arange(len(cells))).cumsum()[codes] - 1, place)
 
     @classmethod
     def zipped(cls, columns: Sequence["Column"]) -> "Column":

@@ -1,8 +1,8 @@
 """The one migration of stored runs, for the keys that say how their data was read.
 
-Release 9ca052d had no `merge_answers` or `keep_ties`, and read as if both were false. They are now true by default. So
-a stored config that lacks one may mean either, and only the run's `run.json` can say which: where
-a key made a difference to a file, the file's entry there notes its value.
+Release 9ca052d had no `merge_answers` or `keep_ties`, and read as if both were false. They are now
+true by default. So a stored config that lacks one may mean either, and only the run's `run.json`
+can say which: where a key made a difference to a file, the file's entry there notes its value.
 """
 
 from collections.abc import Iterator

@@ -252,13 +252,13 @@ class ResumableTrainer(Loop):
     def get_checkpoint_state(self) -> Optional[TrainerCheckpoint]:
         if self._dynamics:  # before the ranks meet, so that none is behind the checkpoint
             self._dynamics.write(self)
-        tallies = [self.running.sums.tolist()] * self.ranks
+        sums = [self.running.sums.tolist()] * self.ranks
         if self._distributed:
-            dist.all_gather_object(tallies, self.running.sums.tolist())
-        check_loss(sum(loss for loss, _, _ in tallies))
+            dist.all_gather_object(sums, self.running.sums.tolist())
+        check_loss(sum(loss for loss, _, _ in sums))
         state = super().get_checkpoint_state()
         if state is not None:
-            state.trainer_state.update(tallies=tallies, best_model_filename=None)
+            state.trainer_state.update(tallies=sums, best_model_filename=None)
         return state
 
     def _maybe_restore_checkpoint(self) -> None:

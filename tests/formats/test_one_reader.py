@@ -120,17 +120,16 @@ def test_counts_that_the_releases_read_unasked_keep_their_runs_once_their_layout
             data_loader: {{ type: 'pairs', batch_size: 8, shuffle: true }},
             trainer: {{ type: 'resumable', num_epochs: 1 }},
         }}"""
-        gold = "evaluation: ['dev.csv']"
+        gold = "evaluation: ['test.csv']"
         design = study(f"conditions: [{{ name: 'a', config: {config} }}], {gold}")
         return plan(design).runs[0].folder.path.name
 
-    write(
-        "dev.csv",
-        "text,label\n" + "".join(f"C {at}.,{['cat', 'dog'][at % 2]}\n" for at in range(9)),
-    )
+    for name, letter in [("dev.csv", "C"), ("test.csv", "D")]:
+        lines = [f"{letter} {at}.,{['cat', 'dog'][at % 2]}\n" for at in range(9)]
+        write(name, "".join(["text,label\n", *lines]))
     with pytest.raises(InputError, match='"layout": "counts"'):
         run_folder("")
-    assert run_folder("layout: 'counts'") == "RELEASED"  # as 7cdf0e5 names it
+    assert run_folder("layout: 'counts'") == "a-seed-0-3b05f889b198"  # as 7cdf0e5 names it
     write("train.csv", "id,text,annotations,x,y\na,A.,cat,2,1\nb,B.,dog,0,4\n")
     with pytest.raises(InputError, match=r"votes=x\+y"):
         run_folder("layout: 'counts'")
