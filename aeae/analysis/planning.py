@@ -27,8 +27,7 @@ from aeae.analysis.tables import Row, Table
 from aeae.analysis.tables.terminal import wrapped
 from aeae.formats import InputError
 from aeae.system.errors import listed
-from aeae.system.frames import data_frame
-from aeae.system.results import Result
+from aeae.system.results import Result, data_frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -9,8 +9,7 @@ from aeae.analysis.intervals import Estimate
 from aeae.formats import InputError
 from aeae.formats.seen import SeenCount
 from aeae.system.errors import listed
-from aeae.system.frames import data_frame
-from aeae.system.results import Result
+from aeae.system.results import Result, data_frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -22,9 +22,9 @@ from aeae.system.warnings import warn
 
 @dataclass(frozen=True)
 class Teacher:
-    """Its `account` for `run.json`, and the hashes of the items whose labels it passes on."""
+    """Its `summary` for `run.json`, and the hashes of the items whose labels it passes on."""
 
-    account: dict[str, Any]
+    summary: dict[str, Any]
     has_seen: np.ndarray
 
 
@@ -89,8 +89,8 @@ def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
         )
     counts = np.where(rows[:, None] >= 0, teacher.probs[rows], 0)
     examples = replace(items, labels=teacher.labels, counts=counts, stated=None, has_totals=False)
-    account = {"name": entry.teacher_file.name, "sha256": checksum(entry.teacher_file)}
-    account |= {key: teacher.meta.get(key, []) for key in ("calibrators", "training_data")}
+    summary = {"name": entry.teacher_file.name, "sha256": checksum(entry.teacher_file)}
+    summary |= {key: teacher.meta.get(key, []) for key in ("calibrators", "training_data")}
     passed_on = teacher.uses & (LEARNT | Use.CROSS_FITTING) > 0
     hashes = [teacher.text_hashes[passed_on], items.text_hashes[(rows >= 0) & passed_on[rows]]]
-    return CachedFile(examples, data, Teacher(account, np.concatenate(hashes)))
+    return CachedFile(examples, data, Teacher(summary, np.concatenate(hashes)))

@@ -23,21 +23,21 @@ _MIX = "mix.json"
 
 @dataclass(frozen=True)
 class Dynamics:
-    """Of one entry of the mix, which `account` describes as `run.json` does.
+    """Of one entry of the mix, which `summary` describes as `run.json` does.
 
     `probs` is `[sightings, labels]`, and `items` `[sightings]` indexes `uids`.
     """
 
-    account: dict[str, Any]
+    summary: dict[str, Any]
     labels: tuple[str, ...]
     uids: list[str]
     items: np.ndarray
     probs: np.ndarray
 
 
-def begin(run: Path, labels: Sequence[str], accounts: list[dict[str, Any]], update: int) -> None:
+def begin(run: Path, labels: Sequence[str], summaries: list[dict[str, Any]], update: int) -> None:
     """Make way for a run that goes on after `update`, and so makes the later ones again."""
-    write_json(run / FOLDER / _MIX, {"format": FORMAT, "labels": labels, "entries": accounts})
+    write_json(run / FOLDER / _MIX, {"format": FORMAT, "labels": labels, "entries": summaries})
     for part in _parts(run):
         if int(part.name.split("-")[1]) > update:
             part.unlink()
@@ -75,8 +75,8 @@ def _read(run: Path) -> list[Dynamics]:
                 items.append(uids.setdefault(row["uid"], len(uids)))
                 probs.extend(row["label_probs"][label] for label in labels)
     return [
-        Dynamics(account, labels, list(uids), np.array(items), np.reshape(probs, (len(items), -1)))
-        for account, (uids, items, probs) in zip(mix["entries"], entries, strict=True)
+        Dynamics(summary, labels, list(uids), np.array(items), np.reshape(probs, (len(items), -1)))
+        for summary, (uids, items, probs) in zip(mix["entries"], entries, strict=True)
         if items
     ]
 

@@ -19,32 +19,32 @@ from aeae.system.warnings import warn
 
 @dataclass(frozen=True)
 class Mix:
-    """The `examples` in use, and an account of each entry's items, as `run.json` keeps it.
+    """The `examples` in use, and a summary of each entry's items, as `run.json` keeps it.
 
     `origins` `[items]` numbers the entry that each came from. `teachers` are the entries'.
     """
 
     examples: Examples
-    accounts: list[dict[str, Any]]
+    summaries: list[dict[str, Any]]
     origins: np.ndarray
     teachers: list[Teacher]
 
     @cached_property
     def labelled_items(self) -> np.ndarray:
         """The hashes of the items whose own labels reach a model, directly or through a teacher."""
-        has_own_labels = np.array(["teacher" not in account for account in self.accounts])
+        has_own_labels = np.array(["teacher" not in summary for summary in self.summaries])
         own = self.examples.text_hashes[has_own_labels[self.origins]]
         return np.concatenate([own, *(teacher.has_seen for teacher in self.teachers)])
 
     @property
     def has_soft_targets(self) -> bool:
-        return any(account["targets"] == "votes" for account in self.accounts)
+        return any(summary["targets"] == "votes" for summary in self.summaries)
 
     def over(self, labels: tuple[str, ...]) -> "Mix":
         """With a model's labels, in its order."""
         if unknown := [label for label in self.examples.used_labels if label not in labels]:
             raise InputError(
-                f"{listed(account['name'] for account in self.accounts)} has the label "
+                f"{listed(summary['name'] for summary in self.summaries)} has the label "
                 f"{listed(map(shown, unknown))}, which training never saw: the model's labels are "
                 f"{listed(labels)}. Rename or drop it with a map, as in "
                 '{"corpus": "FILE", "map": "FROM=TO"}, or train with every label listed in '
@@ -56,14 +56,14 @@ class Mix:
         """The distributions `[rows, labels]` that a model is trained towards."""
         votes, labels = self.examples.counts[rows], self.examples.hard_labels[rows]
         one_vote = np.arange(votes.shape[1]) == labels[:, None]
-        is_soft = np.array([account["targets"] == "votes" for account in self.accounts])
+        is_soft = np.array([summary["targets"] == "votes" for summary in self.summaries])
         counts = np.where(is_soft[self.origins[rows], None], votes, one_vote)
         return counts / counts.sum(axis=1, keepdims=True)
 
 
 class _Part(NamedTuple):
     examples: Examples
-    account: dict[str, Any]
+    summary: dict[str, Any]
     teacher: Teacher | None
 
 
@@ -72,9 +72,9 @@ def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None
     # With no cache given, each whole file is let go as soon as its part is drawn.
     parts = [_read_entry(entry, draw, cache or FileCache()) for entry in entries]
     origins = np.repeat(np.arange(len(parts)), [len(part.examples) for part in parts])
-    accounts = [part.account for part in parts]
+    summaries = [part.summary for part in parts]
     if not len(origins):
-        overlapping = any(account.get("left_out") for account in accounts)
+        overlapping = any(summary.get("left_out") for summary in summaries)
         names = listed(entry.corpus for entry in entries)
         why = ", once the rows that other data has too are left out" if overlapping else ""
         raise InputError(f"No row of {names} is left to use{why}.")
@@ -83,21 +83,21 @@ def read_mix(entries: list[MixEntry], draw: Draw, cache: FileCache | None = None
         order = np.random.default_rng(draw.seed).permutation(len(examples))
         drawn = np.sort(order[: draw.cap])
         examples, origins = examples.take(drawn), origins[drawn]
-    for number, account in enumerate(accounts):
-        account["used"] = int((origins == number).sum())
-    return Mix(examples, accounts, origins, [part.teacher for part in parts if part.teacher])
+    for number, summary in enumerate(summaries):
+        summary["used"] = int((origins == number).sum())
+    return Mix(examples, summaries, origins, [part.teacher for part in parts if part.teacher])
 
 
 def _joined(parts: list[_Part]) -> Examples:
     """Over the labels of them all."""
     first = parts[0]
     for part in parts[1:]:
-        check_same_kind(first.examples, part.examples, part.account["name"])
+        check_same_kind(first.examples, part.examples, part.summary["name"])
         expected, found = first.examples.labels, part.examples.labels
         if set(found) != set(expected):
             fault = (
-                f"{first.account['name']} has the labels {listed(expected)}, and "
-                f"{part.account['name']} has {listed(found)}. If they mean the same, give one's "
+                f"{first.summary['name']} has the labels {listed(expected)}, and "
+                f"{part.summary['name']} has {listed(found)}. If they mean the same, give one's "
                 "entry a map."
             )
             if set(found).isdisjoint(expected):
@@ -119,10 +119,10 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> _Part:
     if not usable.any():
         cause = "every item's votes are tied" if totals.any() else "every label is hidden"
         raise InputError(f"{path}: {cause}, so it cannot train or select a model.")
-    account = asdict(file.data) | {"unlabelled": int((~usable).sum()), "targets": targets}
+    summary = asdict(file.data) | {"unlabelled": int((~usable).sum()), "targets": targets}
     has_one_vote_each = examples.has_totals and totals.max() == 1
     if file.teacher:
-        account["teacher"] = file.teacher.account
+        summary["teacher"] = file.teacher.summary
     elif has_one_vote_each and (entry.asks_for_agreement or entry.targets == "votes"):
         raise InputError(f"{path} has one label an item, so no agreement and no votes to use.")
     elif has_one_vote_each and targets == "votes":
@@ -130,18 +130,18 @@ def _read_entry(entry: MixEntry, draw: Draw, cache: FileCache) -> _Part:
     eligible = _agreeing(entry, examples)
     if entry.folds:
         eligible &= np.isin(assign_folds(examples, entry.of) + 1, entry.folds)
-        account |= {"folds": entry.folds, "of": entry.of}
+        summary |= {"folds": entry.folds, "of": entry.of}
     if examples.answer_rows:
-        account |= {"answers": examples.answer_rows, "merged": draw.merge_answers}
+        summary |= {"answers": examples.answer_rows, "merged": draw.merge_answers}
     if entry.without:
         overlaps = [file.keys.overlap(cache.keys_of(other)).either for other in entry.without]
         shared = np.any(overlaps, axis=0)
         eligible &= ~shared
-        account |= {"left_out": int(shared.sum()), "without": entry.checksums_of_without()}
+        summary |= {"left_out": int(shared.sum()), "without": entry.checksums_of_without()}
     if ties := int((tied & eligible).sum()):
-        account |= {"ties": ties, "ties_kept": draw.keep_ties}
+        summary |= {"ties": ties, "ties_kept": draw.keep_ties}
     drawn = _drawn_rows(entry, examples, usable & eligible, draw.seed)
-    return _Part(examples.take(drawn), account, file.teacher)
+    return _Part(examples.take(drawn), summary, file.teacher)
 
 
 def _agreeing(entry: MixEntry, examples: Examples) -> np.ndarray:

@@ -15,8 +15,8 @@ from aeae.formats.labels import CHAOS_ORDERS
 from aeae.formats.seen import USES
 from aeae.formats.text_hashes import unpacked, written
 from aeae.system.errors import InputError, listed, shown
-from aeae.system.frames import data_frame
 from aeae.system.output import replacing, write_json
+from aeae.system.results import data_frame
 from aeae.system.warnings import warn
 
 if TYPE_CHECKING:

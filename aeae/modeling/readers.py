@@ -75,7 +75,7 @@ class VotesReader(DatasetReader):
     def read_mix(self, data_path: object) -> Mix:
         """The mix as plain text: what our own loader takes in place of instances."""
         mix = read_mix(parse_mix(data_path), self.draw)
-        for entry in mix.accounts:
+        for entry in mix.summaries:
             _log_entry(entry)
         if not self.draw.nli and mix.examples.has_totals:
             votes = zip(mix.examples.labels, mix.examples.counts.sum(axis=0), strict=True)

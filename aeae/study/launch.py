@@ -19,11 +19,9 @@ from aeae.study.report.runs import overlap_table, runs_table, section
 from aeae.study.slurm import Slurm
 from aeae.system.errors import counted, listed
 from aeae.system.extensions import include_packages
-from aeae.system.folders import STUDY, STUDY_MARK, check_kind
-from aeae.system.frames import data_frame
-from aeae.system.locks import claimed
+from aeae.system.folders import STUDY, STUDY_MARK, check_kind, claimed
 from aeae.system.output import write_json
-from aeae.system.results import Result
+from aeae.system.results import Result, data_frame
 from aeae.system.warnings import gathering, warn
 from aeae.training.workers import random_states_restored
 

@@ -205,7 +205,7 @@ class Plan:
             for entry in mixes[role]:
                 if teacher := self._cache.for_training(entry, role.draw(config)).teacher:
                     seen = seen.adding(Use.TRAINING, teacher.has_seen)
-                    histories.append(teacher.account)
+                    histories.append(teacher.summary)
         who, is_kept = "The encoder or a teacher", self.design.overlap == "keep"
         for gold in self._golds_of(condition):
             count = SeenCount.of(seen.uses(gold.examples.text_hashes))
@@ -293,7 +293,9 @@ class Plan:
             entries.append(entry.model_copy(update={"without": entry.without + paths}))
         drawn = read_mix(entries, draw, self._cache)
         if role.mix(config):  # or else training never reads it
-            config[role.reader_key] = with_keys_that_matter(config[role.reader_key], drawn.accounts)
+            config[role.reader_key] = with_keys_that_matter(
+                config[role.reader_key], drawn.summaries
+            )
         return entries, drawn
 
     def _note_overlap(self, role: Role, file: CachedFile, other: ItemSet) -> bool:

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 from aeae.formats.files import checksum, read_json
 from aeae.formats.predictions import meta_path
 from aeae.system.archives import ARCHIVE, BEST, CHECKPOINT
-from aeae.system.locks import LOCK, way_out
+from aeae.system.folders import LOCK, way_out
 from aeae.system.output import write_json
 
 SLURM_JOB = "AEAE_SLURM_JOB"

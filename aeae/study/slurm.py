@@ -22,7 +22,7 @@ from aeae.formats import InputError
 from aeae.study.runs import SLURM_JOB, RunFolder
 from aeae.system.errors import listed
 from aeae.system.exits import TERMINATED
-from aeae.system.locks import LOCK
+from aeae.system.folders import LOCK
 from aeae.system.output import replacing
 
 logger = logging.getLogger(__name__)

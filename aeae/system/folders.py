@@ -1,15 +1,15 @@
-"""The kinds of folder that commands write. None writes into a folder of another kind."""
+"""The kinds of folder that commands write, and their locks. None writes into another kind."""
 
 import json
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
 from aeae.system.errors import InputError
-from aeae.system.locks import LOCK
 
 STUDY, RUN, REPORT, AUDIT, MODEL = "study", "run", "report", "audit", "model"
 
+LOCK = ".lock"
 STUDY_MARK = "study.json"
 OWN_FILES = (
     STUDY_MARK, "metrics.json", "config.json", "run.json", "meta.json", "index.html",
@@ -52,3 +52,19 @@ def _object_in(file: Path) -> dict[str, Any]:
         if file.is_file() and isinstance(value := json.loads(file.read_bytes()), dict):
             return value
     return {}
+
+
+def claimed(folder: Path, refusal: str) -> AbstractContextManager[object]:
+    """Make the folder, and hold it against other processes for the length of a block."""
+    from filelock import FileLock, Timeout  # slow to import, and scoring needs no lock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(folder / LOCK).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"{refusal} {way_out(folder)}") from None
+
+
+def way_out(folder: Path) -> str:
+    """A file server may keep the lock of a machine that has died."""
+    return f"If that process is dead, as after a node's crash, delete {folder / LOCK}."

@@ -1,6 +1,7 @@
 """What every verb returns: its numbers and warnings as data, and views of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -28,3 +29,13 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(self.to_text())}</pre>"
+
+
+def data_frame(data: Any, index: Sequence[str] = ()) -> "DataFrame":
+    """From a list of rows, or from columns by name."""
+    try:
+        import pandas
+    except ImportError:
+        raise ImportError("to_frame needs pandas. Run `pip install pandas`.") from None
+    frame = pandas.DataFrame(data)
+    return frame.set_index(list(index)) if index else frame

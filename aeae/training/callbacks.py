@@ -74,8 +74,8 @@ class RunDescriber(TrainerCallback):
             "encoder": tokenizer.config.name_or_path,
             "encoder_revision": revision,
             "seed": trainer.seed,
-            "train": [source | {BY_ITEM: True} for source in train.mix.accounts],
-            "dev": dev.mix.accounts if dev else [],
+            "train": [source | {BY_ITEM: True} for source in train.mix.summaries],
+            "dev": dev.mix.summaries if dev else [],
             "dev_truncated": int(dev.encoded.truncated.sum()) if dev else 0,
             "dev_learnt_from": trainer.dev_learnt_from,
             "attempts": [*earlier.get("attempts", []), _environment(trainer)],
@@ -232,7 +232,7 @@ class DynamicsRecorder(TrainerCallback):
         if is_primary:
             mix = trainer.data_loader.mix
             dynamics.begin(
-                self._folder, mix.examples.labels, mix.accounts, trainer.recovered_updates
+                self._folder, mix.examples.labels, mix.summaries, trainer.recovered_updates
             )
 
     def on_batch(self, trainer: Any, batches: Any, outputs: Any, *args: Any, **kwargs: Any) -> None:

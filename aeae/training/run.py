@@ -23,9 +23,8 @@ from aeae.system.console import without_messages
 from aeae.system.errors import counted
 from aeae.system.extensions import include_packages
 from aeae.system.folders import REPLACEMENT
-from aeae.system.frames import data_frame
 from aeae.system.output import PARTIAL, write_json
-from aeae.system.results import Result
+from aeae.system.results import Result, data_frame
 from aeae.system.warnings import gathering
 from aeae.training import run_folder
 from aeae.training.callbacks import dev_scores, metrics_by_round

@@ -11,8 +11,7 @@ from aeae.formats import InputError
 from aeae.modeling.encoders import ENCODER_FOLDER, SEEN_FILE
 from aeae.system.archives import ARCHIVE, BEST, CHECKPOINT, CONFIG, CURVES, METRICS, RECORD
 from aeae.system.errors import listed
-from aeae.system.folders import MOVING_IN, REPLACEMENT, RUN, check_kind, kind_of
-from aeae.system.locks import LOCK, claimed
+from aeae.system.folders import LOCK, MOVING_IN, REPLACEMENT, RUN, check_kind, claimed, kind_of
 from aeae.system.output import PARTIAL
 
 logger = logging.getLogger(__name__)

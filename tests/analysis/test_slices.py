@@ -95,7 +95,7 @@ def test_what_cannot_slice_is_refused():
         return aeae("score", "gold.jsonl", "pred.jsonl", *flags).refused
 
     refused("--by", "topic")("no field topic")
-    refused("--by", "meta")("in meta, expected one")
+    refused("--by", "meta")("one value")
     refused("--plot", "p.png")("--by")
     refused("--by", "year", "--plot", "p.gif")(".png")
     refused("--items", "gold.jsonl")("an input")

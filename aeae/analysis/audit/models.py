@@ -95,11 +95,11 @@ def models_of_run(run: Path, label_map: LabelMap) -> list[Model]:
 
 
 def _of_entry(dynamics: Dynamics, run: Path, label_map: LabelMap) -> Model:
-    source = f"{run} on {dynamics.account['name'].replace('/', ' ')}"
+    source = f"{run} on {dynamics.summary['name'].replace('/', ' ')}"
     numbers = list(map(str, dynamics.items))
     sightings = Predictions(numbers, dynamics.labels, dynamics.probs, source=source)
     sightings = mapped_predictions(sightings, label_map)
     sums = np.stack([np.bincount(dynamics.items, column) for column in sightings.probs.T], axis=1)
     means = sums / sums.sum(axis=1, keepdims=True)
-    meta = {"data": [{"sha256": dynamics.account["sha256"]}]}
+    meta = {"data": [{"sha256": dynamics.summary["sha256"]}]}
     return Model(replace(sightings, uids=dynamics.uids, probs=means, meta=meta), sightings)

@@ -22,9 +22,8 @@ from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import Examples, InputError
 from aeae.formats.slices import in_order
 from aeae.system.errors import counted, listed, shown
-from aeae.system.frames import data_frame
 from aeae.system.names import slug
-from aeae.system.results import Result
+from aeae.system.results import Result, data_frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame

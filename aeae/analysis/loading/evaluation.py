@@ -26,7 +26,7 @@ from aeae.formats.options import Reading, ReadingOptions
 from aeae.formats.seen import SeenCount
 from aeae.formats.slices import By, check_found, field_names, in_order
 from aeae.system.errors import counted, listed
-from aeae.system.frames import data_frame
+from aeae.system.results import data_frame
 from aeae.system.warnings import gathering, warn
 
 if TYPE_CHECKING:
