@@ -73,6 +73,14 @@ def test_anything_that_holds_votes_may_stand_for_the_file():
     assert len(aeae.read_votes("chaos-snli")) == 240
 
 
+def test_a_frame_of_ratings_is_read_as_its_file_is():
+    frame = pd.DataFrame({f"rater{who}": [1, 2, 3, 2] for who in (1, 2, 3)})
+    [found] = aeae.audit(frame).to_json()["sets"].values()
+    assert (found["votes"], found["alpha"]["mean"]) == (12, 1)
+    with pytest.raises(ValueError, match="--layout by-item"):
+        aeae.audit(frame.set_axis(["ann", "bo", "cy"], axis=1))
+
+
 def test_a_misspelt_keyword_is_refused():
     for call in (
         lambda **more: aeae.read_votes("gold.csv", **more),

@@ -6,7 +6,6 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.answers import Answers, people_of, person_key
-from aeae.formats.checks import is_constant_for
 from aeae.formats.examples import Annotators
 from aeae.formats.fields import Columns, Fields
 from aeae.formats.files import Data
@@ -32,13 +31,13 @@ def _traits_beside(answers: Answers, people: Column) -> dict[str, np.ndarray]:
     if answers.beside is None or not people.has_repeats:
         return {}
     table, traits = answers.beside, {}
-    first_people = people.take(np.arange(len(table.head)))
+    sampled = people.take(table.sample_rows)
     for name in answers.others:
-        head = table.head.peek(name)
-        if head.holds_only(values.is_single) and is_constant_for(first_people, head.map(_compared)):
+        sample = table.sample.peek(name)
+        if sample.holds_only(values.is_single) and sample.map(_compared).is_constant_for(sampled):
             column = table.peek(name)
-            if column.holds_only(values.is_single) and is_constant_for(
-                people, column.map(_compared)
+            if column.holds_only(values.is_single) and column.map(_compared).is_constant_for(
+                people
             ):
                 traits[name] = _as_array(column.take(people.first_rows))
     return traits

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.fields import IN_ANSWERS, Columns, Fields, label_of_column
+from aeae.formats.fields import PERSON, Columns, Fields, label_of_column
 from aeae.formats.filters import Condition
 from aeae.formats.labels import CHAOS_ORDERS, MAX_LABELS, label_name
 from aeae.formats.layouts import TICKED, UNTICKED, Layout, alike_columns, holds_lists
 from aeae.formats.options import Reading
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.tables import Column, Entries, Table
-from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
 
 _SLOT = re.compile(
     r"(?:label|answer|vote|annotation|rating|response|judge?ment|score)[._ ]?[0-9]+", re.IGNORECASE
 )
 """Such a column holds each item's nth answer, whoever gave it."""
+_LIST = re.compile(r"(?s)\s*(\[.*\]|\{.*\}|c?\(.*,.*\))\s*")
 
 
 @dataclass(frozen=True)
@@ -81,34 +81,55 @@ def _named_by(keys: Column) -> Column | None:
     return None if any(type(key) is int or _SLOT.fullmatch(key) for key in keys.values) else keys
 
 
-def _as_list(cell: Any) -> Any:
-    """Text is split at the first of these marks that it has."""
-    cell = values.nested(cell)
-    if isinstance(cell, str) and cell.strip():
-        return cell.split(next((mark for mark in ",;|" if mark in cell), ","))
-    return cell if isinstance(cell, list | dict) else [] if values.is_blank(cell) else [cell]
+def _as_lists(column: Column) -> Column:
+    """Text is split at the mark that the most cells have."""
+    column = column.map(values.nested)
+    texts = [cell for cell in column.values if isinstance(cell, str)]
+    mark = max(",;|", key=lambda own: sum(own in text for text in texts))
+
+    def as_list(cell: Any) -> Any:
+        if values.is_blank(cell) or not values.is_single(cell):
+            return [] if values.is_blank(cell) else cell
+        return cell.split(mark) if isinstance(cell, str) else [cell]
+
+    return column.map(as_list)
 
 
 def _listed(fields: Fields, name: str, on_lists: list[Condition]) -> Answers:
     """An item's answers are a list or an object. Lists of the same lengths run beside them."""
     table = fields.table
     fields.used["answers"] = [name]
-    rows, keys, labels = table[name].map(_as_list).exploded()
+    column = table[name].map(values.nested)
+    is_unread = column.array(lambda cell: type(cell) is str and bool(_LIST.fullmatch(cell)))
+    column.refuse(is_unread, "{} is no list as JSON or Python writes one")
+    lists = _as_lists(column)
+    rows, keys, labels = lists.exploded()
+
+    def in_their_order(other: str) -> Column:
+        """An object beside an object is matched by its keys."""
+        own = _as_lists(table[other])
+        if lists.holds_only(values.is_object) and own.holds_only(values.is_object):
+            pairs = zip(lists.cells, own.cells, strict=True)
+            own = Column.of(other, [list(map(cell.get, order)) for order, cell in pairs], own.place)
+        return own.exploded().cells
 
     def runs_beside(other: str) -> bool:
         def sizes(part: Table, own: str) -> list[int]:
-            return part.peek(own).map(_as_list).array(len, int).tolist()
+            return _as_lists(part.peek(own)).array(len, int).tolist()
 
-        return all(sizes(part, name) == sizes(part, other) for part in (table.head, table))
+        return all(sizes(part, name) == sizes(part, other) for part in (table.sample, table))
 
     outer = name.rpartition(".")[0]
     siblings = table.inner_names(outer) if outer and table.find(outer) else []
     people = fields.names("annotator") or [
-        own for own in siblings if bare(own.rpartition(".")[2]) in IN_ANSWERS["annotator"]
+        own for own in siblings if PERSON.search(own.rpartition(".")[2]) and own != name
+    ]
+    objects = [
+        own for own in fields.spare() if own != name and table.holds_only(own, values.is_object)
     ]
     conditions = {table.find(condition.name)[0]: condition for condition in on_lists}
-    others = [*fields.unused(), *conditions, *people[:1]]
-    cells = {own: table[own].map(_as_list).exploded().cells for own in others if runs_beside(own)}
+    others = [*fields.unused(), *objects, *conditions, *people[:1]]
+    cells = {own: in_their_order(own) for own in others if runs_beside(own)}
     for needed in (*conditions, *fields.named.get("annotator", ())):
         if needed not in cells:
             raise InputError(f"{table.source}: {needed} has no value for each answer in {name}.")
@@ -145,7 +166,7 @@ def by_annotator(fields: Fields) -> Fields:
         raise InputError(f"{table.source}: no column of answers among {listed(table.cells)}.")
     fields.used["items"] = names
     if len(names) == 1 and table.holds_only(names[0], lambda own: type(values.nested(own)) is dict):
-        entries = _filled(table[names[0]].map(_as_list).exploded())
+        entries = _filled(_as_lists(table[names[0]]).exploded())
     else:
         entries = _filled(Entries.melted([table[name] for name in names]))
     cells = {name: table.peek(name).take(entries.rows) for name in fields.unused()}
@@ -223,7 +244,7 @@ def _counts(fields: Fields, layout: Layout, reading: Reading) -> Answers:
         and fields.preset.has_chaos_order
         and holds_lists(table, names[0])
     ):
-        chaos = CHAOS_ORDERS.get(len(_as_list(table[names[0]].values[0])))
+        chaos = CHAOS_ORDERS.get(len(_as_lists(table.sample[names[0]]).values[0]))
         order = chaos if table.find("label_counter") else order or chaos
     rows, keys, cells = by_label(fields, names, layout.role, order, reading.advice(labels="e,n,c"))
     keys.refuse(repeats(rows, keys.map(label_name).codes), "the label {} is repeated")

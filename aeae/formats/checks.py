@@ -8,10 +8,10 @@ import numpy as np
 from aeae.formats import values
 from aeae.formats.answers import Answers, by_label, repeats
 from aeae.formats.examples import Examples
-from aeae.formats.fields import Fields
-from aeae.formats.items import Items
+from aeae.formats.fields import AN_ID, IN_ANSWERS, PERSON, Fields
+from aeae.formats.items import Items, is_pair
 from aeae.formats.labels import NO_LABEL, index_by_name, label_name
-from aeae.formats.layouts import MOST_CHOICES, TICKED, Unclear
+from aeae.formats.layouts import MOST_CHOICES, UNTICKED, Layout, Unclear
 from aeae.formats.meanings import Meanings
 from aeae.formats.options import Reading
 from aeae.formats.tables import Column, Table
@@ -19,7 +19,7 @@ from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
 
 _DISMISSAL = re.compile(r"(reject|ignor|skip|cancel|discard|exclud|spam|taint|timed.?out)\w*")
-_NAMED_AS_AN_ID = re.compile(r"(?i:.*[\s_.-]|)(?i:id|key|hash)|.*[a-z]I[dD]")
+_WEIGHTS = ("count", "n", "votes", "nvotes", "freq", "frequency", "weight")
 
 
 def check_statuses(fields: Fields, answers: Answers, labels: set[str], reading: Reading) -> None:
@@ -40,25 +40,44 @@ def _dismissals(name: str, found: list[Any], labels: set[str]) -> list[Any]:
     """Such as `Rejected`, or `true` under `is_spam`."""
     word = re.sub("^(is|was)", "", bare(name.rpartition(".")[2]))
     if _DISMISSAL.fullmatch(word) and word not in labels:
-        return [value for value in found if label_name(value) in TICKED]
+        return [value for value in found if label_name(value) not in UNTICKED]
     unlike_labels = [value for value in found if label_name(value) not in labels]
     return [value for value in unlike_labels if _DISMISSAL.fullmatch(label_name(value))]
 
 
-def check_one_row_each(fields: Fields, items: Items, texts: list[Column]) -> None:
-    """Rows that repeat an item may each be one person's answer."""
-    table = fields.table
-    keys = texts if items.numbered else [items.ids, *texts]
-    if not keys:
-        spare = [name for name in fields.unused() if _NAMED_AS_AN_ID.fullmatch(name)]
-        keys = [table.peek(name).map(repr) for name in spare[:1]]
-    if keys and all(key.has_repeats for key in keys):
-        distinct = len(Column.zipped(keys).values)
-        if 1 < distinct <= len(table) * (0.5 if items.numbered else 0.9):
+def check_one_row_each(
+    fields: Fields, items: Items, texts: list[Column], layout: Layout, reading: Reading
+) -> None:
+    """Where each row is read as an item, that no other id or text shows it to be one answer."""
+    table, ids = fields.table, items.ids
+    if fields.in_answers:
+        is_settled = ids.has_repeats or "uid" in fields.named or not reading.merge_answers
+    else:
+        is_settled = bool(reading.layout) or ("uid" in fields.named and not ids.has_repeats)
+    if is_settled or (layout.name == "counts" and not (items.numbered or ids.has_repeats)):
+        return
+    keys = [Column.zipped([ids, *texts])] if ids.has_repeats else []
+    if not keys and not (is_pair(fields) and len(texts) == 1):  # many items share a premise
+        keys = [Column.zipped(texts)] if texts else _other_ids(fields, items)
+    for key in keys:
+        if 1 < len(key.values) <= 0.9 * len(table):
             raise Unclear(
-                f"{table.source}: {len(table):,} rows have only {distinct:,} different values of "
-                f"{listed(key.name for key in keys)}, so a row may be an item or one answer."
+                f"{table.source}: {len(table):,} rows have only {len(key.values):,} different "
+                f"values of {key.name}, so a row may be an item or one answer."
             )
+
+
+def _other_ids(fields: Fields, items: Items) -> list[Column]:
+    """Those that are named as ids, if there is no id, and any that no person has twice."""
+    spare = {name: fields.table.peek(name).map(repr) for name in fields.spare()[:30]}
+    people = [fields.table.peek(name).map(repr) for name in fields.names("annotator")]
+    people = people or [column for name, column in spare.items() if PERSON.search(name)]
+    return [
+        column
+        for name, column in spare.items()
+        if (items.numbered and AN_ID.fullmatch(name))
+        or any(own.has_repeats and not repeats(column.codes, own.codes).any() for own in people)
+    ]
 
 
 def check_rows_of_answers(
@@ -71,22 +90,14 @@ def check_rows_of_answers(
         row = twice.argmax()
         who, item = shown(people.cell(row)), shown(ids.cell(row))
         raise Unclear(f"{table.place(row)}: {who} has answered the item {item} before.")
-    if people and people.has_repeats and not ids.has_repeats and "uid" not in fields.named:
-        _check_no_other_id(fields, people, others)
+    weights = [name for name in others if bare(name) in _WEIGHTS]
+    if not people and weights and table.holds_only(weights[0], values.is_number):
+        raise InputError(
+            f"{table.source}: {weights[0]} may count the votes in each row. Save the table with a "
+            "row for each answer, or a column for each label."
+        )
     if ids.has_repeats and not fields.named.keys() & {"label", "answers"}:
         _check_no_other_label(table, items, answers.labels, people, others)
-
-
-def _check_no_other_id(fields: Fields, people: Column, others: list[str]) -> None:
-    """Ids that never repeat may number the answers."""
-    table = fields.table
-    texts = [name for role in ("text", "premise", "hypothesis") for name in fields.names(role)]
-    for names in filter(
-        None, [texts, *([own] for own in others if _NAMED_AS_AN_ID.fullmatch(own))]
-    ):
-        key = Column.zipped([table.peek(name).map(repr) for name in names])
-        if 1 < len(key.values) <= len(table) / 2 and not repeats(key.codes, people.codes).any():
-            raise Unclear(f"{table.source}: the items may be those of {key.name}, which repeats.")
 
 
 def _check_no_other_label(
@@ -98,17 +109,14 @@ def _check_no_other_label(
         return len(items.per_item(column)[1]) > 0
 
     few = [name for name in others if table.few_values(name, min(MOST_CHOICES, len(table) // 2))]
+    few += [name for name in others if bare(name) in (*IN_ANSWERS["label"], "score")]
     for name in few if few and not varies(labels.map(repr)) else ():
         column = table.peek(name).map(repr)
-        if varies(column) and not (people and is_constant_for(people, column)):
+        if varies(column) and not (people and column.is_constant_for(people)):
             raise Unclear(
                 f"{table.source}: {labels.name} is the same in all of an item's rows, while "
                 f"{name} differs, so it may be no one's own answer."
             )
-
-
-def is_constant_for(people: Column, column: Column) -> bool:
-    return np.array_equal(column.codes, column.codes[people.first_rows][people.codes])
 
 
 def check_soft_labels(

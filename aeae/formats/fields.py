@@ -46,6 +46,12 @@ PREFIXES = {
 }
 """Of a role that takes a column for each label."""
 
+PERSON = re.compile(
+    r"annotator|worker|rater|user|coder|judge(?!m)|person(?!a)|particip|who$|completed_by", re.I
+)
+"""In the name of a column that may hold people, or one person's answers."""
+AN_ID = re.compile(r"(?i:.*[\s_.-]|)(?i:id|key|hash)|.*[a-z]I[dD]")
+
 _ROLE_OF = {name: role for role, names in FIELDS.items() for name in names}
 _NAMED_BY_USERS = _ROLE_OF | {bare(role): role for role in FIELDS}
 _NO_LABEL_COLUMN = re.compile(
@@ -133,7 +139,7 @@ class Fields:
         """The columns that play a role. One that the user gave another role is passed over."""
         if role in self.named:
             return self.named[role]
-        taken = {name for names in self.named.values() for name in names}
+        taken = {name for own, names in self.named.items() if own != "uid" for name in names}
         taken |= set(self.of_labels)
         usual = (IN_ANSWERS if self.in_answers else {}).get(role) or FIELDS.get(role, ())
         for wanted in (*self.preset.roles.get(role, ()), *usual):
@@ -143,7 +149,7 @@ class Fields:
         if role in PREFIXES:
             spread = [name for name in self.table.cells if PREFIXES[role].fullmatch(name.strip())]
             return spread if len(spread) > 1 and taken.isdisjoint(spread) else []
-        return self._unnamed_ids() if role == "uid" else []
+        return self._unnamed_ids() if role == "uid" and not self.in_answers else []
 
     def _unnamed_ids(self) -> list[str]:
         """The index that pandas or R wrote, unless it only counts the rows."""

@@ -6,13 +6,15 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.examples import Examples
-from aeae.formats.fields import Fields
+from aeae.formats.fields import AN_ID, Fields
 from aeae.formats.tables import Column
 from aeae.formats.text_hashes import text_hash
 from aeae.system.errors import InputError, listed, shown
 
 KINDS = {1: "one text", 2: "a pair of texts"}
 """What an item is called, by its number of texts."""
+
+_MOST_COPIES = 0.02
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Items:
         """Each item's first cell that is not blank, and the rows that have another."""
         if not self.merge:
             return column, np.array([], int)
-        if np.array_equal(column.codes, column.codes[self.ids.first_rows][self.of_rows]):
+        if column.is_constant_for(self.ids):
             return column.take(self.ids.first_rows), np.array([], int)
         filled = np.flatnonzero(
             column.array(lambda cell: cell != blank and not values.is_blank(cell))
@@ -64,11 +66,15 @@ def find_items(fields: Fields, texts: list[Column], merge: bool) -> Items:
     numbers = Column("", list(map(str, table.numbers.tolist())), np.arange(len(table)), table.place)
     if not (merge and texts):
         return Items(numbers, False, numbered=True)
-    same = Column.zipped(texts)
-    if (annotator := fields.column("annotator", "the annotator")) is not None:
-        # The annotator may be the text's writer, and a corpus may hold a text twice.
+    same, annotator = Column.zipped(texts), fields.column("annotator", "the annotator")
+    others = [name for name in fields.spare() if AN_ID.fullmatch(name)]
+    if (is_pair(fields) and len(texts) == 1) or any(table.peek(own).has_repeats for own in others):
+        return Items(numbers, False, numbered=True)  # more than these texts may make an item
+    if annotator is not None and len(texts) == 2:
+        # The annotator may be the pair's writer, and a corpus may hold a pair twice.
         copies = _occurrences(Column.zipped([same, annotator.as_ids()]).codes)
-        same = Column.zipped([same, Column.of("", copies.tolist(), table.place)])
+        if copies.astype(bool).mean() <= _MOST_COPIES or not annotator.values[1:]:
+            same = Column.zipped([same, Column.of("", copies.tolist(), table.place)])
     return Items(numbers.take(same.first_rows[same.codes]), True, numbered=True)
 
 

@@ -6,21 +6,25 @@ A layout is chosen only on evidence that rules the others out. Anything else is 
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.fields import IN_ANSWERS, Fields
-from aeae.formats.labels import MISSING, NLI_LABELS, NLI_SPELLINGS, index_by_name, label_name
+from aeae.formats.fields import PERSON, Fields
+from aeae.formats.labels import MAX_LABELS, MISSING, NLI_LABELS, NLI_SPELLINGS, label_name
 from aeae.formats.options import Reading
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.tables import FILE, Table
 from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed
 
-NUMBERED = re.compile(r"(label|annotator|rater|worker|coder|judge|ann)([._ ]?)([0-9]+)", re.I)
+_NUMBERED = re.compile(r"(.*?\D)[\s._#-]*([0-9]+)")
+_OF_ANSWERS = ("label", "annotator", "rater", "worker", "coder", "judge", "ann")
+_A_PERSONS_KEY = re.compile(r"(w|worker|ann|annotator|rater|user|coder|judge)[\s_-]?[0-9]+", re.I)
+_OF_EVERYONE = re.compile("majority(vote)?|gold|consensus|final|mean|median", re.I)
 TICKED, UNTICKED = {"1", "true", "yes", "y", "x", "✓"}, {"0", "false", "no", "n", "", *MISSING}
 MOST_CHOICES = 100
 """A column with more values is not taken for people's answers, unless it is named."""
@@ -59,7 +63,7 @@ def rows_are_answers(fields: Fields, reading: Reading) -> bool:
 
 def choose(fields: Fields, reading: Reading) -> Layout:
     if reading.layout == "ticks":
-        spare = [name for name in fields.spare() if _holds_ticks(fields.table, name)]
+        spare = [name for name in fields.spare() if _holds_ticks(fields, name)]
         named = fields.named.get("answers") or fields.named.get("votes")
         return _found(fields, Layout("ticks", named or named_as_labels(fields, reading) or spare))
     if fields.in_answers:
@@ -74,7 +78,8 @@ def choose(fields: Fields, reading: Reading) -> Layout:
             _check_changes_nothing(fields, reading, own)
         return _found(fields, own)
     try:
-        return _by_item(fields) if reading.layout else _recognised(fields, reading)
+        is_given = reading.layout or fields.preset.layout
+        return _by_item(fields) if is_given else _recognised(fields, reading)
     except Unclear:
         if reading.label_suffices and (label := label_column(fields)):
             return Layout("by-item", label, "label")
@@ -104,7 +109,7 @@ def _found(fields: Fields, layout: Layout) -> Layout:
 def _recognised(fields: Fields, reading: Reading) -> Layout:
     counts = _counts_by_role(fields)
     if counts and ("answers" not in fields.named or counts.role in fields.named):
-        return counts
+        return counts if counts.role in fields.named else _checked_counts(fields, counts)
     if answers := _answers(fields):
         return answers
     label = label_column(fields)
@@ -141,42 +146,116 @@ def _soft_label(fields: Fields) -> Layout | None:
     return Layout("shares", names, "soft_label") if holds_anything(fields.table, names) else None
 
 
+def _checked_counts(fields: Fields, counts: Layout) -> Layout:
+    """A field that is called `votes` may have a total among them, or be keyed by person."""
+    table, names = fields.table, counts.columns
+    names = names if len(names) > 1 else table.sample.inner_names(names[0])
+    keys = [name.rpartition(".")[2] for name in names]
+    if keys and all(map(_A_PERSONS_KEY.fullmatch, keys)):
+        raise Unclear(f"{table.source}: {listed(keys)} may be labels or people.")
+    are_numbers = all(table.sample.holds_only(name, values.is_number) for name in names)
+    if are_numbers and (found := totals(table.sample, names)):
+        raise Unclear(f"{table.source}: {found[0]} is the sum of the other counts.")
+    return counts
+
+
+def totals(table: Table, names: list[str]) -> list[str]:
+    """Those of three or more numeric columns that are the sum of the others."""
+    if len(names) < 3:
+        return []
+    matrix = _matrix(table, names)
+    is_total = (2 * matrix == matrix.sum(axis=1, keepdims=True)).all(axis=0)
+    is_sure = len(np.unique(matrix, axis=0)) > 4
+    return [name for name in compress(names, is_total) if is_sure or "total" in name.lower()]
+
+
 def _answers(fields: Fields) -> Layout | None:
     """A list or an object of them, or numbered columns."""
     table, names = fields.table, fields.names("answers")
-    if len(names) == 1 and (inner := _fields_of_records(table, names[0])):
-        people = (*IN_ANSWERS["annotator"], "completedby")
-        rest = [name for name in inner if bare(name.rpartition(".")[2]) not in people]
-        names = [name for name in rest if bare(name).endswith(".label")] or rest
-        if len(names) != 1:
-            raise Unclear(f"{table.source}: each annotation has the fields {listed(inner)}.")
-    if holds_anything(table, names):
+    is_named = "answers" in fields.named
+    if len(names) == 1 and (inner := table.inner_names(names[0])):
+        if holds_lists(table, names[0]):
+            rest = [name for name in inner if not PERSON.search(name.rpartition(".")[2])]
+            names = [name for name in rest if bare(name).endswith(".label")] or rest
+            if len(names) != 1:
+                raise Unclear(f"{table.source}: each annotation has the fields {listed(inner)}.")
+        elif not is_named and _look_like_counts(table.sample, inner):
+            raise Unclear(f"{table.source}: the keys of {names[0]} may be labels or people.")
+    is_one_number = len(names) == 1 and table.holds_only(names[0], _is_a_count)
+    if holds_anything(table, names) and (is_named or not is_one_number):
         return Layout("by-item", names, "answers")
-    matches = [match for name in fields.spare() if (match := NUMBERED.fullmatch(name.strip()))]
-    names = [match.string for match in matches]
-    are_classes = all(match[1].lower() == "label" and match[2] for match in matches)
-    if len(names) < 2 or (are_classes and set(names) <= set(fields.numeric())):
+    return _numbered_answers(fields)
+
+
+def _is_a_count(cell: Any) -> bool:
+    return str(cell).strip().isdecimal()
+
+
+def _look_like_counts(table: Table, names: list[str]) -> bool:
+    """Whole numbers with one sum, under keys that are not plainly people's."""
+    keys = (name.rpartition(".")[2] for name in names)
+    if all(map(_A_PERSONS_KEY.fullmatch, keys)) or len(table) < 5:
+        return False
+    are_counts = all(table.holds_only(name, _is_a_count) for name in names)
+    return are_counts and have_one_sum(table, names, at_least=2)
+
+
+def numbered_columns(fields: Fields) -> dict[str, list[str]]:
+    """Spare columns such as `rating_1` and `rating_2`, by the word that they share."""
+    found: dict[str, list[str]] = {}
+    for name in fields.spare():
+        if match := _NUMBERED.fullmatch(name.strip()):
+            found.setdefault(bare(match[1]).strip(".#"), []).append(name)
+    return {word: names for word, names in found.items() if len(names) > 1}
+
+
+def _numbered_answers(fields: Fields) -> Layout | None:
+    table, found = fields.table, numbered_columns(fields)
+    if not (word := next((word for word in _OF_ANSWERS if word in found), None)):
+        return None
+    names = found.pop(word)
+    are_classes = all(re.match(r"(?i)\s*label[._ ]", name) for name in names)
+    are_numbers = word == "label" and set(names) <= set(fields.numeric())
+    if are_numbers and (are_classes or (len(table) > 4 and have_one_sum(table, names))):
         return None  # such numbers may be those of LABEL_0, LABEL_1 and so on
-    if len({match[1].lower() for match in matches}) > 1:
-        raise Unclear(f"{table.source}: not all of {listed(names)} may be people's answers.")
-    if min(int(match[3]) for match in matches) > 1:
-        known = set(map(label_name, _all_values(table, names)))
-        others = [name for name in (*fields.names("label"), *fields.spare()) if name not in names]
-        if firsts := [name for name in others if _holds_labels(table, name, known)]:
-            raise Unclear(
-                f"{table.source}: the answers begin with {names[0]}, so {listed(firsts)} may hold "
-                "the first."
-            )
+    rivals = [own for own in found.values() if len(own) == len(names) and _are_choices(table, own)]
+    if rivals and word != "label":
+        raise Unclear(
+            f"{table.source}: the answers may be in {listed(names)} or {listed(rivals[0])}."
+        )
+    begins_late = not any(re.search(r"(?<![0-9])0*[01]$", name.strip()) for name in names)
+    known = set(map(label_name, _all_values(table, names)))
+    others = [
+        name for name in fields.spare() if not any(name in own for own in (names, *found.values()))
+    ]
+    if not begins_late:
+        others = [name for name in others if PERSON.search(name) or bare(name).startswith(word)]
+    others += fields.names("label") if begins_late else []
+    if more := [name for name in others if _holds_labels(table, name, known)]:
+        raise Unclear(
+            f"{table.source}: {listed(more)} may hold answers too, beside {listed(names)}."
+        )
     return Layout("by-item", names, "answers")
 
 
-def _fields_of_records(table: Table, name: str) -> list[str]:
-    return table.inner_names(name) if holds_lists(table, name) else []
+def _are_choices(table: Table, names: list[str]) -> bool:
+    """Whether the columns have few values, and mostly the same ones."""
+    are_few = all(table.few_values(name, MOST_CHOICES) for name in names)
+    return are_few and sharing_values(table.sample, names) == names
 
 
 def _plain_label(fields: Fields) -> Layout:
-    label = label_column(fields)
-    if label and holds_lists(fields.table, label[0]):
+    table, label = fields.table, label_column(fields)
+    if label and holds_lists(table, label[0]):
+        found = table.sample.peek(label[0]).map(values.nested).values
+        parts = [part for cell in found if isinstance(cell, list) for part in cell]
+        if any(values.is_number(part) or not values.is_single(part) for part in parts):
+            raise Unclear(
+                f"{table.source}: the lists in {label[0]} may be people's answers, or hold a "
+                "number "
+                f"for each label. For the latter, name the field as votes={label[0]}, and the "
+                "labels."
+            )
         return Layout("by-item", label, "answers")
     if label and "label" not in fields.named:
         check_no_other_votes(fields, label[0])
@@ -186,28 +265,34 @@ def _plain_label(fields: Fields) -> Layout:
 def check_no_other_votes(fields: Fields, label: str) -> None:
     """A label passes for one vote only if no other field looks like the votes behind it."""
     table = fields.table
-    known = set(map(label_name, table.few_values(label, 10_000)))
+    known = set(map(label_name, table.few_values(label, 10_000))) - {""}
     spare = [own for name in fields.spare() for own in (name, *table.inner_names(name))]
     singles = [name for name in fields.spare() if _holds_labels(table, name, known)]
     numeric = fields.numeric()
     varying = [name for name in numeric if len(table.peek(name).values) > 1]
+    are_counts = len(varying) > 1 and have_one_sum(table, varying, at_least=2)
+    numbered = [names for names in numbered_columns(fields).values() if _are_choices(table, names)]
     suspects = [
         *(name for name in spare if _holds_several_labels(table, name, known)),
-        *(singles if len(singles) > 1 else []),  # one alone may be a model's label
-        *(varying if len(varying) > 1 and have_one_sum(table, varying, at_least=2) else []),
+        *(singles if len(singles) > 1 else filter(PERSON.search, singles)),  # or it is a model's
+        *(varying if are_counts or totals(table, varying) else []),
         *(numeric if len(numeric) > 1 and _end_with_labels(numeric, known) else []),
+        *chain.from_iterable(numbered),
     ]
     if suspects:
         raise Unclear(
             f"{table.source}: {label} may be one vote, or {listed(dict.fromkeys(suspects))} may "
             "hold the votes."
         )
+    numbers = [values.number(name) for name in known - MISSING if values.is_number(name)]
+    if len(numbers) > 2 and min(numbers) >= 0 and max(numbers) <= 1:
+        raise Unclear(f"{table.source}: {label} may be a share of the votes, and no label.")
 
 
 def _end_with_labels(names: list[str], labels: set[str]) -> bool:
-    """As `n_cat` and `n_dog` do."""
-    words = (re.split("[ ._]", label_name(name)) for name in names)
-    return sum(len(own) > 1 and _is_among(own[-1], labels) for own in words) > 1
+    """As `cat` and `n_dog` do."""
+    words = (re.split("[ ._]", label_name(name)) for name in names if not name[-1].isdecimal())
+    return any(_is_among(own[-1], labels) for own in words)
 
 
 def named_as_labels(fields: Fields, reading: Reading) -> list[str]:
@@ -218,8 +303,8 @@ def named_as_labels(fields: Fields, reading: Reading) -> list[str]:
         name: label_name(name)
         for name in table.cells
         if name not in taken
-        if any(map(values.is_number, head := table.head.peek(name).values))
-        or all(map(values.is_blank, head))
+        if any(map(values.is_number, sample := table.sample.peek(name).values))
+        or all(map(values.is_blank, sample))
     }
     nli = {name: own for name, own in labels.items() if own in NLI_SPELLINGS}
     for found in ({name: own for name, own in nli.items() if len(own) > 1}, nli):
@@ -238,29 +323,36 @@ def _columns_of_labels(fields: Fields, reading: Reading, label: list[str]) -> li
     """Those of a table with a column for each label, if this is one."""
     table, named = fields.table, named_as_labels(fields, reading)
     numeric = [name for name in fields.numeric() if bare(name) not in map(bare, reading.by)]
-    if named:
-        others = [name for name in numeric if name not in named]
-        is_settled = len(named) == len(reading.order or ()) or have_one_sum(table, named)
-        is_complete = len(named) >= len(reading.likely_labels or NLI_LABELS)
-        completing = [name for name in others if have_one_sum(table, [*named, name])]
-        if others and not is_settled and (completing or not is_complete):
-            raise Unclear(
-                f"{table.source}: {listed(completing or others)} may count votes too, beside "
-                f"{listed(named)}."
-            )
-        if label and not reading.order and (_matrix(table, named) % 1).any():
-            if "label" in fields.named:
-                return []
-            raise Unclear(
-                f"{table.source}: {listed(named)} may be people's shares, or a model's "
-                f"probabilities beside {label[0]}."
-            )
-        return named
-    if len(numeric) < 2 or (label and not _tops_its_row(table, label[0], numeric)):
-        return []
-    if not label and (doubt := _doubt_of_counts(fields, numeric)):
-        raise Unclear(f"{table.source}: {doubt}, so they may not all count votes.")
-    return numeric
+    if label and not named and len(numeric) > 1:  # the label's own values are known labels
+        own = list(map(label_name, table.few_values(label[0], MAX_LABELS)))
+        named = named_as_labels(fields, replace(reading, likely_labels=own))
+    if not named:
+        if not label and len(numeric) > 1 and (doubt := _doubt_of_counts(fields, numeric)):
+            raise Unclear(f"{table.source}: {doubt}, so they may not all count votes.")
+        return [] if label or len(numeric) < 2 else numeric
+    if label and not reading.order and (_matrix(table, named) % 1).any():
+        if "label" in fields.named:
+            return []
+        raise Unclear(
+            f"{table.source}: {listed(named)} may be people's shares, or a model's "
+            f"probabilities beside {label[0]}."
+        )
+    is_settled = len(named) == len(reading.order or ()) or have_one_sum(table, named)
+    others = [] if is_settled else [name for name in numeric if name not in named]
+    if more := [name for name in others if _may_count(table, name, named)]:
+        raise Unclear(
+            f"{table.source}: {listed(more)} may count votes too, beside {listed(named)}. If so, "
+            f"give {reading.advice(labels=','.join([*named, *more]))}."
+        )
+    return named
+
+
+def _may_count(table: Table, name: str, beside: list[str]) -> bool:
+    """A year does not, and nor does the sum of the columns `beside` it."""
+    own, others = _matrix(table, [name])[:, 0], _matrix(table, beside)
+    sums = others.sum(axis=1)
+    is_like_them = 0 <= own.min() <= sums.max() and (own % 1).any() <= (others % 1).any()
+    return bool(is_like_them and np.ptp(own) and not np.array_equal(own, sums))
 
 
 def _doubt_of_counts(fields: Fields, names: list[str]) -> str | None:
@@ -273,24 +365,12 @@ def _doubt_of_counts(fields: Fields, names: list[str]) -> str | None:
         return f"of {listed(names)}, every row has the same {listed(constant)}"
     if (np.sort(matrix) == np.arange(len(names)) + matrix.min()).all() and len(names) > 2:
         return f"the rows of {listed(names)} look like ranks"
+    if len(table) > 4 and matrix[0].sum() == 100 and np.gcd.reduce(matrix.astype(int), None) > 1:
+        return f"the rows of {listed(names)} look like percentages"
     header = list(map(values.number, names)) if all(map(values.is_number, names)) else []
     if header and not fields.names("uid") and abs(sum(header) - matrix[0].sum()) < 0.1:
         return f"the header {listed(names)} looks like a row of data"
     return None
-
-
-def _tops_its_row(table: Table, label: str, names: list[str]) -> bool:
-    """Whether the label always names a column with the highest count, or is blank for a tie."""
-    index_of = index_by_name(tuple(map(label_name, names)))
-    column, matrix = table[label], _matrix(table, names)
-    if holds_lists(table, label) or (matrix % 1).any():
-        return False
-    at = column.array(lambda cell: index_of(label_name(cell)), int)
-    leads = matrix[np.arange(len(at)), at] == matrix.max(axis=1)
-    ties = (matrix == matrix.max(axis=1, keepdims=True)).sum(axis=1) > 1
-    return bool(
-        (at >= 0).any() and np.where(at >= 0, leads, ties | column.array(values.is_blank)).all()
-    )
 
 
 def have_one_sum(table: Table, names: list[str], at_least: int = 1) -> bool:
@@ -331,7 +411,7 @@ def sharing_values(table: Table, names: list[str]) -> list[str]:
         filled = column.array(bool)
         if 2 * column.array(lambda value: uses[value] > 1)[filled].sum() >= filled.sum():
             shared.append(column.name)
-    return shared
+    return [name for name in shared if not _OF_EVERYONE.fullmatch(bare(name).removesuffix("label"))]
 
 
 def _as_answer(cell: Any) -> str:
@@ -341,7 +421,7 @@ def _as_answer(cell: Any) -> str:
 
 
 def holds_lists(table: Table, name: str) -> bool:
-    return any(isinstance(values.nested(cell), list) for cell in table.head.peek(name).values)
+    return any(isinstance(values.nested(cell), list) for cell in table.sample.peek(name).values)
 
 
 def holds_anything(table: Table, names: list[str]) -> bool:
@@ -352,8 +432,12 @@ def _all_values(table: Table, names: list[str]) -> Any:
     return (value for name in names for value in table.peek(name).values)
 
 
-def _holds_ticks(table: Table, name: str) -> bool:
-    found = table.few_values(name, MOST_CHOICES)
+def _holds_ticks(fields: Fields, name: str) -> bool:
+    """A 0 or 1 that goes with the annotator is a trait of theirs."""
+    table, found = fields.table, fields.table.few_values(name, MOST_CHOICES)
+    people = [table.peek(own).map(repr) for own in fields.names("annotator")]
+    if len(found) > 1 and people and len(table) > 10 * len(people[0].values):
+        found = [] if table.peek(name).is_constant_for(people[0]) else found
     return ":::" in name or (bool(found) and set(map(label_name, found)) <= TICKED | UNTICKED)
 
 
@@ -367,14 +451,14 @@ def _is_among(value: Any, labels: set[str]) -> bool:
 
 def _holds_labels(table: Table, name: str, labels: set[str]) -> bool:
     """Most of its different values are among `labels`, which may lack a rare one."""
-    found = [own for own in table.head.peek(name).values if not values.is_blank(own)]
+    found = [own for own in table.sample.peek(name).values if not values.is_blank(own)]
     return 2 * sum(_is_among(value, labels) for value in found) > len(found)
 
 
 def _holds_several_labels(table: Table, name: str, labels: set[str]) -> bool:
     """In lists, as an object's values, or as the keys of its counts."""
     answers: list[Any] = []
-    for cell in map(values.nested, table.head.peek(name).values):
+    for cell in map(values.nested, table.sample.peek(name).values):
         if isinstance(cell, dict):
             are_counts = all(type(own) in (int, list) for own in cell.values())
             is_by_label = are_counts and any(_is_among(key, labels) for key in cell)

@@ -77,7 +77,8 @@ def _joined(labels: Column, reading: Reading, may_have_decimal_commas: bool) -> 
     marked = [own for own in labels.values if _SEPARATOR.search(own)]
     numbers = [own for own in marked if _DECIMAL_COMMA.fullmatch(own)]
     alone = {label_name(own) for own in set(labels.values) - set(marked)} - {""}
-    if numbers == marked and not any(map(values.is_number, alone)):
+    are_decimals = may_have_decimal_commas or all(own.endswith(",0") for own in numbers)
+    if are_decimals and numbers == marked and not any(map(values.is_number, alone)):
         return set()
     marked = [own for own in marked if own in numbers or label_name(own) not in known]
     parts = {own: set(map(label_name, _parts(own))) for own in marked}
@@ -87,7 +88,8 @@ def _joined(labels: Column, reading: Reading, may_have_decimal_commas: bool) -> 
         return part in alone or part in known
 
     whole = [own for own in marked if not (all(map(is_label, parts[own])) or is_nli(parts[own]))]
-    is_tight = any(not re.search(r"[,;|]\s", own) for own in marked)
+    is_tight = any(not re.search(r"[,;|]\s", own) for own in marked)  # as a program joins them
+    is_tight |= any(len(parts[own]) < len(_parts(own)) for own in marked)
     doubtful = [own for own in numbers if may_have_decimal_commas or own in whole]
     doubtful = doubtful or [
         own

@@ -4,21 +4,21 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, permutations
-
-import numpy as np
 
 from aeae.formats import values
 from aeae.formats.answers import repeats
-from aeae.formats.checks import is_constant_for
 from aeae.formats.examples import Examples
-from aeae.formats.fields import Columns, Fields
+from aeae.formats.fields import IN_ANSWERS, PERSON, Columns, Fields
 from aeae.formats.layouts import (
     MOST_CHOICES,
-    NUMBERED,
     have_one_sum,
+    holds_lists,
     label_column,
+    numbered_columns,
     sharing_values,
+    totals,
 )
 from aeae.formats.options import Reading
 from aeae.formats.tables import FILE, Column, Table
@@ -29,9 +29,8 @@ Roles = dict[str, list[str]]
 Candidates = Iterator[tuple[str | None, Roles]]
 """Each is a layout, and the columns of some roles. The likelier come first."""
 
-_PEOPLE = re.compile(r"annotator|worker|rater|user|coder|judge|person|particip|who", re.I)
 _JOINED = re.compile(r"[^,;|]{1,30}([,;|] ?[^\s,;|]{1,30})+")
-_MOST_COLUMNS, _MOST_OFFERS = 30, 6
+_MOST_COLUMNS, _MOST_OFFERS, _FEW_LABELS = 30, 6, 12
 
 
 def fitting(
@@ -78,10 +77,14 @@ def begins_with_data(headless: Table) -> bool:
 def _of_several_votes(fields: Fields) -> Candidates:
     table, ids = fields.table, _ids(fields)
     spare = [name for name in fields.spare() if name not in ids.get("uid", ())]
-    outer = [*fields.names("answers"), *spare[:_MOST_COLUMNS]]
-    leaves = [own for name in outer for own in (name, *table.inner_names(name))]
+    leaves = [name for role in ("answers", "annotator", "votes") for name in fields.names(role)]
+    leaves += [*filter(partial(holds_lists, table), label_column(fields)), *spare[:_MOST_COLUMNS]]
+    for _ in range(2):
+        leaves = list({own: None for name in leaves for own in (name, *table.inner_names(name))})
     lists = [name for name in leaves if _holds_several(table, name)]
-    people = [name for name in lists if _PEOPLE.search(name.rpartition(".")[2])][:1]
+    lists.sort(key=lambda name: not table.few_values(name, _FEW_LABELS))
+    people = [name for name in lists if PERSON.search(name.rpartition(".")[2])]
+    people = [name for name in people if not table.inner_names(name)][:1]
     if FILE in table.cells:
         yield "by-annotator", {}
     for name in (name for name in lists if name not in people):
@@ -119,45 +122,52 @@ def _ids(fields: Fields) -> Roles:
 
 def _holds_several(table: Table, name: str) -> bool:
     """Lists, objects, or short words that are joined by commas."""
-    cells = [values.nested(cell) for cell in table.head.peek(name).values]
+    cells = [values.nested(cell) for cell in table.sample.peek(name).values if cell]
     several = [isinstance(cell, list | dict) or _JOINED.fullmatch(str(cell)) for cell in cells]
-    return 2 * sum(map(bool, several)) >= len(cells)
+    return 2 * sum(map(bool, several)) >= len(cells) > 0
 
 
 def _of_columns(fields: Fields, ids: Roles, spare: list[str]) -> Candidates:
     """A column is a label's, a person's or an item's."""
-    table, label = fields.table, label_column(fields)
+    table = fields.table
     numeric = [name for name in fields.numeric() if name in spare]
-    fewer = combinations(numeric, len(numeric) - 1) if 2 < len(numeric) < _MOST_COLUMNS else []
-    for names in (names for names in [*map(list, fewer), numeric] if len(names) > 1):
-        if have_one_sum(table, names):
-            yield "counts", ids | {"votes": names}
     alike = sharing_values(table, [name for name in spare if not _holds_several(table, name)])
-    answers = {} if alike == spare and not label else {"answers": _pattern(table, alike)}
+    sets = [numeric, fields.names("votes")]
+    if 2 < len(numeric) < _MOST_COLUMNS:
+        sets[:0] = map(list, combinations(numeric, len(numeric) - 1))
+    for names in (
+        names for names in sets if len(names) > 1 and set(names) <= {*fields.numeric(), *sets[-1]}
+    ):
+        if (total := totals(table, names)) or have_one_sum(table, names):
+            yield "counts", ids | {"votes": [name for name in names if name not in total]}
+    uneven = [
+        (layout, ids | ({} if names == fields.numeric() else {"votes": names}))
+        for names in ([name for name in numeric if name in alike], numeric)
+        for layout in ("counts", "shares")
+        if len(names) > 1
+    ]
+    has_zeros = any((table[name].numbers() == 0).any() for name in numeric)
+    if has_zeros and len(numeric) < len(table):
+        yield from uneven
+    yield from _of_people(fields, ids, spare, alike)
+    yield from uneven
+
+
+def _of_people(fields: Fields, ids: Roles, spare: list[str], alike: list[str]) -> Candidates:
+    table, label = fields.table, label_column(fields)
+    numbered = [own for own in numbered_columns(fields).values() if 4 * len(own) >= len(alike)]
     people = {"annotator": ids["uid"]} if ids else {}
-    wide: list[tuple[str | None, Roles]] = [("by-item", ids | answers)] if len(alike) > 1 else []
-    if numbered := list(filter(NUMBERED.fullmatch, alike)):
-        wide += [("by-item", ids | {"answers": own}) for own in ([*label, *alike], numbered)]
-    elif not label and (len(alike) > 1 or (len(spare) == 1 and not alike)):
-        wide.insert(len(alike) <= len(table), ("by-annotator", people | answers))
-    if len(numeric) > 1 and not have_one_sum(table, numeric):
-        votes = {} if numeric == fields.numeric() else {"votes": numeric}
-        has_zeros = any((table[name].numbers() == 0).any() for name in numeric)
-        at = 0 if has_zeros and len(numeric) < len(table) else len(wide)
-        wide[at:at] = [("counts", ids | votes), ("shares", ids | votes)]
-        if (
-            1
-            < len(likely := [name for name in _without_totals(table, numeric) if name in alike])
-            < len(numeric)
-        ):
-            wide.insert(at, ("counts", ids | {"votes": likely}))
-    yield from wide
-
-
-def _without_totals(table: Table, names: list[str]) -> list[str]:
-    columns = {name: np.nan_to_num(table[name].numbers()) for name in names}
-    sums = sum(columns.values())
-    return [name for name in names if not np.array_equal(2 * columns[name], sums)]
+    known = any(PERSON.search(name) or "label" in name.lower() for own in numbered for name in own)
+    for names in [alike, *numbered] if len(alike) < len(table) else [*numbered, alike]:
+        answers = (
+            {} if names == spare and not (label or known) else {"answers": _pattern(table, names)}
+        )
+        readings = [("by-item", ids | answers)] if len(names) > 1 else []
+        if not (label or known) and (readings or (len(spare) == 1 and not names)):
+            readings.insert(len(names) <= len(table), ("by-annotator", people | answers))
+        yield from readings
+    if label and alike and label[0] in sharing_values(table, [*label, *alike]):
+        yield "by-item", ids | {"answers": [*label, *alike]}
 
 
 def _pattern(table: Table, names: list[str]) -> list[str]:
@@ -169,30 +179,36 @@ def _pattern(table: Table, names: list[str]) -> list[str]:
 def _of_answers(fields: Fields, leaves: list[str]) -> Candidates:
     """A row is an answer if an id and a person each repeat, but never together."""
     table, known_id = fields.table, fields.names("uid")
-    label = [name for name in fields.names("label") if "gold" not in name.lower()]
+    label = [name for wanted in IN_ANSWERS["label"] for name in table.find(wanted)]
     texts = [name for role in ("text", "premise", "hypothesis") for name in fields.names(role)]
     columns = {name: table.peek(name).map(repr) for name in [*table.cells, *leaves]}
+    numbered = [name for names in numbered_columns(fields).values() for name in names]
     keys = [
         name
         for name in table.cells
-        if name not in (*texts, *label) and not NUMBERED.fullmatch(name)
-        if not _holds_several(table, name)
-        if 1 < len(columns[name].values) <= 0.75 * len(table)
+        if name not in (*label, *numbered) and (name in texts or not _holds_several(table, name))
+        if 1 < len(columns[name].values) <= 0.9 * len(table)
     ]
-    people = fields.names("annotator") or list(filter(_PEOPLE.search, keys)) or keys
+    keys.sort(key=texts.__contains__)
+    people = fields.names("annotator") or list(filter(PERSON.search, keys)) or keys
     pairs = [
         (item, person)
         for item, person in permutations(keys, 2)
-        if person in people and not repeats(columns[item].codes, columns[person].codes).any()
+        if person in people
+        and person not in texts
+        and not repeats(columns[item].codes, columns[person].codes).any()
     ]
     for item, person in sorted(pairs, key=lambda pair: [pair[0]] != known_id)[:2]:
+        if item in texts and item != pairs[0][0]:
+            continue
         roles = {"uid": [item], "annotator": [person]}
         yield "ticks", roles
         for name in (name for name in [*label, *leaves] if name not in (item, person)):
-            varies = not any(is_constant_for(columns[own], columns[name]) for own in (item, person))
+            varies = not any(columns[name].is_constant_for(columns[own]) for own in (item, person))
             if table.inner_names(name):
                 yield "ticks", roles | {"answers": [name]}
             elif (varies or name in label) and table.few_values(name, MOST_CHOICES):
                 yield None, roles | {"label": [name]}
-    if not pairs and label and set(known_id) <= set(keys):
-        yield "answers", {} if known_id or texts else {"uid": keys[:1]}
+    if not pairs and label and keys:
+        needs_no_id = known_id == keys[:1] or (texts and not known_id)
+        yield "answers", {} if needs_no_id else {"uid": keys[:1]}

@@ -138,7 +138,9 @@ def _check_top_labels(fields: Fields, predictions: Predictions, order: Order) ->
     """
     table, labels, probs = fields.table, predictions.labels, predictions.probs
     names = (name for wanted in _TOP_LABELS for name in table.find(wanted))
-    name = next((name for name in names if isinstance(table.head.peek(name).values[0], str)), None)
+    name = next(
+        (name for name in names if isinstance(table.sample.peek(name).values[0], str)), None
+    )
     if name is None:
         return
     index_of, is_predicted = index_by_name(labels), bare(name) != "label"

@@ -76,6 +76,7 @@ PRESETS = (
         "Label Studio",
         "data annotations.result",
         {"uid": ("data.uid", "data.id"), "annotator": ("annotations.completed_by",)},
+        layout="by-item",
         lifted="data",
         prepare=_label_studio,
     ),
@@ -89,7 +90,7 @@ PRESETS = (
     Preset(
         "Prodigy's yes or no",
         "_input_hash label answer",
-        _PRODIGY | {"label": ("answer",)},
+        _PRODIGY | {"label": ("answer",), "uid": ("uid", "id", "_task_hash", "_input_hash")},
         layout="answers",
         where=("answer!=ignore",),
         question="label",
@@ -117,7 +118,7 @@ PRESETS = (
 
 def with_preset(table: Table) -> tuple[Table, Preset]:
     """The first that applies, and the table as it wants it."""
-    fitting = (preset for preset in PRESETS if all(map(table.head.find, preset.signs.split())))
+    fitting = (preset for preset in PRESETS if all(map(table.sample.find, preset.signs.split())))
     preset = next(fitting, Preset(""))
     for outer in table.find(preset.lifted) if preset.lifted else []:
         inner = {name[len(outer) + 1 :]: name for name in table.inner_names(outer)}

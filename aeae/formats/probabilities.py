@@ -23,7 +23,7 @@ from aeae.formats.tables import Column, Entries, Table
 from aeae.system.errors import InputError, listed, shown
 from aeae.system.warnings import warn
 
-_ORDERS = ("labels", "classes", "labelnames", "classnames", "labelorder", "candidatelabels")
+_ORDERS = ("labels", "classes", "labelnames", "classnames", "labelorder", "*labels", "*classes")
 _LABELS = ("label", "class", "name")
 _SCORES = ("score", "prob", "probability", "confidence")
 
@@ -90,7 +90,7 @@ def _scores_in(table: Table, name: str) -> list[str]:
 
 
 def _inside(table: Table, outer: str, keys: tuple[str, ...]) -> list[str]:
-    return [name for key in keys for name in table.head.find(f"{outer}.{key}")]
+    return [name for key in keys if "*" not in key for name in table.sample.find(f"{outer}.{key}")]
 
 
 def _in_own_order(fields: Fields, name: str, order: Order) -> Entries | None:

@@ -31,6 +31,8 @@ from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
+_TOTALS = ("total", "totals", "sum", "all", "overall")
+
 
 class Purpose(Enum):
     """What a file is read for. That decides what it must have, and never what it means."""
@@ -92,10 +94,9 @@ def _read(table: Table, purpose: Purpose, reading: Reading) -> Examples:
     columns = text_columns(fields, for_a_model=purpose is not Purpose.SCORE)
     items = find_items(fields, columns, are_answers and reading.merge_answers)
     if are_answers and reading.merge_answers and not items.merge:
-        raise Unclear(f"{table.source} has a row for each answer, but no id and no text.")
-    is_settled = are_answers or reading.layout or reading.label_suffices
-    if layout and layout.role in ("label", "") and not is_settled:
-        checks.check_one_row_each(fields, items, columns)
+        raise Unclear(f"{table.source} has a row for each answer, but its items have no known id.")
+    if layout and layout.role in ("label", "") and not reading.label_suffices:
+        checks.check_one_row_each(fields, items, columns, layout, reading)
     texts = texts_of(items, columns)
     none = np.full(len(items), NO_LABEL)
     examples = Examples(
@@ -179,10 +180,11 @@ def with_votes(examples: Examples, source: str) -> Examples:
     voted = np.flatnonzero(counts.any(axis=1))
     if not len(voted):
         raise InputError(f"{source}: every label is hidden, so there is nothing to score against.")
-    is_total = examples.uids[-1].lower() in ("total", "totals", "grand total", "sum", "all")
-    if is_total and np.array_equal(counts[-1], counts[:-1].sum(axis=0)):
+    last = examples.uids[-1].lower()
+    is_sum = last in _TOTALS and np.array_equal(counts[-1], counts[:-1].sum(axis=0))
+    if is_sum or last in ("mean", "average", "grand total"):
         raise InputError(
-            f"{source}: the last row is the sum of the others, and no item. Remove it."
+            f"{source}: the last row is the sum of the others, or their mean. Remove it."
         )
     if len(voted) < len(examples):
         warn(f"{source}: skipped {counted(len(examples) - len(voted), 'item')} with no gold label.")

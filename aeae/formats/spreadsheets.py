@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -25,7 +26,6 @@ _Rows = Iterator[tuple[int, list[str]]]
 _TITLE_ROWS, _SAMPLE_ROWS = 30, 100
 LEAST_FOR_POLARS = 2**20
 """Bytes. A smaller file is read in less time than Polars takes to import."""
-_UNTIDY = "^[\\s\ufeff]|\r"
 _QUOTED = r'"(?:[^"]|"")*"'
 
 
@@ -100,36 +100,52 @@ def _regular(file: File, delimiter: str, quotes: bool) -> _Columns | None:
 
     So its result is kept only where the file is shown to have neither, and the two agree.
     """
-    raw = file.content if file.encoding == "utf_8" else file.text().read().encode()
-    raw, mark = raw.removeprefix(codecs.BOM_UTF8), delimiter.encode()
-    if len(raw) < LEAST_FOR_POLARS or not (
-        _is_well_quoted(raw, mark) if quotes else b'"' not in raw
-    ):
+    if len(file.content) < LEAST_FOR_POLARS:
         return None
     import polars
 
-    try:
-        frame = polars.read_csv(raw, has_header=False, separator=delimiter, infer_schema=False)
-    except polars.exceptions.PolarsError:
+    def parsed(raw: bytes) -> "polars.DataFrame | None":
+        with suppress(polars.exceptions.PolarsError):
+            if _is_well_quoted(raw, delimiter.encode()) if quotes else b'"' not in raw:
+                return polars.read_csv(
+                    raw, has_header=False, separator=delimiter, infer_schema=False
+                )
+        return None
+
+    raw = file.content.removeprefix(codecs.BOM_UTF8)
+    frame = parsed(raw) if file.encoding == "utf_8" and not re.search(b"\r(?!\n)", raw) else None
+    is_untidy = polars.any_horizontal(polars.all().str.contains("^[ \ufeff]|\r")).any()
+    if frame is None or frame.select(is_untidy).item():
+        frame = parsed(raw := _tidied(file, delimiter, quotes))
+    if (rows := frame) is None:
         return None
 
     def in_each_row(text: str) -> np.ndarray:
         counts = polars.sum_horizontal(polars.all().str.count_matches(text, literal=True))
-        return frame.select(counts).to_series().to_numpy().astype(np.int64)
+        return rows.select(counts).to_series().to_numpy().astype(np.int64)
 
-    may_be_short = frame.to_series(-1).has_nulls()
-    frame = frame.fill_null("")
+    may_be_short = rows.to_series(-1).has_nulls()
+    frame = rows.fill_null("")
     between = len(frame) * (frame.width - 1)
-    if may_be_short and raw.count(mark) != between + in_each_row(delimiter).sum():
-        return None
-    if frame.select(polars.any_horizontal(polars.all().str.contains(_UNTIDY)).any()).item():
+    if may_be_short and raw.count(delimiter.encode()) != between + in_each_row(delimiter).sum():
         return None
     lines = np.arange(len(frame)) + 1
     if raw.count(b"\n") + (not raw.endswith(b"\n")) != len(frame):
         lines[1:] += in_each_row("\n").cumsum()[:-1]
-    kept = frame.select(polars.any_horizontal(polars.all() != "")).to_series()
+    kept = frame.select(polars.any_horizontal(polars.all().str.strip_chars() != "")).to_series()
     columns = frame.filter(kept).get_columns()
     return (columns, lines[kept.to_numpy()], np.array([frame.width])) if kept.any() else None
+
+
+def _tidied(file: File, delimiter: str, quotes: bool) -> bytes:
+    """In UTF-8, without what `_rows` drops: carriage returns, marks and spaces before a cell."""
+    text = file.text().read().removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    if quotes:
+        parts = text.split('"')
+        outside = re.sub(f"([{delimiter}\n]) +", r"\1", '"'.join(parts[::2])).lstrip(" ")
+        parts[::2] = outside.split('"')
+        text = '"'.join(parts)
+    return text.encode()
 
 
 def _is_well_quoted(raw: bytes, mark: bytes) -> bool:

@@ -21,7 +21,7 @@ FILE = "(file)"
 Place = Callable[[Any], str]
 """From a row to where it stands: `votes.csv, line 7`."""
 
-_HEAD_ROWS, _MOST_PARTS = 500, 30
+_SAMPLE_ROWS, _MOST_PARTS = 500, 30
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,10 @@ class Column:
     @property
     def has_repeats(self) -> bool:
         return len(self.values) < len(self)
+
+    def is_constant_for(self, groups: "Column") -> bool:
+        """Whether rows that have one value there have one value here."""
+        return np.array_equal(self.codes, self.codes[groups.first_rows][groups.codes])
 
     def fault(self, row: Any, message: str) -> InputError:
         return InputError(f"{self.place(row)}: {message}.")
@@ -271,18 +275,24 @@ class Table:
         return [wanted] if is_inside else []
 
     @cached_property
-    def head(self) -> "Table":
-        """Its first rows, which can rule a column out before all of it is looked at."""
-        return self if len(self) <= _HEAD_ROWS else self.take(np.arange(_HEAD_ROWS))
+    def sample_rows(self) -> np.ndarray:
+        """The first rows, and as many from all over the table."""
+        spread = np.linspace(0, len(self) - 1, _SAMPLE_ROWS).astype(int)
+        return np.union1d(np.arange(min(len(self), _SAMPLE_ROWS)), spread)
+
+    @cached_property
+    def sample(self) -> "Table":
+        """It can rule a column out before all of it is looked at."""
+        return self if len(self.sample_rows) >= len(self) else self.take(self.sample_rows)
 
     def holds_only(self, name: str, test: Callable[[Any], bool]) -> bool:
-        head = self.head.peek(name).values
-        is_possible = all(test(value) or values.is_blank(value) for value in head)
+        sample = self.sample.peek(name).values
+        is_possible = all(test(value) or values.is_blank(value) for value in sample)
         return is_possible and self.peek(name).holds_only(test)
 
     def few_values(self, name: str, most: int) -> list[Any]:
         """The column's values, or those in its lists, unless there are more than `most`."""
-        for table in (self.head, self):
+        for table in (self.sample, self):
             found = table.peek(name).values
             parts = (cell if isinstance(cell, list) else [cell] for cell in found)
             found = list(chain.from_iterable(parts))
@@ -292,7 +302,9 @@ class Table:
 
     def inner_names(self, name: str) -> list[str]:
         """The fields of a column of objects, or of lists of them, if they are few."""
-        cells = self.head.peek(name).map(values.nested).values
+        if all(map(values.is_single, self.sample.peek(name).map(values.nested).values)):
+            return []
+        cells = self.peek(name).map(values.nested).values
         objects = chain.from_iterable(cell if isinstance(cell, list) else [cell] for cell in cells)
         keys = dict.fromkeys(key for own in objects if isinstance(own, dict) for key in own)
         return [f"{name}.{key}" for key in keys] if len(keys) <= _MOST_PARTS else []

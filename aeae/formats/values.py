@@ -12,6 +12,7 @@ from typing import Any
 from aeae.system.errors import InputError, shown
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
+_ELEMENT = re.compile(r"""'[^']*'|"[^"]*"|[\w.+-]+""")
 _ROUNDED_ID = re.compile(r"-?[0-9](?:[.,][0-9]+)?e\+[0-9]{2}", re.I)
 
 
@@ -79,8 +80,9 @@ def nested(value: Any) -> Any:
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
         return value
     source = value.strip()
-    if "," not in source:  # as NumPy prints an array
-        source = re.sub(r"(?<=['0-9.])\s+(?=['0-9.-])", ",", source)
+    elements = _ELEMENT.findall(source[1:-1])
+    if source[0] == "[" and " ".join(elements).split() == source[1:-1].split():
+        source = f"[{','.join(elements)}]"  # as NumPy prints an array
     for parse in (JSON.decode, _python_literal):
         try:
             return parse(source)
@@ -93,6 +95,8 @@ def nested(value: Any) -> Any:
 
 def _python_literal(source: str) -> Any:
     tree = ast.parse(source, mode="eval").body
+    if isinstance(tree, ast.List):  # pandas writes a missing element as `nan`
+        return [None if ast.unparse(own) == "nan" else ast.literal_eval(own) for own in tree.elts]
     if not isinstance(tree, ast.Dict):
         return ast.literal_eval(tree)
     pairs = zip(tree.keys, tree.values, strict=True)

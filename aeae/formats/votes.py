@@ -7,13 +7,13 @@ import numpy as np
 
 from aeae.formats import checks, values
 from aeae.formats.annotators import annotators_of
-from aeae.formats.answers import Answers, people_of
+from aeae.formats.answers import Answers, people_of, repeats
 from aeae.formats.examples import UNSTATED, Examples, VoteTable
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
 from aeae.formats.label_maps import mapped_votes
 from aeae.formats.labels import NLI_LABELS, NLI_SPELLINGS, NO_LABEL, as_typed, label_name, position
-from aeae.formats.layouts import Layout, check_no_other_votes
+from aeae.formats.layouts import Layout, Unclear, check_no_other_votes
 from aeae.formats.meanings import Meanings, cut_points, single_labels
 from aeae.formats.options import Reading
 from aeae.formats.tables import Column
@@ -34,6 +34,9 @@ def counted_votes(
     people = answers.annotators and people_of(answers.annotators)
     if items.merge:
         checks.check_rows_of_answers(fields, items, answers, people)
+    elif people and answers.beside and not fields.in_answers and not fields.names("soft_label"):
+        twice = repeats(answers.rows, people.codes) & people.array(bool)
+        people.refuse(twice, "{} has answered this item twice")
     at, typed = np.arange(len(answers.rows)), answers.labels
     if answers.weights is None:
         at, typed = single_labels(typed, reading, table.may_have_decimal_commas)
@@ -83,7 +86,7 @@ def counted_votes(
         raise InputError(f"{table.source} does not say who gave its votes, so they have no traits.")
 
     checks.check_statuses(fields, answers, set(names.values), reading)
-    _check_given_labels(examples, stated, plurality, reading)
+    _check_given_labels(fields, examples, stated, plurality, reading)
     mapped = mapped_votes(examples, reading.map, table.source)
     if soft_scale and not fields.named.keys() & {"votes", "answers"}:
         checks.check_soft_labels(fields, examples, meanings, mapped, reading)
@@ -133,13 +136,20 @@ def _tell_of_skipped(
 
 
 def _check_given_labels(
-    examples: Examples, stated: Column | None, plurality: Column | None, reading: Reading
+    fields: Fields,
+    examples: Examples,
+    stated: Column | None,
+    plurality: Column | None,
+    reading: Reading,
 ) -> None:
     counts, labels = examples.counts, examples.plurality
     if plurality and not reading.label_suffices:
         trails = (labels >= 0) & (counts[np.arange(len(counts)), labels] < counts.max(axis=1))
         plurality.refuse(trails, "the majority label {} does not have the most votes")
     if stated and len(unvoted := np.flatnonzero(examples.stated_labels == UNSTATED)):
+        is_sure = fields.named.keys() & {"votes", "answers"} or stated.holds_only(values.is_number)
+        if len(unvoted) == len(examples) > 4 and not is_sure:
+            raise Unclear(f"{stated.place(0)}: nobody voted for any item's {stated.name}.")
         warn(
             f"{stated.place(unvoted[0])}: nobody voted for {listed(stated.take(unvoted).values)}, "
             f"which {len(unvoted):,} items give as their label. Their votes decide it."

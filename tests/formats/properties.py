@@ -92,7 +92,7 @@ def any_value_gives_a_result_or_our_error(seed):
 def both_parsers_split_a_table_alike(seed):
     """Returns whether the fast one took it. Damage makes ragged rows and stray quotes."""
     rng, text = np.random.default_rng(seed), io.StringIO()
-    letters = list("ab" if seed % 3 else "a ") + list('",;\né')[: rng.integers(6)]
+    letters = list("ab" if seed % 3 else "a ") + list('",;\né\r\t')[: rng.integers(8)]
     cells = [["".join(rng.choice(letters, rng.integers(4))) for _ in "abc"] for _ in range(5)]
     csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"])).writerows([_HEADER, *cells])
     content = text.getvalue().encode()

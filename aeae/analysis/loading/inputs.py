@@ -42,7 +42,9 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
     if is_path(gold):
         return read_corpus(os.fspath(gold), Purpose.SCORE, reading)
     of_a_table = reading.where or reading.layout or reading.bins or reading.annotators is not None
-    if _has_records(gold, reading.columns) or (is_frame(gold) and (of_a_table or reading.by)):
+    if _has_records(gold, reading.columns) or (
+        is_frame(gold) and (of_a_table or reading.by or _names_its_columns(gold))
+    ):
         return read_examples(gold, Purpose.SCORE, reading), None
     if of_a_table:
         raise InputError(
@@ -55,6 +57,11 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
     if reading.map:
         votes = with_votes(mapped_votes(votes, reading.map, "the gold"), "the gold")
     return votes, None
+
+
+def _names_its_columns(frame: Any) -> bool:
+    """Then they may be people's as well as labels'. A pivot table names the axis of its numbers."""
+    return frame.columns.name is not None or set(frame.columns) != set(range(frame.shape[1]))
 
 
 def _has_records(value: Any, columns: ColumnNames) -> bool:
