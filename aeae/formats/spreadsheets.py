@@ -7,7 +7,6 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -26,6 +25,7 @@ _Rows = Iterator[tuple[int, list[str]]]
 _TITLE_ROWS, _SAMPLE_ROWS = 30, 100
 LEAST_FOR_POLARS = 2**20
 """Bytes. A smaller file is read in less time than Polars takes to import."""
+_BLOCK = 2**19  # it stays in the processor's cache
 _QUOTED = r'"(?:[^"]|"")*"'
 
 
@@ -102,39 +102,46 @@ def _regular(file: File, delimiter: str, quotes: bool) -> _Columns | None:
     """
     if len(file.content) < LEAST_FOR_POLARS:
         return None
+    if file.encoding == "utf_8":
+        raw = file.content.removeprefix(codecs.BOM_UTF8)
+        if found := _by_polars(raw, delimiter, quotes, is_tidy=False):
+            return found
+    return _by_polars(_tidied(file, delimiter, quotes), delimiter, quotes, is_tidy=True)
+
+
+def _by_polars(raw: bytes, delimiter: str, quotes: bool, is_tidy: bool) -> _Columns | None:
     import polars
 
-    def parsed(raw: bytes) -> "polars.DataFrame | None":
-        with suppress(polars.exceptions.PolarsError):
-            if _is_well_quoted(raw, delimiter.encode()) if quotes else b'"' not in raw:
-                return polars.read_csv(
-                    raw, has_header=False, separator=delimiter, infer_schema=False
-                )
+    if not (quotes or b'"' not in raw) or (line_count := _lines_if_sound(raw, delimiter)) is None:
         return None
-
-    raw = file.content.removeprefix(codecs.BOM_UTF8)
-    frame = parsed(raw) if file.encoding == "utf_8" and not re.search(b"\r(?!\n)", raw) else None
-    is_untidy = polars.any_horizontal(polars.all().str.contains("^[ \ufeff]|\r")).any()
-    if frame is None or frame.select(is_untidy).item():
-        frame = parsed(raw := _tidied(file, delimiter, quotes))
-    if (rows := frame) is None:
+    try:
+        as_read = polars.read_csv(raw, has_header=False, separator=delimiter, infer_schema=False)
+    except polars.exceptions.PolarsError:
         return None
+    frame, cells = as_read.fill_null(""), polars.all().str
 
     def in_each_row(text: str) -> np.ndarray:
-        counts = polars.sum_horizontal(polars.all().str.count_matches(text, literal=True))
-        return rows.select(counts).to_series().to_numpy().astype(np.int64)
+        counts = polars.sum_horizontal(cells.count_matches(text, literal=True))
+        return frame.select(counts).to_series().to_numpy().astype(np.int64)
 
-    may_be_short = rows.to_series(-1).has_nulls()
-    frame = rows.fill_null("")
-    between = len(frame) * (frame.width - 1)
-    if may_be_short and raw.count(delimiter.encode()) != between + in_each_row(delimiter).sum():
-        return None
-    lines = np.arange(len(frame)) + 1
-    if raw.count(b"\n") + (not raw.endswith(b"\n")) != len(frame):
+    def in_any_cell(test: polars.Expr) -> np.ndarray:
+        return frame.select(polars.any_horizontal(test)).to_series().to_numpy()
+
+    if as_read.to_series(-1).has_nulls():  # an empty last cell, or a short row
+        between = len(frame) * (frame.width - 1)
+        if raw.count(delimiter.encode()) != between + in_each_row(delimiter).sum():
+            return None
+    lines, has_breaks = np.arange(len(frame)) + 1, line_count != len(frame)
+    if has_breaks:
         lines[1:] += in_each_row("\n").cumsum()[:-1]
-    kept = frame.select(polars.any_horizontal(polars.all().str.strip_chars() != "")).to_series()
-    columns = frame.filter(kept).get_columns()
-    return (columns, lines[kept.to_numpy()], np.array([frame.width])) if kept.any() else None
+    if not is_tidy and (
+        in_any_cell(cells.starts_with(" ") | cells.starts_with("\ufeff")).any()
+        or (has_breaks and in_each_row("\r").any())
+    ):
+        return None
+    kept = in_any_cell(cells.strip_chars_start() != "")
+    columns = (frame if kept.all() else frame.filter(kept)).get_columns()
+    return (columns, lines[kept], np.array([frame.width])) if kept.any() else None
 
 
 def _tidied(file: File, delimiter: str, quotes: bool) -> bytes:
@@ -148,16 +155,23 @@ def _tidied(file: File, delimiter: str, quotes: bool) -> bytes:
     return text.encode()
 
 
-def _is_well_quoted(raw: bytes, mark: bytes) -> bool:
-    """Whether each quote opens a cell, closes one, or is doubled inside one."""
-    codes = np.frombuffer(raw, np.uint8)
-    blocks = range(0, len(codes), 2**20)  # they stay in the processor's cache
-    at = np.concatenate(
-        [np.flatnonzero(codes[own : own + 2**20] == ord('"')) + own for own in blocks]
-    )
-    beside = np.concatenate([at[::2] - 1, at[1::2] + 1])
-    beside = beside[(beside >= 0) & (beside < len(codes))]
-    return len(at) % 2 == 0 and bool(np.isin(codes[beside], list(mark + b'"\r\n')).all())
+def _lines_if_sound(raw: bytes, delimiter: str) -> int | None:
+    """Their number, if each quote opens or closes a cell or is doubled, and no CR is alone."""
+    codes, may_adjoin = np.frombuffer(raw, np.uint8), np.zeros(256, bool)
+    may_adjoin[list(f'{delimiter}"\r\n'.encode())] = True
+    lines, quotes = int(not raw.endswith(b"\n")), 0
+    for start in range(0, len(codes), _BLOCK):
+        block = codes[start : start + _BLOCK]
+        marks, returns = (np.flatnonzero(block == code) + start for code in b'"\r')
+        opening, closing = marks[quotes % 2 :: 2], marks[1 - quotes % 2 :: 2]
+        beside = codes.take(np.append(opening - 1, closing + 1), mode="clip")
+        if (
+            not may_adjoin[beside].all()
+            or (codes.take(returns + 1, mode="clip") != ord("\n")).any()
+        ):
+            return None
+        lines, quotes = lines + int(np.count_nonzero(block == ord("\n"))), quotes + len(marks)
+    return None if quotes % 2 else lines
 
 
 def _rows(file: File, delimiter: str, quotes: bool, skipped: int) -> _Rows:

@@ -68,9 +68,11 @@ class Column:
         if not isinstance(cells, list):
             import polars
 
-            codes = cells.cast(polars.Categorical).to_physical().to_numpy()
-            first_rows, codes = _numbered(codes)
-            return cls(name, cells.gather(first_rows).to_list(), codes, place)
+            is_new = cells.ne_missing(cells.shift())  # an item's rows often come together
+            runs = cells.filter(is_new)
+            first_rows, codes = _numbered(runs.cast(polars.Categorical).to_physical().to_numpy())
+            codes = codes if len(runs) == len(cells) else codes[is_new.to_numpy().cumsum() - 1]
+            return cls(name, runs.gather(first_rows).to_list(), codes, place)
         if (types := set(map(type, cells))) == {float} or types & {list, dict}:
             return cls(name, cells, np.arange(len(cells)), place)  # these are not worth comparing
         firsts: dict[Any, int] = {}
@@ -178,7 +180,9 @@ class Column:
         sizes = np.fromiter(map(len, self.values), np.int64, len(self.values))
         each = sizes[self.codes]
         rows = np.repeat(np.arange(len(self)), each)
-        at = np.arange(len(rows)) + np.repeat(sizes.cumsum()[self.codes] - each.cumsum(), each)
+        at: np.ndarray | slice = slice(None)
+        if self.has_repeats:
+            at = np.arange(len(rows)) + np.repeat(sizes.cumsum()[self.codes] - each.cumsum(), each)
 
         def column(parts: Iterable[Iterable[Any]]) -> Column:
             own = Column.of(self.name, list(chain.from_iterable(parts)), _Taken(rows, self.place))
