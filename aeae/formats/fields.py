@@ -7,7 +7,7 @@ from aeae.formats import values
 from aeae.formats.presets import Preset
 from aeae.formats.tables import FILE, KEY, Column, Table
 from aeae.formats.values import bare
-from aeae.system.errors import InputError, listed
+from aeae.system.errors import InputError, listed, shown
 
 FIELDS = {
     "uid": ("uid", "pairid", "fid", "id", "itemid", "exampleid", "guid", "item", "idx", KEY),
@@ -188,6 +188,17 @@ class Fields:
         """The spare columns of numbers, but for an index and the like."""
         spare = (name for name in self.spare() if not _NO_LABEL_COLUMN.fullmatch(name.strip()))
         return [name for name in spare if self.table.holds_only(name, values.is_number)]
+
+    def stray_cell(self) -> str:
+        """A sentence on the first cell that keeps a spare column from being numeric, or `""`."""
+        for column in map(self.table.peek, self.spare()):
+            is_number = column.array(values.is_number)
+            is_stray = ~is_number & ~column.array(values.is_blank)
+            if is_number.sum() >= is_stray.sum() > 0:
+                row = is_stray.argmax()
+                cell = shown(column.cell(row))
+                return f"{column.place(row)}: in {column.name}, {cell} is no number."
+        return ""
 
     def unused(self) -> list[str]:
         """What has not been read, with an object as its fields."""

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 
@@ -32,7 +33,7 @@ LabelOrder = str | Sequence[str | int] | None
 
 
 def label_name(value: object) -> str:
-    """A label or header without its accidents: case, spaces, and `1.0` for `1`."""
+    """A label or header without its accidents: case, spaces, split accents, `1.0` for `1`."""
     if isinstance(value, str):
         return _tidy(value)
     if isinstance(value, list | dict):
@@ -42,7 +43,8 @@ def label_name(value: object) -> str:
 
 @lru_cache(maxsize=4096)
 def _tidy(name: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(name.removeprefix("\ufeff").lower().split()))
+    words = unicodedata.normalize("NFC", name.removeprefix("\ufeff").lower()).split()
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(words))
 
 
 def is_nli(names: Collection[str]) -> bool:

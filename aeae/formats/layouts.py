@@ -72,8 +72,7 @@ def choose(fields: Fields, reading: Reading) -> Layout:
         )
     if reading.layout in ("counts", "shares"):
         found = _counts_by_role(fields) or _soft_label(fields)
-        columns = named_as_labels(fields, reading) or fields.numeric()
-        own = Layout(reading.layout, *((found.columns, found.role) if found else (columns, "")))
+        own = replace(found or _label_columns(fields, reading), name=reading.layout)
         if reading.in_config and reading.layout == "counts":
             _check_changes_nothing(fields, reading, own)
         return _found(fields, own)
@@ -84,6 +83,15 @@ def choose(fields: Fields, reading: Reading) -> Layout:
         if reading.label_suffices and (label := label_column(fields)):
             return Layout("by-item", label, "label")
         raise
+
+
+def _label_columns(fields: Fields, reading: Reading) -> Layout:
+    """One stray word would take a label's whole column out of the numeric ones."""
+    named = named_as_labels(fields, reading)
+    if not named and (stray := fields.stray_cell()):
+        advice = reading.advice(labels="A,B")
+        raise InputError(f"{stray} Mend it, or name the labels' columns, as in {advice}.")
+    return Layout("counts", named or fields.numeric())
 
 
 def _check_changes_nothing(fields: Fields, reading: Reading, counts: Layout) -> None:

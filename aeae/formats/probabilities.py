@@ -50,7 +50,7 @@ def find_probabilities(fields: Fields, order: Order) -> Probabilities:
     matrix = np.zeros((len(table), len(labels)))
     matrix[rows, indices] = numbers = cells.numbers()
     cells.refuse(np.isnan(numbers), "expected a number, found a blank")
-    probs = _softmax(matrix, table) if role == "logits" else _checked(matrix, table, labels, role)
+    probs = _softmax(matrix, table) if role == "logits" else _checked(matrix, fields, labels, role)
     renamed = set(map(label_name, keys.values)) - set(labels)
     took_the_order = (are_lists and not own) or any(position(key) is not None for key in renamed)
     probs /= probs.sum(axis=1, keepdims=True)
@@ -74,6 +74,8 @@ def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
         for name in fields.numeric()  # whole numbers under `group` are groups
         if not Columns().is_field(name) or (table[name].numbers() % 1 > 0).any()
     ]
+    if not of_pipelines and len(columns) < 2 and (stray := fields.stray_cell()):
+        raise InputError(stray)
     if of_pipelines or len(columns) < 2:
         raise InputError(
             f"{table.source}: {'several sets of' if of_pipelines else 'no'} probabilities among "
@@ -149,8 +151,8 @@ def _labels(
     return labels, indices
 
 
-def _checked(probs: np.ndarray, table: Table, labels: tuple[str, ...], role: str) -> np.ndarray:
-    tolerance = sum_tolerance(len(labels))
+def _checked(probs: np.ndarray, fields: Fields, labels: tuple[str, ...], role: str) -> np.ndarray:
+    table, tolerance = fields.table, sum_tolerance(len(labels))
     with np.errstate(invalid="ignore", over="ignore"):
         sums = probs.sum(axis=1)
     is_sound = (probs >= 0).all(axis=1) & (abs(sums - 1) <= tolerance)
@@ -160,7 +162,9 @@ def _checked(probs: np.ndarray, table: Table, labels: tuple[str, ...], role: str
     numbers, total = probs[row].tolist(), sums[row]
     fault = "has a negative value" if min(numbers) < 0 else f"sums to {total:.4g}, not 1"
     advice = "Logits go under `logits`; other scores are no probabilities"
-    if all(value >= 0 and value.is_integer() for value in numbers):
+    if not role and (stray := fields.stray_cell()):
+        advice = stray.removesuffix(".")
+    elif all(value >= 0 and value.is_integer() for value in numbers):
         advice = "If these are votes: the gold file comes first. Percentages need their %"
     elif abs(total - 100) <= 100 * tolerance:
         advice = "Percentages need their %"

@@ -60,7 +60,9 @@ def read_examples(data: Data, purpose: Purpose, reading: Reading) -> Examples:
         try:
             examples = _read(table, purpose, reading)
         except Unclear as unclear:
-            raise InputError(f"{unclear} {_offers(source, table, purpose, reading)}") from None
+            stray = Fields(table, columns).stray_cell()
+            parts = (str(unclear), stray, _offers(source, table, purpose, reading))
+            raise InputError(" ".join(filter(None, parts))) from None
     return replace(examples, warnings=tuple(warnings))
 
 

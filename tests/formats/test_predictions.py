@@ -58,6 +58,8 @@ def test_every_way_to_write_predictions(content, flags, clean):
         ('{"uid": 0, "logits": {"e": NaN, "n": 0, "c": 0}}', ["line 1", "NaN"]),
         ("id,e,n,c\n0,1,0,0\n1,1,0,0\n0,1,0,0\n", ["line 4", "'0' is repeated"]),
         ("e,n,c\n1,0,0\n1,0,0\n", ["no uid", "--columns"]),
+        ("id,cat,dog\n0,n/a,0.5\n1,0.5,0.5\n", ["line 2: in cat, 'n/a' is no number"]),
+        ("id,ox,cat,dog\n0,.2,.4,.4\n1,?,.4,.4\n", ["line 3: in ox, '?' is no number"]),
         ("id,label\n0,e\n1,n\n", ["no probabilities"]),
         ("id,e,n\n0,1,0\n1,1,0\n", ["labels differ"]),
         (

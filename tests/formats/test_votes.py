@@ -210,6 +210,9 @@ CASES = [
     ("a column twice", "id,label,Label\n0,e,n\n", {}, "'label' is repeated"),
     ("damaged Parquet", b"PAR1 and no more", {}, "damaged"),
     ("a repeated id", '{"id": 0, "votes": {"e": 1}}\n{"id": 0, "votes": {"n": 1}}', {}, "line 2: the id '0' is repeated"),
+    ("an accent typed in two ways", "id,worker,label\n0,a,thé\n0,b,the\u0301\n1,a,eau\n", {}, {"eau": [0, 1], "thé": [2, 0]}),
+    ("a word among counts", "id,cat,dog\n0,#REF!,1\n1,0,4\n2,2,2\n", {}, "line 2: in cat, '#REF!' is no number"),
+    ("a word among given counts", "id,cat,dog,ox\n0,2,1,1\n1,?,4,0\n2,2,2,0\n", {"layout": "counts"}, "line 3: in cat, '\\?' is no number"),
     ("a blank id", "id,label\n0,e\n,n\n", {}, "line 3: id is blank"),
     ("a misspelt column", "id,label\n0,e\n", {"columns": "group=doc"}, "No input has the column doc"),
 ]  # fmt: skip
