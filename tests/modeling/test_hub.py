@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests import tiny
 from tests.files import NLI, ROOT, load, probs, rows, write
@@ -46,6 +47,7 @@ def cached(name):
     return tiny.save("roberta", repository / "snapshots" / COMMIT, NLI)
 
 
+@pytest.mark.slow
 def test_a_silent_hub_is_asked_once_and_the_revision_is_recorded(data):
     warm, half = cached("lab/warm"), cached("lab/half")
     (half / "tokenizer.json").unlink()

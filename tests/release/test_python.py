@@ -155,6 +155,7 @@ train_model(Params.from_file("training_config/adversarial.jsonnet", overrides), 
 """
 
 
+@pytest.mark.slow
 def test_importing_the_predictors_lets_allennlp_train_our_configs(monkeypatch):
     for name in ("AEAE_EXAMPLES", "AEAE_SEED"):
         monkeypatch.delenv(name, raising=False)

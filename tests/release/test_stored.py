@@ -72,6 +72,7 @@ def test_a_stopped_run_ends_with_the_releases_weights(run, configs):
     assert then == pytest.approx({key: released[key] for key in then}, abs=ROUNDING)
 
 
+@pytest.mark.slow
 def test_a_half_finished_study_does_only_what_is_left():
     folders = sorted(Path("study/runs").iterdir())
     *finished, begun, _ = folders
@@ -104,6 +105,7 @@ def test_a_study_that_began_without_tied_items_goes_on_without_them():
     assert runs("elsewhere") == ([("24", "new"), ("24", "new")], False)
 
 
+@pytest.mark.slow
 def test_a_job_that_waits_in_slurms_queue_still_runs():
     task = pickle.loads(Path("slurm-task.pickle").read_bytes())
     assignment = task.run.path / "task.json"  # its paths are absolute, and the folder has moved

@@ -81,6 +81,7 @@ def test_a_seed_with_a_fold_missing_is_left_out():
     assert list(map(str, runs)) == ["crossed, seed 0, fold 1 of 2", "crossed, seed 0, fold 2 of 2"]
 
 
+@pytest.mark.slow
 def test_folds_are_scored_as_one_model_and_each_track_has_a_report_of_its_own(gold):
     plain = PLAIN % ", track: 'No votes'"
     changes = CROSSED % "true" + f"}} + {{ conditions+: [{plain}]"

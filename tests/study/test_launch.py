@@ -34,6 +34,7 @@ from tests.study.studies import (
 ONE_RUN = "conditions: [condition('classical')], seeds: [0]"
 
 
+@pytest.mark.slow
 def test_a_study_runs_from_python_and_gives_its_pages_and_runs(encoder):
     planned = run_study(study(SHORT), dry_run=True)
     assert repr(planned).startswith("1 run of") and not (planned.pages or Path("runs").exists())

@@ -39,6 +39,7 @@ def tasks(encoder):
         Path(task, "test.jsonl").rename(f"{task}/{task}.jsonl")
 
 
+@pytest.mark.slow
 def test_each_task_has_its_own_runs_sets_and_temperatures():
     runs = finish(TWO_TASKS)
     assert [run.size.rows for run in runs] == [72, 96, 72, 96]

@@ -26,6 +26,7 @@ UNEVEN = {
 }
 
 
+@pytest.mark.slow
 def test_two_processes_train_and_score_as_one_does(encoder, tmp_path, monkeypatch):
     still = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
     monkeypatch.setenv("AEAE_ENCODER", str(tiny.save("roberta", tmp_path / "still", **still)))

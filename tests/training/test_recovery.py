@@ -92,9 +92,10 @@ def killed(killed_folder):
     shutil.copytree(killed_folder, "run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overrides",
-    [TWO_ROUNDS, pytest.param(STOPS_EARLY, marks=[pytest.mark.slow, pytest.mark.long])],
+    [TWO_ROUNDS, pytest.param(STOPS_EARLY, marks=pytest.mark.long)],
     ids=["to the end", "stopping early"],
 )
 def test_a_kill_at_every_change_to_a_file_loses_nothing(overrides, encoder):
