@@ -150,12 +150,13 @@ def _seen(
     items, labels = counts.shape
     rows, columns = np.nonzero(counts)
     shares, share_of = np.unique(counts[rows, columns] / totals[rows], return_inverse=True)
-    each = np.array([np.bincount(rows, adds[share_of]) for adds in _summaries(shares, knots)])
+    by_item = (np.bincount(rows, adds[share_of]) for adds in _summaries(shares, knots))
+    mean, spread = np.transpose([(summary.mean(), summary.std()) for summary in by_item])
     # A kind of item that is missing from a small set may yet be there, and be as extreme as any.
     p, whole = np.r_[knots[1:], shares], counts[0].sum() / totals[0]
     adds = _summaries(p, knots)
     largest = np.minimum(labels * adds, whole * adds / p).max(axis=1)
-    mean, noise = each.mean(axis=1), _ERRORS * each.std(axis=1) / np.sqrt(items)
+    noise = _ERRORS * spread / np.sqrt(items)
     unseen = 1 - np.exp(-(_ERRORS**2) / 2 / items)
     return mean - noise - unseen * mean, mean + noise + unseen * (largest - mean)
 
