@@ -191,7 +191,7 @@ class Fields:
 
     def stray_cell(self) -> str:
         """A sentence on the first cell that keeps a spare column from being numeric, or `""`."""
-        for column in map(self.table.peek, self.spare()):
+        for column in (self.table.peek(own) for own in self.spare() if not AN_ID.fullmatch(own)):
             is_number = column.array(values.is_number)
             is_stray = ~is_number & ~column.array(values.is_blank)
             if is_number.sum() >= is_stray.sum() > 0:

@@ -31,6 +31,7 @@ _SEPARATOR = re.compile("[,;|]")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 _NO_NUMBER = frozenset({"none", "-", "."})
 """How Python, people and SPSS write a missing number."""
+_AS_DIGITS = {"true": "1", "false": "0"}
 _MOST_FRACTIONS = 21
 
 
@@ -52,6 +53,7 @@ def single_labels(
         at = at[rows]
     labels = labels.map(lambda own: own.replace(",", ".") if _DECIMAL_COMMA.fullmatch(own) else own)
     _check_is_no_slider(labels, reading)
+    _check_are_distinct(labels, reading)
     return at, labels
 
 
@@ -154,6 +156,21 @@ def _check_is_no_slider(labels: Column, reading: Reading) -> None:
             f"{labels.place(0)}: {labels.name} has {len(numbers):,} different numbers, as a slider "
             f"gives. Cut them into labels, as with {reading.advice(bins=cuts)}."
         )
+
+
+def _check_are_distinct(labels: Column, reading: Reading) -> None:
+    """An unknown label that is made of others, or spells one anew, may be no label of its own."""
+    names = {label_name(own): own for own in labels.values if own}
+    for name in [name for name in names if name not in reading.known_labels]:
+        parts = re.split("[ #]+", name)
+        if len(set(parts)) > 1 and names.keys() >= set(parts):
+            doubt = "may be several labels. If so, join them with a bar, as in a|b"
+        elif (digit := _AS_DIGITS.get(name)) in names:
+            doubt = f"may mean {digit}. If so, write it one way"
+        else:
+            continue
+        listing = ",".join(f'"{own}"' if "," in own else own for own in sorted(names))
+        raise _at(labels, names[name], f"{doubt}. If not, give {reading.advice(labels=listing)}")
 
 
 @dataclass(frozen=True)

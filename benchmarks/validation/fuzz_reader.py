@@ -8,6 +8,7 @@ import logging
 import sys
 import tempfile
 import traceback
+from collections.abc import Callable
 
 import numpy as np
 
@@ -22,12 +23,13 @@ def main(seeds: int) -> None:
         for seed in range(seeds):
             rng = np.random.default_rng(seed)
             case = seed, str(rng.choice(list(LAYOUTS))), str(rng.choice(list(FORMS)))
-            for check, arguments in [
+            checks: list[tuple[Callable[..., None], tuple[object, ...]]] = [
                 (properties.votes_read_back_or_stop, case),
                 (properties.damage_gives_a_result_or_our_error, case),
                 (properties.any_value_gives_a_result_or_our_error, case[:1]),
                 (properties.both_parsers_split_a_table_alike, case[:1]),
-            ]:
+            ]
+            for check, arguments in checks:
                 try:
                     check(*arguments)
                 except Exception as error:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aeae import analysis
+from aeae import analysis, audit
 from aeae.formats import InputError, read_predictions, read_votes
 from tests.analysis.own_scores import means
 from tests.files import jsonl, named, overconfident
@@ -123,3 +123,13 @@ def test_scores_comparisons_and_items_are_frames():
     assert comparison.to_frame().loc[("b", "kl"), "mean"] == pytest.approx(means["b"].mean() - KL)
     sliced = comparison.to_frame("by").loc[("b", "topic", "a", "kl"), "mean"]
     assert sliced == pytest.approx(means["b", "a"] - means["a", "a"])
+
+
+def test_a_shuffled_gold_with_no_ids_is_not_matched_to_a_frame_in_silence():
+    shuffled = wide(COUNTS).sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match="sort_index"):
+        analysis.score(shuffled, wide(PROBS))
+    with pytest.raises(InputError, match="sort_index"):
+        audit(shuffled, pred=wide(PROBS), labels=LABELS)
+    scores = analysis.score(shuffled.sort_index(), wide(PROBS))
+    assert scores.to_json()["metrics"]["kl"]["mean"] == pytest.approx(KL)

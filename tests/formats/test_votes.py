@@ -213,6 +213,10 @@ CASES = [
     ("an accent typed in two ways", "id,worker,label\n0,a,thé\n0,b,the\u0301\n1,a,eau\n", {}, {"eau": [0, 1], "thé": [2, 0]}),
     ("a word among counts", "id,cat,dog\n0,#REF!,1\n1,0,4\n2,2,2\n", {}, "line 2: in cat, '#REF!' is no number"),
     ("a word among given counts", "id,cat,dog,ox\n0,2,1,1\n1,?,4,0\n2,2,2,0\n", {"layout": "counts"}, "line 3: in cat, '\\?' is no number"),
+    ("labels joined by a space", "id,worker,label\n0,a,cat dog\n0,b,cat\n1,a,dog\n", {}, "line 2: the answer 'cat dog' may be several.*'cat,cat dog,dog'"),
+    ("labels joined by a hash", "id,worker,label\n0,a,cat#dog\n0,b,cat\n1,a,dog\n", {}, "may be several"),
+    ("a label made of others", "id,worker,label\n0,a,cat dog\n0,b,cat\n1,a,dog\n", {"labels": "cat,cat dog,dog"}, {"cat": [1, 0], "cat dog": [1, 0], "dog": [0, 1]}),
+    ("true beside 1", "id,worker,label\n0,a,1\n0,b,TRUE\n1,a,0\n", {}, "line 3: the answer 'TRUE' may mean 1"),
     ("a blank id", "id,label\n0,e\n,n\n", {}, "line 3: id is blank"),
     ("a misspelt column", "id,label\n0,e\n", {"columns": "group=doc"}, "No input has the column doc"),
 ]  # fmt: skip

@@ -15,6 +15,7 @@ from aeae.analysis.audit.page import written
 from aeae.analysis.audit.results import Audit, SetAudit, VoteSet
 from aeae.analysis.audit.suspects import data_map, suspicion
 from aeae.analysis.loading import join
+from aeae.analysis.loading.arrays import check_rows_in_order
 from aeae.analysis.loading.inputs import Recipe, as_seeds, as_votes
 from aeae.formats import InputError, ReadingOptions
 from aeae.formats.fields import Columns
@@ -60,6 +61,8 @@ def audit(
         likely_labels = models[0].predictions.labels if models else ()
         sets = _read_sets(golds, field_names(by), likely_labels, options)
         columns.check_all_seen()
+        for (_, given), own in zip(golds, sets, strict=True):
+            check_rows_in_order(given, own.votes, pred)
         models_of = _models_by_set(sets, models, run)
         sets = [_widened(own, models_of[own.name]) for own in sets]
         number = _number_to_compare_at(sets, equal_votes)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeae.analysis.loading import join
-from aeae.analysis.loading.arrays import numbered_groups
+from aeae.analysis.loading.arrays import check_rows_in_order, numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
 from aeae.analysis.loading.seen import count_seen
 from aeae.analysis.metrics.distributions import Distributions
@@ -115,6 +115,8 @@ def load(
         )
         votes, data = as_votes(gold, reading, labels)
         columns.check_all_seen()
+        for given in recipes.values():
+            check_rows_in_order(gold, votes, given)
         if groups is not None:
             votes = replace(votes, groups=numbered_groups(groups, len(votes)))
         source = str(gold) if is_path(gold) else name or "the gold"
