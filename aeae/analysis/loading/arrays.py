@@ -58,11 +58,15 @@ def _index(values: Any) -> Literal["ids", "numbers"] | None:
     return None if values.index.tolist() == list(range(len(values))) else "numbers"
 
 
+def seeds_in(recipe: object) -> list[object]:
+    """A list of lists of numbers gives its rows."""
+    return list(recipe) if isinstance(recipe, list | tuple) else [recipe]
+
+
 def check_rows_in_order(gold: Any, votes: Examples, recipe: object) -> None:
     """With no ids, pandas would match two frames by their index, and we by position."""
-    seeds = recipe if isinstance(recipe, list | tuple) else [recipe]
-    is_shuffled = _index(gold) == "numbers" and not gold.index.is_monotonic_increasing
-    if is_shuffled and votes.numbered and any(map(is_frame, seeds)):
+    is_by_position = votes.numbered and any(map(is_frame, seeds_in(recipe)))
+    if is_by_position and _index(gold) == "numbers" and not gold.index.is_monotonic_increasing:
         raise InputError(
             "The gold's DataFrame has no ids and its index is out of order, so its rows may not be "
             "in the predictions' order. Match them by index with sort_index(), or by position "

@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aeae.analysis.loading.arrays import predictions_from_array, votes_from_array
+from aeae.analysis.loading.arrays import predictions_from_array, seeds_in, votes_from_array
 from aeae.corpora import DataFile, read_corpus
 from aeae.formats import Examples, InputError, Predictions, read_predictions
 from aeae.formats.fields import FIELDS, IN_ANSWERS, ColumnNames, Columns
@@ -83,7 +83,7 @@ def as_seeds(
     recipe: Recipe, labels: LabelOrder = None, columns: ColumnNames = None
 ) -> list[Predictions]:
     """One `Predictions` for each seed."""
-    given = list(recipe) if isinstance(recipe, list | tuple) else [recipe]
+    given = seeds_in(recipe)
     if not given:
         raise InputError("A recipe needs at least one prediction file.")
     if not any(is_path(seed) or isinstance(seed, Predictions) or _is_table(seed) for seed in given):
