@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from aeae.analysis import Estimate
-from aeae.analysis.audit.agreement import TITLES, independent_difference, measures
 from aeae.analysis.loading.arrays import numbered_groups, votes_from_array
+from aeae.analysis.people.agreement import TITLES, independent_difference, measures
 from aeae.analysis.tables import Row, Table
 from aeae.corpora import locate
 from aeae.corpora.provenance import official_name

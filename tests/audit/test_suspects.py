@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 from aeae.analysis.audit import audit
-from aeae.analysis.audit.agreement import share
+from aeae.analysis.people.agreement import share
 from tests.commands import aeae
 from tests.files import NLI, jsonl, load, probs_file, rows, snapshot, votes_file, write
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -22,6 +23,14 @@ class Annotator:
     items: int
     agreement: Estimate
     gap: float | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"items": self.items, "agreement": self.agreement.to_json(), "gap": self.gap}
+
+
+def notes_on(people: list[Annotator]) -> list[str]:
+    """What a reader must know of them."""
+    return []
 
 
 def annotators(votes: Examples) -> list[Annotator]:

@@ -9,14 +9,14 @@ from typing import Unpack
 import numpy as np
 
 from aeae.analysis.arguments import Golds, NamedGold, as_list, input_files, named_golds
-from aeae.analysis.audit import agreement
-from aeae.analysis.audit.models import Model, models_of_run
 from aeae.analysis.audit.page import written
-from aeae.analysis.audit.results import Audit, SetAudit, VoteSet
+from aeae.analysis.audit.results import Audit, SetAudit
 from aeae.analysis.audit.suspects import data_map, suspicion
 from aeae.analysis.loading import join
 from aeae.analysis.loading.arrays import check_rows_in_order
 from aeae.analysis.loading.inputs import Recipe, as_seeds, as_votes
+from aeae.analysis.loading.models import Model, VoteSet, models_of_run
+from aeae.analysis.people import agreement
 from aeae.formats import InputError, ReadingOptions
 from aeae.formats.fields import Columns
 from aeae.formats.label_maps import mapped_predictions

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aeae.analysis.audit.agreement import distinct_rows
+from aeae.analysis.people.agreement import distinct_rows
 from aeae.analysis.tables.csv_lines import csv_lines
 from aeae.formats import Examples
 

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aeae.analysis.audit import agreement
-from aeae.analysis.audit.agreement import TITLES, Measures
-from aeae.analysis.audit.annotators import Annotator, annotators, repeated_answers
+from aeae.analysis.audit.annotators import Annotator, annotators, notes_on, repeated_answers
 from aeae.analysis.audit.lists import LISTS, ambiguous_items, whole_list
 from aeae.analysis.audit.suspects import DataMap, Suspicion
 from aeae.analysis.intervals import Estimate
+from aeae.analysis.loading.models import VoteSet
+from aeae.analysis.people import agreement
+from aeae.analysis.people.agreement import TITLES, Measures
 from aeae.analysis.tables import Row, Table
 from aeae.analysis.tables.terminal import wrapped
-from aeae.corpora import DataFile
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.formats import Examples, InputError
+from aeae.formats import InputError
 from aeae.formats.slices import in_order
 from aeae.system.errors import counted, listed, shown
 from aeae.system.names import slug
@@ -29,24 +29,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NO_ANSWER = re.compile(r"[-–—._?]+")
-
-
-@dataclass(frozen=True)
-class VoteSet:
-    name: str
-    votes: Examples
-    data: DataFile | None
-
-    @cached_property
-    def totals(self) -> np.ndarray:
-        """Each item's number of votes."""
-        return self.votes.counts.sum(axis=1)
-
-    @cached_property
-    def id_ranks(self) -> np.ndarray:
-        """Each item's place among the sorted ids, so that no list depends on the order of rows."""
-        uids = self.votes.uids
-        return np.argsort(sorted(range(len(uids)), key=uids.__getitem__))
 
 
 @dataclass(frozen=True)
@@ -134,6 +116,7 @@ class SetAudit(VoteSet):
                 "Items with more votes agree less, as when another person is asked only after a "
                 "split. If so, every measure here is biased: audit only each item's first votes."
             )
+        yield from notes_on(self.annotators)
         if self.data_map and (once := int((self.data_map.sightings == 1).sum())):
             yield f"The data map leaves out {counted(once, 'item')} that training saw only once."
 
@@ -175,10 +158,7 @@ class SetAudit(VoteSet):
                 field: {value: {"items": n} | _as_json(own) for value, (n, own) in slices.items()}
                 for field, slices in self.slices.items()
             },
-            "annotators": {
-                own.name: {"items": own.items, "agreement": own.agreement.to_json(), "gap": own.gap}
-                for own in self.annotators
-            },
+            "annotators": {own.name: own.to_json() for own in self.annotators},
             "notes": self.notes,
         }
 

@@ -5,28 +5,18 @@ are a Dirichlet around what the models expect. The votes then update that.
 """
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import betainc, gammaln, softmax
+from scipy.special import betainc
 
-from aeae.analysis.audit.agreement import distinct_rows
-from aeae.analysis.calibration.fitting import fit
-from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.metrics.distributions import argmax_weights
-from aeae.data.folds import tickets
+from aeae.analysis.people import shares
 from aeae.formats import Examples
 
 RARE = 0.05
 """A label is a mistake if its true share is under this."""
 SIZEABLE = 0.2
 """An item is ambiguous if the true share of a second label is over this."""
-
-MOST_WEIGHT = 10.0
-"""In votes, of what is expected. A set that was chosen by its votes would give it any weight."""
-_LEAST_WEIGHT = 0.1
-_MOST_ITEMS_TO_FIT = 5_000
 
 
 @dataclass(frozen=True)
@@ -45,13 +35,7 @@ class Suspicion:
 
 def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     """Each of `models` is probabilities `[items, labels]`, with NaN for an item that it lacks."""
-    prior = np.empty(votes.counts.shape)
-    covers = np.column_stack([~np.isnan(q[:, 0]) for q in models] or [np.zeros(len(votes), bool)])
-    choices, choice_of = distinct_rows(covers)
-    for number, chosen in enumerate(choices):  # each choice of models that covers some items
-        own, fitted_on = choice_of == number, np.all(covers[:, chosen], axis=1)
-        expected = _expected(votes, list(compress(models, chosen)), fitted_on)
-        prior[own] = expected[own] * _weight(votes.counts[fitted_on], expected[fitted_on])
+    prior = shares.prior(votes, models)
     after = prior + votes.counts
     others = after.sum(axis=1, keepdims=True) - after
     voted = votes.counts > 0
@@ -60,32 +44,6 @@ def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     second = np.sort(np.where(votes.counts > 1, after, 0), axis=1)[:, -2]
     ambiguity = betainc(after.sum(axis=1) - second, second.clip(min=1e-300), 1 - SIZEABLE)
     return Suspicion(prior / prior.sum(axis=1, keepdims=True), scores, ambiguity * (second > 0))
-
-
-def _expected(votes: Examples, models: list[np.ndarray], usable: np.ndarray) -> np.ndarray:
-    """The models, stacked to fit the `usable` items' votes. With none, the set's own shares."""
-    if not models:
-        totals = votes.counts.sum(axis=0) + 1
-        return np.broadcast_to(totals / totals.sum(), votes.counts.shape)
-    rows, q = np.flatnonzero(usable), np.hstack(models)
-    rows = rows[tickets([votes.uids[row] for row in rows]).argsort()[:_MOST_ITEMS_TO_FIT]]
-    return softmax(fit(STACK, votes.take(rows), q[rows]).logits(q), axis=1).clip(min=1e-12)
-
-
-def _weight(counts: np.ndarray, expected: np.ndarray) -> float:
-    """How many votes the expectation is worth, by maximum likelihood. Single votes cannot tell."""
-    totals, items = np.unique(counts.sum(axis=1), return_counts=True)
-    if totals.max() < 2:
-        return MOST_WEIGHT
-    shares, voted = expected[counts > 0], counts[counts > 0]
-
-    def loss(log_weight: float) -> float:
-        weight = np.exp(log_weight)
-        of_labels = gammaln(weight * shares + voted) - gammaln(weight * shares)
-        return items @ (gammaln(weight + totals) - gammaln(weight)) - of_labels.sum()
-
-    bounds = np.log([_LEAST_WEIGHT, MOST_WEIGHT])
-    return float(np.exp(minimize_scalar(loss, bounds=bounds, method="bounded").x))
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,40 @@
-"""What models say about an audit's items: prediction files, and a run's training dynamics."""
+"""What models say about a set's items: prediction files, and a run's training dynamics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
-from aeae.analysis.audit.results import VoteSet
 from aeae.analysis.loading import join
 from aeae.analysis.loading.seen import count_seen
+from aeae.corpora import DataFile
 from aeae.corpora.provenance import is_made_from
 from aeae.data.dynamics import Dynamics, read_dynamics
-from aeae.formats import InputError, Predictions
+from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.join import rows_for
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.system.warnings import warn
+
+
+@dataclass(frozen=True)
+class VoteSet:
+    name: str
+    votes: Examples
+    data: DataFile | None
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """Each item's number of votes."""
+        return self.votes.counts.sum(axis=1)
+
+    @cached_property
+    def id_ranks(self) -> np.ndarray:
+        """Each item's place among the sorted ids, so that no list depends on the order of rows."""
+        uids = self.votes.uids
+        return np.argsort(sorted(range(len(uids)), key=uids.__getitem__))
 
 
 @dataclass(frozen=True)
