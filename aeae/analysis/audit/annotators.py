@@ -2,13 +2,23 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import stdtrit
 
 from aeae.analysis.intervals import LEVEL, MANY_GROUPS, Estimate
 from aeae.formats import Examples
+from aeae.system.errors import counted, listed
+
+Pattern = Literal["constant", "random"]
+
+_NOTES = {
+    "constant": "always gave one answer, even where the others chose another",
+    "random": "gave answers that look random, with no clear relation to the others'",
+}
+_POSSIBLE_GAPS = (-1, 0.5)
+"""The highest is that of siding with one of two others who differ."""
 
 
 @dataclass(frozen=True)
@@ -17,26 +27,41 @@ class Annotator:
 
     Some people get harder items, so `gap` is that chance less the one between two of the others.
     It takes both on the same items: those with two other votes or more.
+    `label_counts` are their votes for each of `labels`: those of the set, as they were typed.
     """
 
     name: str
     items: int
     agreement: Estimate
-    gap: float | None
+    gap: Estimate
+    pattern: Pattern | None
+    label_counts: tuple[int, ...]
+    labels: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return {"items": self.items, "agreement": self.agreement.to_json(), "gap": self.gap}
+        return {
+            "items": self.items,
+            "agreement": self.agreement.to_json(),
+            "gap": self.gap.mean,
+            "gap_ci": self.gap.to_json()["ci"],
+            "pattern": self.pattern,
+            "votes_by_label": dict(zip(self.labels, self.label_counts, strict=True)),
+        }
 
 
 def notes_on(people: list[Annotator]) -> list[str]:
-    """What a reader must know of them."""
-    return []
+    """The sentences that name the constant and the random answerers."""
+    notes = []
+    for pattern, what in _NOTES.items():
+        if names := sorted(person.name for person in people if person.pattern == pattern):
+            notes.append(f"{counted(len(names), 'annotator')} {what}: {listed(names)}.")
+    return notes
 
 
 def annotators(votes: Examples) -> list[Annotator]:
-    """Items that nobody else voted on do not count.
+    """Those with a pattern come first. Items that nobody else voted on do not count.
 
-    They come in the order of their intervals' upper ends, so that few votes put nobody first.
+    Then they go by the upper ends of their agreement, so that few votes put nobody first.
     """
     if votes.votes is None:
         return []
@@ -44,14 +69,32 @@ def annotators(votes: Examples) -> list[Annotator]:
     people, items, agree, others_agree = _answers(votes)
     shared, has_gap = ~np.isnan(agree), ~np.isnan(others_agree)
     sizes = np.bincount(people[shared], minlength=len(names))
-    shares = _shares(people[shared], votes.groups[items[shared]], agree[shared], len(names))
-    gaps = _means(people[has_gap], (agree - others_agree)[has_gap], len(names))
+    groups, gap = votes.groups[items], agree - others_agree
+    shares = _estimates(people[shared], groups[shared], agree[shared], len(names), (0, 1))
+    gaps = _estimates(people[has_gap], groups[has_gap], gap[has_gap], len(names), _POSSIBLE_GAPS)
+    counts = np.zeros((len(names), len(votes.labels)), int)
+    np.add.at(counts, (votes.votes.annotators, votes.votes.labels), 1)
+    outvoted = np.bincount(people, agree < 0.5, len(names))
+    constant = ((counts > 0).sum(axis=1) == 1) & (outvoted >= 5)
+    labels = tuple(votes.shown_labels[label] for label in votes.labels)
     found = [
-        Annotator(names[at], int(sizes[at]), shares[at], _or_none(gaps[at]))
+        Annotator(
+            names[at],
+            int(sizes[at]),
+            shares[at],
+            gaps[at],
+            "constant" if constant[at] else None,
+            tuple(counts[at].tolist()),
+            labels,
+        )
         for at in np.unique(people).tolist()
     ]
+    return sorted(found, key=_need_of_a_look)
+
+
+def _need_of_a_look(person: Annotator) -> tuple[bool, float, str]:
     # Rounded, so that ties go by name and not by the noise of floating point.
-    return sorted(found, key=lambda own: (round((own.agreement.ci or (2, 2))[1], 12), own.name))
+    return person.pattern is None, round((person.agreement.ci or (2, 2))[1], 12), person.name
 
 
 def repeated_answers(votes: Examples) -> int:
@@ -96,10 +139,14 @@ def _means(people: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
         return np.bincount(people, values, count) / np.bincount(people, minlength=count)
 
 
-def _shares(
-    people: np.ndarray, groups: np.ndarray, values: np.ndarray, count: int
+def _estimates(
+    people: np.ndarray,
+    groups: np.ndarray,
+    values: np.ndarray,
+    count: int,
+    possible: tuple[float, float],
 ) -> list[Estimate]:
-    """What `agreement.share` gives for each person's values, but for all `count` people at once.
+    """The mean of each person's values with its interval, for all `count` people at once.
 
     A crowd is too large for a call of the interval engine each. A test holds the two together.
     """
@@ -114,12 +161,12 @@ def _shares(
     variance = (own_groups - 1) * _means(owner, squares, count)  # the jackknife's
     student = stdtrit(own_groups - 1, (1 + LEVEL) / 2)
     below = above = half = student * np.sqrt(variance)
-    for extreme in (0, 1):  # one more group might be there
+    for extreme in possible:  # one more group might be there
         move = (extreme - means) / (own_groups + 1)
         matters = (own_groups < MANY_GROUPS) | (abs(move) > half / 3)
         wider = np.where(matters, student * np.sqrt(variance + move**2), -np.inf)
         below, above = np.maximum(below, wider - move), np.maximum(above, wider + move)
-    spans = np.column_stack([means - below, means + above]).clip(0, 1).tolist()
+    spans = np.column_stack([means - below, means + above]).clip(*possible).tolist()
     return [
         Estimate(_or_none(mean), (low, high) if has_interval else None)
         for mean, (low, high), has_interval in zip(means, spans, own_groups >= 3, strict=True)

@@ -80,7 +80,7 @@ def _annotators(own: "SetAudit") -> Columns:
         "items": np.array([person.items for person in people], int),
         "agreement": np.array([person.agreement.mean for person in people], float),
         **dict(zip(("ci_low", "ci_high"), spans.reshape(-1, 2).T, strict=True)),
-        "gap": np.array([person.gap for person in people], float),
+        "gap": np.array([person.gap.mean for person in people], float),
     }
 
 

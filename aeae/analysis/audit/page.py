@@ -142,7 +142,7 @@ def _annotators(own: SetAudit) -> Section | None:
     if not own.annotators:
         return None
     rows = [
-        Row(person.name, [person.items, person.agreement, Estimate(person.gap)])
+        Row(person.name, [person.items, person.agreement, person.gap])
         for person in own.annotators[:SHOWN]
     ]
     caption = f"{own.name}: {counted(len(own.annotators), 'annotator')}, with 95% intervals"

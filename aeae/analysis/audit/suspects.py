@@ -23,7 +23,8 @@ SIZEABLE = 0.2
 class Suspicion:
     """`expected` `[items, labels]` is what the models, or else the set's shares, lead us to expect.
 
-    `scores` `[items, labels]` is the chance that each label is a mistake, or NaN if it got no vote.
+    `scores` `[items, labels]` is higher for a more suspect label, or NaN if it got no vote.
+    `vote_scores` `[votes]` is the same for each of `Examples.votes`, if the file names voters.
     `ambiguity` `[items]` is the chance that the item's runner-up has a sizeable share. It is 0
     unless two labels have two votes each: one vote alone may be a slip.
     """
@@ -31,6 +32,7 @@ class Suspicion:
     expected: np.ndarray
     scores: np.ndarray
     ambiguity: np.ndarray
+    vote_scores: np.ndarray | None
 
 
 def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
@@ -43,7 +45,10 @@ def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     scores[voted] = betainc(after[voted], others[voted].clip(min=1e-12), RARE)
     second = np.sort(np.where(votes.counts > 1, after, 0), axis=1)[:, -2]
     ambiguity = betainc(after.sum(axis=1) - second, second.clip(min=1e-300), 1 - SIZEABLE)
-    return Suspicion(prior / prior.sum(axis=1, keepdims=True), scores, ambiguity * (second > 0))
+    table = votes.votes
+    vote_scores = None if table is None else scores[table.items, table.labels]
+    expected = prior / prior.sum(axis=1, keepdims=True)
+    return Suspicion(expected, scores, ambiguity * (second > 0), vote_scores)
 
 
 @dataclass(frozen=True)
