@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
+from aeae.analysis.audit.voters import Pattern, Patterns, fit_voters, label_counts
 from aeae.analysis.intervals import LEVEL, MANY_GROUPS, Estimate
+from aeae.analysis.people.shares import prior
 from aeae.formats import Examples
 from aeae.system.errors import counted, listed
-
-Pattern = Literal["constant", "random"]
 
 _NOTES = {
     "constant": "always gave one answer, even where the others chose another",
@@ -58,10 +58,11 @@ def notes_on(people: list[Annotator]) -> list[str]:
     return notes
 
 
-def annotators(votes: Examples) -> list[Annotator]:
+def annotators(votes: Examples, patterns: Patterns | None = None) -> list[Annotator]:
     """Those with a pattern come first. Items that nobody else voted on do not count.
 
     Then they go by the upper ends of their agreement, so that few votes put nobody first.
+    A `Suspicion`'s `patterns` save finding them again.
     """
     if votes.votes is None:
         return []
@@ -72,10 +73,9 @@ def annotators(votes: Examples) -> list[Annotator]:
     groups, gap = votes.groups[items], agree - others_agree
     shares = _estimates(people[shared], groups[shared], agree[shared], len(names), (0, 1))
     gaps = _estimates(people[has_gap], groups[has_gap], gap[has_gap], len(names), _POSSIBLE_GAPS)
-    counts = np.zeros((len(names), len(votes.labels)), int)
-    np.add.at(counts, (votes.votes.annotators, votes.votes.labels), 1)
-    outvoted = np.bincount(people, agree < 0.5, len(names))
-    constant = ((counts > 0).sum(axis=1) == 1) & (outvoted >= 5)
+    counts = label_counts(votes)
+    if patterns is None:
+        patterns = fit_voters(votes, prior(votes, [])).patterns
     labels = tuple(votes.shown_labels[label] for label in votes.labels)
     found = [
         Annotator(
@@ -83,7 +83,7 @@ def annotators(votes: Examples) -> list[Annotator]:
             int(sizes[at]),
             shares[at],
             gaps[at],
-            "constant" if constant[at] else None,
+            patterns.get(at),
             tuple(counts[at].tolist()),
             labels,
         )

@@ -1,7 +1,8 @@
 """Which votes may be mistakes, which items are ambiguous, and which training found hard.
 
 Each item has true shares: those that very many people would give. Before its votes are seen, they
-are a Dirichlet around what the models expect. The votes then update that.
+are a Dirichlet around what the models expect. The votes then update that. Where the file names
+its voters, each vote is judged by what its own voter would say with care.
 """
 
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
+from aeae.analysis.audit.views import distances
+from aeae.analysis.audit.voters import Patterns, Voters, fit_voters
 from aeae.analysis.metrics.distributions import argmax_weights
 from aeae.analysis.people import shares
 from aeae.formats import Examples
 
 RARE = 0.05
-"""A label is a mistake if its true share is under this."""
+"""A label is rare if its true share is under this."""
 SIZEABLE = 0.2
 """An item is ambiguous if the true share of a second label is over this."""
 
@@ -23,8 +26,10 @@ SIZEABLE = 0.2
 class Suspicion:
     """`expected` `[items, labels]` is what the models, or else the set's shares, lead us to expect.
 
-    `scores` `[items, labels]` is higher for a more suspect label, or NaN if it got no vote.
-    `vote_scores` `[votes]` is the same for each of `Examples.votes`, if the file names voters.
+    `vote_scores` `[votes]` is higher for a more suspect one of `Examples.votes`, if the file names
+    voters. `scores` `[items, labels]` is the highest among each label's votes, named or not, or NaN
+    if it got none. They run from 0 to 1, but only their order means anything.
+
     `ambiguity` `[items]` is the chance that the item's runner-up has a sizeable share. It is 0
     unless two labels have two votes each: one vote alone may be a slip.
     """
@@ -33,22 +38,48 @@ class Suspicion:
     scores: np.ndarray
     ambiguity: np.ndarray
     vote_scores: np.ndarray | None
+    patterns: Patterns
 
 
 def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     """Each of `models` is probabilities `[items, labels]`, with NaN for an item that it lacks."""
     prior = shares.prior(votes, models)
-    after = prior + votes.counts
-    others = after.sum(axis=1, keepdims=True) - after
-    voted = votes.counts > 0
-    scores = np.full(after.shape, np.nan)
-    scores[voted] = betainc(after[voted], others[voted].clip(min=1e-12), RARE)
+    after, expected = prior + votes.counts, prior / prior.sum(axis=1, keepdims=True)
     second = np.sort(np.where(votes.counts > 1, after, 0), axis=1)[:, -2]
     ambiguity = betainc(after.sum(axis=1) - second, second.clip(min=1e-300), 1 - SIZEABLE)
-    table = votes.votes
-    vote_scores = None if table is None else scores[table.items, table.labels]
-    expected = prior / prior.sum(axis=1, keepdims=True)
-    return Suspicion(expected, scores, ambiguity * (second > 0), vote_scores)
+    ambiguity *= second > 0
+    scores = np.full(after.shape, np.nan)
+    if votes.votes is None and distances(votes) is None:
+        voted, others = votes.counts > 0, after.sum(axis=1, keepdims=True) - after
+        scores[voted] = _rare(after[voted], others[voted])
+        return Suspicion(expected, scores, ambiguity, None, {})
+    voters = fit_voters(votes, prior)
+    ballots, found = voters.views.ballots, _ballot_scores(voters, after, distances(votes))
+    np.fmax.at(scores, (ballots.items, ballots.labels), found)
+    vote_scores = None if votes.votes is None else found[ballots.row_of_vote]
+    return Suspicion(expected, scores, ambiguity, vote_scores, voters.patterns)
+
+
+def _rare(for_label: np.ndarray, for_others: np.ndarray) -> np.ndarray:
+    """From a Dirichlet's parameters, the chance that a label's true share is under `RARE`."""
+    return betainc(for_label, for_others.clip(min=1e-12), RARE)
+
+
+def _ballot_scores(voters: Voters, after: np.ndarray, apart: np.ndarray | None) -> np.ndarray:
+    """A vote is suspect if care would have changed it, or if it is rare among people like its own.
+
+    `after` `[items, labels]` is each item's Dirichlet, and `apart` the labels' `distances`.
+    """
+    views, share, careless = voters.views, voters.share, voters.careless
+    items, labels, totals = views.ballots.items, views.ballots.labels, after.sum(axis=1)
+    rest = totals[items] - 1
+    found = careless * (1 - share) + (1 - careless) * _rare(rest * share + 1, rest * (1 - share))
+    if apart is not None:
+        # Numbers that are only codes have no spread, so their distances count for nothing.
+        differing = (totals[items] - after[items, labels]).clip(min=1e-12)
+        found *= 1 - views.spread + views.spread * (after @ apart)[items, labels] / differing
+    # Rounded, so that votes that are alike tie, whatever the order of the sums behind them.
+    return found.astype(np.float32).astype(float)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,228 @@
+"""What each voter would be expected to say on an item, from the other votes on it.
+
+It is what was expected of the item plus those votes, in which the voter's own camp counts for more.
+On a scale, a vote also lends some weight to the labels near it. The weights are fitted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+
+from aeae.analysis.audit.camps import Division
+from aeae.analysis.people.agreement import _places
+from aeae.data.folds import tickets
+from aeae.formats import Examples
+
+_BOUNDS = [np.log([0.01, 1000]), np.log([0.001, 100]), (0, 1)]
+"""Of the logs of the first two `Weights`, and of the spread."""
+_FEWEST_BALLOTS_TO_FIT, _MOST_BALLOTS_TO_FIT = 100, 50_000
+_CAMP_COST = 3.0
+_NOISE, _TINY = 1e-3, 1e-12
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """All of a set's votes, by person. A row stands for `sizes` votes that are alike.
+
+    The arrays are `[rows]`. Votes that name no voter come last, and their person is `nobody`.
+    """
+
+    people: np.ndarray
+    items: np.ndarray
+    labels: np.ndarray
+    sizes: np.ndarray
+    nobody: int
+    row_of_vote: np.ndarray
+    """`[votes]`, for each of `Examples.votes`."""
+    sample: np.ndarray
+    """The rows that weights are fitted to: in a large set, those of some items."""
+
+    @staticmethod
+    def of(votes: Examples) -> "Ballots":
+        nobody, unnamed = len(votes.annotators.names), votes.counts.ravel().astype(float)
+        named = np.zeros(0, int)
+        if table := votes.votes:
+            cells = np.ravel_multi_index((table.items, table.labels), votes.counts.shape)
+            unnamed -= np.bincount(cells, minlength=len(unnamed))
+            named = table.annotators.astype(int) * len(unnamed) + cells
+        named, row_of_vote, sizes = np.unique(named, return_inverse=True, return_counts=True)
+        rest = np.flatnonzero(unnamed > 0)
+        keys = np.concatenate([named, nobody * len(unnamed) + rest])
+        people, items, labels = np.unravel_index(keys, (nobody + 1, *votes.counts.shape))
+        sample = np.arange(len(keys))
+        if len(keys) > _MOST_BALLOTS_TO_FIT and not votes.numbered:  # row numbers follow the order
+            drawn = tickets(votes.uids)[items]
+            sample = sample[drawn <= np.sort(drawn)[_MOST_BALLOTS_TO_FIT]]
+        sizes = np.append(sizes, unnamed[rest])
+        return Ballots(people, items, labels, sizes, nobody, row_of_vote, sample)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Beside 1 for a vote: the `prior`'s multiplier, and what a vote of one's own `camp` adds.
+
+    `spread` is the part of a vote that is shared out along a scale. `loss` is that of the fit.
+    """
+
+    prior: float
+    camp: float
+    spread: float
+    loss: float
+
+
+@dataclass(frozen=True)
+class Views:
+    """`support` `[cells, labels]` is the weight of an item's votes, as one camp sees them.
+
+    Each ballot has its `cell_of`, its `own` weight there, which it is not judged by, and the first
+    two `Weights` of its camp. On a scale, a row of `kernel` `[labels, labels]` shares out a vote.
+    """
+
+    ballots: Ballots
+    prior: np.ndarray
+    division: Division | None
+    support: np.ndarray
+    cell_of: np.ndarray
+    own: np.ndarray
+    of_prior: np.ndarray
+    of_camp: np.ndarray
+    spread: float
+    kernel: np.ndarray | None
+
+    def shares(self, rows: slice) -> np.ndarray:
+        """What the voter of each of those ballots is expected to say: `[rows, labels]`."""
+        found, labels = self.support[self.cell_of[rows]], self.ballots.labels[rows]
+        if self.kernel is None:
+            found[np.arange(len(labels)), labels] -= self.own[rows]
+        else:
+            found -= self.own[rows, None] * self.kernel[labels]
+        found = found.clip(min=0) + self.of_prior[rows, None] * self.prior[self.ballots.items[rows]]
+        return found / found.sum(axis=1, keepdims=True)
+
+    def share_of_own_label(self) -> np.ndarray:
+        """For each ballot. The prior keeps its cap here, lest an item's votes count for nothing."""
+        items, labels = self.ballots.items, self.ballots.labels
+        kept = 1 if self.kernel is None else self.kernel.diagonal()[labels]
+        for_label = (self.support[self.cell_of, labels] - kept * self.own).clip(min=0)
+        for_any = (self.support.sum(axis=1)[self.cell_of] - self.own).clip(min=0)
+        of_prior = np.minimum(self.of_prior, 1 + self.of_camp)
+        for_label += of_prior * self.prior[items, labels]
+        return for_label / (for_any + of_prior * self.prior.sum(axis=1)[items])
+
+
+def distances(votes: Examples) -> np.ndarray | None:
+    """Between each two labels, as a part of the scale's length. Two labels make no scale."""
+    if len(votes.scale or ()) < 3:
+        return None
+    places = _places(votes)
+    return abs(places[:, None] - places) / np.ptp(places)
+
+
+def nearness(votes: Examples) -> np.ndarray | None:
+    """Rows of shares that fall off with distance, as fast as votes on one item lie apart."""
+    if (apart := distances(votes)) is None:
+        return None
+    totals = votes.counts.sum(axis=1)
+    summed = ((csr_array(votes.counts) @ apart) * votes.counts).sum()
+    if not summed:
+        return None
+    near = np.exp(-apart * (totals @ (totals - 1)) / summed)
+    return near / near.sum(axis=1, keepdims=True)
+
+
+def fit_views(
+    ballots: Ballots,
+    prior: np.ndarray,
+    near: np.ndarray | None,
+    trust: np.ndarray,
+    divisions: Sequence[Division],
+) -> Views:
+    """With the one of `divisions` that best predicts the votes, if any gains what it costs.
+
+    `near` is the `nearness`. Votes count by their person's `trust`, which ends with nobody's.
+    """
+    own, rows, width = trust[ballots.people], ballots.sample, prior.shape[1]
+    counted, labels = own * ballots.sizes, ballots.labels[rows]
+
+    def tally(cell_of: np.ndarray) -> csr_array:
+        return csr_array((counted, (cell_of, ballots.labels)), (cell_of.max() + 1, width))
+
+    def others(cell_of: np.ndarray) -> np.ndarray:
+        """In each of `rows`' cells: the other votes for its label, near it, and in all."""
+        table = tally(cell_of)[cell_of[rows]].tocoo()
+
+        def total(parts: np.ndarray | float, own_part: np.ndarray | float) -> np.ndarray:
+            return np.bincount(table.row, table.data * parts, len(rows)) - own[rows] * own_part
+
+        same = nearby = total(table.col == labels[table.row], 1)
+        if near is not None:
+            nearby = total(near[table.col, labels[table.row]], near.diagonal()[labels])
+        return np.array([same, nearby, total(1, 1)]).clip(min=0)
+
+    items = ballots.items[rows]
+    before = np.array([prior[items, labels], prior.sum(axis=1)[items]])
+    crowd, evidence = others(ballots.items), counted[rows] * len(counted) / len(rows)
+    shared, chosen, mates = _fit(before, crowd, 0 * crowd, evidence), None, 0 * crowd
+    least = shared.loss
+    for division in divisions:
+        of_camp = others(_cells(ballots, division)[0])
+        found = _fit(before, crowd, of_camp, evidence)
+        if found.loss + division.cost < least - _NOISE:
+            shared, chosen, mates, least = found, division, of_camp, found.loss + division.cost
+
+    cell_of, support = ballots.items, tally(ballots.items)
+    of_prior, of_camp = np.full(len(own), shared.prior), np.full(len(own), shared.camp)
+    if chosen:
+        cell_of, camp_of = _cells(ballots, chosen)
+        for camp in np.flatnonzero(np.bincount(camp_of[rows]) >= _FEWEST_BALLOTS_TO_FIT):
+            its = camp_of[rows] == camp
+            apart = _fit(before[:, its], crowd[:, its], 0 * mates[:, its], evidence[its])
+            together = _fit(before[:, its], crowd[:, its], mates[:, its], evidence[its])
+            # Only people who agree with each other may heed the crowd less. The careless do not.
+            if together.loss + chosen.cost * its.mean() + _CAMP_COST < apart.loss:
+                of_prior[camp_of == camp], of_camp[camp_of == camp] = together.prior, together.camp
+        firsts = np.unique(cell_of, return_index=True)[1]
+        support = support[ballots.items[firsts]] + tally(cell_of) * of_camp[firsts, None]
+    kernel = None if near is None else (1 - shared.spread) * np.eye(width) + shared.spread * near
+    dense = support.toarray() if kernel is None else support @ kernel
+    own = own * (1 + of_camp)
+    return Views(
+        ballots, prior, chosen, dense, cell_of, own, of_prior, of_camp, shared.spread, kernel
+    )
+
+
+def _cells(ballots: Ballots, division: Division) -> tuple[np.ndarray, np.ndarray]:
+    """For each ballot, a number for its item and camp, and its camp. Nobody is one more camp."""
+    camps = np.append(division.camps + 1, 0)[ballots.people]
+    return np.unique(ballots.items * (camps.max() + 1) + camps, return_inverse=True)[1], camps
+
+
+def _fit(prior: np.ndarray, crowd: np.ndarray, camp: np.ndarray, evidence: np.ndarray) -> Weights:
+    """By the likelihood of each vote, given the others on its item.
+
+    `prior` is `[2, rows]`, for the vote's label and in all. `crowd` and `camp` are `[3, rows]`,
+    for its label, near it, and in all.
+    """
+    total = max(evidence.sum(), 1)
+
+    def loss(free: np.ndarray) -> tuple[float, np.ndarray]:
+        (of_prior, of_camp), spread = np.exp(free[:2]), free[2]
+        same, near, every = crowd + of_camp * camp
+        top = of_prior * prior[0] + (1 - spread) * same + spread * near + _TINY
+        bottom = of_prior * prior[1] + every
+        up, down = evidence / top, evidence / bottom
+        slopes = [
+            of_prior * (down @ prior[1] - up @ prior[0]),
+            of_camp * (down @ camp[2] - (1 - spread) * (up @ camp[0]) - spread * (up @ camp[1])),
+            up @ (same - near),
+        ]
+        return evidence @ np.log(bottom / top) / total, np.array(slopes) / total
+
+    precise = {"ftol": 1e-13, "gtol": 1e-9}
+    best = minimize(loss, [0, 0, 0.5], jac=True, bounds=_BOUNDS, method="L-BFGS-B", options=precise)
+    of_prior, of_camp = np.exp(best.x[:2])
+    spread = best.x[2] if (crowd[0] != crowd[1]).any() else 0
+    return Weights(of_prior, of_camp * camp.any(), spread, best.fun * total)
