@@ -22,6 +22,7 @@ _HOMES = {
     "submission": "aeae.analysis",
     "report": "aeae.analysis.report",
     "audit": "aeae.analysis.audit",
+    "aggregate": "aeae.analysis.people.aggregation",
 }
 __all__ = list(_HOMES)
 

@@ -71,6 +71,8 @@ def _check_foldable(calibrator: Calibrator) -> None:
 
     That term moves every label alike, and so drops out, only if the weights' rows have one sum.
     """
+    if calibrator.tilts:
+        raise InputError("This calibrator predicts each annotator's own vote, which no head can.")
     if calibrator.step["method"] == "stack":
         raise InputError(
             "A stack combines several models, so it fits in no one head. To get it into one "

@@ -25,6 +25,10 @@ CALLS = {
         "--gold gold.csv a.jsonl b.jsonl",
         lambda **more: aeae.report(RECIPES, gold="gold.csv", **more),
     ),
+    "aggregate": (
+        "gold.csv --pred a.jsonl -o best.jsonl",
+        lambda **more: aeae.aggregate("gold.csv", pred="a.jsonl", **more),
+    ),
     "audit": (
         "gold.csv --pred a.jsonl",
         lambda **more: aeae.audit("gold.csv", pred="a.jsonl", **more),

@@ -5,7 +5,7 @@ whole jackknife costs one pass. docs/intervals.md gives the method, and measures
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,10 @@ class Statistic:
             return np.where(sums[0] > 0, self.combine(*sums), np.nan)
 
 
+Weighted = Sequence[tuple[float, Statistic]]
+"""The sum of statistics, each times its weight."""
+
+
 def mean(
     values: np.ndarray, where: np.ndarray | bool = True, possible: Sequence[float] = ()
 ) -> Statistic:
@@ -112,11 +116,14 @@ def difference(statistic: Statistic, baseline: Statistic, groups: np.ndarray) ->
     return contrast([(1, statistic), (-1, baseline)], groups)
 
 
-def contrast(weighted: Sequence[tuple[float, Statistic]], groups: np.ndarray) -> Estimate:
-    """A weighted sum of several recipes' statistics."""
+def contrast(
+    weighted: Weighted, groups: np.ndarray, more: Sequence["SeedVariance"] = ()
+) -> Estimate:
+    """A weighted sum of several recipes' statistics. `more` is of other samples, such as people."""
     value, variance = decomposed(weighted, groups)
     if value is None or variance is None:
         return Estimate(value)
+    variance = replace(variance, sides=[*variance.sides, *more])
     below, above = reach(variance, steps(weighted, groups, value, variance.fewest_groups))
     return Estimate(value, (value - below, value + above))
 
@@ -182,9 +189,16 @@ def _jackknife(statistic: Statistic, groups: np.ndarray) -> _Jackknife:
     )
 
 
-def decomposed(
-    weighted: Sequence[tuple[float, Statistic]], group_of: np.ndarray
-) -> tuple[float | None, Variance | None]:
+def jackknifed(weighted: Weighted, groups: np.ndarray) -> tuple[float, np.ndarray]:
+    """A contrast's value, and its value without each group. Each is NaN where it is undefined."""
+    sides = [(weight, _jackknife(statistic, groups)) for weight, statistic in weighted]
+    if any(len(side.values) == 0 for _, side in sides):
+        return np.nan, np.full(1, np.nan)
+    value = sum(weight * side.values.mean() for weight, side in sides)
+    return value, np.sum([weight * side.without.mean(axis=0) for weight, side in sides], axis=0)
+
+
+def decomposed(weighted: Weighted, group_of: np.ndarray) -> tuple[float | None, Variance | None]:
     """A contrast's value and its variance. Each is None where the items cannot give it."""
     sides = [(weight, _jackknife(statistic, group_of)) for weight, statistic in weighted]
     if any(len(side.values) == 0 for _, side in sides):
@@ -227,9 +241,7 @@ def reach(variance: Variance, moves: Sequence[float]) -> tuple[float, float]:
     return float(below + variance.too_high), float(above + variance.too_low)
 
 
-def steps(
-    weighted: Sequence[tuple[float, Statistic]], group_of: np.ndarray, value: float, groups: float
-) -> list[float]:
+def steps(weighted: Weighted, group_of: np.ndarray, value: float, groups: float) -> list[float]:
     """How far one more group would move the value, if it were at an extreme.
 
     A few items often lack the rare ones that carry much of a mean, and then look too alike.
@@ -252,7 +264,7 @@ def steps(
     return (fitted.of_sums(list((sums + added).T)) - value).tolist()
 
 
-def _extremes(weighted: Sequence[tuple[float, Statistic]], each: np.ndarray) -> tuple[float, float]:
+def _extremes(weighted: Weighted, each: np.ndarray) -> tuple[float, float]:
     """Given `each` group's mean in the contrast, or NaN."""
     seen = float(np.nanmin(each)), float(np.nanmax(each))
     sides = [(weight, side.possible) for weight, side in weighted if side.possible]

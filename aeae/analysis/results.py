@@ -43,8 +43,25 @@ class Slice:
     metrics: dict[str, Estimate]
 
     def to_json(self) -> dict[str, Any]:
-        metrics = {key: value.to_json() for key, value in self.metrics.items()}
-        return {"items": self.items, "metrics": metrics}
+        return {"items": self.items, "metrics": as_json(self.metrics)}
+
+
+@dataclass(frozen=True)
+class GroupScores(Slice):
+    """On the votes of the `people` who have one value of a trait.
+
+    `less_others` is each metric less the same on the other groups' votes, for the same items.
+    """
+
+    people: int
+    less_others: dict[str, Estimate]
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"people": self.people, "less_others": as_json(self.less_others)}
+
+
+def as_json(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {key: value.to_json() for key, value in estimates.items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,9 +127,9 @@ class Scores(Result):
         own = {
             "items": self.items,
             "seeds": self.seeds,
-            "metrics": {key: value.to_json() for key, value in self.metrics.items()},
+            "metrics": as_json(self.metrics),
             "strata": {key: [bin.to_json() for bin in bins] for key, bins in self.strata.items()},
-            "slopes": {key: value.to_json() for key, value in self.slopes.items()},
+            "slopes": as_json(self.slopes),
         }
         references = {key: value.to_json() for key, value in self.references.items()}
         by = {
@@ -135,7 +152,10 @@ def _row(estimate: Estimate) -> dict[str, float]:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Result):
-    """Each recipe less the baseline. `scope` says in words what the intervals are a claim about."""
+    """Each recipe less the baseline. `scope` says in words what the intervals are a claim about.
+
+    `groups` describes the annotators' groups, as JSON.
+    """
 
     items: int
     baseline: str
@@ -145,6 +165,7 @@ class Comparison(Result):
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     text: Callable[[], str] | None = field(default=None, compare=False)
+    groups: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def to_text(self) -> str:
         if self.text:
@@ -174,18 +195,24 @@ class Comparison(Result):
                     blank = {"items": part["items"], "differences": {}}
                     entry = by.setdefault(by_field, {}).setdefault(value, blank)
                     entry["differences"][name] = part["metrics"]
-        return {
-            "items": self.items,
-            "baseline": self.baseline,
-            "seeds": self.seeds,
-            "scope": self.scope,
-            "differences": {name: scores["metrics"] for name, scores in each.items()},
-            "strata": {name: scores["strata"] for name, scores in each.items()},
-            "slopes": {name: scores["slopes"] for name, scores in each.items()},
-            "seen": {name: asdict(count) for name, count in self.seen.items()},
-            "notes": list(self.notes),
-            "warnings": list(self.warnings),
-        } | ({"by": by} if by else {})
+                    if "less_others" in part:
+                        entry.setdefault("less_others", {})[name] = part["less_others"]
+        return (
+            {
+                "items": self.items,
+                "baseline": self.baseline,
+                "seeds": self.seeds,
+                "scope": self.scope,
+                "differences": {name: scores["metrics"] for name, scores in each.items()},
+                "strata": {name: scores["strata"] for name, scores in each.items()},
+                "slopes": {name: scores["slopes"] for name, scores in each.items()},
+                "seen": {name: asdict(count) for name, count in self.seen.items()},
+                "notes": list(self.notes),
+                "warnings": list(self.warnings),
+            }
+            | ({"by": by} if by else {})
+            | self.groups
+        )
 
 
 def scope(seeds: Mapping[str, int]) -> str:

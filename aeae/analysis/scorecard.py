@@ -8,7 +8,8 @@ import numpy as np
 
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.metrics.references import humans, if_right
-from aeae.analysis.results import Comparison, Scores, scope
+from aeae.analysis.people.groups import Groups, groups_by_trait
+from aeae.analysis.results import Comparison, Scores, Slice, scope
 from aeae.analysis.scores import reference_rows, reference_scores, score_sides
 from aeae.system.errors import InputError, counted
 from aeae.system.warnings import for_a_page
@@ -25,6 +26,11 @@ _ONE_VOTE = (
     "One vote an item does not show how far people disagree, so there is no floor and no squared "
     "error. KL and the other distances cannot be compared with those of a set with more votes."
 )
+_SEVERAL_LABELS = (
+    "Some answers hold several labels, and each label counts as a vote. To score each label as a "
+    "yes-or-no item, as LeWiDi does, give --multi-label."
+)
+YES_OR_NO = "Answers may hold several labels, so each item and label is a yes-or-no item here."
 _SHARES = (
     "The gold has shares and no vote totals, so there is no squared error, no floor and no row for "
     "a model that is right. Each needs the number of votes. If those were few, even the truth "
@@ -44,9 +50,23 @@ class Scorecard:
     def scores(self) -> dict[str, Scores]:
         gold = self.evaluation
         return {
-            name: replace(score_sides(gold, name), seen=gold.seen.get(name))
-            for name in gold.recipes
+            name: replace(self._scored(name), seen=gold.seen.get(name)) for name in gold.recipes
         }
+
+    def _scored(self, *names: str) -> Scores:
+        """One recipe, or one less another."""
+        scores = score_sides(self.evaluation, *names)
+        recipes = [self.evaluation.recipes[name] for name in names]
+        by: dict[str, dict[str, Slice]] = {
+            trait: {value: group.scores(*recipes) for value, group in groups.by_value.items()}
+            for trait, groups in self.groups.items()
+        }
+        return replace(scores, by=scores.by | by)
+
+    @cached_property
+    def groups(self) -> dict[str, Groups]:
+        """Of the annotators, by each trait that was asked for."""
+        return groups_by_trait(self.evaluation.votes)
 
     @cached_property
     def references(self) -> dict[str, Scores]:
@@ -71,11 +91,18 @@ class Scorecard:
         baseline, *others = gold.recipes
         if not others:
             raise InputError("A comparison needs two or more recipes.")
-        differences = {name: score_sides(gold, name, baseline) for name in others}
+        differences = {name: self._scored(name, baseline) for name in others}
         seeds = {name: len(probs) for name, probs in gold.recipes.items()}
         notes = tuple(self.notes)
         return Comparison(
-            len(gold.votes), baseline, seeds, differences, gold.seen, gold.warnings, notes
+            len(gold.votes),
+            baseline,
+            seeds,
+            differences,
+            gold.seen,
+            gold.warnings,
+            notes,
+            groups=self._groups_to_json(),
         )
 
     @property
@@ -125,7 +152,15 @@ class Scorecard:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader must know of so few votes, or of shares."""
+        """What a reader must know of the votes, and of any groups of their annotators."""
+        votes, notes = self.evaluation.votes, self._notes_on_totals()
+        if votes.asked is not None:
+            notes.append(YES_OR_NO)
+        elif votes.answers and votes.answers.holds_several:
+            notes.append(_SEVERAL_LABELS)
+        return notes + [groups.note for groups in self.groups.values()]
+
+    def _notes_on_totals(self) -> list[str]:
         if not self.evaluation.votes.has_totals:
             return [_SHARES]
         totals = self.evaluation.votes.counts.sum(axis=1)
@@ -148,7 +183,15 @@ class Scorecard:
             "scale": gold.votes.scale and list(gold.votes.scale),
             "single_votes": self.single_votes,
             "notes": self.notes,
+        } | self._groups_to_json()
+
+    def _groups_to_json(self) -> dict[str, Any]:
+        each = self.groups.items()
+        found = {
+            "groups": {trait: groups.to_json() for trait, groups in each},
+            "group_difference": {trait: groups.difference_to_json() for trait, groups in each},
         }
+        return found if self.groups else {}
 
     def to_json(self) -> dict[str, Any]:
         """For a report."""

@@ -18,6 +18,7 @@ from aeae.analysis.arguments import (
 )
 from aeae.analysis.loading import Gold, Recipe, load
 from aeae.analysis.metrics.per_item import item_columns
+from aeae.analysis.people.vote_scores import VoteScorecard
 from aeae.analysis.results import Comparison, Scores
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables.csv_lines import csv_lines
@@ -43,6 +44,7 @@ def score(
     The result holds every number, and shows the headline ones. With `all` it shows every metric,
     and with `strata` the bins. `items` is a CSV file for each item's scores, and `plot` a PNG or
     PDF for the slices of `by`. The recipe may be named, as in `{"mine": "predictions.jsonl"}`.
+    Predictions with a row for each annotator are scored on those people's own votes.
     `load` explains the other arguments.
     """
     if not isinstance(predictions, Mapping):
@@ -50,7 +52,9 @@ def score(
     if len(predictions) != 1:
         raise InputError(f"Expected one recipe, found {len(predictions)}. Use compare for several.")
     with gathering() as warnings:
-        card = _scorecard(gold, predictions, by, items, plot, options)
+        card = _scorecard(gold, predictions, by, strata, items, plot, options)
+        if isinstance(card, VoteScorecard):
+            return replace(card.scores(), warnings=tuple(warnings))
         [(name, scores)] = card.scores.items()
         references = card.references | {"if_right": card.if_right[name]}
     return replace(
@@ -77,7 +81,9 @@ def compare(
     if not isinstance(recipes, Mapping) or len(recipes) < 2:
         raise InputError("A comparison needs two or more recipes by name, as in a=P1 b=P2.")
     with gathering() as warnings:
-        card = _scorecard(gold, recipes, by, items, plot, options)
+        card = _scorecard(gold, recipes, by, strata, items, plot, options)
+        if isinstance(card, VoteScorecard):
+            return replace(card.comparison(), warnings=tuple(warnings))
         comparison = card.comparison
     return replace(comparison, warnings=tuple(warnings), text=partial(screen, card, all, strata))
 
@@ -86,10 +92,11 @@ def _scorecard(
     gold: Gold,
     recipes: Mapping[str, Recipe],
     by: str | Sequence[str] | None,
+    strata: bool,
     items: File | None,
     plot: File | None,
     options: LoadOptions,
-) -> Scorecard:
+) -> Scorecard | VoteScorecard:
     """Once the files that were asked for are written."""
     check_keywords(options)
     if plot and not by:
@@ -98,7 +105,13 @@ def _scorecard(
         raise InputError(f"--plot writes a .png or a .pdf file, and not {plot}.")
     seeds = [seed for recipe in recipes.values() for seed in as_list(recipe)]
     check_outputs([items, plot], input_files([gold], seeds, options))
-    card = Scorecard(load(gold, recipes, by=by, **options))
+    card = Scorecard(load(gold, recipes, by=by, of_people=True, **options))
+    if card.evaluation.of_votes:
+        if strata or items or plot:
+            raise InputError(
+                "--strata, --items and --plot take predictions with a row for each item."
+            )
+        return VoteScorecard(card.evaluation)
     if items:
         columns = item_columns(card.evaluation.votes, card.evaluation.recipes)
         with replacing(Path(items)) as file:
@@ -113,7 +126,7 @@ def _write_plot(card: Scorecard, path: Path) -> None:
     from aeae.analysis.figures.charts import forest_plot
 
     gold = card.evaluation
-    caption, figure = forest_plot(card, list(gold.votes.fields), len(gold.recipes) > 1)
+    caption, figure = forest_plot(card, gold.votes.sliced_by, len(gold.recipes) > 1)
     style.stamp(figure, caption)
     with replacing(path, binary=True) as file:
         file.write(style.rendered(figure, path.suffix.lower()[1:]))

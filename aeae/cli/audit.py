@@ -11,13 +11,7 @@ from aeae.system.errors import InputError
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("gold", nargs="+", metavar="[NAME=]GOLD", help="a votes file or a corpus")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="write the page there")
-    parser.add_argument(
-        "--pred",
-        action="append",
-        default=[],
-        metavar="P1,P2",
-        help="models' predictions, to help rank the votes; may be repeated",
-    )
+    flags.helping_predictions(parser, "to help rank the votes")
     parser.add_argument(
         "--run",
         action="append",
@@ -35,6 +29,7 @@ def declare(parser: ArgumentParser) -> None:
     flags.by(parser)
     flags.predictions(parser)
     flags.gold(parser)
+    flags.multi_label(parser, "if an answer holds several labels")
     flags.allow_seen(parser)
 
 
@@ -47,7 +42,7 @@ def run(args: Namespace) -> None:
     verb = partial(
         audit,
         list(map(flags.parse_gold, args.gold)),
-        [file for given in args.pred for file in flags.comma_separated(given)] or None,
+        args.pred,
         folder,
         output=args.output,
         equal_votes=args.equal_votes,

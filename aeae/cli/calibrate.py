@@ -8,8 +8,8 @@ from aeae.cli import fitting, flags
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 with one a seed")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="one for each seed")
-    parser.add_argument("--method", choices=("temperature", "dirichlet", "matrix"))
-    fitting.declare(parser, "a saved calibrator, or one for each seed", required=True)
+    parser.add_argument("--method", choices=("temperature", "dirichlet", "matrix", "annotator"))
+    fitting.declare(parser, "a saved calibrator, or one for each seed")
 
 
 def run(args: Namespace) -> None:

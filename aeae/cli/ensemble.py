@@ -8,7 +8,7 @@ from aeae.cli import fitting, flags
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", nargs="+", metavar="PRED")
     flags.output_file(parser)
-    fitting.declare(parser, "a saved stack", required=False)
+    fitting.declare(parser, "a saved stack")
 
 
 def run(args: Namespace) -> None:

@@ -6,12 +6,11 @@ from aeae.cli import flags
 from aeae.data.folds import FOLDS
 
 
-def declare(parser: ArgumentParser, loaded: str, required: bool) -> None:
-    source = parser.add_mutually_exclusive_group(required=required)
-    source.add_argument(
+def declare(parser: ArgumentParser, loaded: str) -> None:
+    parser.add_argument(
         "--gold", action="append", help="votes or labels to fit to; may be repeated"
     )
-    source.add_argument("--load", metavar="FILE", help=loaded)
+    parser.add_argument("--load", metavar="FILE", help=loaded)
     parser.add_argument("--folds", type=int, help=f"for cross-fitting (default: {FOLDS})")
     parser.add_argument("--save", metavar="FILE", help="save the fit to all the gold")
     flags.predictions_and_gold(parser)

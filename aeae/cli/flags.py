@@ -1,6 +1,6 @@
 """Arguments that several commands share."""
 
-from argparse import Action, ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +69,16 @@ def predictions(parser: ArgumentParser) -> None:
     columns(parser)
 
 
+def helping_predictions(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--pred",
+        action="extend",
+        type=comma_separated,
+        metavar="P1,P2",
+        help=f"models' predictions, {purpose}; may be repeated",
+    )
+
+
 def predictions_and_gold(parser: ArgumentParser) -> None:
     predictions(parser)
     gold(parser)
@@ -95,13 +105,23 @@ def gold(parser: ArgumentParser) -> None:
     parser.add_argument("--annotators", metavar="FILE", help="a table of the annotators' traits")
 
 
+def multi_label(parser: ArgumentParser, default: str = "") -> None:
+    """A `default` says when it holds unasked. There is then a flag against it too."""
+    parser.add_argument(
+        "--multi-label",
+        action=BooleanOptionalAction if default else "store_true",
+        help="take each item and label as a yes-or-no item"
+        + f" (default: {default})" * bool(default),
+    )
+
+
 def by(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--by",
         action="append",
         default=[],
         metavar="FIELD",
-        help="also score each value of this field of the gold; may be repeated",
+        help="slice by this field of the items, or trait of the annotators; may be repeated",
     )
 
 

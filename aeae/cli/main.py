@@ -15,7 +15,7 @@ from aeae.system.warnings import gathering
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "plan", "calibrate", "ensemble",
-    "audit", "submission", "export", "run",
+    "audit", "aggregate", "submission", "export", "run",
 )  # fmt: skip
 
 

@@ -26,6 +26,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print every number, as JSON")
     flags.by(parser)
     flags.predictions_and_gold(parser)
+    flags.multi_label(parser)
     flags.allow_seen(parser)
 
 

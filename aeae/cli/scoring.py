@@ -19,6 +19,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="print every metric")
     flags.results(parser)
     flags.predictions_and_gold(parser)
+    flags.multi_label(parser)
     flags.allow_seen(parser)
 
 

@@ -1,6 +1,6 @@
 """Which data a run or a report used, and whether that is the official release."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,11 @@ class DataFile:
             return ADDED[corpus].title_of(split)
         official = CORPORA.get(corpus, {}).get(split)
         return (official and official.title) or self.name
+
+
+def for_yes_or_no(data: DataFile | None) -> DataFile | None:
+    """Its numbers must not pass for those of one distribution an item."""
+    return data and replace(data, status=f"{data.status}; each label as a yes-or-no item")
 
 
 def is_made_from(meta: dict[str, Any], data: DataFile | None) -> bool | None:

@@ -33,7 +33,8 @@ def read_corpus(
         examples = read_examples(file, purpose, own)
         if reading.map and own.map != reading.map:  # the user's map follows the corpus's own
             examples = mapped_votes(examples, reading.map, str(path))
-            examples = with_votes(examples, str(path)) if purpose is Purpose.SCORE else examples
+            if purpose is Purpose.SCORE:
+                examples = with_votes(examples, str(path), reading)
         data = describe(path, len(examples), sha256, bool(reading.where))
         return examples, _with_choices(data, reading)
     corpus, split = added

@@ -65,7 +65,7 @@ class FileCache:
             reading = entry.reading(gives_summary=purpose is not Purpose.PREDICT, **options)
             examples, data = read_corpus(entry.corpus, purpose, reading, split)
             Columns.of(reading.columns).check_all_seen()
-            examples = replace(examples, votes=None, annotators=Annotators())  # counts suffice
+            examples = replace(examples, votes=None, answers=None, annotators=Annotators())
             is_taught = entry.teacher is not None
             self._files[key] = (
                 _taught(examples, data, entry) if is_taught else CachedFile(examples, data)
@@ -91,6 +91,6 @@ def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
     examples = replace(items, labels=teacher.labels, counts=counts, stated=None, has_totals=False)
     summary = {"name": entry.teacher_file.name, "sha256": checksum(entry.teacher_file)}
     summary |= {key: teacher.meta.get(key, []) for key in ("calibrators", "training_data")}
-    passed_on = teacher.uses & (LEARNT | Use.CROSS_FITTING) > 0
+    passed_on = teacher.uses & (LEARNT | Use.CROSS_FITTING | Use.AGGREGATION) > 0
     hashes = [teacher.text_hashes[passed_on], items.text_hashes[(rows >= 0) & passed_on[rows]]]
     return CachedFile(examples, data, Teacher(summary, np.concatenate(hashes)))

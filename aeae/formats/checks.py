@@ -24,7 +24,8 @@ _WEIGHTS = ("count", "n", "votes", "nvotes", "freq", "frequency", "weight")
 
 def check_statuses(fields: Fields, answers: Answers, labels: set[str], reading: Reading) -> None:
     """What was rejected or skipped must not be counted unasked."""
-    of_items = (name for name in fields.unused() if bare(name).endswith(("status", "state")))
+    unused = (name for name in fields.unused() if bare(name) not in map(bare, reading.by))
+    of_items = (name for name in unused if bare(name).endswith(("status", "state")))
     for table, names in ((answers.beside, answers.others), (fields.table, of_items)):
         for name in names if table else ():
             if marks := _dismissals(name, table.few_values(name, 6) if table else [], labels):
@@ -81,15 +82,21 @@ def _other_ids(fields: Fields, items: Items) -> list[Column]:
 
 
 def check_rows_of_answers(
-    fields: Fields, items: Items, answers: Answers, people: Column | None
+    fields: Fields, items: Items, answers: Answers, people: Column | None, reading: Reading
 ) -> None:
     """Of a row for each answer: that the id is the item's, and the label each person's own."""
     table, ids = fields.table, items.ids
     others = [name for name in answers.others if not table.inner_names(name)]
     if people and (twice := repeats(ids.codes, people.codes) & people.array(bool)).any():
-        row = twice.argmax()
-        who, item = shown(people.cell(row)), shown(ids.cell(row))
-        raise Unclear(f"{table.place(row)}: {who} has answered the item {item} before.")
+        row, pairs = twice.argmax(), Column.zipped([ids, people]).codes
+        is_a_row_a_label = not repeats(pairs, answers.labels.map(repr).codes)[twice].any()
+        if not (is_a_row_a_label and reading.multi_label):
+            who, item = shown(people.cell(row)), shown(ids.cell(row))
+            several = " If each row is one of an answer's labels, give --multi-label."
+            raise Unclear(
+                f"{table.place(row)}: {who} has answered the item {item} before."
+                + several * (is_a_row_a_label and not reading.in_config)
+            )
     weights = [name for name in others if bare(name) in _WEIGHTS]
     if not people and weights and table.holds_only(weights[0], values.is_number):
         raise InputError(

@@ -37,11 +37,38 @@ class VoteTable:
 
 
 @dataclass(frozen=True)
+class AnswerTable:
+    """Whole answers, which may hold several labels or none. `chosen` is `[answers, labels]`, and
+    the others are `[answers]`. An annotator is -1 where the file names nobody."""
+
+    annotators: np.ndarray
+    items: np.ndarray
+    chosen: np.ndarray
+
+    @property
+    def holds_several(self) -> bool:
+        return bool((self.chosen.sum(axis=1) > 1).any())
+
+    def of_items(self, places: np.ndarray) -> "AnswerTable":
+        """`places` gives the items' new numbers. Those of an item with -1 are dropped."""
+        kept = places[self.items] >= 0
+        return AnswerTable(self.annotators[kept], places[self.items[kept]], self.chosen[kept])
+
+    def over_labels(self, places: Sequence[int], labels: int) -> "AnswerTable":
+        """`places` gives the labels' new numbers. An answer outlasts a label that is dropped."""
+        return replace(self, chosen=self.chosen @ np.equal.outer(places, np.arange(labels)))
+
+
+@dataclass(frozen=True)
 class Annotators:
-    """The people who voted. Each of `traits` is `[annotators]` of text."""
+    """The people who voted. Each of `traits` is `[annotators]` of text.
+
+    `by` holds the traits that the votes are to be sliced by, under the user's names for them.
+    """
 
     names: list[str] = field(default_factory=list)
     traits: dict[str, np.ndarray] = field(default_factory=dict)
+    by: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -75,6 +102,9 @@ class Examples:
     annotators: Annotators = field(default_factory=Annotators)
     has_totals: bool = True  # or else the file gave shares, and `counts` holds those
     warnings: tuple[str, ...] = ()  # those of reading it
+    answers: AnswerTable | None = None  # if one holds several labels, or with `multi_label`
+    multi_label: bool = False  # each label is to be taken as a yes-or-no item
+    asked: np.ndarray | None = None  # of yes-or-no items, each one's label; `[items]` of text
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -82,6 +112,18 @@ class Examples:
     @property
     def shares(self) -> np.ndarray:
         return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    @property
+    def is_answered(self) -> np.ndarray:
+        """With `multi_label`, choosing no label is an answer too."""
+        if self.multi_label and self.answers:
+            return np.bincount(self.answers.items, minlength=len(self)) > 0
+        return self.counts.sum(axis=1) > 0
+
+    @property
+    def sliced_by(self) -> list[str]:
+        """The items' fields and the annotators' traits that were asked for."""
+        return [*self.fields, *self.annotators.by]
 
     @cached_property
     def hard_labels(self) -> np.ndarray:
@@ -123,11 +165,8 @@ class Examples:
         return np.full(len(self), UNSTATED) if self.stated is None else self.stated
 
     def take(self, rows: np.ndarray) -> "Examples":
-        at, votes = rows.tolist(), self.votes
-        if votes:
-            places = np.full(len(self), -1)
-            places[rows] = np.arange(len(rows))
-            votes = votes.moved(items=places)
+        at, places = rows.tolist(), np.full(len(self), -1)
+        places[rows] = np.arange(len(rows))
         return replace(
             self,
             uids=[self.uids[row] for row in at],
@@ -138,7 +177,9 @@ class Examples:
             texts=[self.texts[row] for row in at],
             stated=self.stated_labels[rows],
             fields={name: column[rows] for name, column in self.fields.items()},
-            votes=votes,
+            votes=self.votes and self.votes.moved(items=places),
+            answers=self.answers and self.answers.of_items(places),
+            asked=None if self.asked is None else self.asked[rows],
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":
@@ -155,6 +196,7 @@ class Examples:
             original=moved[self.original],
             stated=moved[self.stated_labels],
             votes=self.votes and self.votes.moved(labels=moved),
+            answers=self.answers and self.answers.over_labels(places, len(labels)),
         )
 
     @staticmethod

@@ -79,6 +79,7 @@ def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
         original=moved[examples.original],
         stated=np.where(led & ~_leads(counts, moved[stated]), UNSTATED, moved[stated]),
         votes=examples.votes and examples.votes.moved(labels=destinations),
+        answers=examples.answers and examples.answers.over_labels(list(destinations), len(labels)),
     )
 
 
@@ -101,11 +102,27 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     source = predictions.source
     labels, destinations = _destinations(predictions.labels, renamed, source)
     probs = _added_up(predictions.probs, destinations)
+    meta = predictions.meta | {"map": renamed}
+    from_votes = predictions.from_votes
+    mapped = replace(
+        predictions,
+        labels=labels,
+        probs=probs,
+        logits=None,
+        meta=meta,
+        from_votes=None if from_votes is None else _added_up(from_votes, destinations),
+    )
+    if predictions.multi_label:
+        if (destinations != NO_LABEL).sum() > len(labels):
+            raise InputError(
+                f"{source}: labels that may be chosen together cannot be merged, since their "
+                "probabilities do not add up."
+            )
+        return mapped
     left = probs.sum(axis=1, keepdims=True)
     if not left.all():
         uid = predictions.uids[left.argmin()]
         raise InputError(f"{source}: the map drops all the probability of the item {shown(uid)}.")
     if NO_LABEL in destinations:
         logger.info(f"{source}: the map drops {1 - left.mean():.1%} of the probability.")
-    meta = predictions.meta | {"map": renamed}
-    return replace(predictions, labels=labels, probs=probs / left, logits=None, meta=meta)
+    return replace(mapped, probs=probs / left)

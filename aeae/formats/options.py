@@ -34,6 +34,7 @@ class ReadingOptions(TypedDict, total=False):
     no_header: bool
     bins: Bins
     annotators: Data
+    multi_label: bool | None
 
 
 def check_options(options: ReadingOptions) -> None:
@@ -47,6 +48,8 @@ class Reading:
     """How to read one votes file. The options are as `ReadingOptions` has them for the gold.
 
     Without `merge_answers`, a row that is one annotator's answer is an item by itself.
+    `multi_label` of None leaves it to whether any answer holds several labels.
+    With `keeps_unvoted`, an item that nobody answered is not left out.
     `likely_labels` are those of the model, which settle what a column or an answer is.
     With `gives_summary`, one line says what was read as what. The fields in `by` are kept.
     With `label_suffices` no vote will be used, so a label is read though the votes are unclear.
@@ -63,6 +66,8 @@ class Reading:
     no_header: bool = False
     bins: Bins = None
     annotators: Data = None
+    multi_label: bool | None = False
+    keeps_unvoted: bool = False
     likely_labels: Sequence[str] = ()
     gives_summary: bool = True
     by: tuple[str, ...] = ()

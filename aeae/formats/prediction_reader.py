@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from aeae.formats import values
+from aeae.formats.answers import by_label
 from aeae.formats.fields import ColumnNames, Columns, Fields
 from aeae.formats.files import Data, File, split_model
-from aeae.formats.items import find_items, is_pair
+from aeae.formats.items import Items, find_items, is_pair
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
     CHAOS_ORDERS,
@@ -20,7 +21,14 @@ from aeae.formats.labels import (
     label_order,
 )
 from aeae.formats.parsers import VALUE, as_source, keyed_table, read_table
-from aeae.formats.predictions import HASH_KEY, USES_KEY, Predictions, read_meta
+from aeae.formats.predictions import (
+    BY_ANNOTATOR,
+    HASH_KEY,
+    USES_KEY,
+    VOTES_KEY,
+    Predictions,
+    read_meta,
+)
 from aeae.formats.probabilities import Order, find_probabilities
 from aeae.formats.seen import USES
 from aeae.formats.tables import KEY, Table
@@ -31,7 +39,7 @@ from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
-_OUR_KEYS = {"uid", "label", "label_probs", "logits", HASH_KEY, USES_KEY}
+_OUR_KEYS = {"uid", "label", "label_probs", "logits", "annotator", HASH_KEY, USES_KEY, VOTES_KEY}
 _TOP_LABELS = (
     "predictedlabel", "predictedclass", "predlabel", "predclass", "toplabel", "prediction",
     "predicted", "pred", "label",
@@ -42,19 +50,26 @@ _ENOUGH_ROWS = 5
 
 
 def read_predictions(
-    path: Data, labels: LabelOrder = None, columns: ColumnNames = None, *, map: LabelMap = None
+    path: Data,
+    labels: LabelOrder = None,
+    columns: ColumnNames = None,
+    *,
+    map: LabelMap = None,
+    multi_label: bool = False,
 ) -> Predictions:
     """Every row of a file, DataFrame or dataset. `labels` orders unnamed or numbered values.
 
     `map` renames labels, as in `"neutral=other,contradiction=other"`. Merged probabilities add up.
+    With `multi_label`, a row's probabilities need not sum to 1.
     """
     file, model = split_model(path) if isinstance(path, str | os.PathLike) else (path, None)
     source, columns = as_source(file), Columns.of(columns)
     with gathering() as warnings:
         table = _one_model(read_table(source, columns.is_field), model)
-        predictions = _read(Fields(table, columns), label_order(labels))
+        meta = read_meta(source) if isinstance(source, File) else {}
+        predictions = _read(Fields(table, columns), label_order(labels), meta, multi_label)
         if isinstance(source, File):
-            predictions = replace(predictions, meta=read_meta(source), source=str(path))
+            predictions = replace(predictions, source=str(path))
         predictions = mapped_predictions(predictions, map)
     return replace(predictions, warnings=tuple(warnings))
 
@@ -87,8 +102,8 @@ def _one_model(table: Table, model: str | None) -> Table:
     return keyed_table(own, table.source)
 
 
-def _read(fields: Fields, order: Order) -> Predictions:
-    table, found = fields.table, find_probabilities(fields, order)
+def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool) -> Predictions:
+    table, found = fields.table, find_probabilities(fields, order, multi_label)
     if (items := find_items(fields, [], merge=False)).numbered:
         raise InputError(
             f"{table.source}: no uid among the columns {listed(table.cells)}. "
@@ -104,11 +119,35 @@ def _read(fields: Fields, order: Order) -> Predictions:
         typed=found.typed,
         text_hashes=_text_hashes(fields),
         uses=uses[0] if uses else np.zeros(0),
+        meta=meta,
+        annotators=_annotators(fields, items, meta),
+        multi_label=multi_label,
+        from_votes=_from_votes(fields, found.labels),
     )
     _check_top_labels(fields, predictions, order if found.took_the_order else None)
     if table.cells.keys() - _OUR_KEYS:
         logger.info(fields.summary())
     return predictions
+
+
+def _annotators(fields: Fields, items: Items, meta: dict[str, Any]) -> list[str] | None:
+    """Where each item has one row, a name beside it may be the writer's, unless we wrote it."""
+    is_ours = any(step["method"] == BY_ANNOTATOR for step in meta.get("calibrators", []))
+    names = fields.names("annotator") if is_ours or items.ids.has_repeats else []
+    if not (names and fields.table.holds_only(names[0], values.is_single)):
+        return None
+    fields.used["the annotator"] = names[:1]
+    return fields.table[names[0]].as_ids().cells
+
+
+def _from_votes(fields: Fields, labels: tuple[str, ...]) -> np.ndarray | None:
+    if not (names := fields.table.find(VOTES_KEY)):
+        return None
+    fields.used["the votes that it was made from"] = names
+    rows, keys, cells = by_label(fields, names, VOTES_KEY, None, "")
+    index_of, counts = index_by_name(labels), np.zeros((len(fields.table), len(labels) + 1), int)
+    counts[rows, keys.map(label_name).array(index_of, int)] = np.nan_to_num(cells.numbers())
+    return counts[:, :-1]  # NO_LABEL is the last column
 
 
 def _text_hashes(fields: Fields) -> np.ndarray:

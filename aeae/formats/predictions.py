@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 
 META_FORMAT = 1
-HASH_KEY, USES_KEY = "text_hash", "seen_in"
+HASH_KEY, USES_KEY, VOTES_KEY = "text_hash", "seen_in", "from_votes"
+BY_ANNOTATOR = "annotator"
+"""The method of calibration that gives a row for each vote."""
 _IN_ATTRS = "aeae_items"
 
 
@@ -35,6 +37,9 @@ class Predictions:
     `meta` says where they came from, and `place` where a row stood in `source`. `text_hashes`
     `[rows]` stands for each item's texts, and `uses` `[rows]` flags what the model used its labels
     for. Both are 0 where nothing is known.
+
+    With `annotators` `[rows]`, a row is for one person's vote. With `multi_label`, each label has
+    a probability of its own. An aggregate was made `from_votes` `[rows, labels]`.
     """
 
     uids: list[str]
@@ -50,6 +55,9 @@ class Predictions:
     text_hashes: np.ndarray = field(default_factory=lambda: np.zeros(0))
     uses: np.ndarray = field(default_factory=lambda: np.zeros(0))
     warnings: tuple[str, ...] = ()  # those of reading it
+    annotators: list[str] | None = None
+    multi_label: bool = False
+    from_votes: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for name in ("text_hashes", "uses"):
@@ -61,14 +69,16 @@ class Predictions:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """The rows of a prediction file."""
+        by_label = {"label_probs": self.probs, "logits": self.logits, VOTES_KEY: self.from_votes}
         for at, uid in enumerate(self.uids):
-            row: dict[str, Any] = {
-                "uid": uid,
-                "label": self.labels[self.probs[at].argmax()],
-                "label_probs": dict(zip(self.labels, self.probs[at].tolist(), strict=True)),
-            }
-            if self.logits is not None:
-                row["logits"] = dict(zip(self.labels, self.logits[at].tolist(), strict=True))
+            row: dict[str, Any] = {"uid": uid}
+            if self.annotators:
+                row["annotator"] = self.annotators[at]
+            if not self.multi_label:
+                row["label"] = self.labels[self.probs[at].argmax()]
+            for key, values in by_label.items():
+                if values is not None:
+                    row[key] = dict(zip(self.labels, values[at].tolist(), strict=True))
             if self.text_hashes[at]:
                 row[HASH_KEY] = written(self.text_hashes[at])
             if flags := self.uses[at]:
@@ -85,15 +95,20 @@ class Predictions:
             place=None,
             text_hashes=self.text_hashes[at],
             uses=self.uses[at],
+            annotators=self.annotators and [self.annotators[row] for row in rows],
+            from_votes=None if self.from_votes is None else self.from_votes[at],
         )
 
     def to_frame(self) -> "DataFrame":
         """A row for each item, indexed by `uid`, and a column of probabilities for each label.
 
+        Predictions of each person's vote have a row for each, and a column `annotator`.
         Its `attrs` keep what is known of each item, as text, which pandas can copy and save.
         """
         frame = data_frame(dict(zip(self.labels, self.probs.T, strict=True)))
         frame = frame.set_axis(self.uids).rename_axis("uid")
+        if self.annotators:
+            frame.insert(0, "annotator", self.annotators)
         known = zip(self.text_hashes.tolist(), self.uses.tolist(), strict=True)
         frame.attrs[_IN_ATTRS] = json.dumps(dict(zip(self.uids, known, strict=True)))
         return frame

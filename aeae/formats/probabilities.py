@@ -16,7 +16,7 @@ from aeae.formats.labels import (
     position,
     resolve,
 )
-from aeae.formats.layouts import holds_anything, holds_lists, named_as_labels
+from aeae.formats.layouts import have_one_sum, holds_anything, holds_lists, named_as_labels
 from aeae.formats.options import Reading
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.tables import Column, Entries, Table
@@ -26,6 +26,8 @@ from aeae.system.warnings import warn
 _ORDERS = ("labels", "classes", "labelnames", "classnames", "labelorder", "*labels", "*classes")
 _LABELS = ("label", "class", "name")
 _SCORES = ("score", "prob", "probability", "confidence")
+
+SEVERAL_LABELS = "If an answer may hold several labels, give --multi-label"
 
 Order = tuple[str, ...] | None
 
@@ -39,7 +41,7 @@ class Probabilities(NamedTuple):
     took_the_order: bool
 
 
-def find_probabilities(fields: Fields, order: Order) -> Probabilities:
+def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Probabilities:
     table = fields.table
     role, names = _columns(fields, order)
     fields.used["logits" if role == "logits" else "probabilities"] = fields.of_labels = names
@@ -50,10 +52,15 @@ def find_probabilities(fields: Fields, order: Order) -> Probabilities:
     matrix = np.zeros((len(table), len(labels)))
     matrix[rows, indices] = numbers = cells.numbers()
     cells.refuse(np.isnan(numbers), "expected a number, found a blank")
-    probs = _softmax(matrix, table) if role == "logits" else _checked(matrix, fields, labels, role)
+    if multi_label:
+        probs = _each_its_own(matrix, table, role)
+    else:
+        probs = (
+            _softmax(matrix, table) if role == "logits" else _checked(matrix, fields, labels, role)
+        )
+        probs /= probs.sum(axis=1, keepdims=True)
     renamed = set(map(label_name, keys.values)) - set(labels)
     took_the_order = (are_lists and not own) or any(position(key) is not None for key in renamed)
-    probs /= probs.sum(axis=1, keepdims=True)
     return Probabilities(labels, as_typed(labels, keys.values), probs, took_the_order)
 
 
@@ -63,7 +70,8 @@ def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
     for role in sorted(("label_probs", "logits"), key=lambda role: role not in fields.named):
         if holds_anything(table, fields.names(role)):
             return role, fields.names(role)
-    if any(map(fields.names, ("votes", "label_count", "answers", "annotator"))):
+    has_answers = fields.names("annotator") and not _has_a_distribution(fields)
+    if has_answers or any(map(fields.names, ("votes", "label_count", "answers"))):
         raise InputError(f"{table.source} holds votes, not predictions. The gold file comes first.")
     of_pipelines = [name for name in table.cells if _scores_in(table, name)]
     of_pipelines += table.find("scores") if any(map(table.find, _ORDERS)) else []
@@ -83,6 +91,13 @@ def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
             "for each label. Name another field with --columns label_probs=NAME or logits=NAME."
         )
     return "", columns
+
+
+def _has_a_distribution(fields: Fields) -> bool:
+    """In a column for each label, beside the annotator."""
+    names = fields.numeric()
+    are_shares = len(names) > 1 and have_one_sum(fields.table, names)
+    return are_shares and any((fields.table[name].numbers() % 1 > 0).any() for name in names)
 
 
 def _scores_in(table: Table, name: str) -> list[str]:
@@ -168,9 +183,25 @@ def _checked(probs: np.ndarray, fields: Fields, labels: tuple[str, ...], role: s
         advice = "If these are votes: the gold file comes first. Percentages need their %"
     elif abs(total - 100) <= 100 * tolerance:
         advice = "Percentages need their %"
+    elif role and max(numbers) <= 1 and min(numbers) >= 0:
+        advice += f". {SEVERAL_LABELS}"
     elif not role:
         advice += f". If not all of {listed(labels)} are labels, give --labels"
     raise InputError(f"{table.place(row)}: the distribution {shown(numbers)} {fault}. {advice}.")
+
+
+def _each_its_own(probs: np.ndarray, table: Table, role: str) -> np.ndarray:
+    if role == "logits":
+        raise InputError(
+            f"{table.source} has only logits, which may be a softmax's or sigmoids'. With "
+            "--multi-label, give each label's probability, under `label_probs`."
+        )
+    if (is_unsound := ((probs < 0) | (probs > 1)).any(axis=1)).any():
+        row = int(is_unsound.argmax())
+        raise InputError(
+            f"{table.place(row)}: {shown(probs[row].tolist())} are not all from 0 to 1."
+        )
+    return probs
 
 
 def _softmax(logits: np.ndarray, table: Table) -> np.ndarray:

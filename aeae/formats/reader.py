@@ -22,7 +22,7 @@ from aeae.formats.layouts import Layout, Unclear
 from aeae.formats.options import Reading
 from aeae.formats.parsers import as_source, from_records, read_table
 from aeae.formats.presets import with_preset
-from aeae.formats.slices import By, check_found, field_names, slice_fields
+from aeae.formats.slices import By, check_found, field_names, with_slices
 from aeae.formats.tables import FILE, Table
 from aeae.formats.votes import counted_votes
 from aeae.system.console import without_messages
@@ -112,13 +112,13 @@ def _read(table: Table, purpose: Purpose, reading: Reading) -> Examples:
         numbered=items.numbered,
         stated=none,
         answer_rows=len(fields.table) if are_answers else 0,
-        fields=slice_fields(fields, items, reading.by),
     )
     if layout:
         answers = read_answers(fields, layout, reading, on_lists)
         examples = counted_votes(examples, fields, items, layout, answers, reading)
+    examples = with_slices(examples, fields, items, reading)
     if purpose is Purpose.SCORE:
-        examples = _for_scoring(examples, fields, items)
+        examples = _for_scoring(examples, fields, items, reading)
     else:
         _check_texts(examples, table.source, purpose)
     if reading.gives_summary:
@@ -156,7 +156,7 @@ def _check_texts(examples: Examples, source: str, purpose: Purpose) -> None:
         warn(f"{source}: {len(empty):,} {fault}")
 
 
-def _for_scoring(examples: Examples, fields: Fields, items: Items) -> Examples:
+def _for_scoring(examples: Examples, fields: Fields, items: Items, reading: Reading) -> Examples:
     source, ids = fields.table.source, items.ids
     if ids.has_repeats and not items.merge:
         is_shared = np.bincount(ids.codes)[ids.codes] > 1
@@ -168,10 +168,10 @@ def _for_scoring(examples: Examples, fields: Fields, items: Items) -> Examples:
             "another, since no prediction could be matched to them."
         )
         examples = examples.take(np.flatnonzero(~is_shared))
-    return with_votes(examples, source)
+    return with_votes(examples, source, reading)
 
 
-def with_votes(examples: Examples, source: str) -> Examples:
+def with_votes(examples: Examples, source: str, reading: Reading) -> Examples:
     """The items that can be scored."""
     groups, counts = examples.groups.max(initial=0) + 1, examples.counts
     if 5 * groups <= len(examples) and groups < 20:
@@ -179,7 +179,7 @@ def with_votes(examples: Examples, source: str) -> Examples:
             f"{source}: its items fall into only {groups} groups of dependent items, by `group` or "
             "by premise, so intervals are wide."
         )
-    voted = np.flatnonzero(counts.any(axis=1))
+    voted = np.flatnonzero(examples.is_answered)
     if not len(voted):
         raise InputError(f"{source}: every label is hidden, so there is nothing to score against.")
     last = examples.uids[-1].lower()
@@ -188,7 +188,7 @@ def with_votes(examples: Examples, source: str) -> Examples:
         raise InputError(
             f"{source}: the last row is the sum of the others, or their mean. Remove it."
         )
-    if len(voted) < len(examples):
+    if len(voted) < len(examples) and not reading.keeps_unvoted:
         warn(f"{source}: skipped {counted(len(examples) - len(voted), 'item')} with no gold label.")
         return examples.take(voted)
     return examples
@@ -244,5 +244,5 @@ def read_votes(
 def checked_against(reading: Reading, votes: Examples) -> Examples:
     """That the one file which was read had every column that was named."""
     Columns.of(reading.columns).check_all_seen()
-    check_found(reading.by, [("The gold", votes.fields)])
+    check_found(reading.by, [("The gold", votes.sliced_by)])
     return votes

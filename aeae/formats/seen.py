@@ -26,12 +26,16 @@ _FORMAT = 1
 
 
 class Use(IntFlag):
-    """What an item's labels were used for. With `CROSS_FITTING`, only other rows depend on them."""
+    """What an item's labels were used for. With `CROSS_FITTING`, only other rows depend on them.
+
+    With `AGGREGATION` the row is made of some of the item's votes, and others may score it.
+    """
 
     TRAINING = 1
     CALIBRATION = 2
     SELECTION = 4
     CROSS_FITTING = 8
+    AGGREGATION = 16
 
 
 LEARNT = Use.TRAINING | Use.CALIBRATION
@@ -103,8 +107,8 @@ class SeenCount:
             fault = f"{model} has learnt from {self._share(self.learnt, scored)}"
             if self.learnt > MOST_SEEN * self.items and not allow_seen:
                 raise InputError(
-                    f"{fault}, so results on them would flatter it. Use items that were not in "
-                    f"its training or calibration, or to go on regardless, {way_out}."
+                    f"{fault}, so results on them would flatter it. Use votes that were not in "
+                    f"its training, calibration or aggregation, or to go on regardless, {way_out}."
                 )
             warn(f"{fault}, so results on them are optimistic.")
         if self.selected:

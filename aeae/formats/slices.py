@@ -1,13 +1,17 @@
-"""Keeping fields of the gold to score it by: `--by`."""
+"""Keeping fields of the items, and traits of the annotators, to score by: `--by`."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from aeae.formats.examples import Examples
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
 from aeae.formats.labels import as_scale, label_name
+from aeae.formats.multi_label import BY_LABEL
+from aeae.formats.options import Reading
 from aeae.formats.tables import Column
 from aeae.formats.values import bare, is_number, is_single
 from aeae.system.errors import InputError, listed
@@ -32,38 +36,87 @@ def check_found(fields: Iterable[str], sets: Sequence[tuple[str, Container[str]]
     for field in fields:
         lacking = [name for name, own in sets if field not in own]
         if len(lacking) == len(sets):
-            raise InputError(f"{', '.join(lacking)} has no field {field} to score by.")
+            raise InputError(
+                f"{', '.join(lacking)} has no field {field} to score by, and no such trait of its "
+                "annotators."
+            )
         if lacking:
             warn(f"There is no field {field} in {', '.join(lacking)}, so no slices there.")
 
 
-def slice_fields(fields: Fields, items: Items, by: Sequence[str]) -> dict[str, np.ndarray]:
-    """Those of `by` that the file has. A name may be that of one nested field, as `meta.genre`."""
-    table, found = fields.table, {}
-    for name in by:
+def with_slices(examples: Examples, fields: Fields, items: Items, reading: Reading) -> Examples:
+    """With those of `reading.by` that the file has, as a trait of people or a field of items."""
+    traits = {} if reading.in_config else _traits(examples, reading.by)
+    found = {}
+    for name in reading.by:
+        if examples.multi_label and name.lower() == BY_LABEL:
+            continue  # `with_traits` keeps its place
+        table = fields.table
         inner = (own for outer in table.cells for own in table.inner_names(outer))
-        paths = table.find(name) or [own for own in inner if bare(own).endswith(f".{bare(name)}")]
+        paths = table.find(name) or _ending_with(name, inner)
         if len(paths) > 1:
             raise InputError(f"{table.source}: {name} may be any of {listed(paths)}. Name one.")
         if paths:
-            column = table[paths[0]]
-            column.refuse(
-                ~column.array(is_single), f"to score by {name}, it must be one value, not {{}}"
-            )
             fields.used.setdefault("a field to score by", []).extend(paths)
-            own, differing = items.per_item(in_one_spelling(column), BLANK)
-            if len(differing):
-                raise column.fault(
-                    differing[0],
-                    f"{name} differs from an earlier row of this item, and a slice holds whole "
-                    "items. Try --where",
-                )
-            if len(set(own.values) - {BLANK}) > MOST_VALUES:
-                raise InputError(
-                    f"{table.source}: {name} is over the limit of {MOST_VALUES} values to score by."
-                )
-            found[name] = np.array(own.cells, object)
+            if name not in traits or _goes_with_items(examples, traits[name]):
+                found[name] = _field(table[paths[0]], items, name, table.source)
+    return with_traits(replace(examples, fields=found), () if reading.in_config else reading.by)
+
+
+def with_traits(examples: Examples, by: Sequence[str]) -> Examples:
+    """To be sliced by those of `by` that are traits of its annotators, and no fields.
+
+    Yes-or-no items may be sliced by their label, whose column is filled in when they are made.
+    """
+    traits = _traits(examples, [name for name in by if name not in examples.fields])
+    for name, values in traits.items():
+        _check_are_few(values, name, "Among the annotators")
+    annotators = replace(examples.annotators, by=examples.annotators.by | traits)
+    by_label = [name for name in by if examples.multi_label and name.lower() == BY_LABEL]
+    fields = examples.fields | {name: np.full(len(examples), BLANK, object) for name in by_label}
+    return replace(examples, annotators=annotators, fields=fields)
+
+
+def _traits(examples: Examples, by: Sequence[str]) -> dict[str, np.ndarray]:
+    traits, found = examples.annotators.traits, {}
+    for name in by:
+        paths = [own for own in traits if bare(own) == bare(name)] or _ending_with(name, traits)
+        if paths:
+            found[name] = traits[paths[-1]]  # those of `--annotators` come last
     return found
+
+
+def _ending_with(name: str, paths: Iterable[str]) -> list[str]:
+    """A name may be that of one nested field, as `genre` for `meta.genre`."""
+    return [path for path in paths if bare(path).endswith(f".{bare(name)}")]
+
+
+def _goes_with_items(examples: Examples, trait: np.ndarray) -> bool:
+    """As a language does, if each item has one and each person works in one."""
+    assert examples.votes
+    values = np.unique(trait, return_inverse=True)[1][examples.votes.annotators]
+    of_items = np.zeros(len(examples), int)
+    of_items[examples.votes.items] = values
+    are_shared = examples.counts.sum(axis=1).max() > 1
+    return bool(are_shared and (of_items[examples.votes.items] == values).all())
+
+
+def _field(column: Column, items: Items, name: str, source: str) -> np.ndarray:
+    column.refuse(~column.array(is_single), f"to score by {name}, it must be one value, not {{}}")
+    own, differing = items.per_item(in_one_spelling(column), BLANK)
+    if len(differing):
+        raise column.fault(
+            differing[0],
+            f"{name} differs from an earlier row of this item, and is no trait with one value for "
+            "each annotator either. Try --where",
+        )
+    _check_are_few(own.values, name, source)
+    return np.array(own.cells, object)
+
+
+def _check_are_few(values: Iterable[str], name: str, source: str) -> None:
+    if len(set(values) - {BLANK}) > MOST_VALUES:
+        raise InputError(f"{source}: {name} is over the limit of {MOST_VALUES} values to score by.")
 
 
 def in_one_spelling(column: Column) -> Column:

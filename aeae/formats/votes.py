@@ -8,13 +8,14 @@ import numpy as np
 from aeae.formats import checks, values
 from aeae.formats.annotators import annotators_of
 from aeae.formats.answers import Answers, people_of, repeats
-from aeae.formats.examples import UNSTATED, Examples, VoteTable
+from aeae.formats.examples import UNSTATED, Annotators, AnswerTable, Examples, VoteTable
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
 from aeae.formats.label_maps import mapped_votes
 from aeae.formats.labels import NLI_LABELS, NLI_SPELLINGS, NO_LABEL, as_typed, label_name, position
 from aeae.formats.layouts import Layout, Unclear, check_no_other_votes
 from aeae.formats.meanings import Meanings, cut_points, single_labels
+from aeae.formats.multi_label import check_holds_answers
 from aeae.formats.options import Reading
 from aeae.formats.tables import Column
 from aeae.system.errors import InputError, counted, listed, shown
@@ -33,10 +34,10 @@ def counted_votes(
     table = fields.table
     people = answers.annotators and people_of(answers.annotators)
     if items.merge:
-        checks.check_rows_of_answers(fields, items, answers, people)
+        checks.check_rows_of_answers(fields, items, answers, people, reading)
     elif people and answers.beside and not fields.in_answers and not fields.names("soft_label"):
         twice = repeats(answers.rows, people.codes) & people.array(bool)
-        people.refuse(twice, "{} has answered this item twice")
+        people.refuse(twice & (not reading.multi_label), "{} has answered this item twice")
     at, typed = np.arange(len(answers.rows)), answers.labels
     if answers.weights is None:
         at, typed = single_labels(typed, reading, table.may_have_decimal_commas)
@@ -57,6 +58,20 @@ def counted_votes(
     meanings = Meanings.of(names, list(map(label_name, scale)), reading)
 
     label_of = meanings.indices_of(names, NO_LABEL)
+    annotators, person_of = Annotators(), np.full(len(answers.rows), -1)
+    if people and any(people.values):
+        annotators, person_of = annotators_of(answers, people, reading.annotators)
+    elif reading.annotators is not None:
+        raise InputError(f"{table.source} does not say who gave its votes, so they have no traits.")
+    whole = None
+    if answers.weights is None and (reading.multi_label or len(at) > len(answers.rows)):
+        whole = _whole_answers(answers, items, person_of, at, label_of, len(meanings.labels))
+    multi_label = reading.multi_label
+    if multi_label is None:
+        multi_label = bool(whole and whole.holds_several)
+    if multi_label and whole:
+        is_vote = ~_choose_nothing(answers)[at]
+        at, item_of, label_of = at[is_vote], item_of[is_vote], label_of[is_vote]
     width = len(meanings.labels) + 1  # NO_LABEL is the last column
     counts = np.bincount(item_of * width + label_of % width, answers.weights, len(items) * width)
     has_totals = answers.weights is None or answers.weights.dtype.kind == "i"
@@ -73,17 +88,18 @@ def counted_votes(
         order=reading.order,
         typed=as_typed(meanings.labels, [*soft_scale, *answers.scale, *typed.values]),
         has_totals=has_totals,
+        annotators=annotators,
+        answers=whole,
+        multi_label=multi_label,
     )
     alone = alone[examples.stated_labels[alone] >= 0]
     examples.counts[alone, examples.stated_labels[alone]] = 1
 
-    if people and any(people.values):
-        annotators, person_of = annotators_of(answers, people, reading.annotators)
+    if annotators.names:
         votes = VoteTable(person_of[at], item_of, label_of)
-        votes = votes.where((votes.annotators >= 0) & (votes.labels >= 0))
-        examples = replace(examples, votes=votes, annotators=annotators)
-    elif reading.annotators is not None:
-        raise InputError(f"{table.source} does not say who gave its votes, so they have no traits.")
+        examples = replace(examples, votes=votes.where((votes.annotators >= 0) & (label_of >= 0)))
+    if multi_label:
+        check_holds_answers(examples, table.source)
 
     checks.check_statuses(fields, answers, set(names.values), reading)
     _check_given_labels(fields, examples, stated, plurality, reading)
@@ -91,6 +107,29 @@ def counted_votes(
     if soft_scale and not fields.named.keys() & {"votes", "answers"}:
         checks.check_soft_labels(fields, examples, meanings, mapped, reading)
     return _as_nli(mapped, names, reading) if reading.only_nli else mapped
+
+
+def _choose_nothing(answers: Answers) -> np.ndarray:
+    """An empty list is such an answer, and a blank is no answer."""
+    return answers.labels.array(lambda cell: values.nested(cell) == [])
+
+
+def _whole_answers(
+    answers: Answers,
+    items: Items,
+    person_of: np.ndarray,
+    at: np.ndarray,
+    label_of: np.ndarray,
+    labels: int,
+) -> AnswerTable:
+    """All of one person's votes on one item are one answer. `at` gives each vote's row of those."""
+    item_of = items.of_rows[answers.rows]
+    keys = np.where(person_of < 0, -1 - np.arange(len(item_of)), person_of * len(items) + item_of)
+    _, firsts, answer_of = np.unique(keys, return_index=True, return_inverse=True)
+    chosen = np.zeros((len(firsts), labels + 1), bool)  # NO_LABEL is the last column
+    chosen[answer_of[at], label_of] = True
+    kept = chosen[:, :-1].any(axis=1) | (np.bincount(answer_of, _choose_nothing(answers)) > 0)
+    return AnswerTable(person_of[firsts[kept]], item_of[firsts[kept]], chosen[kept, :-1])
 
 
 def _given_labels(fields: Fields, items: Items, layout: Layout) -> list[Column | None]:

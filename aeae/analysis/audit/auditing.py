@@ -1,29 +1,24 @@
 """The verb `audit`: from the files that a user names to an `Audit`."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from aeae.analysis.arguments import Golds, NamedGold, as_list, input_files, named_golds
+from aeae.analysis.arguments import Golds, as_list, input_files, named_golds
 from aeae.analysis.audit.page import written
 from aeae.analysis.audit.results import Audit, SetAudit
 from aeae.analysis.audit.suspects import data_map, suspicion
-from aeae.analysis.loading import join
-from aeae.analysis.loading.arrays import check_rows_in_order
-from aeae.analysis.loading.inputs import Recipe, as_seeds, as_votes
-from aeae.analysis.loading.models import Model, VoteSet, models_of_run
+from aeae.analysis.loading.inputs import Recipe
+from aeae.analysis.loading.models import Model, VoteSet
+from aeae.analysis.loading.sets import read_sets
 from aeae.analysis.people import agreement
+from aeae.analysis.people.groups import groups_by_trait
 from aeae.formats import InputError, ReadingOptions
-from aeae.formats.fields import Columns
-from aeae.formats.label_maps import mapped_predictions
-from aeae.formats.options import Reading
-from aeae.formats.slices import By, check_found, field_names
+from aeae.formats.multi_label import yes_or_no_items, yes_or_no_probs
+from aeae.formats.slices import By, field_names
 from aeae.system.folders import AUDIT, check_kind
-from aeae.system.names import apart
 from aeae.system.warnings import gathering
 
 
@@ -44,7 +39,8 @@ def audit(
     `pred`, or `predictions`, are those of one model or several, and `run` is the folder of a run
     that recorded its dynamics. Each helps to rank the votes of the items that it covers. Sets and
     slices are compared at `equal_votes` an item. With `output`, the page and its files are written
-    into that folder. `load` explains what a set may be, and the other arguments.
+    into that folder. `multi_label` is the default where an answer holds several labels.
+    `load` explains what a set may be, and the other arguments.
     """
     if pred is not None and predictions is not None:
         raise InputError("`predictions` is another name for `pred`. Give only one of them.")
@@ -53,76 +49,31 @@ def audit(
     if output is not None:
         check_kind(Path(output), AUDIT)
     golds, pred = named_golds(gold), predictions if pred is None else pred
-    options["columns"] = columns = Columns.of(options.get("columns"))  # one for all the files
     with gathering() as warnings:
-        files = [] if pred is None else as_seeds(pred, options.get("labels"), columns)
-        models = [Model(mapped_predictions(file, options.get("map"))) for file in files]
-        models += [] if run is None else models_of_run(Path(run), options.get("map"))
-        likely_labels = models[0].predictions.labels if models else ()
-        sets = _read_sets(golds, field_names(by), likely_labels, options)
-        columns.check_all_seen()
-        for (_, given), own in zip(golds, sets, strict=True):
-            check_rows_in_order(given, own.votes, pred)
-        models_of = _models_by_set(sets, models, run)
-        sets = [_widened(own, models_of[own.name]) for own in sets]
+        read = read_sets(golds, pred, run, {"multi_label": None, **options}, by=field_names(by))
+        sets = [own.item_by_label() for own, _ in read]
         number = _number_to_compare_at(sets, equal_votes)
         ranges = agreement.spread_bins(number, max(len(own.votes.labels) for own in sets))
-        audits = {
-            own.name: _audited(own, models_of[own.name], number, ranges, allow_seen) for own in sets
-        }
+        audits = {}
+        for audited, (own, models) in zip(sets, read, strict=True):
+            opinions, training = _opinions(own, models, allow_seen)
+            suspects = suspicion(audited.votes, [q for _, q in opinions])
+            audits[own.name] = SetAudit(
+                own.name,
+                audited.votes,
+                audited.data,
+                number,
+                ranges,
+                opinions,
+                suspects,
+                training and data_map(audited.votes, *training),
+                groups_by_trait(audited.votes, equal_votes),
+            )
     result = Audit(audits, number, tuple(warnings))
     if output is None:
         return result
     inputs = input_files([gold for _, gold in golds], as_list(pred), options)
     return written(result, Path(output), inputs)
-
-
-def _read_sets(
-    golds: list[NamedGold],
-    by: tuple[str, ...],
-    likely_labels: Sequence[str],
-    options: ReadingOptions,
-) -> list[VoteSet]:
-    reading = Reading.of(options, likely_labels=likely_labels, by=by)
-    sets: dict[str, VoteSet] = {}
-    for place, (name, gold) in enumerate(golds, 1):
-        votes, data = as_votes(gold, reading, options.get("labels"))
-        name = apart(name or (data.title if data else "Gold"), sets, place, "{} ({})")
-        if not votes.has_totals:
-            raise InputError(
-                f"{name} has only each label's share, and agreement depends on how many people "
-                "voted. Audit a file with the counts of votes, or with each person's answer."
-            )
-        sets[name] = VoteSet(name, votes, data)
-    check_found(by, [(name, own.votes.fields) for name, own in sets.items()])
-    return list(sets.values())
-
-
-def _models_by_set(sets: list[VoteSet], models: list[Model], run: object) -> dict[str, list[Model]]:
-    """Each file must cover some set, and so must some entry of the run's mix."""
-    found: dict[str, list[Model]] = {own.name: [] for own in sets}
-    nothing = f"has no item in common with {' or '.join(found)}."
-    for model in (model.by_index(sets) for model in models):
-        names = model.covered(sets)
-        if not names and not model.sightings:
-            raise InputError(f"{model.predictions.source} {nothing}")
-        for name in names:
-            found[name].append(model)
-    if run is not None and not any(model.sightings for own in found.values() for model in own):
-        raise InputError(
-            f"{run} {nothing} Audit a file that it trained on. Ids that are bare numbers count "
-            "only if that file has not changed since."
-        )
-    return found
-
-
-def _widened(own: VoteSet, models: list[Model]) -> VoteSet:
-    votes = join.widened(own.votes, own.name, models[0].predictions) if models else own.votes
-    if len(votes.labels) < 2:
-        raise InputError(
-            f"Every vote in {own.name} is for one label, so there is nothing to audit."
-        )
-    return replace(own, votes=votes)
 
 
 def _number_to_compare_at(sets: list[VoteSet], wanted: int | None) -> int:
@@ -133,12 +84,18 @@ def _number_to_compare_at(sets: list[VoteSet], wanted: int | None) -> int:
     return wanted or min(usual, default=2)
 
 
-def _audited(
-    own: VoteSet, models: list[Model], number: int, ranges: list[tuple[int, int]], allow_seen: bool
-) -> SetAudit:
+def _opinions(
+    own: VoteSet, models: list[Model], allow_seen: bool
+) -> tuple[list[tuple[str, np.ndarray]], tuple[np.ndarray, np.ndarray] | None]:
+    """Each model's name and probabilities, and the items and probabilities that training saw."""
     joined = [(model, model.rows_for(own, allow_seen)) for model in models]
-    covered = [(model.name, int((rows >= 0).sum())) for model, rows in joined]
-    suspects = suspicion(own.votes, [model.probs(own, rows) for model, rows in joined])
+    opinions = [(model.name, model.probs(own, rows)) for model, rows in joined]
     seen = [model.sightings_in(own, rows) for model, rows in joined if model.sightings]
-    training = data_map(own.votes, *map(np.concatenate, zip(*seen, strict=True))) if seen else None
-    return SetAudit(own.name, own.votes, own.data, number, ranges, covered, suspects, training)
+    if own.votes.multi_label:
+        labels = len(own.votes.labels)
+        opinions = [(name, yes_or_no_probs(q)) for name, q in opinions]
+        seen = [(yes_or_no_items(items, labels), yes_or_no_probs(q)) for items, q in seen]
+    if not seen:
+        return opinions, None
+    items, probs = map(np.concatenate, zip(*seen, strict=True))
+    return opinions, (items, probs)

@@ -16,13 +16,17 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.models import VoteSet
 from aeae.analysis.people import agreement
 from aeae.analysis.people.agreement import TITLES, Measures
+from aeae.analysis.people.groups import Groups
+from aeae.analysis.results import GroupScores, as_json
+from aeae.analysis.scorecard import YES_OR_NO
 from aeae.analysis.tables import Row, Table
+from aeae.analysis.tables.groups import nearness_tables, vote_tables
 from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
 from aeae.formats.slices import in_order
 from aeae.system.errors import counted, listed, shown
-from aeae.system.names import slug
+from aeae.system.names import apart, slug
 from aeae.system.results import Result, data_frame
 
 if TYPE_CHECKING:
@@ -35,14 +39,35 @@ _NO_ANSWER = re.compile(r"[-–—._?]+")
 class SetAudit(VoteSet):
     """One set. `number` is how many votes an item it is compared at, in the bins `ranges`.
 
-    `models` names each one that helps to rank the votes, with how many of the items it covers.
+    `opinions` has the name of each model that helps to rank the votes, and its probabilities
+    `[items, labels]`, with NaN for an item that it lacks. `groups` are by the annotators' traits.
     """
 
     number: int
     ranges: list[tuple[int, int]]
-    models: list[tuple[str, int]]
+    opinions: list[tuple[str, np.ndarray]]
     suspicion: Suspicion
     data_map: DataMap | None
+    groups: dict[str, Groups]
+
+    @property
+    def models(self) -> list[tuple[str, int]]:
+        """Each one's name, and how many of the items it covers."""
+        return [(name, int(np.isfinite(q[:, 0]).sum())) for name, q in self.opinions]
+
+    @cached_property
+    def nearness(self) -> dict[str, dict[str, dict[str, GroupScores]]]:
+        """By trait, model and group."""
+        models: dict[str, np.ndarray] = {}
+        for place, (name, q) in enumerate(self.opinions, 1):
+            models[apart(name, models, place, "{} ({})")] = q[None]
+        return {
+            trait: {
+                name: {value: group.scores(q) for value, group in groups.by_value.items()}
+                for name, q in models.items()
+            }
+            for trait, groups in self.groups.items()
+        }
 
     @cached_property
     def measures(self) -> Measures:
@@ -90,6 +115,9 @@ class SetAudit(VoteSet):
 
     def _notes(self) -> Iterator[str]:
         totals = self.totals
+        if self.votes.asked is not None:
+            yield f"{YES_OR_NO} For each label's own agreement, give --multi-label --by label."
+        yield from (groups.note for groups in self.groups.values())
         for mark in filter(_NO_ANSWER.fullmatch, self.votes.labels):
             yield (
                 f"{shown(mark)} counts as a label. If it marks a missing answer, drop it with "
@@ -132,7 +160,7 @@ class SetAudit(VoteSet):
         )
 
     def slice_tables(self) -> list[Table]:
-        return [
+        found = [
             _table(
                 f"by-{slug(field)}",
                 f"{self.name} by {field}, at {counted(self.number, 'vote')} an item",
@@ -141,6 +169,18 @@ class SetAudit(VoteSet):
             )
             for field, slices in self.slices.items()
         ]
+        for trait, groups in self.groups.items():
+            found += vote_tables(groups, self.name)
+            if self.opinions:
+                found += nearness_tables(trait, self.name, self.nearness[trait])
+        return found
+
+    def _groups_to_json(self, trait: str) -> dict[str, Any]:
+        models = self.nearness[trait].items()
+        return {
+            value: own | {"models": {name: scores[value].to_json() for name, scores in models}}
+            for value, own in self.groups[trait].to_json().items()
+        }
 
     def to_json(self) -> dict[str, Any]:
         bins = zip(self.ranges, self.spread, strict=True)
@@ -150,13 +190,17 @@ class SetAudit(VoteSet):
             "votes": int(self.totals.sum()),
             "votes_by_label": self.votes_by_label,
             "models": [{"name": name, "items": items} for name, items in self.models],
-            **_as_json(self.measures),
+            **as_json(self.measures),
             "at_equal_votes": {"items": int((self.totals >= self.number).sum())}
-            | _as_json(self.at_equal_votes),
+            | as_json(self.at_equal_votes),
             "spread": [{"low": low, "high": high} | own.to_json() for (low, high), own in bins],
             "by": {
-                field: {value: {"items": n} | _as_json(own) for value, (n, own) in slices.items()}
+                field: {value: {"items": n} | as_json(own) for value, (n, own) in slices.items()}
                 for field, slices in self.slices.items()
+            }
+            | {trait: self._groups_to_json(trait) for trait in self.groups},
+            "group_difference": {
+                trait: groups.difference_to_json() for trait, groups in self.groups.items()
             },
             "annotators": {own.name: own.to_json() for own in self.annotators},
             "notes": self.notes,
@@ -229,7 +273,7 @@ class Audit(Result):
         return {
             "equal_votes": self.number,
             "sets": {name: own.to_json() for name, own in self.sets.items()},
-            "differences": {name: _as_json(own) for name, own in self.differences.items()},
+            "differences": {name: as_json(own) for name, own in self.differences.items()},
             "notes": self.notes,
             "warnings": list(self.warnings),
         }
@@ -253,6 +297,19 @@ class Audit(Result):
             for field, slices in own.slices.items()
             for value, (items, measures) in slices.items()
             for row in _as_rows(measures, set=own.name, field=field, value=value, items=items)
+        ]
+        rows += [
+            row
+            for own in sets
+            for trait, groups in own.groups.items()
+            for value, group in groups.by_value.items()
+            for row in _as_rows(
+                group.measures | group.apart,
+                set=own.name,
+                field=trait,
+                value=value,
+                items=group.items,
+            )
         ]
         if not rows:
             raise InputError("There are no slices. Name a field when you audit, as in by='genre'.")
@@ -282,10 +339,6 @@ def _table(
     ]
     columns = [*counts, *(TITLES[key] for key in keys)]
     return Table(key, f"{caption}, with 95% intervals", columns, rows, signed)
-
-
-def _as_json(measures: Measures) -> dict[str, Any]:
-    return {key: value.to_json() for key, value in measures.items()}
 
 
 def _as_rows(measures: Measures, **first: object) -> Iterator[dict[str, Any]]:

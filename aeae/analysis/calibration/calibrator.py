@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from aeae.analysis.arguments import File
+from aeae.analysis.calibration.asked import Asked
 from aeae.analysis.calibration.members import (
     Identity,
     check_number,
@@ -20,10 +21,11 @@ from aeae.analysis.calibration.members import (
 )
 from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.calibration.own_items import OwnItems
+from aeae.analysis.calibration.tilts import Tilts
 from aeae.analysis.loading.evaluation import ROUNDED
 from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.metrics.temperature import FLOOR, floored_log
-from aeae.formats import InputError, Predictions
+from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.seen import Use
 from aeae.formats.text_hashes import packed
@@ -36,7 +38,8 @@ from aeae.system.warnings import warn
 class Calibrator:
     """`softmax(weights @ log q + bias)`. A temperature T is the weights `I / T` and no bias.
 
-    It belongs to its `models`, which for a stack stand side by side in `q`.
+    It belongs to its `models`, which for a stack stand side by side in `q`. The method `annotator`
+    then `tilts` that for each person.
     """
 
     method: str
@@ -46,6 +49,7 @@ class Calibrator:
     fitted_on: dict[str, Any] = field(default_factory=dict)
     models: tuple[Identity, ...] = (Identity(),)
     own_items: OwnItems = field(default_factory=OwnItems)
+    tilts: Tilts | None = None
 
     @property
     def temperature(self) -> float:
@@ -56,10 +60,13 @@ class Calibrator:
         """For `q` `[items, labels]`, in the order of `labels`."""
         return floored_log(q) @ self.weights.T + self.bias
 
-    def apply(self, predictions: Recipe, labels: LabelOrder = None) -> Predictions:
+    def apply(
+        self, predictions: Recipe, labels: LabelOrder = None, votes: Examples | None = None
+    ) -> Predictions:
         """Calibrate every row of a prediction file, or of an array whose columns are `labels`.
 
-        A stack takes a list of them.
+        A stack takes a list of them. The method `annotator` gives a row for each person who was
+        asked in `votes`, or without those for each item and each person whom it knows.
         """
         members = read_members(predictions, {"labels": labels})
         check_number(members, self.method)
@@ -71,7 +78,16 @@ class Calibrator:
         step = self.step
         if len(self.own_items.texts) and not rows.text_hashes.all():
             step["texts"] = packed(self.own_items.texts)  # for the gold's texts to be matched to
-        return calibrated(members, rows, self.labels, self.logits(q), step, uses)
+        logits = self.logits(q)
+        if self.tilts:
+            who = (
+                Asked.everyone(rows, list(self.tilts.people))
+                if votes is None
+                else Asked.of(rows, votes)
+            )
+            logits = self.tilts.tilted(logits[who.rows], who.annotators, who.people)
+            rows, uses = who.predictions(rows), uses[who.rows]
+        return calibrated(members, rows, self.labels, logits, step, uses)
 
     def check_belongs_to(self, meta: dict[str, Any], source: str) -> None:
         """That it may go on the one model that `meta` describes."""
@@ -97,6 +113,8 @@ class Calibrator:
         body: dict[str, Any] = {"weights": self.weights.tolist(), "bias": self.bias.tolist()}
         if self.method == "temperature":
             body = {"temperature": self.temperature}
+        if self.tilts:
+            body["tilts"] = vars(self.tilts)
         origin = {
             "members": [model.name for model in self.models],
             "fingerprints": [model.fingerprint for model in self.models],
@@ -113,7 +131,10 @@ class Calibrator:
         weights, bias = saved.weights_and_bias()
         models = tuple(starmap(Identity, zip_longest(saved.members or [None], saved.fingerprints)))
         own_items = OwnItems.from_json(saved.own_items)
-        return cls(saved.method, saved.labels, weights, bias, saved.fitted_on, models, own_items)
+        tilts = Tilts(saved.tilts.people, saved.tilts.traits) if saved.tilts else None
+        return cls(
+            saved.method, saved.labels, weights, bias, saved.fitted_on, models, own_items, tilts
+        )
 
 
 def _fit_of(step: dict[str, Any]) -> tuple[Any, Any]:

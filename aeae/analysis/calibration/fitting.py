@@ -10,31 +10,48 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax
 
+from aeae.analysis import intervals
+from aeae.analysis.calibration.asked import Asked, named_votes
 from aeae.analysis.calibration.calibrator import Calibrator, calibrated
 from aeae.analysis.calibration.members import Identity, combined, side_by_side
-from aeae.analysis.calibration.methods import METHODS
+from aeae.analysis.calibration.methods import METHODS, STACK
 from aeae.analysis.calibration.own_items import OwnItems
+from aeae.analysis.calibration.tilts import Tilts
 from aeae.analysis.loading import Evaluation
-from aeae.analysis.loading.join import by_index
+from aeae.analysis.loading.join import by_index, items_of
 from aeae.analysis.loading.seen import cross_fitted_on
 from aeae.analysis.metrics.temperature import HIGHEST
 from aeae.corpora import DataFile
-from aeae.data.folds import FOLDS, assign_folds
+from aeae.data.folds import FOLDS, assign_folds, tickets
 from aeae.formats import Examples, InputError, Predictions
+from aeae.formats.predictions import BY_ANNOTATOR
 from aeae.formats.seen import BY_ITEM, Use
 from aeae.system.console import progress_bar
 from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 
+_ENOUGH_ITEMS = 5_000
+
 
 def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
     """The calibrator that brings `q`, which has a row for each item, nearest to the votes."""
+    if method == BY_ANNOTATOR:
+        named_votes(votes)
+        some = some_items(votes, np.arange(len(votes)))
+        of_items = fit(STACK, votes.take(some), q[some])
+        return replace(of_items, method=method, tilts=Tilts.fit(votes, of_items.logits(q)))
     if method not in METHODS:
-        raise InputError(f"The method is {' or '.join(METHODS)}, not {method!r}.")
+        raise InputError(f"The method is {' or '.join([*METHODS, BY_ANNOTATOR])}, not {method!r}.")
     matrix = METHODS[method](votes, q)
     return Calibrator(method, votes.labels, matrix[:, :-1], matrix[:, -1])
+
+
+def some_items(votes: Examples, rows: np.ndarray) -> np.ndarray:
+    """Enough of these rows to fit a stack to, as if at random but whatever their order."""
+    return rows[tickets([votes.uids[row] for row in rows]).argsort()[:_ENOUGH_ITEMS]]
 
 
 @dataclass(frozen=True)
@@ -69,13 +86,22 @@ class CrossFit:
         """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
         return np.where(items[:, None] >= 0, self.held_out[items], self.whole.logits(q))
 
+    def tilted(self, items: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """With the method `annotator`, held-out logits for the vote of each person on each item."""
+        logits, fold_of = self.held_out[items], assign_folds(self.votes, len(self.by_fold))[items]
+        for fold, calibrator in enumerate(self.by_fold):
+            assert calibrator.tilts
+            own = fold_of == fold
+            logits[own] = calibrator.tilts.tilted(logits[own], self.votes.annotators, people[own])
+        return logits
+
 
 def fit_whole(members: list[Predictions], evaluation: Evaluation, method: str) -> Calibrator:
     """To all the items of the members' evaluation."""
     calibrator = fit(method, evaluation.votes, members_q(evaluation))
     _warn_at_bound([calibrator], evaluation.name)
     file = by_index(evaluation.votes, combined(members))
-    return _with_origin(calibrator, evaluation, members, file, _items_of(file, evaluation.votes))
+    return _with_origin(calibrator, evaluation, members, file, items_of(file, evaluation.votes))
 
 
 def cross_fit_each(
@@ -90,8 +116,9 @@ def cross_fit_each(
     q = side_by_side(members, first.votes.labels, first.name)
     logits, covered = np.empty_like(raw.probs), np.zeros(len(raw), bool)
     uses = np.full(len(raw), Use.CROSS_FITTING)
+    fits = []
     for evaluation in evaluations:
-        items = _items_of(raw, evaluation.votes)
+        items = items_of(raw, evaluation.votes)
         has_item = items >= 0
         if covered[has_item].any():
             raise InputError(
@@ -100,35 +127,42 @@ def cross_fit_each(
         uses[has_item & _cross_fitted_before(members, evaluation, items)] = Use.CALIBRATION
         fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
         _tell_of(fitted, f"{raw.source} on {evaluation.name}")
-        if evaluation is first:
-            first_fit, first_items = fitted, items
+        fits.append((fitted, items))
         logits[has_item] = fitted.held_out[items[has_item]]
         covered |= has_item
+
+    first_fit, first_items = fits[0]
 
     def whole() -> Calibrator:
         return _with_origin(first_fit.whole, first, members, file, first_items)
 
+    step = {"method": method, "on": list(map(_described, evaluations)), "folds": folds}
+    if method == BY_ANNOTATOR:
+        rows, logits = _for_each_vote(replace(raw, uses=raw.uses | uses), fits)
+        return calibrated(members, rows, first.votes.labels, logits, step, rows.uses), whole
     if others := (~covered).sum():
         logger.info(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
         logits[~covered] = first_fit.whole.logits(q[~covered])
         uses[~covered] = Use.CALIBRATION * whole().own_items.among(raw, q)[~covered]
-    step = {"method": method, "on": list(map(_described, evaluations)), "folds": folds}
     return calibrated(members, raw, first.votes.labels, logits, step, uses), whole
+
+
+def _for_each_vote(
+    file: Predictions, fits: list[tuple[CrossFit, np.ndarray]]
+) -> tuple[Predictions, np.ndarray]:
+    """The file's rows and their logits. Each fit comes with each row's item in its gold set."""
+    parts, logits = [], []
+    for fitted, items in fits:
+        parts.append(who := Asked.of(file, fitted.votes))
+        logits.append(fitted.tilted(items[who.rows], who.people))
+    return Asked.together(parts).predictions(file), np.concatenate(logits)
 
 
 def members_q(evaluation: Evaluation) -> np.ndarray:
     """`[items, members * labels]`, where each of the evaluation's recipes is one member."""
     return np.hstack([q for [q] in evaluation.recipes.values()])
-
-
-def _items_of(file: Predictions, votes: Examples) -> np.ndarray:
-    """Each row's gold item, or -1."""
-    if file.positional:
-        return np.arange(len(votes))
-    item_of = {uid: item for item, uid in enumerate(votes.uids)}
-    return np.array([item_of.get(uid, -1) for uid in file.uids])
 
 
 def _with_origin(
@@ -184,6 +218,21 @@ def _tell_of(fitted: CrossFit, source: str) -> None:
             f"{min(folds):.4g} to {max(folds):.4g} in the folds."
         )
         _warn_at_bound([fitted.whole, *fitted.by_fold], source)
+    if fitted.by_fold[0].tilts:
+        table = named_votes(fitted.votes)
+        tilted, plain = (
+            -log_softmax(logits, axis=1)[np.arange(len(logits)), table.labels]
+            for logits in (
+                fitted.tilted(table.items, table.annotators),
+                fitted.held_out[table.items],
+            )
+        )
+        gain = intervals.estimate(intervals.mean(plain - tilted), fitted.votes.groups[table.items])
+        is_clear = gain.ci is not None and gain.ci[0] > 0
+        logger.info(
+            f"{source}: the log loss is {tilted.mean():.3f} knowing who votes, and "
+            f"{plain.mean():.3f} without: {'a' if is_clear else 'no'} gain beyond noise."
+        )
 
 
 def _warn_at_bound(calibrators: Iterable[Calibrator], source: str) -> None:

@@ -14,11 +14,10 @@ import numpy as np
 from more_itertools import unique_everseen
 
 from aeae.analysis.calibration.methods import STACK
-from aeae.analysis.loading.inputs import Recipe, as_seeds
+from aeae.analysis.loading.inputs import Recipe, as_seeds, for_all_files
 from aeae.analysis.loading.join import probs_in_order
 from aeae.formats import InputError, Predictions, ReadingOptions
 from aeae.formats.fields import Columns
-from aeae.formats.label_maps import mapped_predictions
 from aeae.formats.text_hashes import NO_TEXT, comparable
 from aeae.system.errors import counted, listed, shown
 from aeae.system.warnings import warn
@@ -31,11 +30,10 @@ def read_members(
 
     If they `are_all_inputs`, no gold follows that could have a column which the user named.
     """
-    columns = Columns.of(options.get("columns"))
-    read = as_seeds(given, options.get("labels"), columns)
+    options = for_all_files(options)
+    first, *others = as_seeds(given, options)
     if are_all_inputs:
-        columns.check_all_seen()
-    first, *others = (mapped_predictions(member, options.get("map")) for member in read)
+        Columns.of(options.get("columns")).check_all_seen()
     return [first, *(_lined_up(other, first) for other in others)]
 
 
@@ -73,9 +71,11 @@ def combined(members: Sequence[Predictions]) -> Predictions:
     """The first member's rows, with all that any member knows of their items."""
     hashes = np.stack([member.text_hashes for member in members])
     first_known = (hashes != NO_TEXT).argmax(axis=0)
+    votes = [member.from_votes for member in members if member.from_votes is not None]
     return replace(
         members[0],
         text_hashes=hashes[first_known, np.arange(hashes.shape[1])],
+        from_votes=np.max(votes, axis=0) if votes else None,
         uses=np.bitwise_or.reduce([member.uses for member in members]),
         warnings=tuple(chain.from_iterable(member.warnings for member in members)),
     )

@@ -13,11 +13,23 @@ from aeae.system.settings import checked
 FORMAT = 1
 
 
+class StoredTilts(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    people: dict[str, list[float]]
+    traits: dict[str, dict[str, list[float]]]
+
+    def fit(self, labels: int) -> bool:
+        biases = (bias for values in self.traits.values() for bias in values.values())
+        sizes = {len(row) - 1 for row in self.people.values()} | set(map(len, biases))
+        return bool(self.people) and sizes == {labels}
+
+
 class StoredCalibrator(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     format: int
-    method: Literal["temperature", "dirichlet", "matrix", "stack"]
+    method: Literal["temperature", "dirichlet", "matrix", "stack", "annotator"]
     labels: tuple[str, ...]
     temperature: PositiveFloat | None = None
     weights: list[list[float]] = []
@@ -26,6 +38,7 @@ class StoredCalibrator(BaseModel):
     members: tuple[str | None, ...] = ()
     fingerprints: tuple[str | None, ...] = ()
     own_items: dict[str, Any] = {}
+    tilts: StoredTilts | None = None
 
     @field_validator("own_items")
     @classmethod
@@ -56,6 +69,8 @@ class StoredCalibrator(BaseModel):
         sizes = [len(self.bias), *map(len, self.weights)]
         if self.method != "temperature" and sizes != [labels, *[labels * models] * labels]:
             raise ValueError("its weights and bias do not fit its labels")
+        if (self.method == "annotator") != bool(self.tilts and self.tilts.fit(labels)):
+            raise ValueError("its annotators' tilts do not fit its method and its labels")
         return self
 
     def weights_and_bias(self) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,7 @@ from aeae.analysis.calibration.fitting import cross_fit_each, fit_whole
 from aeae.analysis.calibration.members import check_number, combined, combined_meta, read_members
 from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.loading import Evaluation, Gold, Recipe
+from aeae.analysis.loading.inputs import for_all_files
 from aeae.data.folds import FOLDS
 from aeae.formats import InputError, Predictions, write_predictions
 from aeae.formats.fields import Columns
@@ -46,6 +47,8 @@ def calibrate(
 
     Each of several gold sets is calibrated by itself. So is each of a list of seeds, which gives a
     list, and takes as many files for `output` and `save`. `save` gets the fit to all the gold.
+    The method `annotator` gives a row for each vote. Beside its saved calibrator, `gold` only says
+    who was asked about each item.
     `analysis.load` explains the other arguments.
     """
     seeds, golds, saved = as_list(predictions), as_list(gold), as_list(load)
@@ -54,8 +57,8 @@ def calibrate(
         raise InputError("Give predictions, and --gold to fit a calibrator to or one to --load.")
     if saved and method:
         raise InputError("--load takes no --method.")
-    if golds and not method:
-        raise InputError("Choose --method temperature, dirichlet or matrix.")
+    if not (saved or method):
+        raise InputError("Choose --method temperature, dirichlet, matrix or annotator.")
     for flag, files in (("-o", outputs), ("--save", saves)):
         if len(files) not in (0, len(seeds)):
             raise InputError(
@@ -70,7 +73,7 @@ def calibrate(
         if method:
             results = _cross_fitted(models, golds, method, folds, saves, options)
         else:
-            results = _applied(models, saved, options)
+            results = _applied(models, saved, golds, options)
     written = _written(results, outputs, warnings)
     return written if is_several(predictions) else written[0]
 
@@ -96,10 +99,10 @@ def ensemble(
     options = _checked(options, as_list(members), golds, saved, outputs, saves)
     with gathering() as warnings:
         read = read_members(members, options, are_all_inputs=not golds)
-        if golds:
+        if saved:
+            results = _applied([read], saved, golds, options)
+        elif golds:
             results = _cross_fitted([read], golds, STACK, folds, saves, options)
-        elif saved:
-            results = _applied([read], saved, options)
         else:
             mean = np.mean([member.probs for member in read], axis=0)
             meta = combined_meta(read, "mean")
@@ -136,9 +139,8 @@ def _one_model(
 
 
 def _for_all_files(options: LoadOptions) -> LoadOptions:
-    """With one `Columns`, which notes the names that any of the files has."""
     check_keywords(options)
-    return {**options, "columns": Columns.of(options.get("columns"))}
+    return for_all_files(options)
 
 
 def _checked(
@@ -149,8 +151,8 @@ def _checked(
     outputs: list[File],
     saves: list[File],
 ) -> LoadOptions:
-    if golds and saved:
-        raise InputError("Give --gold or --load, and not both.")
+    if saved and (saves or len(golds) > 1):
+        raise InputError("--load takes no --save, and one --gold at most.")
     if not golds and (saves or options.get("where") or options.get("gold_map")):
         raise InputError("--save, --where and --gold-map need --gold. --load takes none of them.")
     if saves and len(golds) > 1:
@@ -168,6 +170,8 @@ def _evaluations(
     # The members are mapped already, and nothing is scored yet.
     options = {**options, "map": None, "allow_seen": True}
     whole = loading.load(gold, recipes, **options)
+    if whole.votes.asked is not None:
+        raise InputError("A calibrator takes one distribution an item, and so no multi_label.")
     joined = iter(whole.recipes.items())
     return [replace(whole, recipes=dict(next(joined) for _ in model)) for model in models]
 
@@ -193,18 +197,24 @@ def _cross_fitted(
 
 
 def _applied(
-    models: list[list[Predictions]], saved: list[File | Calibrator], options: LoadOptions
+    models: list[list[Predictions]],
+    saved: list[File | Calibrator],
+    golds: list[Gold],
+    options: LoadOptions,
 ) -> list[Predictions]:
-    """There is one calibrator for all the models, or one for each."""
-    Columns.of(options.get("columns")).check_all_seen()
+    """There is one calibrator for all the models, or one for each. A gold says who was asked."""
     calibrators = [own if isinstance(own, Calibrator) else Calibrator.load(own) for own in saved]
+    if golds and not all(own.tilts for own in calibrators):
+        raise InputError("Give --gold or --load, and not both.")
+    votes = _evaluations(golds[0], models, options)[0].votes if golds else None
+    Columns.of(options.get("columns")).check_all_seen()
     results = []
     for at, members in enumerate(models):
         source, calibrator = saved[at % len(saved)], calibrators[at % len(saved)]
         if calibrator.method == "temperature" and source is not calibrator:
             temperature = f"temperature {calibrator.temperature:.4g}"
             logger.info(f"{members[0].source}: {temperature}, from {source}.")
-        results.append(calibrator.apply(members))
+        results.append(calibrator.apply(members, votes=votes))
     return results
 
 

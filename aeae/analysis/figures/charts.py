@@ -20,6 +20,7 @@ Panels = Mapping[str, Mapping[str, Curve]]
 """Curves by the panel's title, and then by their own names."""
 
 _SLICED = ("plurality_accuracy", "kl", "confidence_gap")
+_OF_GROUPS = ("expected_accuracy", "squared_error", "confidence_gap")
 _COLUMNS = 3
 _TEXT_INCHES = 2.0
 """The width of a title, an axis' label or a row's name."""
@@ -99,7 +100,7 @@ def forest_plot(card: Scorecard, fields: list[str], differences: bool) -> tuple[
 
     panels = {
         METRICS[key].title: {name: curve(scores, key) for name, scores in recipes.items()}
-        for key in _SLICED
+        for key in (_OF_GROUPS if card.groups.keys() & fields else _SLICED)
     }
     guide = "no gap", {METRICS["confidence_gap"].title: 0.0}
     less = ""

@@ -113,16 +113,28 @@ def numbered_groups(groups: ArrayLike, items: int) -> np.ndarray:
         raise InputError("Groups must be all numbers or all strings, with no None.") from None
 
 
-def predictions_from_array(probs: object, labels: LabelOrder = None) -> list[Predictions]:
+def predictions_from_array(
+    probs: object, labels: LabelOrder, multi_label: bool
+) -> list[Predictions]:
     """`probs` is `[items, labels]` or `[seeds, items, labels]`."""
     array = _numbers(probs, "probabilities", (2, 3))
-    sums = array.sum(axis=-1)
+    if multi_label:
+        _refuse((array > 1).any(axis=-1), "probabilities", "has one above 1")
+    sums = np.ones(array.shape[:-1]) if multi_label else array.sum(axis=-1)
     _refuse(abs(sums - 1) > sum_tolerance(array.shape[-1]), "probabilities", "does not sum to 1")
     index = _index(probs)
     uids = _uids(probs, array.shape[-2], index is not None)
     names = _names(probs, labels, array.shape[-1])
     seeds = (array / sums[..., None]).reshape(-1, *array.shape[-2:])
     return [
-        Predictions(uids, names, seed, source="the array", positional=True, frame_index=index)
+        Predictions(
+            uids,
+            names,
+            seed,
+            source="the array",
+            positional=True,
+            frame_index=index,
+            multi_label=multi_label,
+        )
         for seed in seeds
     ]

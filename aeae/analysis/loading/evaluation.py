@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aeae.analysis.loading import join
+from aeae.analysis.loading import join, per_vote
 from aeae.analysis.loading.arrays import check_rows_in_order, numbered_groups
-from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, is_path
+from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, for_all_files, is_path
 from aeae.analysis.loading.seen import count_seen
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.per_item import item_columns
 from aeae.corpora import DataFile
-from aeae.corpora.provenance import is_made_from
+from aeae.corpora.provenance import for_yes_or_no, is_made_from
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.fields import Columns
 from aeae.formats.join import rows_for
-from aeae.formats.label_maps import mapped_order, mapped_predictions
+from aeae.formats.label_maps import mapped_order
 from aeae.formats.labels import as_typed, is_nli, label_order
+from aeae.formats.multi_label import as_yes_or_no, yes_or_no_probs
 from aeae.formats.options import Reading, ReadingOptions
 from aeae.formats.seen import SeenCount
 from aeae.formats.slices import By, check_found, field_names, in_order
@@ -43,6 +44,9 @@ class Evaluation:
     `missing` counts the gold items left out, and `meta` describes each recipe's seeds. `warnings`
     holds each one that reading and joining the files gave. `seen` counts the items that each
     recipe's models have seen: the most of any seed.
+
+    If any file has a row for each annotator, `of_votes` holds every recipe's predictions of the
+    named votes `[seeds, votes, labels]`, with NaN where a file lacks one.
     """
 
     name: str
@@ -53,6 +57,7 @@ class Evaluation:
     meta: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     seen: dict[str, SeenCount] = field(default_factory=dict)
+    of_votes: dict[str, np.ndarray] = field(default_factory=dict)
 
     def distributions(self, recipe: str) -> Distributions:
         return Distributions.of(self.votes, self.recipes[recipe])
@@ -81,6 +86,7 @@ def load(
     name: str | None = None,
     by: By = None,
     may_lack_fields: bool = False,
+    of_people: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> Evaluation:
     """Join named recipes to a gold set.
@@ -97,31 +103,28 @@ def load(
     `map` renames the predictions' labels and `gold_map` the gold's, as in `"a=b,skip="`.
     `by` names a field of the gold, or several, and each of its values is then scored too. With
     `may_lack_fields`, a field that the gold lacks is no error, since another set may have it.
+    A trait of the annotators may stand for a field. With `multi_label`, each item and label becomes
+    a yes-or-no item. Files with a row for each annotator are taken only with `of_people`.
 
     A DataFrame or a Hugging Face dataset may stand wherever a path can.
     """
     if not isinstance(recipes, Mapping) or not recipes:
         raise InputError("Expected recipes by name, as in {'mine': 'predictions.jsonl'}.")
     with gathering() as warnings:
+        options = for_all_files(options, gold)
         labels, map = options.get("labels"), options.get("map")
-        columns = Columns.of(options.get("columns"))
-        seeds = {
-            recipe: [mapped_predictions(seed, map) for seed in as_seeds(given, labels, columns)]
-            for recipe, given in recipes.items()
-        }
+        seeds = {recipe: as_seeds(given, options, of_people) for recipe, given in recipes.items()}
         first = next(iter(seeds.values()))[0]
         reading = Reading.of(
-            options, columns=columns, likely_labels=first.labels, by=field_names(by)
+            options, likely_labels=first.labels, by=field_names(by), multi_label=first.multi_label
         )
         votes, data = as_votes(gold, reading, labels)
-        columns.check_all_seen()
+        Columns.of(reading.columns).check_all_seen()
         for given in recipes.values():
             check_rows_in_order(gold, votes, given)
         if groups is not None:
             votes = replace(votes, groups=numbered_groups(groups, len(votes)))
         source = str(gold) if is_path(gold) else name or "the gold"
-        if not may_lack_fields:
-            check_found(reading.by, [(source, votes.fields)])
         votes = join.widened(votes, source, join.by_index(votes, first))
         if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
             votes = replace(votes, order=mapped_order(label_order(labels), map))
@@ -133,6 +136,8 @@ def load(
         evaluation = _joined(
             Evaluation(title, votes, {}, data), source, seeds, allow_missing, allow_seen
         )
+        if not may_lack_fields:
+            check_found(reading.by, [(source, evaluation.votes.sliced_by)])
     return replace(evaluation, warnings=tuple(warnings))
 
 
@@ -145,7 +150,11 @@ def _joined(
 ) -> Evaluation:
     """`gold` has no recipes yet, and `source` is what messages call it."""
     votes, data = gold.votes, gold.data
-    seeds = {recipe: [join.by_index(votes, seed) for seed in own] for recipe, own in seeds.items()}
+    as_read = seeds
+    seeds = {
+        recipe: [join.by_index(votes, per_vote.by_item(seed)) for seed in own]
+        for recipe, own in as_read.items()
+    }
     files = [seed for own in seeds.values() for seed in own]
     rows = {
         id(file): rows_for(votes, source, file, allow_missing, is_made_from(file.meta, data))
@@ -158,7 +167,9 @@ def _joined(
         warn(f"Left out {counted(missing, 'item')} of {source} for lack of a prediction.")
         votes = votes.take(kept)
 
-    joined, meta, seen = {}, {}, {}
+    scored = as_yes_or_no(votes) if votes.multi_label else votes
+    are_of_people = any(file.annotators for own in as_read.values() for file in own)
+    joined, meta, seen, of_votes = {}, {}, {}, {}
     for recipe, own in seeds.items():
         names = _names(recipe, own) if len(files) > 1 else [own[0].source]
         pairs = [(file, rows[id(file)][kept]) for file in own]
@@ -166,13 +177,25 @@ def _joined(
         counts = [count_seen(file, at, votes, data) for file, at in pairs]
         seen[recipe] = max(counts, key=lambda count: (count.learnt, count.selected))
         seen[recipe].check(names[counts.index(seen[recipe])], source, allow_seen)
+        if votes.multi_label:
+            probs = list(map(yes_or_no_probs, probs))
         for name, file, q in zip(names, own, probs, strict=True):
-            for warning in (*join.traps(votes, q, name), *_of_making(file.meta, name)):
+            for warning in (*join.traps(scored, q, name), *_of_making(file.meta, name)):
                 warn(warning)
         distinct = _distinct(recipe, own, probs)
         joined[recipe] = np.stack([probs[at] for at in distinct])
         meta[recipe] = [own[at].meta for at in distinct]
-    return replace(gold, votes=votes, recipes=joined, missing=missing, meta=meta, seen=seen)
+        if are_of_people:
+            of_votes[recipe] = np.stack(
+                [
+                    per_vote.probs_of_votes(
+                        votes, source, as_read[recipe][at], probs[at], allow_missing
+                    )
+                    for at in distinct
+                ]
+            )
+    data = for_yes_or_no(data) if votes.multi_label else data
+    return Evaluation(gold.name, scored, joined, data, missing, meta, seen=seen, of_votes=of_votes)
 
 
 def _names(recipe: str, files: list[Predictions]) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +12,14 @@ from aeae.analysis.loading.arrays import predictions_from_array, seeds_in, votes
 from aeae.corpora import DataFile, read_corpus
 from aeae.formats import Examples, InputError, Predictions, read_predictions
 from aeae.formats.fields import FIELDS, IN_ANSWERS, ColumnNames, Columns
-from aeae.formats.label_maps import mapped_votes
+from aeae.formats.label_maps import mapped_predictions, mapped_votes
 from aeae.formats.labels import LabelOrder
-from aeae.formats.options import Reading
+from aeae.formats.multi_label import marked
+from aeae.formats.options import Reading, ReadingOptions
 from aeae.formats.parsers import is_dataset, is_frame
+from aeae.formats.probabilities import SEVERAL_LABELS
 from aeae.formats.reader import Purpose, read_examples, with_votes
+from aeae.formats.slices import with_traits
 from aeae.formats.values import bare
 from aeae.system.warnings import keep
 
@@ -28,6 +31,8 @@ Seed = str | os.PathLike[str] | Predictions | ArrayLike
 
 Recipe = Seed | Sequence[Seed]
 """One model, a list with one for each seed, or probabilities `[seeds, items, labels]`."""
+
+Options = TypeVar("Options", bound=ReadingOptions)
 
 
 def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -43,7 +48,8 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
         return read_corpus(os.fspath(gold), Purpose.SCORE, reading)
     of_a_table = reading.where or reading.layout or reading.bins or reading.annotators is not None
     if _has_records(gold, reading.columns) or (
-        is_frame(gold) and (of_a_table or reading.by or _names_its_columns(gold))
+        is_frame(gold)
+        and (of_a_table or reading.by or reading.multi_label or _names_its_columns(gold))
     ):
         return read_examples(gold, Purpose.SCORE, reading), None
     if of_a_table:
@@ -54,9 +60,24 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
     votes = gold if isinstance(gold, Examples) else votes_from_array(gold, reading.labels or labels)
     keep(votes.warnings)
     votes = replace(votes, order=reading.order or (votes.order if votes is gold else None))
+    holds_several = votes.answers is not None and votes.answers.holds_several
+    if reading.multi_label or (reading.multi_label is None and holds_several):
+        votes = marked(votes, "The gold")
     if reading.map:
-        votes = with_votes(mapped_votes(votes, reading.map, "the gold"), "the gold")
-    return votes, None
+        votes = with_votes(mapped_votes(votes, reading.map, "the gold"), "the gold", reading)
+    return with_traits(votes, reading.by), None
+
+
+def for_all_files(options: Options, *golds: object) -> Options:
+    """With one `Columns`, which notes the names that any of the files has.
+
+    Votes that were read with `multi_label` bring it with them.
+    """
+    own: Any = dict(options)
+    own["columns"] = Columns.of(own.get("columns"))
+    if any(isinstance(gold, Examples) and gold.multi_label for gold in golds):
+        own["multi_label"] = True
+    return own
 
 
 def _names_its_columns(frame: Any) -> bool:
@@ -79,29 +100,42 @@ def _has_records(value: Any, columns: ColumnNames) -> bool:
     return False
 
 
-def as_seeds(
-    recipe: Recipe, labels: LabelOrder = None, columns: ColumnNames = None
-) -> list[Predictions]:
-    """One `Predictions` for each seed."""
-    given = seeds_in(recipe)
+def as_seeds(recipe: Recipe, options: ReadingOptions, of_people: bool = False) -> list[Predictions]:
+    """One `Predictions` for each seed, with `map` applied.
+
+    Predictions of each person's vote are refused, unless the caller takes those `of_people`.
+    """
+    given, multi_label = seeds_in(recipe), bool(options.get("multi_label"))
     if not given:
         raise InputError("A recipe needs at least one prediction file.")
-    if not any(is_path(seed) or isinstance(seed, Predictions) or _is_table(seed) for seed in given):
-        return predictions_from_array(recipe, labels)
-    return [_as_seed(seed, labels, columns) for seed in given]
+    if any(is_path(seed) or isinstance(seed, Predictions) or _is_table(seed) for seed in given):
+        seeds = [_as_seed(seed, options) for seed in given]
+    else:
+        seeds = predictions_from_array(recipe, options.get("labels"), multi_label)
+    for seed in seeds:
+        if seed.multi_label and not multi_label:
+            raise InputError(f"{seed.source} has a probability for each label. {SEVERAL_LABELS}.")
+        if seed.annotators and not of_people:
+            raise InputError(
+                f"{seed.source} has a row for each annotator of an item. Only `score` and "
+                "`compare` take such a file. Give one with a row for each item."
+            )
+    return [mapped_predictions(seed, options.get("map")) for seed in seeds]
 
 
 def _is_table(value: object) -> bool:
     return hasattr(value, "columns") or is_dataset(value)
 
 
-def _as_seed(seed: object, labels: LabelOrder, columns: ColumnNames) -> Predictions:
+def _as_seed(seed: object, options: ReadingOptions) -> Predictions:
+    labels, columns = options.get("labels"), options.get("columns")
+    multi_label = bool(options.get("multi_label"))
     if isinstance(seed, Predictions):
         keep(seed.warnings)
-        return seed
+        return replace(seed, multi_label=True) if multi_label else seed
     if is_path(seed) or _has_records(seed, columns):
-        return read_predictions(seed, labels, columns).with_attrs_of(seed)
-    [only, *more] = predictions_from_array(seed, labels)
+        return read_predictions(seed, labels, columns, multi_label=multi_label).with_attrs_of(seed)
+    [only, *more] = predictions_from_array(seed, labels, multi_label)
     if more:
         raise InputError("Among a recipe's seeds, an array must be [items, labels].")
     return only.with_attrs_of(seed)

@@ -11,11 +11,12 @@ import numpy as np
 from aeae.analysis.loading import join
 from aeae.analysis.loading.seen import count_seen
 from aeae.corpora import DataFile
-from aeae.corpora.provenance import is_made_from
+from aeae.corpora.provenance import for_yes_or_no, is_made_from
 from aeae.data.dynamics import Dynamics, read_dynamics
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.join import rows_for
 from aeae.formats.label_maps import LabelMap, mapped_predictions
+from aeae.formats.multi_label import as_yes_or_no
 from aeae.system.warnings import warn
 
 
@@ -24,6 +25,12 @@ class VoteSet:
     name: str
     votes: Examples
     data: DataFile | None
+
+    def item_by_label(self) -> "VoteSet":
+        """As yes-or-no items, if its answers may hold several labels."""
+        if not self.votes.multi_label:
+            return self
+        return VoteSet(self.name, as_yes_or_no(self.votes), for_yes_or_no(self.data))
 
     @cached_property
     def totals(self) -> np.ndarray:
@@ -93,8 +100,9 @@ class Model:
         known = rows >= 0
         if not known.all():
             warn(f"{source} lacks {(~known).sum():,} of the {len(rows):,} items of {own.name}.")
-            votes = votes.take(np.flatnonzero(known))
-        for warning in join.label_order_traps(votes, probs[known], source):
+        if not (checked := known & (own.totals > 0)).all():
+            votes = votes.take(np.flatnonzero(checked))
+        for warning in join.label_order_traps(votes, probs[checked], source):
             warn(warning)
         return np.where(known[:, None], probs, np.nan)
 

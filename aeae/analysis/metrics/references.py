@@ -23,7 +23,16 @@ def uniform(votes: Examples) -> Distributions:
 
 
 def prior(votes: Examples) -> Distributions:
-    return _guessing(votes, votes.shares.mean(axis=0))
+    return _guessing(votes, usual_shares(votes))
+
+
+def usual_shares(votes: Examples) -> np.ndarray:
+    """The mean of the items' shares. Yes-or-no items take that of those about their own label."""
+    if votes.asked is None:
+        return votes.shares.mean(axis=0)
+    asked = np.unique(votes.asked, return_inverse=True)[1]
+    means = [np.bincount(asked, column) / np.bincount(asked) for column in votes.shares.T]
+    return np.column_stack(means)[asked]
 
 
 def humans(votes: Examples) -> Distributions:

@@ -1,6 +1,7 @@
 """Measures of agreement. Each is a function of sums over items, so it gets our usual interval."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from aeae.analysis import intervals
-from aeae.analysis.intervals import Estimate, Statistic
+from aeae.analysis.intervals import Estimate, Statistic, Weighted
 from aeae.formats import Examples
 
 _ENOUGH_ITEMS, _FEWEST_GROUPS, _MOST_BINS = 0.99, 10, 8
@@ -35,24 +36,37 @@ def usual_number(votes: Examples) -> int | None:
     return int(totals[int((1 - _ENOUGH_ITEMS) * len(totals))]) if len(totals) else None
 
 
-def measures(votes: Examples, number: int | None = None) -> Measures:
+def _over_items(statistics: Callable[[Examples], dict[str, Weighted]], votes: Examples) -> Measures:
+    return {key: intervals.contrast(own, votes.groups) for key, own in statistics(votes).items()}
+
+
+def measures(
+    votes: Examples, number: int | None = None, estimates: Callable[..., Measures] = _over_items
+) -> Measures:
     """On all the votes, or as if each item had only `number` of them.
 
-    That is the mean over every way to keep so many. Items with too few are left out.
+    That is the mean over every way to keep so many. Items with too few are left out. `estimates`
+    gives the statistics their intervals.
     """
     votes = pairable(votes, number or 2)
     has_distances = len(votes.scale or ()) > 2
     if not len(votes):
         return {key: Estimate() for key in TITLES if key != "interval_alpha" or has_distances}
-    counts, groups = votes.counts.astype(float), votes.groups
-    totals = counts.sum(axis=1)
-    kept = totals if number is None else np.full(len(votes), float(number))
-    found = {"alpha": _alpha(_nominal(counts), kept, votes)}
-    if has_distances:
-        found["interval_alpha"] = _alpha(_by_distance(counts, _places(votes)), kept, votes)
-    return found | {
-        "agreement": share(pair_agreement(counts), groups),
-        "unanimous": share(_unanimous(counts, kept), groups),
+
+    def statistics(own: Examples) -> dict[str, Weighted]:
+        counts = own.counts.astype(float)
+        totals = counts.sum(axis=1)
+        kept = totals if number is None else np.full(len(own), float(number))
+        found = {"alpha": _alpha(_nominal(counts), kept)}
+        if has_distances:
+            found["interval_alpha"] = _alpha(_by_distance(counts, _places(own)), kept)
+        found["agreement"] = intervals.mean(pair_agreement(counts), possible=(0, 1))
+        found["unanimous"] = intervals.mean(_unanimous(counts, kept), totals >= kept, (0, 1))
+        return {key: [(1, statistic)] for key, statistic in found.items()}
+
+    return {
+        key: _if_telling(value, votes) if key.endswith("alpha") else value.within(0, 1)
+        for key, value in estimates(statistics, votes).items()
     }
 
 
@@ -108,7 +122,7 @@ def _places(votes: Examples) -> np.ndarray:
         return np.array([votes.order.index(label) for label in votes.labels], dtype=float)
 
 
-def _alpha(distance: _Distance, votes_each: np.ndarray, votes: Examples) -> Estimate:
+def _alpha(distance: _Distance, votes_each: np.ndarray) -> Statistic:
     """One less the ratio of the distance within items to that between any two votes."""
 
     def combine(_: Any, n: Any, within: Any, squares: Any, *places: Any) -> np.ndarray:
@@ -116,10 +130,14 @@ def _alpha(distance: _Distance, votes_each: np.ndarray, votes: Examples) -> Esti
         between = 2 * spread / (n * (n - 1))
         return np.where(spread > 1e-12 * n * squares, 1 - within / n / between, np.nan)
 
-    groups = votes.groups
-    of_a_vote = [np.ones(len(groups)), distance.within, distance.squares, *distance.places.T]
-    terms = [np.ones(len(groups)), *(votes_each * term for term in of_a_vote)]
-    alpha = intervals.estimate(Statistic(terms, combine), groups)
+    has_pair = np.isfinite(distance.within)
+    of_a_vote = [has_pair, distance.within, distance.squares, *distance.places.T]
+    terms = [np.where(has_pair, votes_each * term, 0) for term in of_a_vote]
+    return Statistic([has_pair, *terms], combine)
+
+
+def _if_telling(alpha: Estimate, votes: Examples) -> Estimate:
+    """Without its interval, if the items cannot give one."""
     are_alike = alpha.ci and math.isclose(*alpha.ci, abs_tol=1e-6)  # and so show no noise
     if are_alike or _telling_groups(votes) < _FEWEST_GROUPS:
         return Estimate(alpha.mean)

@@ -20,7 +20,7 @@ from aeae.analysis.figures import drawing, style
 from aeae.analysis.figures.charts import forest_plot
 from aeae.analysis.findings import judge
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
-from aeae.analysis.loading.inputs import as_seeds
+from aeae.analysis.loading.inputs import as_seeds, for_all_files
 from aeae.analysis.metrics.catalog import metrics_for
 from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.report.answer import Answer
@@ -31,11 +31,10 @@ from aeae.analysis.report.origins import origin
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
-from aeae.analysis.tables.layouts import slice_key
+from aeae.analysis.tables.layouts import slice_key, sliced_tables
 from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
-from aeae.formats.fields import Columns
 from aeae.formats.slices import By, check_found, field_names
 from aeae.system.folders import REPORT, check_kind
 from aeae.system.names import apart, slugs
@@ -133,8 +132,8 @@ class Report(Result):
         parts = []
         for gold in self.golds:
             shown = [gold.answer.table(with_leads=False)]
-            for field in gold.card.evaluation.votes.fields:
-                shown += tables(gold.card, by=field)
+            for field in gold.card.evaluation.votes.sliced_by:
+                shown += sliced_tables(gold.card, field, [False])
             parts.append(wrapped(gold.card.summary, *gold.answer.sentences))
             parts += [*(table.to_text() for table in shown), wrapped(*gold.card.notes)]
         if "findings" in self.tables:
@@ -208,17 +207,17 @@ def report(
     if output is not None:
         check_kind(Path(output), REPORT)
     golds, fields = named_golds(gold), field_names(by)
-    options["columns"] = columns = Columns.of(options.get("columns"))  # one for all the files
+    options = for_all_files(options, *(gold for _, gold in golds))
 
     def loaded(name: str | None, gold: Gold) -> Evaluation:
         named: LoadOptions = {**options, "name": name or options.get("name")}
         return load(gold, seeds, by=fields, may_lack_fields=True, **named)
 
     with gathering() as warnings:
-        labels = options.get("labels")
-        seeds = {name: as_seeds(recipe, labels, columns) for name, recipe in recipes.items()}
+        unmapped: LoadOptions = {**options, "map": None}  # `load` applies it
+        seeds = {name: as_seeds(recipe, unmapped) for name, recipe in recipes.items()}
         evaluations = [loaded(name, gold) for name, gold in golds]
-        check_found(fields, [(gold.name, gold.votes.fields) for gold in evaluations])
+        check_found(fields, [(gold.name, gold.votes.sliced_by) for gold in evaluations])
         notes = [note] if isinstance(note, str) else note
         cards = list(map(Scorecard, evaluations))
         result = Report.of(cards, notes=notes, mixes=recipes if findings else ())
@@ -264,10 +263,9 @@ def _gold_part(answer: Answer, page: Page, prefix: str) -> GoldPart:
     card = answer.card
     views = {"Scores": False} | ({"Differences": True} if len(card.scores) > 1 else {})
     sections = [Section(name, tables(card, differences=less)) for name, less in views.items()]
-    for field in card.evaluation.votes.fields:
-        sliced, plots = [], []
+    for field in card.evaluation.votes.sliced_by:
+        sliced, plots = sliced_tables(card, field, views.values()), []
         for less in views.values():
-            sliced += tables(card, differences=less, by=field)
             key = f"{'differences-' * less}{slice_key(card, field)}"
             plots.append(Plot(key, *forest_plot(card, [field], less)))
         sections.append(Section(f"Slices by {field}", sliced, plots))

@@ -1,8 +1,9 @@
 """Which numbers go in which table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.evaluation import Evaluation
@@ -12,6 +13,7 @@ from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.metrics.strata import CONFIDENCE
 from aeae.analysis.results import Scores, Slice
 from aeae.analysis.scorecard import Scorecard
+from aeae.analysis.tables.groups import nearness_tables, vote_tables
 from aeae.analysis.tables.table import Cell, Row, Table
 from aeae.formats import Examples, InputError
 from aeae.system.names import slug
@@ -39,14 +41,22 @@ def tables(
 ) -> list[Table]:
     """Each recipe's scores, or its difference from the first; overall, or by stratum.
 
-    With `by`, one table for the values of a field that `load` was given.
+    With `by`, one table for the values of a field that `load` was given, or several for a trait.
     """
     card = Scorecard.of(evaluation)
+    if by is not None and by in card.groups:
+        return _of_groups(card, by, differences)
     if by is not None:
         return [_sliced(card, by, differences)]
     layouts = _stratified(card.scores) if strata else _overall(card.evaluation.votes)
     tabulate = _differences if differences else _scores
     return [tabulate(card, layout) for layout in layouts]
+
+
+def sliced_tables(card: Scorecard, field: str, views: Iterable[bool]) -> list[Table]:
+    """Those of any groups' own votes, and then of the scores, the differences or both."""
+    found = vote_tables(card.groups[field], card.title) if field in card.groups else []
+    return found + [own for less in views for own in tables(card, differences=less, by=field)]
 
 
 def _overall(votes: Examples) -> Iterator[_Layout]:
@@ -109,9 +119,16 @@ def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
     return _table(card, layout, rows, card.comparison.baseline if differences else None)
 
 
+def _of_groups(card: Scorecard, trait: str, differences: bool) -> list[Table]:
+    recipes = card.comparison.differences if differences else card.scores
+    scores: Any = {name: own.by[trait] for name, own in recipes.items()}
+    baseline = card.comparison.baseline if differences else None
+    return nearness_tables(trait, card.title, scores, baseline)
+
+
 def slice_key(card: Scorecard, field: str) -> str:
     """For files' names. Fields whose names are alike once made safe get their number too."""
-    fields = list(card.evaluation.votes.fields)
+    fields = card.evaluation.votes.sliced_by
     is_alone = [slug(name) for name in fields].count(slug(field)) == 1
     return f"by-{slug(field)}" + ("" if is_alone else f"-{fields.index(field) + 1}")
 

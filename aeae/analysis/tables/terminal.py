@@ -9,7 +9,7 @@ from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.added import ADDED
 from aeae.analysis.results import Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.layouts import tables
+from aeae.analysis.tables.layouts import sliced_tables, tables
 from aeae.analysis.tables.table import one_line, printed
 
 WIDTH = 100
@@ -33,8 +33,8 @@ def screen(card: Scorecard, all_metrics: bool, strata: bool) -> str:
     if strata:
         shown += tables(card, differences=differences, strata=True)
     headlines = [] if shown else list(_headlines(card))
-    for field in gold.votes.fields:
-        shown += tables(card, differences=differences, by=field)
+    for field in gold.votes.sliced_by:
+        shown += sliced_tables(card, field, [differences])
     notes = card.notes
     if headlines and gold.votes.scale:
         scale = ", ".join(gold.votes.shown_labels.values())

@@ -1,0 +1,253 @@
+"""The verb `aggregate`: the best estimate for each item that its votes, and any models, allow."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from aeae.analysis.arguments import File, as_list, check_outputs, input_files
+from aeae.analysis.calibration.fitting import described_set
+from aeae.analysis.calibration.members import combined_meta
+from aeae.analysis.intervals import Estimate
+from aeae.analysis.loading import Gold, Recipe
+from aeae.analysis.loading.models import Model, VoteSet
+from aeae.analysis.loading.sets import read_sets
+from aeae.analysis.metrics.distributions import argmax_weights
+from aeae.analysis.people import shares
+from aeae.analysis.people.truth import truth
+from aeae.analysis.tables.table import printed
+from aeae.analysis.tables.terminal import wrapped
+from aeae.formats import Examples, InputError, Predictions, ReadingOptions, write_predictions
+from aeae.formats.multi_label import as_yes_or_no, yes_or_no_probs
+from aeae.formats.seen import BY_ITEM, Use
+from aeae.system.errors import counted
+from aeae.system.results import Result
+from aeae.system.warnings import gathering, warn
+
+TARGETS = {"shares": "true shares", "truth": "right answer"}
+_TEXT_KEYS = {1: ("text",), 2: ("premise", "hypothesis")}
+
+
+@dataclass(frozen=True)
+class Worth:
+    """In raw votes an item: what the set's own `shares` were worth, and the `model` beyond that."""
+
+    model: Estimate = field(default_factory=Estimate)
+    shares: Estimate = field(default_factory=Estimate)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model": self.model.to_json(), "shares": self.shares.to_json()}
+
+    def to_text(self) -> str:
+        parts = {"The set's own shares were": self.shares, "The model was": self.model}
+        return " ".join(
+            f"{what} worth {' '.join(printed(own)).strip()} more raw votes an item."
+            for what, own in parts.items()
+            if own.mean is not None
+        )
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Aggregate(Result, Predictions):
+    """Predictions of the `target` for each item of a `gold` set. They can be trained on.
+
+    `worth` is under `""`, or with `multi_label` under each label.
+    """
+
+    target: str
+    gold: VoteSet
+    worth: dict[str, Worth]
+
+    to_frame = Predictions.to_frame
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """With what training reads: each item's texts, its group, and its `soft_label`."""
+        votes = self.gold.votes
+        item_of = {uid: item for item, uid in enumerate(votes.uids)}
+        has_groups = votes.groups.max() + 1 < len(votes)
+        for row in super().rows():
+            item = item_of[row["uid"]]
+            row |= zip(_TEXT_KEYS.get(len(votes.texts[item]), ()), votes.texts[item], strict=False)
+            if has_groups:
+                row["group"] = int(votes.groups[item])
+            if not self.multi_label:
+                row["soft_label"] = row["label_probs"]
+            yield row
+
+    @property
+    def overruled(self) -> int | None:
+        """How many items' top label is not among those with the most votes."""
+        if self.multi_label:
+            return None
+        leaders = argmax_weights(self.gold.votes.counts.astype(float))
+        return int(((argmax_weights(self.probs) * leaders).sum(axis=1) == 0).sum())
+
+    def to_json(self) -> dict[str, Any]:
+        worth = {label: own.to_json() for label, own in self.worth.items()}
+        return {
+            "target": self.target,
+            "data": self.gold.data and asdict(self.gold.data),
+            "items": len(self),
+            "votes": int(self.gold.totals.sum()),
+            **({"worth_by_label": worth} if self.multi_label else {"worth": worth[""]}),
+            "overruled": self.overruled,
+            "warnings": list(self.warnings),
+        }
+
+    def to_text(self) -> str:
+        items, votes = counted(len(self), "item"), counted(self.gold.totals.sum(), "vote")
+        lines = [f"{self.gold.name}: the {TARGETS[self.target]} of {items}, from {votes}."]
+        for label, own in self.worth.items():
+            lines += [f"{label}: {own.to_text()}" if label else own.to_text()] * bool(own.to_text())
+        if self.overruled is not None:
+            lines.append(
+                f"The top label is not the majority's on {counted(self.overruled, 'item')}."
+            )
+        return wrapped(*lines)
+
+
+def aggregate(
+    gold: Gold,
+    *,
+    output: File | None = None,
+    pred: Recipe | None = None,
+    target: str = "shares",
+    allow_missing: bool = False,
+    allow_seen: bool = False,
+    **options: Unpack[ReadingOptions],
+) -> Aggregate:
+    """Each item's true `"shares"`, or with the target `"truth"` its one right answer.
+
+    `pred` is one model's predictions, or a list of several models'. With those, an item that has
+    no vote is kept. With `allow_missing`, an item that they lack rests on its votes alone.
+    `load` explains the other arguments.
+    """
+    if target not in TARGETS:
+        raise InputError(f"The target is {' or '.join(TARGETS)}, not {target!r}.")
+    check_outputs([output], input_files([gold], as_list(pred), options))
+    with gathering() as warnings:
+        [(own, models)] = read_sets([(None, gold)], pred, None, options, keeps_unvoted=True)
+        own, rows = _with_evidence(own, models, allow_missing, allow_seen)
+        votes, probs = (
+            own.votes,
+            [model.probs(own, at) for model, at in zip(models, rows, strict=True)],
+        )
+        if own.item_by_label().totals.max() < 2:
+            raise InputError(
+                f"No item of {own.name} has two votes, so nothing shows how far one can be "
+                "trusted. Collect more votes on some items, or use the labels as they are."
+            )
+        estimate = _each_label if votes.multi_label else _one_distribution
+        found, worth = estimate(votes, probs, target)
+    uses = np.where(votes.is_answered, Use.AGGREGATION, 0)
+    for model, at in zip(models, rows, strict=True):
+        uses |= np.where(at >= 0, model.predictions.uses[at], 0)
+    result = Aggregate(
+        votes.uids,
+        votes.labels,
+        found,
+        meta=_meta(own, models, target),
+        source="the aggregate",
+        typed=votes.typed,
+        text_hashes=votes.text_hashes,
+        uses=uses,
+        warnings=tuple(warnings),
+        multi_label=votes.multi_label,
+        from_votes=votes.counts,
+        target=target,
+        gold=own,
+        worth=worth,
+    )
+    if output is not None:
+        write_predictions(result, Path(output))
+    return result
+
+
+def _with_evidence(
+    own: VoteSet, models: list[Model], allow_missing: bool, allow_seen: bool
+) -> tuple[VoteSet, list[np.ndarray]]:
+    """The items that have a vote or a prediction, and each one's row in each model's file."""
+    rows = [model.rows_for(own, allow_seen) for model in models]
+    is_answered = own.votes.is_answered
+    for model, at in zip(models, rows, strict=True):
+        if (missing := int((is_answered & (at < 0)).sum())) and not allow_missing:
+            raise InputError(
+                f"{model.predictions.source} has no prediction for {missing:,} of the "
+                f"{counted(is_answered.sum(), 'item')} of {own.name}. To let those rest on their "
+                "votes alone, give --allow-missing."
+            )
+    kept = np.flatnonzero(np.any([is_answered, *(at >= 0 for at in rows)], axis=0))
+    if skipped := len(own.votes) - len(kept):
+        warn(f"{own.name}: skipped {counted(skipped, 'item')} with no gold label.")
+        own = VoteSet(own.name, own.votes.take(kept), own.data)
+    if unvoted := len(kept) - int(is_answered.sum()):
+        warn(f"{own.name}: only the model speaks for {counted(unvoted, 'item')} with no vote.")
+    return own, [at[kept] for at in rows]
+
+
+def _each_label(
+    votes: Examples, models: list[np.ndarray], target: str
+) -> tuple[np.ndarray, dict[str, Worth]]:
+    """Each label is a yes-or-no task of its own, on which a person may be more reliable or less."""
+    whole, labels = as_yes_or_no(votes), len(votes.labels)
+    found, worth = np.empty(votes.counts.shape), {}
+    for at, label in enumerate(votes.labels):
+        own = whole.take(np.arange(at, len(whole), labels))
+        probs, its = _one_distribution(own, [yes_or_no_probs(q[:, [at]]) for q in models], target)
+        found[:, at], worth[votes.shown_labels[label]] = probs[:, 1], its[""]
+    return found, worth
+
+
+def _one_distribution(
+    votes: Examples, models: list[np.ndarray], target: str
+) -> tuple[np.ndarray, dict[str, Worth]]:
+    probs, worth = (_true_shares if target == "shares" else _right_answers)(votes, models)
+    return probs, {"": worth}
+
+
+def _true_shares(votes: Examples, models: list[np.ndarray]) -> tuple[np.ndarray, Worth]:
+    alone = shares.prior(votes, [], shares.MOST_WEIGHT)
+    _check_was_not_chosen_by_its_votes(votes, alone)
+    worth = Worth(shares=shares.worth(votes, alone))
+    before = shares.prior(votes, models, shares.MOST_WEIGHT, cross_fits=True) if models else alone
+    if models and len(rows := np.flatnonzero(~np.isnan(sum(q[:, 0] for q in models)))):
+        worth = replace(worth, model=shares.worth(votes.take(rows), before[rows], alone[rows]))
+    after = before + votes.counts
+    return after / after.sum(axis=1, keepdims=True), worth
+
+
+def _check_was_not_chosen_by_its_votes(votes: Examples, prior: np.ndarray) -> None:
+    unanimous, expected = shares.unanimity(votes, prior)
+    if not unanimous and expected > 20 and prior[0].sum() > shares.MODEST_WEIGHT:
+        raise InputError(
+            f"No item's votes are unanimous, where about {expected:,.0f} would be by chance. So "
+            "the items were probably chosen for their split votes, and every estimate would be "
+            "pulled too near to the rest. Aggregate the whole set that they were chosen from."
+        )
+
+
+def _right_answers(votes: Examples, models: list[np.ndarray]) -> tuple[np.ndarray, Worth]:
+    if votes.votes is None:
+        warn("The votes do not say who gave them, so everyone is taken to be as often right.")
+    expected = np.full(votes.counts.shape, np.nan)
+    if models:
+        prior = shares.prior(votes, models, cross_fits=True)
+        is_covered = np.any([~np.isnan(q[:, 0]) for q in models], axis=0)
+        expected[is_covered] = (prior / prior.sum(axis=1, keepdims=True))[is_covered]
+    found = truth(votes, expected)
+    return found.probs, Worth(Estimate(found.worth))
+
+
+def _meta(own: VoteSet, models: list[Model], target: str) -> dict[str, Any]:
+    """What the models have seen, their aggregate has too."""
+    meta = combined_meta([model.predictions for model in models], "") if models else {}
+    gold = described_set(own.name, len(own.votes), own.data) | {BY_ITEM: True}
+    step = {"method": "aggregate", "on": [gold], "folds": None}
+    return meta | {
+        "model": f"the {TARGETS[target]} by the votes of {own.name}"
+        + f" and {counted(len(models), 'model')}" * bool(models),
+        "data": [asdict(own.data)] if own.data else [],
+        "calibrators": [*meta.get("calibrators", []), step],
+    }

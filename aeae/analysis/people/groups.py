@@ -1,0 +1,198 @@
+"""The groups that a trait divides the annotators into: their votes, and a model's nearness."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis import intervals
+from aeae.analysis.intervals import Estimate, Statistic, Weighted
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.metrics.distributions import Distributions
+from aeae.analysis.people import agreement, sampling
+from aeae.analysis.people.agreement import Measures
+from aeae.analysis.people.shuffle import GroupDifference, group_difference
+from aeae.analysis.results import GroupScores, as_json
+from aeae.formats import Examples
+from aeae.formats.slices import BLANK, in_order
+from aeae.system.errors import counted, listed
+
+NEARNESS = ("squared_error", "cross_entropy", "expected_accuracy", "confidence_gap")
+"""The metrics that do not depend on the number of votes an item, in which groups differ."""
+ENOUGH_PEOPLE = 10
+"""In a group, to generalise from."""
+LEVEL = 1 - intervals.LEVEL
+
+
+@dataclass(frozen=True)
+class Group:
+    """Its `own` votes, and those of the `others` whose group is known, on all the set's items.
+
+    Its agreement is as if each item had `number` of its votes.
+    """
+
+    own: Examples
+    others: Examples
+    number: int
+
+    @cached_property
+    def people(self) -> int:
+        assert self.own.votes
+        return len(np.unique(self.own.votes.annotators))
+
+    @property
+    def items(self) -> int:
+        """Those with enough of its votes to show their agreement."""
+        return int((self.own.counts.sum(axis=1) >= self.number).sum())
+
+    @cached_property
+    def measures(self) -> Measures:
+        return agreement.measures(self.own, self.number, sampling.estimates)
+
+    @cached_property
+    def shares(self) -> dict[str, Estimate]:
+        """Of its votes, by label as it was typed."""
+        found = sampling.estimates(_shares, self.own)
+        return {label: share.within(0, 1) for label, share in found.items()}
+
+    @cached_property
+    def shares_less_others(self) -> dict[str, Estimate]:
+        """On the items where both have a vote."""
+        found = sampling.estimates(_shares_less_others, self.own, self.others)
+        return {label: share.within(-1, 1) for label, share in found.items()}
+
+    @cached_property
+    def apart(self) -> Measures:
+        found = sampling.estimates(_apart, self.own, self.others)
+        return found | {"agreement_with_others": found["agreement_with_others"].within(0, 1)}
+
+    def scores(self, *recipes: np.ndarray) -> GroupScores:
+        """Of one recipe `[seeds, items, labels]`, or of one less another. NaN is no prediction."""
+        metrics = sampling.estimates(partial(_nearness, recipes), self.own)
+        if len(recipes) == 1:
+            metrics = {key: own.within(*METRICS[key].bounds) for key, own in metrics.items()}
+        items = int((self.own.counts.any(axis=1) & ~np.isnan(recipes[0][0, :, 0])).sum())
+        less_others = sampling.estimates(partial(_nearness, recipes), self.own, self.others)
+        return GroupScores(items, metrics, self.people, less_others)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "items": self.items,
+            "people": self.people,
+            "votes": int(self.own.counts.sum()),
+            **as_json(self.measures | self.apart),
+            "shares": as_json(self.shares),
+            "shares_less_others": as_json(self.shares_less_others),
+        }
+
+
+@dataclass(frozen=True)
+class Groups:
+    """By the values of a `trait`. Their agreement is compared at `number` votes an item."""
+
+    trait: str
+    number: int
+    by_value: dict[str, Group]
+    difference: GroupDifference
+
+    @classmethod
+    def of(cls, votes: Examples, trait: str, number: int | None = None) -> "Groups":
+        """By default, `number` is the most votes that every group has on nearly all its items."""
+        assert votes.votes
+        column = votes.annotators.by[trait]
+        values = in_order(column[np.unique(votes.votes.annotators)])
+        own = [sampling.of_people(votes, column == value) for value in values]
+        number = number or min(filter(None, map(agreement.usual_number, own)), default=2)
+        by_value = {
+            value: Group(its, sampling.of_people(votes, ~np.isin(column, [value, BLANK])), number)
+            for value, its in zip(values, own, strict=True)
+        }
+        group_of = np.where(column == BLANK, -1, np.unique(column, return_inverse=True)[1])
+        return cls(trait, number, by_value, group_difference(votes, group_of))
+
+    def to_json(self) -> dict[str, Any]:
+        return {value: group.to_json() for value, group in self.by_value.items()}
+
+    def difference_to_json(self) -> dict[str, Any]:
+        return asdict(self.difference) | {"differ": self.differ}
+
+    @property
+    def differ(self) -> bool | None:
+        """None if no shuffle could show it."""
+        p, least_p = self.difference.p, self.difference.least_p
+        return None if p is None or least_p is None or least_p > LEVEL else p <= LEVEL
+
+    @property
+    def note(self) -> str:
+        return f"By {self.trait}: {' '.join(self._sentences())}"
+
+    def _sentences(self) -> Iterator[str]:
+        test, known = self.difference, {k: v for k, v in self.by_value.items() if k != BLANK}
+        people = f"{test.people:,} people"
+        if test.p is None:
+            yield "no item has votes from two groups, so the groups cannot be compared."
+        elif self.differ is None:
+            yield (
+                f"{people} are too few to generalise from. No shuffle of them between the groups "
+                f"could give a p under {test.least_p:.2g}, and the real groups give {test.p:.2g}."
+            )
+        else:
+            more = "more" if self.differ else "no more"
+            yield (
+                f"the groups differ by {more} than a shuffle of their {people} would give "
+                f"(p = {test.p:.2g})."
+            )
+            if small := [value for value, own in known.items() if own.people < ENOUGH_PEOPLE]:
+                yield f"Under {ENOUGH_PEOPLE} people, too few to generalise from: {listed(small)}."
+        if BLANK in self.by_value:
+            blank = counted(self.by_value[BLANK].people, "annotator")
+            yield f"The shuffle leaves out the {blank} whose {self.trait} is blank."
+
+
+def groups_by_trait(votes: Examples, number: int | None = None) -> dict[str, Groups]:
+    return {trait: Groups.of(votes, trait, number) for trait in votes.annotators.by}
+
+
+def _labels_shown(votes: Examples) -> Iterator[tuple[str, int]]:
+    return ((typed, votes.labels.index(label)) for label, typed in votes.shown_labels.items())
+
+
+def _shares(votes: Examples) -> dict[str, Weighted]:
+    totals = votes.counts.sum(axis=1)
+
+    def share(counts: np.ndarray) -> Statistic:
+        terms = [totals > 0, totals, counts]
+        return Statistic(terms, lambda _, n, own: own / n, values=counts / totals, possible=(0, 1))
+
+    return {typed: [(1, share(votes.counts[:, at]))] for typed, at in _labels_shown(votes)}
+
+
+def _shares_less_others(own: Examples, others: Examples) -> dict[str, Weighted]:
+    gaps = own.shares - others.shares
+    return {typed: [(1, intervals.mean(gaps[:, at]))] for typed, at in _labels_shown(own)}
+
+
+def _apart(own: Examples, others: Examples) -> dict[str, Weighted]:
+    """The squared distance between the two sides' true shares has no bias, as `squared_error`."""
+    across = (own.shares * others.shares).sum(axis=1)
+    within = sum(agreement.pair_agreement(side.counts) for side in (own, others))
+    return {
+        "agreement_with_others": [(1, intervals.mean(across, possible=(0, 1)))],
+        "distance_from_others": [(1, intervals.mean(within - 2 * across))],
+    }
+
+
+def _nearness(
+    recipes: Sequence[np.ndarray], own: Examples, others: Examples | None = None
+) -> dict[str, Weighted]:
+    """With `others`, each metric on the group's votes less the same on theirs, item by item."""
+    found: dict[str, list[tuple[float, Statistic]]] = {key: [] for key in NEARNESS}
+    for weight, q in zip((1, -1), recipes, strict=False):
+        ours = Distributions.of(own, q)
+        theirs = None if others is None else Distributions.of(others, q)
+        for key, weighted in found.items():
+            values = METRICS[key].values(ours) - (METRICS[key].values(theirs) if theirs else 0)
+            weighted.append((weight, intervals.mean(values)))
+    return dict(found)

@@ -1,0 +1,98 @@
+"""Whether groups of people differ by more than a shuffle of the people between them would give.
+
+Each vote is compared with the others on its item, so that no group stands out for its items alone.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from more_itertools import distinct_permutations
+from scipy.sparse import coo_array, csr_array, triu
+from scipy.special import gammaln
+
+from aeae.formats import Examples
+
+_MOST_SHUFFLES, _FEWEST_SHUFFLES = 9_999, 999
+_BUDGET = 2e8
+"""Shuffles times the pairs of people who share an item."""
+_MOST_FEATURES = 12
+_SHRINKING_VOTES = 5
+"""A person's lean counts for half if it rests on so many votes."""
+
+
+@dataclass(frozen=True)
+class GroupDifference:
+    """`p` is None if no item has votes from two groups. No shuffle gives less than `least_p`."""
+
+    people: int
+    p: float | None = None
+    least_p: float | None = None
+
+
+def group_difference(votes: Examples, group_of: np.ndarray) -> GroupDifference:
+    """`group_of` `[annotators]` numbers each person's group. Those with -1 take no part.
+
+    Groups may differ in which labels they lean to, or in which items they give each label. There
+    is a statistic for each, and the one that stands out more is tested.
+    """
+    assert votes.votes
+    table = votes.votes.where(group_of[votes.votes.annotators] >= 0)
+    table = table.where(np.bincount(table.items, minlength=len(votes))[table.items] > 1)
+    present, people = np.unique(table.annotators, return_inverse=True)
+    by_name = np.argsort([votes.annotators.names[person] for person in present])
+    people, groups = by_name.argsort()[people], group_of[present][by_name]
+    of_items = np.zeros(len(votes), int)
+    of_items[table.items] = groups[people]
+    if (of_items[table.items] == groups[people]).all():
+        return GroupDifference(len(present))
+    residuals = _less_their_items_mean(_features(votes)[table.labels], table.items)
+    sums = np.column_stack([np.bincount(people, column) for column in residuals.T])
+    leans = sums / (np.bincount(people)[:, None] + _SHRINKING_VOTES)
+    pairs = _likeness(residuals, people, table.items)
+    most = np.clip(_BUDGET // max(pairs.nnz, leans.size), _FEWEST_SHUFFLES, _MOST_SHUFFLES)
+    leans -= leans.mean(axis=0)
+    found = np.array([_statistics(own, leans, pairs) for own in _shuffles(groups, int(most))])
+    spread = found.std(axis=0)
+    standing = ((found - found.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)).max(axis=1)
+    p, least_p = (float((standing >= own - 1e-9).mean()) for own in (standing[0], standing.max()))
+    return GroupDifference(len(present), p, least_p)
+
+
+def _features(votes: Examples) -> np.ndarray:
+    """`[labels, features]`: whether a label is above each step of a scale, or else which it is."""
+    if scale := votes.scale:
+        places = np.array([scale.index(label) for label in votes.labels])
+        steps = np.linspace(0, len(scale) - 2, min(len(scale) - 1, _MOST_FEATURES))
+        return np.greater.outer(places, steps.round()).astype(float)
+    commonest = np.argsort(-votes.counts.sum(axis=0), kind="stable")[:_MOST_FEATURES]
+    return np.eye(len(votes.labels))[:, commonest]
+
+
+def _less_their_items_mean(values: np.ndarray, items: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(items, column) for column in values.T])
+    return values - sums[items] / np.bincount(items)[items, None]
+
+
+def _likeness(residuals: np.ndarray, people: np.ndarray, items: np.ndarray) -> coo_array:
+    """For each two people, how much more alike their votes are than any two on the same items."""
+    sizes = np.bincount(items)[items]
+    unlikeness = np.bincount(items, (residuals**2).sum(axis=1))[items] / (sizes * (sizes - 1))
+    columns = (csr_array((own, (people, items))) for own in (*residuals.T, np.sqrt(unlikeness)))
+    return triu(sum(own @ own.T for own in columns), k=1, format="coo")
+
+
+def _shuffles(groups: np.ndarray, most: int) -> list[np.ndarray]:
+    """The real grouping first. Then all the others if they are few, or else `most` at random."""
+    groups = groups.astype(np.int8)
+    if gammaln(len(groups) + 1) - gammaln(np.bincount(groups) + 1).sum() <= math.log(most):
+        others = map(np.array, distinct_permutations(groups.tolist()))
+        return [groups, *(own for own in others if (own != groups).any())]
+    rng = np.random.default_rng(0)
+    return [groups, *(rng.permutation(groups) for _ in range(most))]
+
+
+def _statistics(groups: np.ndarray, leans: np.ndarray, pairs: coo_array) -> tuple[float, float]:
+    sums = np.array([np.bincount(groups, column) for column in leans.T])
+    between = (sums**2 / np.bincount(groups).clip(min=1)).sum()
+    return between, pairs.data @ (groups[pairs.row] == groups[pairs.col])

@@ -1,0 +1,35 @@
+"""Turn votes, and any model's predictions, into the best estimate for each item."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from aeae.cli import flags, scoring
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("gold", metavar="GOLD", help="a votes file or a corpus")
+    flags.output_file(parser)
+    flags.helping_predictions(parser, "to add to the votes")
+    parser.add_argument(
+        "--target",
+        choices=("shares", "truth"),
+        default="shares",
+        help="the shares that very many people would give (the default), or the one right answer",
+    )
+    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+    flags.predictions(parser)
+    flags.gold(parser)
+    parser.add_argument(
+        "--allow-missing",
+        action="store_true",
+        help="let an item with no prediction rest on its votes alone",
+    )
+    flags.multi_label(parser)
+    flags.allow_seen(parser)
+
+
+def run(args: Namespace) -> None:
+    from aeae.analysis.people.aggregation import aggregate
+
+    own = {"output": args.output, "pred": args.pred, "target": args.target}
+    scoring.show(partial(aggregate, args.gold, **own, **flags.reading_options(args)), args.json)
