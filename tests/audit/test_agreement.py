@@ -188,5 +188,5 @@ def test_a_slice_with_too_few_votes_keeps_its_row():
 
 def test_several_votes_of_one_person_are_noticed():
     items = [{"uid": at, "annotations": {"ann": ["a", "b"], "bo": ["a"]}} for at in range(3)]
-    [found] = numbers(jsonl("votes.jsonl", items))["sets"].values()
+    [found] = numbers(jsonl("votes.jsonl", items), "--no-multi-label")["sets"].values()
     assert "several votes on an item, 3 times" in found["notes"][0]

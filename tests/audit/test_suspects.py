@@ -178,7 +178,7 @@ def test_each_annotators_interval_is_that_of_the_one_engine():
     ]
     items += [{"same": ["a"], "twin": ["a"]}] * 300
     lines = [{"uid": at, "group": at // 3, "annotations": own} for at, own in enumerate(items)]
-    [found] = audit(jsonl("own.jsonl", lines)).sets.values()
+    [found] = audit(jsonl("own.jsonl", lines), multi_label=False).sets.values()
     for person in found.annotators:
         chances = {
             at: np.mean([mine == theirs for mine in own[person.name] for theirs in others])
