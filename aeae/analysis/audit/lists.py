@@ -1,34 +1,24 @@
 """An audit's long lists, in order and as whole columns."""
 
-import re
-from collections.abc import Callable, Collection, Iterable
-from itertools import filterfalse
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aeae.analysis.audit.confusions import confusions
+from aeae.analysis.audit.ranking import ranked_votes
+from aeae.analysis.intervals import Estimate
 from aeae.analysis.people.agreement import distinct_rows
-from aeae.analysis.tables.csv_lines import csv_lines
 from aeae.formats import Examples
+from aeae.system.errors import counted
 
 if TYPE_CHECKING:
     from aeae.analysis.audit.results import SetAudit
 
 AMBIGUOUS_FROM = 0.5
-_PLAIN = re.compile(r"\w[\w .:/-]*")
-"""Text that `csv_lines` would leave as it is."""
 
 Columns = dict[str, np.ndarray]
 """Text is an array of objects, and an undefined number is NaN."""
-
-
-def suspect_labels(own: "SetAudit") -> tuple[np.ndarray, np.ndarray]:
-    """The item and the label of each that got a vote, the most suspect first."""
-    items, labels = np.nonzero(own.votes.counts)
-    label_ranks = np.argsort(np.argsort(own.votes.labels))
-    ties = own.id_ranks[items] * len(label_ranks) + label_ranks[labels]
-    order = np.lexsort([ties, -own.suspicion.scores[items, labels]])
-    return items[order], labels[order]
 
 
 def ambiguous_items(own: "SetAudit") -> np.ndarray:
@@ -37,92 +27,174 @@ def ambiguous_items(own: "SetAudit") -> np.ndarray:
     return items[np.lexsort([own.id_ranks[items], -own.suspicion.ambiguity[items]])]
 
 
-def votes_in_words(votes: Examples, items: np.ndarray) -> np.ndarray:
-    """For each of `items`, as in `yes 3, no 2`."""
-    if not len(items):
+def spelt_labels(votes: Examples) -> list[str]:
+    """`votes.labels` as the user spelt them."""
+    return [votes.shown_labels[label] for label in votes.labels]
+
+
+def label_order(votes: Examples) -> list[int]:
+    """The labels' numbers, in the order to show them in."""
+    return [votes.labels.index(label) for label in votes.shown_labels]
+
+
+def annotator_numbers(own: "SetAudit") -> np.ndarray:
+    """Each of `own.annotators`, as the table of votes numbers them."""
+    number_of = {name: at for at, name in enumerate(own.votes.annotators.names)}
+    return np.array([number_of[person.name] for person in own.annotators], int)
+
+
+def votes_in_words(votes: Examples, counts: np.ndarray) -> np.ndarray:
+    """For each row of `counts`, as in `4 votes for 0; 1 vote for 1`, since labels may be numbers."""
+    if not len(counts):
         return _texts([])
     names = list(votes.shown_labels.values())
-    order = [votes.labels.index(label) for label in votes.shown_labels]
-    patterns, pattern_of = distinct_rows(votes.counts[items][:, order])
-    words = [", ".join(f"{names[at]} {row[at]}" for at in np.flatnonzero(row)) for row in patterns]
+    patterns, pattern_of = distinct_rows(counts[:, label_order(votes)])
+    words = [
+        "; ".join(f"{counted(row[at], 'vote')} for {names[at]}" for at in np.flatnonzero(row))
+        for row in patterns
+    ]
     return _texts(words)[pattern_of]
+
+
+def voters(votes: Examples, items: np.ndarray) -> dict[int, dict[int, list[str]]]:
+    """By item and then label: the sorted names of those who are known to have chosen it."""
+    found: dict[int, dict[int, list[str]]] = {item: {} for item in items.tolist()}
+    if votes.votes is None:
+        return found
+    table = votes.votes.where(np.isin(votes.votes.items, items))
+    names = _texts(votes.annotators.names)[table.annotators].tolist()
+    for name, item, label in sorted(
+        zip(names, table.items.tolist(), table.labels.tolist(), strict=True)
+    ):
+        found[item].setdefault(label, []).append(name)
+    return found
 
 
 def _texts(texts: Collection[str]) -> np.ndarray:
     return np.array(texts, dtype=object)
 
 
-def _suspects(own: "SetAudit") -> Columns:
-    items, labels = suspect_labels(own)
+def _text_columns(votes: Examples, items: np.ndarray) -> Columns:
+    """`text`, or `text_1`, `text_2` and so on. A set with no texts has none."""
+    most = max(map(len, votes.texts))
+    names = ["text"] if most == 1 else [f"text_{at + 1}" for at in range(most)]
     return {
-        "uid": _texts(own.votes.uids)[items],
-        "label": _texts(own.votes.labels)[labels],
-        "votes": own.votes.counts[items, labels],
-        "score": own.suspicion.scores[items, labels],
-        "item_votes": own.totals[items],
+        name: _texts([texts[at] if at < len(texts) else "" for texts in votes.texts])[items]
+        for at, name in enumerate(names)
+    }
+
+
+def _suspects(own: "SetAudit") -> Columns:
+    votes, ranked = own.votes, ranked_votes(own)
+    names = _texts([*votes.annotators.names, ""])  # the last is nobody's
+    return {
+        "uid": _texts(votes.uids)[ranked.items],
+        "label": _texts(spelt_labels(votes))[ranked.labels],
+        **({} if votes.votes is None else {"annotator": names[ranked.annotators]}),
+        "votes": votes.counts[ranked.items, ranked.labels],
+        "score": ranked.scores,
+        "item_votes": own.totals[ranked.items],
+        "all_votes": votes_in_words(votes, votes.counts)[ranked.items],
+        **_text_columns(votes, ranked.items),
     }
 
 
 def _ambiguous(own: "SetAudit") -> Columns:
-    items = ambiguous_items(own)
-    return {
-        "uid": _texts(own.votes.uids)[items],
-        "votes": votes_in_words(own.votes, items),
+    votes, items = own.votes, ambiguous_items(own)
+    columns = {
+        "uid": _texts(votes.uids)[items],
+        "votes": votes_in_words(votes, votes.counts[items]),
         "score": own.suspicion.ambiguity[items],
     }
+    if votes.votes is not None:
+        labels, order = spelt_labels(votes), label_order(votes)
+        lines = [
+            "; ".join(f"{', '.join(names[at])} for {labels[at]}" for at in order if at in names)
+            for names in voters(votes, items).values()
+        ]
+        columns["annotators"] = _texts(lines)
+    return columns | _text_columns(votes, items)
 
 
 def _annotators(own: "SetAudit") -> Columns:
     people = own.annotators
-    spans = np.array([person.agreement.ci or (None, None) for person in people], float)
+    counts = np.array([person.label_counts for person in people], int)
     return {
         "annotator": _texts([person.name for person in people]),
         "items": np.array([person.items for person in people], int),
-        "agreement": np.array([person.agreement.mean for person in people], float),
-        **dict(zip(("ci_low", "ci_high"), spans.reshape(-1, 2).T, strict=True)),
-        "gap": np.array([person.gap.mean for person in people], float),
+        **_estimates([person.agreement for person in people], "agreement", "ci_low", "ci_high"),
+        **_estimates([person.gap for person in people], "gap", "gap_ci_low", "gap_ci_high"),
+        "pattern": _texts([person.pattern or "" for person in people]),
+        "all_votes": votes_in_words(own.votes, counts),
     }
+
+
+def _estimates(estimates: list[Estimate], *names: str) -> Columns:
+    numbers = np.array([(own.mean, *(own.ci or (None, None))) for own in estimates], float)
+    return dict(zip(names, numbers.reshape(-1, 3).T, strict=True))
+
+
+def _confusions(own: "SetAudit") -> Columns:
+    """In the order of the annotators' list."""
+    if not own.annotators:
+        return {}
+    found, labels = confusions(own.votes), _texts(spelt_labels(own.votes))
+    places = np.zeros(len(own.votes.annotators.names), int)
+    places[annotator_numbers(own)] = np.arange(len(own.annotators))
+    columns = {
+        "annotator": _texts(own.votes.annotators.names)[found.annotators],
+        "label": labels[found.labels],
+        "others_label": labels[found.others_labels],
+        "votes": found.votes,
+        "out_of": found.out_of,
+    }
+    order = np.argsort(places[found.annotators], kind="stable")
+    return {name: column[order] for name, column in columns.items()}
 
 
 def _data_map(own: "SetAudit") -> Columns:
     if own.data_map is None:
         return {}
-    columns = {"uid": _texts(own.votes.uids), **vars(own.data_map)}
-    return {name: column[own.data_map.sightings > 0] for name, column in columns.items()}
+    votes, items = own.votes, np.flatnonzero(own.data_map.sightings)
+    return {
+        "uid": _texts(votes.uids)[items],
+        **{name: column[items] for name, column in vars(own.data_map).items()},
+        "all_votes": votes_in_words(votes, votes.counts[items]),
+        **_text_columns(votes, items),
+    }
 
 
 LISTS: dict[str, Callable[["SetAudit"], Columns]] = {
     "suspects": _suspects,
     "ambiguous": _ambiguous,
     "annotators": _annotators,
+    "confusions": _confusions,
     "data-map": _data_map,
 }
 """Each is a CSV file in an audit's folder, and a part of `Audit.to_frame`."""
 
 
+def is_text_column(name: str) -> bool:
+    """Whether it holds the items' texts."""
+    return name.startswith("text")
+
+
 def whole_list(name: str, sets: Collection["SetAudit"]) -> Columns:
-    """Of all the sets, one after another. Only the suspects are mixed, by their scores."""
+    """Of all the sets, one after another. Only the suspects are mixed, by their scores.
+
+    The texts come last, since they are wide. A column that a set lacks is empty in its rows.
+    """
     parts = [
         columns | {"set": _texts([own.name]).repeat(len(next(iter(columns.values()))))}
         for own in sets
         if (columns := LISTS[name](own))
     ]
-    whole = {key: np.concatenate([part[key] for part in parts]) for key in next(iter(parts), ())}
+    keys = sorted(dict.fromkeys(key for part in parts for key in part), key=is_text_column)
+    if len(parts) == 1:
+        return {key: parts[0][key] for key in keys}
+    whole = {
+        key: np.concatenate([part.get(key, _texts([""]).repeat(len(part["set"]))) for part in parts])
+        for key in keys
+    }
     order = np.argsort(-whole["score"], kind="stable") if name == "suspects" else slice(None)
     return {key: column[order] for key, column in whole.items()}
-
-
-def as_csv(columns: Columns) -> bytes:
-    """What `csv_lines` gives, but column by column: a list may have millions of cells."""
-    lines = map(",".join, zip(*map(_cells, columns.values()), strict=True))
-    return "\n".join([",".join(columns), *lines, ""]).encode(errors="replace")
-
-
-def _cells(column: np.ndarray) -> Iterable[str]:
-    if column.dtype != object:
-        distinct, places = np.unique(column, return_inverse=True)
-        return np.where(np.isnan(distinct), "", _texts(list(map(str, distinct.tolist()))))[places]
-    texts = column.tolist()
-    awkward = list(filterfalse(_PLAIN.fullmatch, set(texts)))
-    escaped = (line.removesuffix("\n") for line in csv_lines(zip(awkward)))
-    return map(dict(zip(awkward, escaped, strict=True)).get, texts, texts)

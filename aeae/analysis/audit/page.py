@@ -1,32 +1,44 @@
 """An audit's folder: its page, with the tables, figures and lists that stand there."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from aeae.analysis.audit import lists
+from aeae.analysis.audit.item_lists import SHOWN, ItemList, ambiguous_list, suspect_list
+from aeae.analysis.audit.list_files import ListFile, list_file
+from aeae.analysis.audit.page_data import ShownSet, page_data
+from aeae.analysis.audit.ranking import ranked_votes
 from aeae.analysis.audit.results import Audit, SetAudit
-from aeae.analysis.audit.suspects import RARE, SIZEABLE
+from aeae.analysis.audit.suspects import SIZEABLE, DataMap
 from aeae.analysis.figures import style
 from aeae.analysis.figures.curves import Curve
-from aeae.analysis.intervals import Estimate
-from aeae.analysis.loading import Evaluation
-from aeae.analysis.report.browser import Orders, browser_data
 from aeae.analysis.report.folder import PAGE_FILE
 from aeae.analysis.report.page import Page, Plot, Section
-from aeae.analysis.tables import Cell, Row, Table
-from aeae.analysis.tables.captions import text_captions
+from aeae.analysis.tables import Row, Table
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.system.errors import counted
+from aeae.system.errors import counted, listed
 from aeae.system.folders import AUDIT, check_kind
 from aeae.system.names import slugs
 
-SHOWN = 20
-"""Of a long list. Its CSV file has them all."""
-_LONGEST_TEXT = 160
-_MOST_POINTS = 25_000
+_MOST_POINTS = 10_000
+"""On a data map. The page holds the item of each."""
+
+
+@dataclass(frozen=True)
+class _SetParts:
+    """What one set adds to the page. audit.html has the parts' words."""
+
+    shown: ShownSet
+    notes: list[tuple[str, list[str], str]]
+    slices: Section
+    suspects: ItemList
+    ambiguous: ItemList
+    annotators: Table | None
+    data_map: Plot | None
 
 
 def write_audit(audit: Audit, folder: str | Path, inputs: Iterable[str | Path] = ()) -> Path:
@@ -39,21 +51,12 @@ def write_audit(audit: Audit, folder: str | Path, inputs: Iterable[str | Path] =
 def written(audit: Audit, folder: Path, inputs: Iterable[str | Path]) -> Audit:
     """Returns the audit with its `path`, and with any warnings that drawing gave."""
     page, sets = Page("audit.html", audit.stamp), list(audit.sets.values())
-    overall = [audit.agreement_table(with_sizes=True), *audit.comparison_tables()]
-    parts = {
-        "agreement": [
-            page.add_section(Section("Agreement", overall)),
-            page.add_section(_spread(sets)),
-        ]
-    }
-    for stem, own in zip(slugs(audit.sets), sets, strict=True):
-        for key, part in _PARTS.items():
-            if section := part(own):
-                parts.setdefault(key, []).append(page.add_section(section, f"{stem}-"))
-    for name in lists.LISTS:
-        columns = lists.whole_list(name, sets)
-        if len(columns.get("set", ())):
-            page.lists[f"{name}.csv"] = lists.as_csv(columns)
+    tables = [audit.agreement_table(with_sizes=True), *audit.comparison_tables()]
+    overall = [page.add_section(Section("Agreement", tables)), page.add_section(_spread(sets))]
+    stems = slugs(audit.sets)
+    parts = [_add_set(page, own, f"{stem}-") for stem, own in zip(stems, sets, strict=True)]
+    list_files = _list_files(sets)
+    page.lists = {name: file.content for name, file in list_files.items()}
     warnings = page.write(
         folder,
         AUDIT,
@@ -63,12 +66,52 @@ def written(audit: Audit, folder: Path, inputs: Iterable[str | Path]) -> Audit:
         title="Audit of the votes",
         notes=[f"The data is {SYNTHETIC}."] * audit.is_synthetic,
         audit=audit,
+        overall=overall,
         parts=parts,
-        rare=RARE,
+        list_files=list_files,
         sizeable=SIZEABLE,
-        browser=browser_data(list(map(_evaluation, sets)), _item_orders(sets)),
+        browser=page_data([part.shown for part in parts]),
     )
     return replace(audit, warnings=warnings, path=folder / PAGE_FILE)
+
+
+def _add_set(page: Page, own: SetAudit, prefix: str) -> _SetParts:
+    slices = page.add_section(Section("Slices", own.slice_tables()), prefix)
+    ranked, points = ranked_votes(own), _points(own)
+    suspects, ambiguous = (
+        replace(found, table=page.add_table(found.table, prefix))
+        for found in (suspect_list(own, ranked), ambiguous_list(own))
+    )
+    in_lists = np.array([row.item for row in suspects.rows + ambiguous.rows], int)
+    annotators = page.add_table(_annotators(own), prefix) if own.annotators else None
+    data_map = None
+    if own.data_map and len(points):
+        data_map = page.add_plot(_data_map(own.name, own.data_map, points), prefix)
+        _fix_layout(data_map.figure)
+    shown = ShownSet(own, ranked, in_lists, points)
+    return _SetParts(shown, _notes(own), slices, suspects, ambiguous, annotators, data_map)
+
+
+def _notes(own: SetAudit) -> list[tuple[str, list[str], str]]:
+    """Each in three parts. In the middle are any answerers that it names, to be made links."""
+    names_of: dict[str, list[str]] = {}
+    for person in own.annotators:
+        if person.pattern:
+            names_of.setdefault(person.pattern, []).append(person.name)
+
+    def parts(note: str) -> tuple[str, list[str], str]:
+        for names in map(sorted, names_of.values()):
+            before, found, after = note.partition(f": {listed(names)}.")
+            if found:
+                return f"{before}: ", names, f".{after}"
+        return note, [], ""
+
+    return list(map(parts, own.notes))
+
+
+def _list_files(sets: list[SetAudit]) -> dict[str, ListFile]:
+    found = ((name, lists.whole_list(name, sets)) for name in lists.LISTS)
+    return {f"{name}.csv": list_file(own) for name, own in found if len(own.get("set", ()))}
 
 
 def _spread(sets: list[SetAudit]) -> Section:
@@ -92,104 +135,44 @@ def _spread(sets: list[SetAudit]) -> Section:
     return Section("Spread", [table], [plot])
 
 
-def _slices(own: SetAudit) -> Section:
-    return Section("Slices", own.slice_tables())
-
-
-def _suspects(own: SetAudit) -> Section:
-    items, labels = (column[:SHOWN] for column in lists.suspect_labels(own))
-    names = [own.votes.shown_labels[own.votes.labels[label]] for label in labels]
-    scores = list(map(Estimate, own.suspicion.scores[items, labels].tolist()))
-    most = "most suspect label" if len(items) == 1 else f"{len(items)} most suspect labels"
-    columns: dict[str, Sequence[Cell]] = {"Suspect label": names, "Score": scores}
-    return _item_table("suspects", f"the {most}", own, items, columns)
-
-
-def _ambiguous(own: SetAudit) -> Section:
-    items = lists.ambiguous_items(own)
-    share = f"{len(items):,} of {counted(len(own.votes), 'item')}"
-    caption = f"{share} {'is' if len(items) == 1 else 'are'} likely ambiguous"
-    caption += f", and these are the first {SHOWN}" if len(items) > SHOWN else ""
-    chances = list(map(Estimate, own.suspicion.ambiguity[items[:SHOWN]].tolist()))
-    return _item_table("ambiguous", caption, own, items[:SHOWN], {"Ambiguity": chances})
-
-
-def _item_table(
-    key: str, caption: str, own: SetAudit, items: np.ndarray, more: dict[str, Sequence[Cell]]
-) -> Section:
-    """Each item's text and votes, and `more` columns."""
-    votes = lists.votes_in_words(own.votes, items)
+def _annotators(own: SetAudit) -> Table:
     rows = [
-        Row(own.votes.uids[item], [_text(own, item), *cells])
-        for item, *cells in zip(items, votes, *more.values(), strict=True)
-    ]
-    return Section(key, [Table(key, f"{own.name}: {caption}", ["Text", "Votes", *more], rows)])
-
-
-def _text(own: SetAudit, item: int) -> str:
-    """The beginning of each, counted in characters, since some scripts have no spaces."""
-    lines = (" ".join(text.split()) for text in own.votes.texts[item])
-    texts = [
-        line if len(line) <= _LONGEST_TEXT else f"{line[: _LONGEST_TEXT - 1]}…" for line in lines
-    ]
-    if len(texts) > 1:
-        captions = text_captions(own.votes.labels, len(texts))
-        texts = [f"{caption}: {text}" for caption, text in zip(captions, texts, strict=True)]
-    return " / ".join(texts)
-
-
-def _annotators(own: SetAudit) -> Section | None:
-    if not own.annotators:
-        return None
-    rows = [
-        Row(person.name, [person.items, person.agreement, person.gap])
+        Row(person.name, [person.items, person.agreement, person.gap, person.pattern or ""])
         for person in own.annotators[:SHOWN]
     ]
     caption = f"{own.name}: {counted(len(own.annotators), 'annotator')}, with 95% intervals"
-    caption += f". These {SHOWN} most surely agree little" if len(own.annotators) > SHOWN else ""
-    columns = ["Shared items", "Agrees with another", "Gap to the others"]
-    return Section("Annotators", [Table("annotators", caption, columns, rows)])
+    caption += f". These {SHOWN} most need a look" if len(own.annotators) > SHOWN else ""
+    columns = ["Shared items", "Agrees with another", "Gap to the others", "Pattern"]
+    return Table("annotators", caption, columns, rows)
 
 
-def _data_map(own: SetAudit) -> Section | None:
-    """A large set is shown by evenly spaced items."""
-    if (found := own.data_map) is None or not len(items := np.flatnonzero(found.sightings > 1)):
-        return None
-    items = items[:: 1 + len(items) // (_MOST_POINTS + 1)]
+def _points(own: SetAudit) -> np.ndarray:
+    """The items on the data map. A large set is shown by evenly spaced ones."""
+    if own.data_map is None:
+        return np.array([], int)
+    items = np.flatnonzero(own.data_map.sightings > 1)
+    return items[:: 1 + len(items) // (_MOST_POINTS + 1)]
+
+
+def _data_map(name: str, found: DataMap, items: np.ndarray) -> Plot:
     with style.styled():
-        figure = style.Picture(figsize=(5.5, 3.6), layout="constrained")
+        figure = style.Picture(figsize=(4.5, 3.6), layout="constrained")
         ax = figure.add_subplot()
         x, y, shade = found.variability[items], found.confidence[items], found.correctness[items]
         size = 8 if len(items) < 2000 else 2
-        points = ax.scatter(x, y, size, shade, vmin=0, vmax=1, linewidths=0, rasterized=True)
+        points = ax.scatter(
+            x, y, size, shade, vmin=0, vmax=1, linewidths=0, rasterized=True, clip_on=False
+        )
         figure.colorbar(points, label="Correctness")
         ax.set(xlabel="Variability", ylabel="Confidence", xlim=(0, None), ylim=(0, 1))
-    caption = f"The data map of {own.name}. Each point is an item."
-    return Section("Data map", plots=[Plot("data-map", caption, figure)])
+    caption = f"The data map of {name}. Each point is an item."
+    if len(items) < (mapped := int((found.sightings > 1).sum())):
+        caption += f" These are {len(items):,} evenly spaced items of {mapped:,}."
+    return Plot("data-map", caption, figure)
 
 
-_PARTS = {
-    "agreement": _slices,
-    "suspects": _suspects,
-    "ambiguous": _ambiguous,
-    "annotators": _annotators,
-    "data-map": _data_map,
-}
-"""What each set adds to each part of the page, if anything. audit.html has the parts' words."""
-
-
-def _evaluation(own: SetAudit) -> Evaluation:
-    recipes = {"Expected": own.suspicion.expected[None]} if own.models else {}
-    return Evaluation(own.name, own.votes, recipes)
-
-
-def _item_orders(sets: list[SetAudit]) -> Orders:
-    orders = {
-        "suspect": ("Suspect score", [np.nanmax(own.suspicion.scores, axis=1) for own in sets]),
-        "ambiguity": ("Ambiguity", [own.suspicion.ambiguity for own in sets]),
-    }
-    if any(own.data_map for own in sets):
-        for key in ("confidence", "variability"):
-            values = [getattr(own.data_map, key, np.full(len(own.votes), np.nan)) for own in sets]
-            orders[key] = f"{key.capitalize()} in training", values
-    return orders
+def _fix_layout(figure: Figure) -> None:
+    """The page finds a point by where the axes lie, so saving the figure must not move them."""
+    with style.styled():
+        figure.draw_without_rendering()
+    figure.set_layout_engine("none")

@@ -24,8 +24,15 @@ Orders = Mapping[str, tuple[str, Sequence[np.ndarray]]]
 """By key: a title, and each gold set's values `[items]`."""
 
 
-def browser_data(evaluations: Sequence[Evaluation], own: Orders | None = None) -> dict[str, Any]:
-    """Items are sorted by the recipes' metrics, or by a page's `own` orders in their place."""
+def browser_data(
+    evaluations: Sequence[Evaluation],
+    own: Orders | None = None,
+    kept: Sequence[np.ndarray] | None = None,
+) -> dict[str, Any]:
+    """Items are sorted by the recipes' metrics, or by a page's `own` orders in their place.
+
+    `kept` has each gold set's items that the page must hold besides its sample.
+    """
     metrics = metrics_for(any(evaluation.votes.scale for evaluation in evaluations))
     keys = [] if own else [key for key, metric in metrics.items() if metric.per_item]
     titles = {key: title for key, (title, _) in (own or {}).items()}
@@ -34,14 +41,19 @@ def browser_data(evaluations: Sequence[Evaluation], own: Orders | None = None) -
         "metrics": {key: METRICS[key].title for key in keys},
         "extremes": EXTREMES,
         "sets": [
-            _gold_set(gold, keys, {key: values[at] for key, (_, values) in (own or {}).items()})
+            _gold_set(
+                gold,
+                keys,
+                {key: values[at] for key, (_, values) in (own or {}).items()},
+                kept[at] if kept else np.array([], int),
+            )
             for at, gold in enumerate(evaluations)
         ],
     }
 
 
 def _gold_set(
-    evaluation: Evaluation, keys: list[str], own_columns: dict[str, np.ndarray]
+    evaluation: Evaluation, keys: list[str], own_columns: dict[str, np.ndarray], kept: np.ndarray
 ) -> dict[str, Any]:
     """Column by column. Metrics are those of the seeds' mean, which is what the page shows."""
     votes, labels = evaluation.votes, evaluation.votes.shown_labels
@@ -50,7 +62,7 @@ def _gold_set(
     of_votes = own_columns | {key: axis.values(humans(votes)) for key, axis in _OF_VOTES.items()}
     of_votes = {key: column.round(6) for key, column in of_votes.items()}
     orders = [column for own in (of_votes, *scores) for column in own.values()]
-    rows = _sample(len(votes), orders)
+    rows = np.union1d(_sample(len(votes), orders), kept)
     cells = np.ix_(rows, np.array([votes.labels.index(label) for label in labels]))
 
     def columns(own: dict[str, np.ndarray]) -> dict[str, list[float | None]]:

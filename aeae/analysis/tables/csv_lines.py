@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+UTF8_MARK = "\ufeff"
+"""Begins a file that is not all ASCII. Without it, Excel reads the file in a local encoding."""
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\x85\u200b\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")
 """A spreadsheet may pass over blanks before a sign, and may take a full-width sign for its own."""
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
@@ -18,10 +20,10 @@ _SEPARATOR = re.compile(r'[",;\x00-\x1f\x85\u2028\u2029]')
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """Each row with its line feed. Numbers are in full, and None and NaN are empty cells."""
-    return (",".join(map(_cell, row)) + "\n" for row in rows)
+    return (",".join(map(csv_cell, row)) + "\n" for row in rows)
 
 
-def _cell(value: object) -> str:
+def csv_cell(value: object) -> str:
     if value is None or (isinstance(value, float | np.floating) and math.isnan(value)):
         return ""
     if not isinstance(value, str):

@@ -29,16 +29,18 @@ function refusal({ least, most }) {
 }
 
 function statusOf({ set, items, range: { least, most } }) {
+  if (view.item && items.length) return `One item of ${set.name}.`;
   const [first, last] = [(view.page - 1) * PAGE + 1, Math.min(view.page * PAGE, items.length)];
   const order = data.ofVotes[view.sort] ?? `${data.metrics[view.sort]} of ${view.recipe}`;
   const shown = first === last ? `Item ${count(first)}` : `Items ${count(first)} to ${count(last)}`;
-  const place = items.length ? `${shown} of ${count(items.length)}, by ${order}.` : "No item matches.";
+  const none = view.item ? `The page has no item “${view.item}”.` : "No item matches.";
+  const place = items.length ? `${shown} of ${count(items.length)}, by ${order}.` : none;
   const range = least > 0 || most < 1 ? ` ${data.ofVotes.human_accuracy} is from ${least} to ${most}.` : "";
   const sample =
     ` The page holds ${count(set.uids.length)} of the set's ${count(set.total)} items: the first ` +
-    `${data.extremes} in every order, and evenly spaced others. Filters see only those.`;
+    `${data.extremes} in every order, ${extras.keptItems}and evenly spaced others. Filters see only those.`;
   const gold = data.sets.length > 1 ? ` The gold set is ${set.name}.` : ""; // a menu cannot wrap a long name
-  return place + gold + range + (set.uids.length < set.total ? sample : "");
+  return place + gold + range + (extras.status(set, view) || (set.uids.length < set.total ? sample : ""));
 }
 
 // A shared address may come from an earlier report.
@@ -55,6 +57,10 @@ function show(wanted) {
   view = { ...inControls(), page: Math.max(1, Math.min(parseInt(wanted.page) || 1, pages)) };
   const refused = refusal(range);
   const visible = items.slice((view.page - 1) * PAGE, view.page * PAGE);
+  extras.show(set, view);
+  for (const part of document.querySelectorAll(".of-many")) part.hidden = Boolean(view.item);
+  byId("all-items").hidden = !view.item;
+  byId("all-items").replaceChildren(link({ gold: set.name }, "Show all the items"));
   byId("list").replaceChildren(...visible.map((item) => article(selection, item, view)));
   byId("status").textContent = absences(wanted) + (refused || statusOf(selection));
   byId("status").classList.toggle("note", Boolean(refused));
@@ -78,15 +84,33 @@ function go(wanted, field = null) {
   beingTyped = field;
 }
 
+const viewIn = (query) => ({ ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(query)) });
+
 function showAddress() {
   beingTyped = null;
-  show({ ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.search)) });
+  show(viewIn(location.search));
+}
+
+// A link that narrows an annotator's items down leads to those, and any other to the heading.
+function follow(query) {
+  go(viewIn(query));
+  const target = view.said ? byId("status") : byId("items").querySelector("h2");
+  target.scrollIntoView();
+  target.focus({ preventScroll: true });
 }
 
 const highest = (sort) => go({ ...view, sort, order: "highest", page: 1 });
-form.addEventListener("input", ({ target }) =>
-  go({ ...inControls(), page: 1 }, ["search", "text"].includes(target.type) ? target : null),
-);
+form.addEventListener("input", ({ target }) => {
+  const ofOneSet = target.name === "gold" ? { annotator: "", said: "", others: "" } : {};
+  go({ ...inControls(), ...ofOneSet, page: 1 }, ["search", "text"].includes(target.type) ? target : null);
+});
+// A large page is slow to load again, so a link to a view is followed in place.
+document.addEventListener("click", (event) => {
+  const target = event.target.closest("a[href^='?']");
+  if (!target || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  follow(target.search);
+});
 form.addEventListener("submit", (event) => event.preventDefault());
 for (const button of document.querySelectorAll("button[data-sort]")) {
   button.addEventListener("click", () => highest(button.dataset.sort));
@@ -99,4 +123,3 @@ for (const button of steps) {
 }
 byId("download").addEventListener("click", () => download(select(view)));
 addEventListener("popstate", showAddress);
-showAddress();

@@ -12,10 +12,14 @@ const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const fixed = (value, places) => value?.toFixed(places).replace(/^-(?=[0.]+$)/, "") ?? "n/a";
 const heading = (scope, text, ...more) => element("th", { scope }, element("bdi", {}, text), ...more);
 
-function marked(text, pattern, className) {
+// A link to a view of the items. It has a real address, so that it can open in a new tab too.
+function link(wanted, ...children) {
+  return element("a", { href: `?${new URLSearchParams(wanted)}#items` }, ...children);
+}
+
+function marked(text, pattern) {
   const parts = pattern ? text.normalize().split(pattern) : [text]; // every other one is a match
-  const nodes = parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part));
-  return element("p", { className, dir: "auto" }, ...nodes);
+  return parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part));
 }
 
 // Each row is a name and the labels that it adds up. Past the most, the least likely share a row.
@@ -35,13 +39,13 @@ function bar(share, text, colour) {
   return element("td", {}, element("div", { className: "bar" }, element("span", {}, text), track));
 }
 
-function distributions(set, item, view) {
+function distributions({ set, values }, item, view) {
   const counts = set.counts[item];
   const shares = counts.map((count) => count / sum(counts));
   const isChosen = ({ name }) => name === view.recipe; // it stands first, where a phone shows it
   const recipes = [...set.recipes].sort((a, b) => isChosen(b) - isChosen(a));
   const probs = recipes.map((recipe) => recipe.probs[item]);
-  const rows = labelRows(set, [shares, ...probs], view.all).map(([name, labels]) => {
+  const rows = labelRows(set, [shares, ...probs], view.all || view.item).map(([name, labels]) => {
     const total = (column) => sum(labels.map((label) => column[label]));
     const votes = bar(total(shares), set.hasTotals ? total(counts) : fixed(total(shares), 2), "var(--quiet)");
     const models = probs.map((q, at) => bar(total(q), fixed(total(q), 2), recipes[at].colour));
@@ -50,7 +54,7 @@ function distributions(set, item, view) {
   const names = recipes.map(({ name, seeds }) =>
     heading("col", name, element("small", {}, seeds > 1 ? `mean of ${seeds} seeds` : "")),
   );
-  const scores = [set, ...recipes].map(({ values }) =>
+  const scores = [{ values }, ...recipes].map(({ values }) =>
     element("td", {}, view.sort in values ? fixed(values[view.sort][item], 3) : ""),
   );
   const metric = data.ofVotes[view.sort] ?? data.metrics[view.sort];
@@ -64,16 +68,19 @@ function distributions(set, item, view) {
   );
 }
 
-function article({ set, pattern }, item, view) {
+function article(selection, item, view) {
+  const { set, pattern } = selection;
+  const paragraph = (className, ...nodes) => element("p", { className, dir: "auto" }, ...nodes);
+  const uid = link({ gold: set.name, item: set.uids[item] }, ...marked(set.uids[item], pattern));
   const captions = set.captions[set.texts[item].length];
   const texts = set.texts[item].flatMap((text, at) => [
     element("div", { className: "caption quiet" }, captions[at]),
-    marked(text, pattern, "typed"),
+    paragraph("typed", ...marked(text, pattern)),
   ]);
   return element(
     "article",
     {},
-    element("div", { className: "texts" }, ...texts, marked(set.uids[item], pattern, "uid quiet")),
-    element("div", { className: "scroll" }, distributions(set, item, view)),
+    element("div", { className: "texts" }, ...texts, paragraph("uid quiet", uid), ...extras.ofItem(set, item, view)),
+    element("div", { className: "scroll" }, distributions(selection, item, view)),
   );
 }

@@ -24,18 +24,35 @@ function shareIn(text, ifBlank) {
   return share <= 1 ? share : NaN;
 }
 
+// The audit's page adds what it knows of annotators, by replacing these.
+const extras = {
+  scope: () => null,
+  ofItem: () => [],
+  show: () => {},
+  status: () => "",
+  keptItems: "",
+};
+
+// The items to filter, and the values to sort them by.
+function scopeOf(set, view) {
+  const all = [...set.uids.keys()];
+  if (view.item) return { candidates: all.filter((item) => set.uids[item] === view.item), values: set.values };
+  return extras.scope(set, view) ?? { candidates: all, values: set.values };
+}
+
 function select(view) {
   const set = data.sets.find((one) => one.name === view.gold);
   const recipe = set.recipes.find((one) => one.name === view.recipe);
-  const keys = set.values[view.sort] ?? recipe.values[view.sort];
+  const { candidates, values } = scopeOf(set, view);
+  const keys = values[view.sort] ?? recipe.values[view.sort];
   const sign = view.order === "highest" ? -1 : 1;
   const [least, most] = [shareIn(view.least, 0), shareIn(view.most, 1)];
   const accuracy = set.values.human_accuracy;
   const pattern = searchPattern(view);
   const isFound = (text) => pattern.test(text.normalize());
-  const items = [...set.uids.keys()]
+  const items = candidates
     .filter((item) => least <= accuracy[item] && accuracy[item] <= most)
     .filter((item) => !pattern || [set.uids[item], ...set.texts[item]].some(isFound))
     .sort((a, b) => (keys[a] === null) - (keys[b] === null) || sign * (keys[a] - keys[b]));
-  return { set, items, pattern, range: { least, most } };
+  return { set, values, items, pattern, range: { least, most } };
 }

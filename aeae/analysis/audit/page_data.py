@@ -1,0 +1,170 @@
+"""The data behind the audit's item browser, its annotators and its data map.
+
+A link must find its item, so a sampled set keeps every item that anything on the page leads to.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis.audit import lists
+from aeae.analysis.audit.confusions import NO_WINNER, confusions, others_labels
+from aeae.analysis.audit.ranking import NOBODY, RankedVotes
+from aeae.analysis.audit.results import SetAudit
+from aeae.analysis.loading import Evaluation
+from aeae.analysis.report.browser import Orders, browser_data
+from aeae.analysis.tables.table import printed
+from aeae.formats.examples import VoteTable
+
+MOST_CONFUSIONS = 10
+"""Of each annotator. confusions.csv has them all."""
+_MOST_VOTES_KEPT = 20_000
+"""In a sampled set, the items of so many votes are kept, shared evenly among the annotators."""
+_FIRST_ANNOTATORS, _MOST_VOTES_EACH = 100, 50
+
+
+@dataclass(frozen=True)
+class ShownSet:
+    """`listed` are the items in the page's lists, and `points` those on its data map."""
+
+    audit: SetAudit
+    ranked: RankedVotes
+    listed: np.ndarray
+    points: np.ndarray
+
+
+def page_data(sets: Sequence[ShownSet]) -> dict[str, Any]:
+    kept = [np.concatenate([own.listed, own.points, _annotators_items(own)]) for own in sets]
+    data = browser_data([_evaluation(own.audit) for own in sets], _item_orders(sets), kept)
+    for own, found in zip(sets, data["sets"], strict=True):
+        place_of = {uid: place for place, uid in enumerate(found["uids"])}
+        places = np.array([place_of.get(uid, -1) for uid in own.audit.votes.uids])
+        found["votesByLabel"] = list(own.audit.votes_by_label.values())
+        found["points"] = places[own.points].tolist()
+        found["suspects"] = _items_suspects(own, places)
+        found["annotators"] = _annotators(own, places) if own.audit.annotators else []
+    return data
+
+
+def _evaluation(own: SetAudit) -> Evaluation:
+    recipes = {"Expected": own.suspicion.expected[None]} if own.models else {}
+    return Evaluation(own.name, own.votes, recipes)
+
+
+def _item_orders(sets: Sequence[ShownSet]) -> Orders:
+    audits = [own.audit for own in sets]
+    orders = {
+        "suspect": ("Suspect score", list(map(_item_scores, sets))),
+        "ambiguity": ("Ambiguity", [own.suspicion.ambiguity for own in audits]),
+    }
+    if any(own.data_map for own in audits):
+        for key in ("confidence", "variability"):
+            values = [getattr(own.data_map, key, np.full(len(own.votes), np.nan)) for own in audits]
+            orders[key] = f"{key.capitalize()} in training", values
+    return orders
+
+
+def _most_suspect(ranked: RankedVotes) -> RankedVotes:
+    """Of each item that has a contested vote."""
+    contested = ranked[ranked.is_contested]
+    return contested[np.unique(contested.items, return_index=True)[1]]
+
+
+def _item_scores(own: ShownSet) -> np.ndarray:
+    top, scores = _most_suspect(own.ranked), np.full(len(own.audit.votes), np.nan)
+    scores[top.items] = top.scores
+    return scores
+
+
+def _annotator_places(own: SetAudit) -> np.ndarray:
+    """By an annotator's number: their place in the list. `NOBODY` stays `NOBODY`."""
+    places = np.full(len(own.votes.annotators.names) + 1, NOBODY)
+    places[lists.annotator_numbers(own)] = np.arange(len(own.annotators))
+    return places
+
+
+def _label_places(own: SetAudit) -> np.ndarray:
+    """By a label's number: its place on the page. `NO_WINNER` stays `NO_WINNER`."""
+    return np.append(np.argsort(lists.label_order(own.votes)), NO_WINNER)
+
+
+def _by_annotator(own: SetAudit, ranked: RankedVotes) -> tuple[RankedVotes, np.ndarray]:
+    """The named votes by their annotator's place, and those places. Contested ones come first."""
+    named = ranked[ranked.annotators != NOBODY]
+    places = _annotator_places(own)[named.annotators]
+    order = np.argsort(2 * places + ~named.is_contested, kind="stable")
+    return named[order], places[order]
+
+
+def _annotators_items(own: ShownSet) -> np.ndarray:
+    """Those of each annotator's most suspect votes, and more for those who most need a look."""
+    votes, people = _by_annotator(own.audit, own.ranked)
+    share = min(_MOST_VOTES_EACH, max(1, _MOST_VOTES_KEPT // max(1, len(own.audit.annotators))))
+    rank = np.arange(len(people)) - np.searchsorted(people, people)
+    return votes.items[rank < np.where(people < _FIRST_ANNOTATORS, _MOST_VOTES_EACH, share)]
+
+
+def _items_suspects(own: ShownSet, places: np.ndarray) -> dict[int, tuple[int, int]]:
+    """By an item's place on the page: its most suspect vote's label and annotator."""
+    top = _most_suspect(own.ranked)
+    top = top[places[top.items] >= 0]
+    labels = _label_places(own.audit)[top.labels].tolist()
+    people = _annotator_places(own.audit)[top.annotators].tolist()
+    return dict(zip(places[top.items].tolist(), zip(labels, people, strict=True), strict=True))
+
+
+def _annotators(own: ShownSet, places: np.ndarray) -> list[dict[str, Any]]:
+    """Their counts and confusions are of all their votes, whichever items the page holds."""
+    audit, order = own.audit, lists.label_order(own.audit.votes)
+    counts = np.array([person.label_counts for person in audit.annotators])[:, order]
+    people, labels = np.nonzero(counts)
+    label_counts = np.column_stack([labels, counts[people, labels]])
+    columns = {
+        "counts": _split(label_counts, people, len(counts)),
+        **_confusions(audit),
+        **_votes_on_the_page(own, places),
+    }
+    return [
+        {
+            "name": person.name,
+            "pattern": person.pattern,
+            "shared": person.items,
+            "agreement": printed(person.agreement),
+            "gap": printed(person.gap, signed=True),
+        }
+        | {key: column[at] for key, column in columns.items()}
+        for at, person in enumerate(audit.annotators)
+    ]
+
+
+def _confusions(own: SetAudit) -> dict[str, list[Any]]:
+    found, labels = confusions(own.votes), _label_places(own)
+    people = _annotator_places(own)[found.annotators]
+    order = np.argsort(people, kind="stable")
+    columns = [labels[found.labels], labels[found.others_labels], found.votes, found.out_of]
+    rows = _split(np.column_stack(columns)[order], people[order], len(own.annotators))
+    return {
+        "confusions": [all_theirs[:MOST_CONFUSIONS] for all_theirs in rows],
+        "moreConfusions": [len(all_theirs[MOST_CONFUSIONS:]) for all_theirs in rows],
+    }
+
+
+def _votes_on_the_page(own: ShownSet, places: np.ndarray) -> dict[str, list[Any]]:
+    """Each annotator's, the most suspect first. `scores` end with their last contested vote."""
+    audit, labels = own.audit, _label_places(own.audit)
+    votes, people = _by_annotator(audit, own.ranked[places[own.ranked.items] >= 0])
+    others = others_labels(audit.votes, VoteTable(votes.annotators, votes.items, votes.labels))
+    count, contested = len(audit.annotators), votes.is_contested
+    return {
+        "items": _split(places[votes.items], people, count),
+        "labels": _split(labels[votes.labels], people, count),
+        "others": _split(labels[others], people, count),
+        "scores": _split(votes.scores[contested].round(3), people[contested], count),
+    }
+
+
+def _split(values: np.ndarray, people: np.ndarray, count: int) -> list[Any]:
+    """A list of values for each of `count` annotators. `people` is sorted."""
+    return [part.tolist() for part in np.split(values, np.searchsorted(people, range(1, count)))]

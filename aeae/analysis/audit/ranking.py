@@ -1,0 +1,102 @@
+"""The votes in the order of their suspect scores, and which of them are worth reading again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aeae.analysis.people import shares
+from aeae.formats import Examples
+
+if TYPE_CHECKING:
+    from aeae.analysis.audit.results import SetAudit
+
+NOBODY = -1
+"""The annotator of a vote that names none."""
+
+
+@dataclass(frozen=True)
+class RankedVotes:
+    """The most suspect first. Each array is `[votes]`.
+
+    In a set that names nobody, one row stands for all of an item's votes for one label.
+    `is_contested` says that something speaks against the vote: the item's other votes, or the
+    models if it has no others.
+    """
+
+    items: np.ndarray
+    labels: np.ndarray
+    annotators: np.ndarray
+    scores: np.ndarray
+    is_contested: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "RankedVotes":
+        return RankedVotes(*(column[rows] for column in vars(self).values()))
+
+
+def ranked_votes(own: "SetAudit") -> RankedVotes:
+    """Ties go by id, label and name, so that the order of the file's rows does not matter."""
+    items, labels, annotators, scores = _scored_votes(own)
+    label_ranks, name_ranks = _ranks(own.votes.labels), _ranks([*own.votes.annotators.names, ""])
+    cells = own.id_ranks[items] * len(label_ranks) + label_ranks[labels]
+    order = np.lexsort([cells * len(name_ranks) + name_ranks[annotators], -scores])
+    is_contested = _is_contested(own, items, labels, scores)
+    return RankedVotes(items, labels, annotators, scores, is_contested)[order]
+
+
+def tie_sizes(scores: np.ndarray, first: int) -> list[int]:
+    """For each of the `first` scores, how many of all are the same, but for rounding errors."""
+    return [int(np.isclose(scores, score, rtol=1e-9, atol=0).sum()) for score in scores[:first]]
+
+
+def unnamed_counts(votes: Examples) -> np.ndarray:
+    """`[items, labels]`: the votes that name no annotator."""
+    if (table := votes.votes) is None:
+        return votes.counts
+    cells = np.ravel_multi_index((table.items, table.labels), votes.counts.shape)
+    return votes.counts - np.bincount(cells, minlength=votes.counts.size).reshape(len(votes), -1)
+
+
+def _scored_votes(own: "SetAudit") -> tuple[np.ndarray, ...]:
+    table, unnamed = own.votes.votes, unnamed_counts(own.votes)
+    items, labels = np.nonzero(unnamed)
+    columns = items, labels, np.full(len(items), NOBODY), own.suspicion.scores[items, labels]
+    if table is None:
+        return columns
+    named = table.items, table.labels, table.annotators, own.suspicion.vote_scores
+    times = unnamed[items, labels].astype(int)
+    return tuple(
+        np.concatenate([first, rest.repeat(times)])
+        for first, rest in zip(named, columns, strict=True)
+    )
+
+
+def _is_contested(
+    own: "SetAudit", items: np.ndarray, labels: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """A vote for the winner is contested only if it is more suspect than some vote against it."""
+    counts = own.votes.counts
+    leaders = counts == counts.max(axis=1, keepdims=True)
+    wins = leaders[items, labels] & (leaders.sum(axis=1) == 1)[items]
+    best_against = np.full(len(counts), np.inf)
+    np.minimum.at(best_against, items[~wins], scores[~wins])
+    expected = own.suspicion.expected
+    is_unexpected = expected[items, labels] < expected.max(axis=1)[items]
+    is_lone = (own.totals == 1)[items]
+    if (is_lone & is_unexpected).any():
+        is_unexpected &= _has_a_model(own)[items]
+    return ~wins | (scores > best_against[items]) | (is_lone & is_unexpected)
+
+
+def _has_a_model(own: "SetAudit") -> np.ndarray:
+    """`[items]`. Of an item that no model covers, we expect what we would with no model at all."""
+    prior = shares.prior(own.votes, [])
+    return ~np.isclose(own.suspicion.expected, prior / prior.sum(axis=1, keepdims=True)).all(axis=1)
+
+
+def _ranks(names: Sequence[str]) -> np.ndarray:
+    return np.argsort(sorted(range(len(names)), key=names.__getitem__))
