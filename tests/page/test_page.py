@@ -56,6 +56,7 @@ def test_the_answer_is_on_the_first_screen_and_agrees_with_the_numbers(opened, r
 def test_every_file_is_linked_and_every_link_leads_somewhere(opened, report):
     page = opened(report)
     links = set(page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))"))
+    links = {link for link in links if not link.startswith("?")}  # views of the items
     ids = page.eval_on_selector_all("[id]", "all => all.map(one => '#' + one.id)")
     assert len(set(ids)) == len(ids)
     assert links - set(ids) == {"metrics.json", *load(report / "metrics.json")["files"]}

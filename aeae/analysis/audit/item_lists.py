@@ -80,7 +80,9 @@ def ambiguous_list(own: SetAudit) -> ItemList:
     scores = own.suspicion.ambiguity[items]
     rows = _rows(own, items, scores)
     caption = f"{len(items):,} of {counted(len(own.votes), 'item')} {_is(len(items))} likely"
-    caption += f" ambiguous, and these are the first {SHOWN}" if items[SHOWN:].size else " ambiguous"
+    caption += (
+        f" ambiguous, and these are the first {SHOWN}" if items[SHOWN:].size else " ambiguous"
+    )
     columns: dict[str, list[Cell]] = {"Ambiguity": [row.score for row in rows]}
     return _list("ambiguous", own, caption, rows, columns, scores)
 
@@ -91,7 +93,8 @@ def _is(number: int) -> str:
 
 def _rows(own: SetAudit, items: np.ndarray, scores: np.ndarray) -> list[ListedItem]:
     votes, top = own.votes, items[:SHOWN]
-    labels, order, names = lists.spelt_labels(votes), lists.label_order(votes), lists.voters(votes, top)
+    labels, order = lists.spelt_labels(votes), lists.label_order(votes)
+    names = {(item, label): found for item, label, found in lists.voters(votes, top)}
     return [
         ListedItem(
             item,
@@ -99,7 +102,7 @@ def _rows(own: SetAudit, items: np.ndarray, scores: np.ndarray) -> list[ListedIt
             _texts(own, item, _LONGEST_ON_THE_PAGE),
             None,
             [
-                LabelVotes(labels[at], int(votes.counts[item, at]), names[item].get(at, []))
+                LabelVotes(labels[at], int(votes.counts[item, at]), names.get((item, at), []))
                 for at in order
                 if votes.counts[item, at]
             ],
@@ -149,7 +152,7 @@ def _ties(rows: list[ListedItem], scores: np.ndarray) -> str:
     left_out = rows[-1].tie - here
     order = "The order within a tie means nothing."
     if left_out and here == len(rows):
-        return f"All {here} are tied with {left_out:,} more that are not shown. {order}"
+        return f"All {here} are tied with {left_out:,} more that {_is(left_out)} not shown. {order}"
     sentence = f"{tied} of these {len(rows)} {_is(tied)} in a tie"
     if left_out:
         last = "the last is" if here == 1 else f"the last {here} are"

@@ -1,7 +1,7 @@
 """An audit's lists as CSV files that a spreadsheet can open."""
 
 from dataclasses import dataclass
-from io import BytesIO
+from functools import cache
 
 import numpy as np
 
@@ -33,14 +33,13 @@ def list_file(columns: Columns) -> ListFile:
         else _cells(column)
         for name, column in columns.items()
     ]
-    file = BytesIO()
-    if not all(all(map(bytes.isascii, column)) for column in cells):
-        file.write(UTF8_MARK.encode())
-    file.write(",".join(columns).encode() + b"\n")
+    parts = [",".join(columns).encode()]
     for first in range(0, rows, _ROWS_AT_ONCE):
         part = zip(*(column[first : first + _ROWS_AT_ONCE] for column in cells), strict=True)
-        file.write(b"\n".join(map(b",".join, part)) + b"\n")
-    return ListFile(file.getvalue(), rows, with_text)
+        parts.append(b"\n".join(map(b",".join, part)))
+    if not all(map(bytes.isascii, parts)):
+        parts[0] = UTF8_MARK.encode() + parts[0]
+    return ListFile(b"\n".join([*parts, b""]), rows, with_text)
 
 
 def _rows_with_text(columns: Columns) -> int:
@@ -56,10 +55,9 @@ def _cells(column: np.ndarray) -> list[bytes]:
         numbers = np.array([str(number).encode() for number in distinct.tolist()], object)
         numbers[np.isnan(distinct)] = b""
         return numbers[places].tolist()
-    texts = column.tolist()
-    cell_of = {text: csv_cell(_cut(text)).encode(errors="replace") for text in set(texts)}
-    return list(map(cell_of.__getitem__, texts))
+    return list(map(cache(_text_cell), column.tolist()))
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= LONGEST_CELL else f"{text[: LONGEST_CELL - 1]}…"
+def _text_cell(text: str) -> bytes:
+    cut = text if len(text) <= LONGEST_CELL else f"{text[: LONGEST_CELL - 1]}…"
+    return csv_cell(cut).encode(errors="replace")

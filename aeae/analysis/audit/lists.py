@@ -1,12 +1,13 @@
 """An audit's long lists, in order and as whole columns."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aeae.analysis.audit.confusions import confusions
-from aeae.analysis.audit.ranking import ranked_votes
+from aeae.analysis.audit.ranking import ranked_votes, ranks
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.people.agreement import distinct_rows
 from aeae.formats import Examples
@@ -44,7 +45,7 @@ def annotator_numbers(own: "SetAudit") -> np.ndarray:
 
 
 def votes_in_words(votes: Examples, counts: np.ndarray) -> np.ndarray:
-    """For each row of `counts`, as in `4 votes for 0; 1 vote for 1`, since labels may be numbers."""
+    """For each row of `counts`, as in `4 votes for 0; 1 vote for 1`. Labels may be numbers."""
     if not len(counts):
         return _texts([])
     names = list(votes.shown_labels.values())
@@ -56,18 +57,32 @@ def votes_in_words(votes: Examples, counts: np.ndarray) -> np.ndarray:
     return _texts(words)[pattern_of]
 
 
-def voters(votes: Examples, items: np.ndarray) -> dict[int, dict[int, list[str]]]:
-    """By item and then label: the sorted names of those who are known to have chosen it."""
-    found: dict[int, dict[int, list[str]]] = {item: {} for item in items.tolist()}
+def voters(votes: Examples, items: np.ndarray) -> Iterator[tuple[int, int, list[str]]]:
+    """Each of `items`, each label that named people chose for it, and their sorted names."""
     if votes.votes is None:
-        return found
+        return
+    names = votes.annotators.names
     table = votes.votes.where(np.isin(votes.votes.items, items))
-    names = _texts(votes.annotators.names)[table.annotators].tolist()
-    for name, item, label in sorted(
-        zip(names, table.items.tolist(), table.labels.tolist(), strict=True)
+    cells = table.items * len(votes.labels) + np.argsort(label_order(votes))[table.labels]
+    order = np.argsort(cells * len(names) + ranks(names)[table.annotators])
+    firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    in_order = _texts(names)[table.annotators[order]].tolist()
+    for item, label, (first, end) in zip(
+        table.items[order][firsts].tolist(),
+        table.labels[order][firsts].tolist(),
+        pairwise([*firsts.tolist(), len(order)]),
+        strict=True,
     ):
-        found[item].setdefault(label, []).append(name)
-    return found
+        yield item, label, in_order[first:end]
+
+
+def _voters_in_words(votes: Examples, items: np.ndarray) -> np.ndarray:
+    """As in `2 votes for 0 by ann, bo; 1 vote for 1 by cy`, of the votes that name somebody."""
+    labels, lines = spelt_labels(votes), [""] * len(votes)
+    for item, label, names in voters(votes, items):
+        words = f"{counted(len(names), 'vote')} for {labels[label]} by {', '.join(names)}"
+        lines[item] = f"{lines[item]}; {words}" if lines[item] else words
+    return _texts(lines)[items]
 
 
 def _texts(texts: Collection[str]) -> np.ndarray:
@@ -107,12 +122,7 @@ def _ambiguous(own: "SetAudit") -> Columns:
         "score": own.suspicion.ambiguity[items],
     }
     if votes.votes is not None:
-        labels, order = spelt_labels(votes), label_order(votes)
-        lines = [
-            "; ".join(f"{', '.join(names[at])} for {labels[at]}" for at in order if at in names)
-            for names in voters(votes, items).values()
-        ]
-        columns["annotators"] = _texts(lines)
+        columns["annotators"] = _voters_in_words(votes, items)
     return columns | _text_columns(votes, items)
 
 
@@ -193,7 +203,9 @@ def whole_list(name: str, sets: Collection["SetAudit"]) -> Columns:
     if len(parts) == 1:
         return {key: parts[0][key] for key in keys}
     whole = {
-        key: np.concatenate([part.get(key, _texts([""]).repeat(len(part["set"]))) for part in parts])
+        key: np.concatenate(
+            [part.get(key, _texts([""]).repeat(len(part["set"]))) for part in parts]
+        )
         for key in keys
     }
     order = np.argsort(-whole["score"], kind="stable") if name == "suspects" else slice(None)

@@ -41,7 +41,7 @@ class RankedVotes:
 def ranked_votes(own: "SetAudit") -> RankedVotes:
     """Ties go by id, label and name, so that the order of the file's rows does not matter."""
     items, labels, annotators, scores = _scored_votes(own)
-    label_ranks, name_ranks = _ranks(own.votes.labels), _ranks([*own.votes.annotators.names, ""])
+    label_ranks, name_ranks = ranks(own.votes.labels), ranks([*own.votes.annotators.names, ""])
     cells = own.id_ranks[items] * len(label_ranks) + label_ranks[labels]
     order = np.lexsort([cells * len(name_ranks) + name_ranks[annotators], -scores])
     is_contested = _is_contested(own, items, labels, scores)
@@ -98,5 +98,6 @@ def _has_a_model(own: "SetAudit") -> np.ndarray:
     return ~np.isclose(own.suspicion.expected, prior / prior.sum(axis=1, keepdims=True)).all(axis=1)
 
 
-def _ranks(names: Sequence[str]) -> np.ndarray:
+def ranks(names: Sequence[str]) -> np.ndarray:
+    """Each one's place once they are sorted."""
     return np.argsort(sorted(range(len(names)), key=names.__getitem__))

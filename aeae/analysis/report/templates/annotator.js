@@ -44,6 +44,17 @@ extras.ofItem = (set, item, view) => {
   return [element("div", { className: "voters" }, ...lines)];
 };
 
+// As in ambiguous.csv.
+function votersInWords(set, item) {
+  const ofLabel = (label, at) => {
+    const names = votesOn(set, item).flatMap(([own, { name }]) => (own === at ? [name] : []));
+    return names.length ? [`${counted(names.length, "vote")} for ${label} by ${names.join(", ")}`] : [];
+  };
+  return set.labels.flatMap(ofLabel).join("; ");
+}
+
+extras.columns = (set) => (set.annotators.length ? { annotators: (item) => votersInWords(set, item) } : {});
+
 // An annotator's items are sorted by the score of their own vote. Their votes come in that order.
 extras.scope = (set, view) => {
   if (!view.annotator) return null;
@@ -79,8 +90,8 @@ function tableOf(className, columns, rows) {
 
 // A row whose link narrows the annotator's items down.
 function filterRow(set, view, filter, before, text, after = []) {
-  const cells = [...before, link({ gold: set.name, annotator: view.annotator, ...filter }, text)];
-  const ariaCurrent = view.said === filter.said && view.others === (filter.others ?? "");
+  const cells = [...before, filter ? link({ gold: set.name, annotator: view.annotator, ...filter }, text) : text];
+  const ariaCurrent = view.said === filter?.said && view.others === (filter.others ?? "");
   return element("tr", { ariaCurrent }, ...cells.map((cell) => element("td", {}, cell)), ...after);
 }
 
@@ -91,7 +102,7 @@ function labelCounts(set, annotator, view) {
   const rows = [...labels].map((label) => {
     const votes = own.get(label) ?? 0;
     const shares = [percent(votes / all, "var(--link)"), percent(set.votesByLabel[label] / total, "var(--quiet)")];
-    return filterRow(set, view, { said: set.labels[label] }, [labelOf(set, label)], counted(votes, "vote"), shares);
+    return filterRow(set, view, votes ? { said: set.labels[label] } : null, [labelOf(set, label)], counted(votes, "vote"), shares);
   });
   return [tableOf("label-counts", ["Label", "They gave", "Their share", "Everyone's"], rows)];
 }

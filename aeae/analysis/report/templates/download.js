@@ -9,18 +9,21 @@ function csvCell(value) {
   return `"${isFormula ? "'" : ""}${value.replaceAll('"', '""')}"`;
 }
 
-function csvOf({ set, items }) {
+function csvOf({ set, values, items }) {
   const most = set.texts.reduce((count, texts) => Math.max(count, texts.length), 0);
   const texts = Array.from({ length: most }, (_, at) => (most === 1 ? "text" : `text_${at + 1}`));
   const [ofVotes, metrics] = [Object.keys(data.ofVotes), Object.keys(data.metrics)];
+  const more = extras.columns(set);
   const kind = set.hasTotals ? "votes" : "share";
-  const ofItem = ["gold", "uid", ...texts, ...set.labels.map((label) => `${kind}_${label}`), ...ofVotes];
+  const counts = set.labels.map((label) => `${kind}_${label}`);
+  const ofItem = ["gold", "uid", ...texts, ...counts, ...ofVotes, ...Object.keys(more)];
   const ofRecipe = ["recipe", "seeds_averaged", ...set.labels.map((label) => `prob_${label}`), ...metrics];
   const header = set.recipes.length ? [...ofItem, ...ofRecipe] : ofItem;
   const rows = items.flatMap((item) => {
     const own = [
       ...[set.name, set.uids[item], ...texts.map((_, at) => set.texts[item][at])],
-      ...[...set.counts[item], ...ofVotes.map((key) => set.values[key][item])],
+      ...[...set.counts[item], ...ofVotes.map((key) => values[key][item])],
+      ...Object.values(more).map((cellOf) => cellOf(item)),
     ];
     const withRecipe = (recipe) => [
       ...[...own, recipe.name, recipe.seeds, ...recipe.probs[item]],

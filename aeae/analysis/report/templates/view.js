@@ -28,6 +28,7 @@ function shareIn(text, ifBlank) {
 const extras = {
   scope: () => null,
   ofItem: () => [],
+  columns: () => ({}),
   show: () => {},
   status: () => "",
   keptItems: "",
