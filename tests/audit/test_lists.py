@@ -63,12 +63,9 @@ def test_each_vote_has_a_row_with_its_text_its_voter_and_its_label_as_spelt():
 
 
 def test_votes_and_sets_that_name_nobody_keep_their_rows():
-    items = [
-        {"uid": "a", "annotations": {"ann": "x", "bo": "y"}},
-        {"uid": "b", "annotations": ["x", "x", "y"]},
-    ]
+    some = write("some.csv", "id,annotator,label\na,ann,x\na,bo,y\nb,,x\nb,,x\nb,,y\n")
     pairs = [{"uid": "c", "premise": "P", "hypothesis": "H", "votes": {"x": 3, "y": 1}}]
-    found = audit([jsonl("some.jsonl", items), jsonl("none.jsonl", pairs)]).to_frame("suspects")
+    found = audit([some, jsonl("none.jsonl", pairs)]).to_frame("suspects")
     assert sorted(found[["uid", "label", "annotator", "text_2"]].agg("|".join, axis=1)) == [
         *("a|x|ann|", "a|y|bo|", "b|x||", "b|x||", "b|y||", "c|x||H", "c|y||H")
     ]
@@ -89,8 +86,10 @@ def test_confusions_leave_out_all_of_the_persons_own_votes(monkeypatch):
         others = Counter(own for at, who, own in answers if at == item and who != name)
         if len(top := [own for own in others if others[own] == max(others.values())]) == 1:
             pairs[name, label, top[0]] += 1
-    lines = "".join(f"{item},{name},{label}\n" for item, name, label in answers)
-    found = audit(write("own.csv", f"id,annotator,label\n{lines}")).to_frame("confusions")
+    items = [{"uid": at, "annotations": {}} for at in range(150)]
+    for item, name, label in answers:
+        items[item]["annotations"].setdefault(name, []).append(label)
+    found = audit(jsonl("own.jsonl", items)).to_frame("confusions")
     assert {tuple(row[:3]): tuple(row[3:5]) for row in found.to_numpy()} == {
         (name, label, other): (votes, sum(pairs[name, own, other] for own in "abc"))
         for (name, label, other), votes in pairs.items()

@@ -37,9 +37,10 @@ CROWD = _crowd()
 TEXTS = {uid: SLIPS.get(uid, f"The text of {uid}.") for uid in CROWD}
 
 
-def crowd_file():
-    items = [{"uid": uid, "text": TEXTS[uid], "annotations": own} for uid, own in CROWD.items()]
-    return jsonl("crowd.jsonl", items)
+def crowd_file(name, uids):
+    return jsonl(
+        name, [{"uid": uid, "text": TEXTS[uid], "annotations": CROWD[uid]} for uid in uids]
+    )
 
 
 def map_of(items):

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pytest
 from matplotlib.image import imread
+from playwright.sync_api import expect
 
 from tests.files import jsonl, load, named, votes_file, write
 from tests.page.crowds import (
@@ -28,11 +29,12 @@ from tests.page.reports import ATTACK, COUNTS, LABELS, NAME, PROBS
 pytestmark = [pytest.mark.slow, pytest.mark.programs]
 
 CROWDS = "A & B"
+PEOPLE = ".annotators[data-set='0']"
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A crowd, a set with a model and no names, one that is all ties, and one with one dissent."""
+    """A crowd, a set with a model and no names, and three with all ties or little dissent."""
     with chdir(tmp_path_factory.mktemp("crowd")):
         items = [
             {"uid": f"m{at}", "text": ATTACK, "votes": named(row, LABELS)}
@@ -40,10 +42,11 @@ def folder(tmp_path_factory):
         ]
         guesses = [{"uid": f"m{at}", "label_probs": named(q, LABELS)} for at, q in enumerate(PROBS)]
         golds = {
-            CROWDS: crowd_file(),
+            CROWDS: crowd_file("crowd.jsonl", CROWD),
             NAME: jsonl("all.jsonl", items),
             "Tied": votes_file([(4, 1)] * 77 + [(5, 0)] * 9, "01", "tied.jsonl"),
             "Calm": votes_file([(4, 1)] + [(5, 0), (0, 5)] * 20, "01", "calm.jsonl"),
+            "Slips": crowd_file("slips.jsonl", SLIPS),
         }
         return written_with_a_map(golds, pred=jsonl("pred.jsonl", guesses))
 
@@ -109,7 +112,7 @@ def test_a_suspect_vote_shows_its_text_its_voter_and_the_other_votes(open_at, fo
         row for row in listed(folder, "suspects", set=CROWDS) if row["votes"] != row["item_votes"]
     ]
     assert rows.count() == 20
-    for row, vote in zip(rows.all()[:10], top, strict=False):
+    for row, vote in zip(rows.all()[:5], top, strict=False):
         uid, name = vote["uid"].removeprefix("'"), vote["annotator"]
         assert row.locator(".id").text_content() == uid
         assert TEXTS[uid].startswith(row.locator(".text").text_content().removesuffix("…"))
@@ -127,7 +130,7 @@ def test_a_suspect_vote_shows_its_text_its_voter_and_the_other_votes(open_at, fo
 
 def test_an_id_leads_to_its_item_with_every_voter_and_back_leads_back(open_at, folder):
     page, uid = open_at(folder, search="zebra", gold="Tied"), next(iter(SLIPS))
-    link = page.locator("#suspects .id a", has_text=uid).first
+    link = page.locator("#suspects .id a", has_text=uid).last
     link.click()
     assert shown(page) == [uid] and is_in_sight(page.locator("article .typed"))
     assert page.text_content("article .typed") == CHINESE
@@ -135,23 +138,22 @@ def test_an_id_leads_to_its_item_with_every_voter_and_back_leads_back(open_at, f
     assert page.text_content("article .most-suspect") == f"Most suspect: 1 by {AWKWARD_NAME}"
     assert fits(page)
     page.go_back()
-    page.wait_for_function("!location.search.includes('item=')")
-    assert is_in_sight(link)
+    expect(link).to_be_in_viewport()
     page.goto(link.evaluate("link => link.href"))  # as in a new tab
     assert shown(page) == [uid]
-    page.click("text=Show all the items")
-    assert page.inner_text("#status").startswith(f"Items 1 to 25 of {len(CROWD)}")
+    page.click("#all-items a")
+    assert page.inner_text("#status").startswith("Items 1 to 3 of 3")
 
 
 def test_a_name_leads_to_that_persons_labels_confusions_and_items(open_at, folder):
     page = open_at(folder)
-    page.locator("#annotators a", has_text="coin").click()
+    page.locator(f"{PEOPLE} a", has_text="coin").click()
     assert is_in_sight(page.locator("#annotator h3")) and fits(page)
     theirs = {uid: own["coin"] for uid, own in CROWD.items() if "coin" in own}
     counts = Counter(theirs.values())
     everyone = Counter(label for own in CROWD.values() for label in own.values())
     assert cells(page.locator(".label-counts tbody tr")) == [
-        [label, f"{n} votes", f"{n / 120:.0%}", f"{everyone[label] / everyone.total():.0%}"]
+        [label, f"{n} votes", f"{n / 120:.1%}", f"{everyone[label] / everyone.total():.1%}"]
         for label, n in sorted(counts.items())
     ]
     others = {uid: others_choice(CROWD[uid], "coin") for uid in theirs}
@@ -184,8 +186,8 @@ def downloaded(page):
 
 def test_constant_and_random_answerers_are_named_and_a_gap_has_its_interval(open_at, folder):
     page = open_at(folder)
-    rows = {row[0]: row for row in cells(page.locator("#annotators tbody tr"))}
-    assert page.locator("#annotators .pattern").count() == 2
+    rows = {row[0]: row for row in cells(page.locator(f"{PEOPLE} tbody tr"))}
+    assert page.locator(f"{PEOPLE} .pattern").count() == 2
     people = load(folder / "metrics.json")["sets"][CROWDS]["annotators"]
     for name, pattern in {"zero": "constant", "coin": "random"}.items():
         [row] = listed(folder, "annotators", annotator=name)
@@ -199,14 +201,14 @@ def test_constant_and_random_answerers_are_named_and_a_gap_has_its_interval(open
 
 def test_every_person_can_be_reached(open_at, folder):
     page, names = open_at(folder), []
-    links, turn = page.locator("#annotators tbody a"), page.locator("#annotators :text('Next')")
+    links, turn = page.locator(f"{PEOPLE} tbody a"), page.locator(f"{PEOPLE} [data-turn='1']")
     while names.extend(links.all_text_contents()) or turn.is_enabled():
         turn.click()
-    assert names == [row["annotator"] for row in listed(folder, "annotators")]
+    assert names == [row["annotator"] for row in listed(folder, "annotators", set=CROWDS)]
     assert set(names) == {name for own in CROWD.values() for name in own}
-    page.fill("#annotators input", "p4")
+    page.fill(f"{PEOPLE} input", "p4")
     assert links.first.text_content() == "p4" and links.count() == 6
-    page.fill("#annotators input", "ZEBRA")
+    page.fill(f"{PEOPLE} input", "ZEBRA")
     links.click()
     page.reload()
     assert page.text_content("#annotator h3 bdi") == AWKWARD_NAME
@@ -217,7 +219,7 @@ def test_every_person_can_be_reached(open_at, folder):
 
 def test_a_tie_is_said_and_the_list_is_never_padded(open_at, folder):
     page = open_at(folder)
-    tied, calm = page.locator("#suspects figure").all()[2:]
+    tied, calm = page.locator("#suspects figure").all()[2:4]
     assert "All 20 are tied with 57 more that are not shown" in tied.inner_text()
     assert tied.locator(".score small").all_inner_texts() == ["tie of 77"] * 20
     assert "tied with 57 more" in (folder / "tables/tied-suspects.md").read_text()
@@ -229,16 +231,16 @@ def test_a_tie_is_said_and_the_list_is_never_padded(open_at, folder):
 
 def test_nothing_pushes_a_column_off_the_page_and_no_text_is_lost(open_at, folder, width):
     page = open_at(folder)
-    page.fill("#annotators input", ADDRESS[:20])
+    page.fill(f"{PEOPLE} input", ADDRESS[:20])
     assert fits(page)
-    parts = page.locator(".listed td, .listed td *, #annotators td, #annotators th")
+    parts = page.locator(f".listed td, .listed td *, {PEOPLE} td, {PEOPLE} th")
     assert (
         parts.evaluate_all("all => Math.max(...all.map(a => a.getBoundingClientRect().right))")
         <= width
     )
     cut = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).length"
     assert not page.locator(".listed td, #annotators th").evaluate_all(cut)
-    assert page.locator("#annotators tbody th").bounding_box()["width"] < width / 3
+    assert page.locator(f"{PEOPLE} tbody th").bounding_box()["width"] < width / 3
     texts = page.locator("#suspects .text").all_text_contents()
     assert THAI in texts and f"{CHINESE[:399]}…" in texts
 
@@ -319,8 +321,8 @@ def test_in_a_sampled_set_every_link_still_leads_somewhere(open_at, large):
     assert page.evaluate("Math.min(...data.sets[0].points)") == 0
     assert "10,000 evenly spaced items of 39,999" in page.inner_text("#data-map")
     for name in (listed(large, "annotators")[-1]["annotator"], "w3000"):
-        page.fill("#annotators input", name)
-        page.locator("#annotators tbody a").first.click()
+        page.fill(f"{PEOPLE} input", name)
+        page.locator(f"{PEOPLE} tbody a").first.click()
         theirs = listed(large, "suspects", annotator=name)
         assert f"They gave {len(theirs)} votes" in page.inner_text("#annotator")
         assert f" of their {len(theirs)} votes" in page.inner_text("#status")

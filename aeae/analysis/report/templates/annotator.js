@@ -97,7 +97,7 @@ function filterRow(set, view, filter, before, text, after = []) {
 
 function labelCounts(set, annotator, view) {
   const [own, all, total] = [new Map(annotator.counts), votesOf(annotator), sum(set.votesByLabel)];
-  const percent = (share, colour) => bar(share, `${fixed(100 * share, 0)}%`, colour);
+  const percent = (share, colour) => bar(share, `${fixed(100 * share, 1)}%`, colour);
   const labels = set.labels.length <= MOST_LABELS ? set.labels.keys() : own.keys();
   const rows = [...labels].map((label) => {
     const votes = own.get(label) ?? 0;
