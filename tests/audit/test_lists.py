@@ -89,7 +89,7 @@ def test_confusions_leave_out_all_of_the_persons_own_votes(monkeypatch):
     items = [{"uid": at, "annotations": {}} for at in range(150)]
     for item, name, label in answers:
         items[item]["annotations"].setdefault(name, []).append(label)
-    found = audit(jsonl("own.jsonl", items)).to_frame("confusions")
+    found = audit(jsonl("own.jsonl", items), multi_label=False).to_frame("confusions")
     assert {tuple(row[:3]): tuple(row[3:5]) for row in found.to_numpy()} == {
         (name, label, other): (votes, sum(pairs[name, own, other] for own in "abc"))
         for (name, label, other), votes in pairs.items()
@@ -124,7 +124,8 @@ def test_a_lone_vote_is_listed_only_if_a_model_speaks_against_it():
         ([(4, 1)] * 21, "All 20 are tied with 1 more that is not shown."),
         (
             [(9, 1)] + [(4, 1)] * 30,
-            "19 of these 20 are in a tie, and the last 19 are tied with 11 more that are not shown.",
+            "19 of these 20 are in a tie, "
+            "and the last 19 are tied with 11 more that are not shown.",
         ),
     ],
 )

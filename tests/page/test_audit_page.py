@@ -139,6 +139,7 @@ def test_an_id_leads_to_its_item_with_every_voter_and_back_leads_back(open_at, f
     assert fits(page)
     page.go_back()
     expect(link).to_be_in_viewport()
+    expect(link).to_be_focused()
     page.goto(link.evaluate("link => link.href"))  # as in a new tab
     assert shown(page) == [uid]
     page.click("#all-items a")

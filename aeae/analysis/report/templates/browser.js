@@ -10,6 +10,7 @@ const inControls = () => Object.fromEntries(controls.map((one) => [one.name, val
 const DEFAULTS = { ...inControls(), page: 1 };
 let view = DEFAULTS;
 let beingTyped = null;
+const focusedAt = new Map();
 
 function toControls(wanted) {
   for (const control of controls) {
@@ -93,6 +94,9 @@ function showAddress() {
 
 // A link that narrows an annotator's items down leads to those, and any other to the heading.
 function follow(query) {
+  const left = { scroll: scrollY, key: Date.now() };
+  focusedAt.set(left.key, document.activeElement);
+  history.replaceState(left, "");
   go(viewIn(query));
   const target = view.said ? byId("status") : byId("items").querySelector("h2");
   target.scrollIntoView();
@@ -122,4 +126,13 @@ for (const button of steps) {
   });
 }
 byId("download").addEventListener("click", () => download(select(view)));
-addEventListener("popstate", showAddress);
+// Back leads to the link that was followed, so that a reader can go on down a list.
+addEventListener("popstate", ({ state }) => {
+  showAddress();
+  if (!state) return;
+  history.replaceState(null, "");
+  requestAnimationFrame(() => {
+    scrollTo(0, state.scroll);
+    focusedAt.get(state.key)?.focus({ preventScroll: true });
+  });
+});
