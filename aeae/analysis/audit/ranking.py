@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aeae.analysis.people import shares
 from aeae.formats import Examples
 
 if TYPE_CHECKING:
@@ -84,18 +83,18 @@ def _is_contested(
     wins = leaders[items, labels] & (leaders.sum(axis=1) == 1)[items]
     best_against = np.full(len(counts), np.inf)
     np.minimum.at(best_against, items[~wins], scores[~wins])
-    expected = own.suspicion.expected
-    is_unexpected = expected[items, labels] < expected.max(axis=1)[items]
     is_lone = (own.totals == 1)[items]
-    if (is_lone & is_unexpected).any():
-        is_unexpected &= _has_a_model(own)[items]
-    return ~wins | (scores > best_against[items]) | (is_lone & is_unexpected)
+    return ~wins | (scores > best_against[items]) | (is_lone & _models_differ(own)[items, labels])
 
 
-def _has_a_model(own: "SetAudit") -> np.ndarray:
-    """`[items]`. Of an item that no model covers, we expect what we would with no model at all."""
-    prior = shares.prior(own.votes, [])
-    return ~np.isclose(own.suspicion.expected, prior / prior.sum(axis=1, keepdims=True)).all(axis=1)
+def _models_differ(own: "SetAudit") -> np.ndarray:
+    """`[items, labels]`: some model prefers another label, and so do all of them together."""
+
+    def trails(probs: np.ndarray) -> np.ndarray:
+        return probs < probs.max(axis=1, keepdims=True)  # never where a model lacks the item
+
+    by_some = np.any([trails(probs) for _, probs in own.opinions], axis=0)
+    return by_some & trails(own.suspicion.expected)
 
 
 def ranks(names: Sequence[str]) -> np.ndarray:
