@@ -120,7 +120,7 @@ def test_a_lone_vote_is_listed_only_if_a_model_speaks_against_it():
     [
         ([(9, 1), (4, 1)], ""),
         ([(9, 1), (4, 1), (4, 1)], "2 of these 3 are in a tie."),
-        ([(4, 1)] * 20, "20 of these 20 are in a tie."),
+        ([(4, 1)] * 20, "Each of these 20 is in a tie."),
         ([(4, 1)] * 21, "All 20 are tied with 1 more that is not shown."),
         (
             [(9, 1)] + [(4, 1)] * 30,

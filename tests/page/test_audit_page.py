@@ -313,8 +313,7 @@ def test_in_a_sampled_set_every_link_still_leads_somewhere(open_at, large):
     assert page.evaluate("data.sets[0].uids.length") < 35_000
     dead = page.evaluate(
         """() => [...document.querySelectorAll("a[href^='?']")].filter((link) => {
-          show(viewIn(link.search));
-          return !document.querySelector("article");
+          return !select(viewIn(link.search)).items.length;
         }).map((link) => link.search)"""
     )
     assert not dead

@@ -154,6 +154,8 @@ def _ties(rows: list[ListedItem], scores: np.ndarray) -> str:
     if left_out and here == len(rows):
         return f"All {here} are tied with {left_out:,} more that {_is(left_out)} not shown. {order}"
     sentence = f"{tied} of these {len(rows)} {_is(tied)} in a tie"
+    if tied == len(rows):
+        sentence = f"Each of these {tied} is in a tie"
     if left_out:
         last = "the last is" if here == 1 else f"the last {here} are"
         sentence += f", and {last} tied with {left_out:,} more that {_is(left_out)} not shown"

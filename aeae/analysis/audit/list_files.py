@@ -8,7 +8,7 @@ import numpy as np
 from aeae.analysis.audit.lists import Columns, is_text_column
 from aeae.analysis.tables.csv_lines import UTF8_MARK, csv_cell
 
-MOST_CHARACTERS = 150_000_000
+MOST_CHARACTERS = 50_000_000
 """Of items' texts in one file, which repeats a text for each of its votes."""
 LONGEST_CELL = 32_000
 """Excel spills a cell of over 32,767 characters into the next row."""

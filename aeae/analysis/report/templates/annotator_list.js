@@ -10,7 +10,7 @@ for (const figure of document.querySelectorAll(".annotators")) {
     element(
       "tr",
       {},
-      element("th", { scope: "row" }, element("bdi", {}, annotatorLink(set, annotator)), ...patternOf(annotator, "small")),
+      element("th", { scope: "row" }, element("bdi", {}, link({ gold: set.name, annotator: annotator.name }, annotator.name)), ...patternOf(annotator, "small")),
       element("td", {}, count(annotator.shared)),
       estimate(annotator.agreement),
       estimate(annotator.gap),
