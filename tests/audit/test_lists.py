@@ -10,7 +10,7 @@ import pytest
 from aeae import audit
 from aeae.analysis.audit import confusions, list_files
 from aeae.analysis.audit.item_lists import ambiguous_list, suspect_list
-from aeae.analysis.audit.lists import whole_list
+from aeae.analysis.audit.lists import list_columns
 from aeae.analysis.audit.page import write_audit
 from aeae.analysis.audit.ranking import ranked_votes
 from aeae.analysis.tables import Row, Table
@@ -29,7 +29,7 @@ ANSWERS = """id,text,annotator,label
 
 
 def file_of(name, found):
-    return list_files.list_file(whole_list(name, found.sets.values()))
+    return list_files.list_file(list_columns(name, found.sets.values()))
 
 
 def rows_of(file):

@@ -139,7 +139,7 @@ def _list(
     votes = lists.votes_in_words(own.votes, own.votes.counts[[row.item for row in rows]])
     lines = [
         Row(row.uid, [_text_in_a_line(own, row.item), *cells])
-        for row, *cells in zip(rows, votes, *more.values(), strict=True)
+        for row, *cells in zip(rows, votes.to_array(), *more.values(), strict=True)
     ]
     table = Table(key, f"{caption}. {ties}" if ties else caption, ["Text", "Votes", *more], lines)
     return ItemList(table, caption, ties, rows)

@@ -1,6 +1,7 @@
 """An audit's long lists, in order and as whole columns."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,30 @@ if TYPE_CHECKING:
 
 AMBIGUOUS_FROM = 0.5
 
-Columns = dict[str, np.ndarray]
-"""Text is an array of objects, and an undefined number is NaN."""
+
+@dataclass(frozen=True)
+class Texts:
+    """A column of text, whose `rows` index `texts`. A million rows repeat far fewer texts."""
+
+    texts: Sequence[str]
+    rows: np.ndarray
+
+    @staticmethod
+    def of(texts: Sequence[str]) -> "Texts":
+        return Texts(texts, np.arange(len(texts)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: np.ndarray) -> "Texts":
+        return Texts(self.texts, self.rows[rows])
+
+    def to_array(self) -> np.ndarray:
+        return np.array(self.texts, dtype=object)[self.rows]
+
+
+Columns = Mapping[str, np.ndarray | Texts]
+"""An undefined number is NaN."""
 
 
 def ambiguous_items(own: "SetAudit") -> np.ndarray:
@@ -44,17 +67,17 @@ def annotator_numbers(own: "SetAudit") -> np.ndarray:
     return np.array([number_of[person.name] for person in own.annotators], int)
 
 
-def votes_in_words(votes: Examples, counts: np.ndarray) -> np.ndarray:
+def votes_in_words(votes: Examples, counts: np.ndarray) -> Texts:
     """For each row of `counts`, as in `4 votes for 0; 1 vote for 1`. Labels may be numbers."""
     if not len(counts):
-        return _texts([])
+        return Texts.of([])
     names = list(votes.shown_labels.values())
     patterns, pattern_of = distinct_rows(counts[:, label_order(votes)])
     words = [
         "; ".join(f"{counted(row[at], 'vote')} for {names[at]}" for at in np.flatnonzero(row))
         for row in patterns
     ]
-    return _texts(words)[pattern_of]
+    return Texts.of(words)[pattern_of]
 
 
 def voters(votes: Examples, items: np.ndarray) -> Iterator[tuple[int, int, list[str]]]:
@@ -66,7 +89,7 @@ def voters(votes: Examples, items: np.ndarray) -> Iterator[tuple[int, int, list[
     cells = table.items * len(votes.labels) + np.argsort(label_order(votes))[table.labels]
     order = np.argsort(cells * len(names) + ranks(names)[table.annotators])
     firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
-    in_order = _texts(names)[table.annotators[order]].tolist()
+    in_order = Texts(names, table.annotators[order]).to_array().tolist()
     for item, label, (first, end) in zip(
         table.items[order][firsts].tolist(),
         table.labels[order][firsts].tolist(),
@@ -76,17 +99,13 @@ def voters(votes: Examples, items: np.ndarray) -> Iterator[tuple[int, int, list[
         yield item, label, in_order[first:end]
 
 
-def _voters_in_words(votes: Examples, items: np.ndarray) -> np.ndarray:
+def _voters_in_words(votes: Examples, items: np.ndarray) -> Texts:
     """As in `2 votes for 0 by ann, bo; 1 vote for 1 by cy`, of the votes that name somebody."""
     labels, lines = spelt_labels(votes), [""] * len(votes)
     for item, label, names in voters(votes, items):
         words = f"{counted(len(names), 'vote')} for {labels[label]} by {', '.join(names)}"
         lines[item] = f"{lines[item]}; {words}" if lines[item] else words
-    return _texts(lines)[items]
-
-
-def _texts(texts: Collection[str]) -> np.ndarray:
-    return np.array(texts, dtype=object)
+    return Texts.of([lines[item] for item in items])
 
 
 def _text_columns(votes: Examples, items: np.ndarray) -> Columns:
@@ -94,17 +113,17 @@ def _text_columns(votes: Examples, items: np.ndarray) -> Columns:
     most = max(map(len, votes.texts))
     names = ["text"] if most == 1 else [f"text_{at + 1}" for at in range(most)]
     return {
-        name: _texts([texts[at] if at < len(texts) else "" for texts in votes.texts])[items]
+        name: Texts.of([texts[at] if at < len(texts) else "" for texts in votes.texts])[items]
         for at, name in enumerate(names)
     }
 
 
 def _suspects(own: "SetAudit") -> Columns:
     votes, ranked = own.votes, ranked_votes(own)
-    names = _texts([*votes.annotators.names, ""])  # the last is nobody's
+    names = Texts.of([*votes.annotators.names, ""])  # the last is nobody's
     return {
-        "uid": _texts(votes.uids)[ranked.items],
-        "label": _texts(spelt_labels(votes))[ranked.labels],
+        "uid": Texts.of(votes.uids)[ranked.items],
+        "label": Texts.of(spelt_labels(votes))[ranked.labels],
         **({} if votes.votes is None else {"annotator": names[ranked.annotators]}),
         "votes": votes.counts[ranked.items, ranked.labels],
         "score": ranked.scores,
@@ -116,25 +135,25 @@ def _suspects(own: "SetAudit") -> Columns:
 
 def _ambiguous(own: "SetAudit") -> Columns:
     votes, items = own.votes, ambiguous_items(own)
-    columns = {
-        "uid": _texts(votes.uids)[items],
+    columns: dict[str, np.ndarray | Texts] = {
+        "uid": Texts.of(votes.uids)[items],
         "votes": votes_in_words(votes, votes.counts[items]),
         "score": own.suspicion.ambiguity[items],
     }
     if votes.votes is not None:
         columns["annotators"] = _voters_in_words(votes, items)
-    return columns | _text_columns(votes, items)
+    return {**columns, **_text_columns(votes, items)}
 
 
 def _annotators(own: "SetAudit") -> Columns:
     people = own.annotators
     counts = np.array([person.label_counts for person in people], int)
     return {
-        "annotator": _texts([person.name for person in people]),
+        "annotator": Texts.of([person.name for person in people]),
         "items": np.array([person.items for person in people], int),
         **_estimates([person.agreement for person in people], "agreement", "ci_low", "ci_high"),
         **_estimates([person.gap for person in people], "gap", "gap_ci_low", "gap_ci_high"),
-        "pattern": _texts([person.pattern or "" for person in people]),
+        "pattern": Texts.of([person.pattern or "" for person in people]),
         "all_votes": votes_in_words(own.votes, counts),
     }
 
@@ -148,11 +167,11 @@ def _confusions(own: "SetAudit") -> Columns:
     """In the order of the annotators' list."""
     if not own.annotators:
         return {}
-    found, labels = confusions(own.votes), _texts(spelt_labels(own.votes))
+    found, labels = confusions(own.votes), Texts.of(spelt_labels(own.votes))
     places = np.zeros(len(own.votes.annotators.names), int)
     places[annotator_numbers(own)] = np.arange(len(own.annotators))
-    columns = {
-        "annotator": _texts(own.votes.annotators.names)[found.annotators],
+    columns: Columns = {
+        "annotator": Texts.of(own.votes.annotators.names)[found.annotators],
         "label": labels[found.labels],
         "others_label": labels[found.others_labels],
         "votes": found.votes,
@@ -167,7 +186,7 @@ def _data_map(own: "SetAudit") -> Columns:
         return {}
     votes, items = own.votes, np.flatnonzero(own.data_map.sightings)
     return {
-        "uid": _texts(votes.uids)[items],
+        "uid": Texts.of(votes.uids)[items],
         **{name: column[items] for name, column in vars(own.data_map).items()},
         "all_votes": votes_in_words(votes, votes.counts[items]),
         **_text_columns(votes, items),
@@ -189,24 +208,43 @@ def is_text_column(name: str) -> bool:
     return name.startswith("text")
 
 
-def whole_list(name: str, sets: Collection["SetAudit"]) -> Columns:
+def list_columns(name: str, sets: Collection["SetAudit"]) -> Columns:
     """Of all the sets, one after another. Only the suspects are mixed, by their scores.
 
     The texts come last, since they are wide. A column that a set lacks is empty in its rows.
     """
     parts = [
-        columns | {"set": _texts([own.name]).repeat(len(next(iter(columns.values()))))}
+        {**columns, "set": _repeated(own.name, len(next(iter(columns.values()))))}
         for own in sets
         if (columns := LISTS[name](own))
     ]
     keys = sorted(dict.fromkeys(key for part in parts for key in part), key=is_text_column)
-    if len(parts) == 1:
-        return {key: parts[0][key] for key in keys}
     whole = {
-        key: np.concatenate(
-            [part.get(key, _texts([""]).repeat(len(part["set"]))) for part in parts]
-        )
+        key: _joined([part.get(key, _repeated("", len(part["set"]))) for part in parts])
         for key in keys
     }
-    order = np.argsort(-whole["score"], kind="stable") if name == "suspects" else slice(None)
+    if name != "suspects":
+        return whole
+    order = np.argsort(-np.asarray(whole["score"]), kind="stable")
     return {key: column[order] for key, column in whole.items()}
+
+
+def whole_list(name: str, sets: Collection["SetAudit"]) -> dict[str, np.ndarray]:
+    """With each text as an array of objects, for a data frame."""
+    return {
+        key: column.to_array() if isinstance(column, Texts) else column
+        for key, column in list_columns(name, sets).items()
+    }
+
+
+def _repeated(text: str, rows: int) -> Texts:
+    return Texts([text], np.zeros(rows, int))
+
+
+def _joined(columns: list[np.ndarray | Texts]) -> np.ndarray | Texts:
+    parts = [column for column in columns if isinstance(column, Texts)]
+    if not parts:
+        return np.concatenate(list(map(np.asarray, columns)))
+    firsts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
+    rows = [part.rows + first for part, first in zip(parts, firsts, strict=True)]
+    return Texts([text for part in parts for text in part.texts], np.concatenate(rows))

@@ -110,7 +110,7 @@ def _notes(own: SetAudit) -> list[tuple[str, list[str], str]]:
 
 
 def _list_files(sets: list[SetAudit]) -> dict[str, ListFile]:
-    found = ((name, lists.whole_list(name, sets)) for name in lists.LISTS)
+    found = ((name, lists.list_columns(name, sets)) for name in lists.LISTS)
     return {f"{name}.csv": list_file(own) for name, own in found if len(own.get("set", ()))}
 
 

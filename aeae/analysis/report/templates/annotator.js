@@ -98,13 +98,16 @@ function filterRow(set, view, filter, before, text, after = []) {
 function labelCounts(set, annotator, view) {
   const [own, all, total] = [new Map(annotator.counts), votesOf(annotator), sum(set.votesByLabel)];
   const percent = (share, colour) => bar(share, `${fixed(100 * share, 1)}%`, colour);
-  const labels = set.labels.length <= MOST_LABELS ? set.labels.keys() : own.keys();
-  const rows = [...labels].map((label) => {
+  const commonest = [...own.keys()].sort((a, b) => own.get(b) - own.get(a));
+  const rows = (set.labels.length <= MOST_LABELS ? [...set.labels.keys()] : commonest).map((label) => {
     const votes = own.get(label) ?? 0;
     const shares = [percent(votes / all, "var(--link)"), percent(set.votesByLabel[label] / total, "var(--quiet)")];
     return filterRow(set, view, votes ? { said: set.labels[label] } : null, [labelOf(set, label)], counted(votes, "vote"), shares);
   });
-  return [tableOf("label-counts", ["Label", "They gave", "Their share", "Everyone's"], rows)];
+  const table = (part) => tableOf("label-counts", ["Label", "They gave", "Their share", "Everyone's"], part);
+  const rest = rows.splice(MOST_LABELS);
+  const summary = element("summary", {}, counted(rest.length, "more label"));
+  return [table(rows), ...(rest.length ? [element("details", {}, summary, table(rest))] : [])];
 }
 
 function confusions(set, annotator, view) {
