@@ -1,6 +1,5 @@
 """`aeae.audit` from Python, and what the command prints."""
 
-import csv
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,8 +64,8 @@ def test_the_folder_holds_what_the_result_does():
     assert write_audit(found, "out") == Path("out/index.html")
     assert load("out/metrics.json").items() >= found.to_json().items()
     for name in ("suspects", "ambiguous"):
-        with Path(f"out/{name}.csv").open() as file:
-            assert list(csv.DictReader(file)) == found.to_frame(name).map(str).to_dict("records")
+        file = pandas.read_csv(f"out/{name}.csv", dtype={"uid": str}, float_precision="round_trip")
+        assert file.to_dict("records") == found.to_frame(name).to_dict("records")
 
 
 def test_the_first_screen_is_short_and_has_the_notes():

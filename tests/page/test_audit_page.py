@@ -1,13 +1,12 @@
 """Each use of the audit's page, in a real browser, on a phone and on a desk."""
 
-import csv
 from collections import Counter
 from contextlib import chdir
 from io import BytesIO
-from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
+import pandas
 import pytest
 from matplotlib.image import imread
 from playwright.sync_api import expect
@@ -34,19 +33,21 @@ PEOPLE = ".annotators[data-set='0']"
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A crowd, a set with a model and no names, and three with all ties or little dissent."""
+    """A crowd, a set with a model and no names, and small sets for ties and the like."""
     with chdir(tmp_path_factory.mktemp("crowd")):
         items = [
             {"uid": f"m{at}", "text": ATTACK, "votes": named(row, LABELS)}
             for at, row in enumerate(COUNTS)
         ]
         guesses = [{"uid": f"m{at}", "label_probs": named(q, LABELS)} for at, q in enumerate(PROBS)]
+        alone = [f"n{at},ann,kind {min(at, 13)}" for at in range(16)]
         golds = {
             CROWDS: crowd_file("crowd.jsonl", CROWD),
             NAME: jsonl("all.jsonl", items),
             "Tied": votes_file([(4, 1)] * 77 + [(5, 0)] * 9, "01", "tied.jsonl"),
             "Calm": votes_file([(4, 1)] + [(5, 0), (0, 5)] * 20, "01", "calm.jsonl"),
             "Slips": crowd_file("slips.jsonl", SLIPS),
+            "Many labels": write("many.csv", "\n".join(["id,annotator,label", *alone])),
         }
         return written_with_a_map(golds, pred=jsonl("pred.jsonl", guesses))
 
@@ -78,9 +79,15 @@ def open_at(opened, width):
     return open_page
 
 
+def rows_in(path, **wanted):
+    frame = pandas.read_csv(path, dtype=str, keep_default_na=False)
+    for column, value in wanted.items():
+        frame = frame[frame[column] == value]
+    return frame.to_dict("records")
+
+
 def listed(folder, name, **wanted):
-    with (folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
-        return [row for row in csv.DictReader(file) if row.items() >= wanted.items()]
+    return rows_in(folder / f"{name}.csv", **wanted)
 
 
 def shown(page):
@@ -176,13 +183,16 @@ def test_a_name_leads_to_that_persons_labels_confusions_and_items(open_at, folde
     assert {row["uid"] for row in downloaded(page)} == confused[said, other]
     page.select_option("[name=gold]", "Tied")
     assert page.is_hidden("#annotator") and len(shown(page)) == 25
+    page.locator("#annotators tbody a").last.click()
+    assert "They gave 16 votes, and share no item" in page.inner_text("#annotator")
+    assert page.inner_text("#annotator summary") == "2 more labels"
+    assert cells(page.locator(".label-counts tbody tr"))[0][:2] == ["kind 13", "3 votes"]
 
 
 def downloaded(page):
     with page.expect_download() as download:
         page.click("#download")
-    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    return rows_in(download.value.path())
 
 
 def test_constant_and_random_answerers_are_named_and_a_gap_has_its_interval(open_at, folder):
@@ -215,7 +225,8 @@ def test_every_person_can_be_reached(open_at, folder):
     assert page.text_content("#annotator h3 bdi") == AWKWARD_NAME
     assert set(shown(page)) == set(SLIPS) and fits(page)
     assert page.title() == "Audit of the votes" and not page.locator("img[src=x]").count()
-    assert "has no annotator “nobody”" in open_at(folder, annotator="nobody").inner_text("#status")
+    page.goto(page.url.replace("zebra", "horse"))
+    assert "The set has no annotator" in page.inner_text("#status")
 
 
 def test_a_tie_is_said_and_the_list_is_never_padded(open_at, folder):

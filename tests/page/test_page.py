@@ -171,6 +171,15 @@ def test_the_search_marks_its_matches(opened, report):
     assert set(page.locator("mark").all_inner_texts()) == {str(uid)}
 
 
+def test_an_id_leads_to_its_item_alone(opened, sliced):
+    page = opened(sliced)
+    before = shown(page)
+    page.locator("article .uid a").nth(3).click()
+    assert shown(page) == [before[3]]
+    page.click("#all-items a")
+    assert shown(page) == before
+
+
 def test_whole_words_and_text_as_it_was_typed(opened, sliced):
     page = opened(sliced)
 
