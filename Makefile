@@ -8,7 +8,7 @@ PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 
 .PHONY: install demo test test-slow test-bare test-long test-lowest lint fuzz
 .PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
-.PHONY: remedies suspects anli-disagreement
+.PHONY: people remedies suspects anli-disagreement
 
 install: $(INSTALLED)
 
@@ -71,6 +71,10 @@ coverage: $(INSTALLED)
 # CIFAR10H=FILE adds that set, from its cifar10h-counts.npy.
 few-votes: $(INSTALLED)
 	$(BIN)/python -m benchmarks.validation.few_votes $(CIFAR10H)
+
+# FILES=DIR holds the real sets that docs/people.md lists.
+people: $(INSTALLED)
+	$(BIN)/python -m benchmarks.validation.people $(FILES)
 
 full-scale: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.full_scale

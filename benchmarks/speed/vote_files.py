@@ -12,12 +12,11 @@ from aeae.corpora import locate
 from aeae.corpora.sample import DOINGS, PEOPLE, PLACES, THINGS
 from aeae.formats import NLI_LABELS, Predictions, read_votes, write_predictions
 
-ANNOTATORS = 2_000
 Files = tuple[Path, Path]
 """The votes, and a model's predictions for them."""
 
 
-def a_row_an_answer(folder: Path, items: int, each: int) -> Files:
+def a_row_an_answer(folder: Path, items: int, each: int, annotators: int = 2_000) -> Files:
     """A CSV file. Each item has `each` different annotators."""
     rng, uids = np.random.default_rng(0), _uids(items)
     truth = rng.dirichlet([0.5] * 3, items).cumsum(axis=1)
@@ -26,7 +25,7 @@ def a_row_an_answer(folder: Path, items: int, each: int) -> Files:
         writer = csv.writer(file)
         writer.writerow(["uid", "text", "annotator", "label"])
         for uid, text, labels in zip(uids, _sentences(items, 14), answers.tolist(), strict=True):
-            people = rng.choice(ANNOTATORS, each, replace=False).tolist()
+            people = rng.choice(annotators, each, replace=False).tolist()
             for person, label in zip(people, labels, strict=True):
                 writer.writerow([uid, text, f"worker-{person:04}", NLI_LABELS[label]])
     return gold, _guesses(uids, folder)

@@ -1,4 +1,4 @@
-"""The time and memory of reading, auditing, scoring and calibrating, beside their targets.
+"""The time and memory of the commands that work on votes, beside their targets.
 
 It exits with status 1 if a target is missed.
 """
@@ -184,6 +184,23 @@ def _calibration(gold: Path, model: Path) -> Job:
     return Job(AEAE, ("calibrate", model, "-o", output, "--gold", gold, "--method", "dirichlet"))
 
 
+def people(bench: Bench) -> Iterator[Target]:
+    items = bench.items(200_000)
+    gold, model = bench.files(vote_files.a_row_an_answer, items, 5, 10_000)
+    output, size = ("-o", gold.with_name("best.jsonl")), f"{5 * items:,} votes by 10,000 people"
+    jobs = {
+        f"`aeae aggregate --target {target} --pred`, {size}": Job(
+            AEAE, ("aggregate", gold, *output, "--target", target, "--pred", model)
+        )
+        for target in ("shares", "truth")
+    }
+    tilts = Job(AEAE, ("calibrate", model, *output, "--gold", gold, "--method", "annotator"))
+    bench.time(jobs | {f"`aeae calibrate --method annotator`, {size}": tilts})
+    for name, job in jobs.items():
+        yield Target(f"{name}: seconds", job.median, 60)
+        yield Target(f"{name}: peak GB", job.peak_gb, 2)
+
+
 def chaos(bench: Bench) -> Iterator[Target]:
     _, model = bench.files(vote_files.chaos_snli)
     ours, imports = Job(AEAE, ("score", "chaos-snli", model)), Job("import scipy.stats")
@@ -193,7 +210,7 @@ def chaos(bench: Bench) -> Iterator[Target]:
     )
 
 
-PARTS = {part.__name__: part for part in (read, audit, audit_items, score, labels, chaos)}
+PARTS = {part.__name__: part for part in (read, audit, audit_items, score, labels, people, chaos)}
 
 
 def main() -> None:

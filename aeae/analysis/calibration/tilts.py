@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
+from aeae.analysis.sums import summing
 from aeae.formats import Examples
 from aeae.formats.answers import person_key
 from aeae.formats.examples import Annotators
@@ -112,8 +112,8 @@ class _Effects:
         bases: list[np.ndarray],
     ) -> None:
         self._logits, self._said, self._person_of = logits, (np.arange(len(said)), said), person_of
-        self._by_person, self._bases, self._kinds = _summing(person_of), bases, kinds
-        self._by_owner = list(map(_summing, kinds))
+        self._by_person, self._bases, self._kinds = summing(person_of), bases, kinds
+        self._by_owner = list(map(summing, kinds))
         self._shapes = [(own.max() + 1, len(basis)) for own in kinds for basis in bases]
         self._sizes = [*(owners * effects for owners, effects in self._shapes), len(kinds[0])]
         shares = (np.bincount(said, minlength=logits.shape[1]) + 1) / (len(said) + logits.shape[1])
@@ -190,7 +190,3 @@ class _Effects:
         return [
             np.sum([next(each) @ basis for basis in self._bases], axis=0) for _ in self._kinds
         ], slopes
-
-
-def _summing(owners: np.ndarray) -> csr_array:
-    return csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))

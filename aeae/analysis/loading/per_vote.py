@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from aeae.analysis.loading.join import probs_in_order
+from aeae.analysis.sums import summing
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.answers import person_key
 from aeae.system.errors import counted, shown
@@ -15,7 +16,7 @@ def by_item(file: Predictions) -> Predictions:
     if not file.annotators:
         return file
     _, firsts, item_of = np.unique(file.uids, return_index=True, return_inverse=True)
-    sums = np.column_stack([np.bincount(item_of, column) for column in file.probs.T])
+    sums = summing(item_of) @ file.probs
     uses = np.zeros(len(firsts), np.int64)
     np.bitwise_or.at(uses, item_of, file.uses)
     probs = sums / sums.sum(axis=1, keepdims=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from aeae.analysis.metrics import draws
 from aeae.analysis.metrics.distributions import Distributions, argmax_weights, label_by_label
+from aeae.analysis.sums import summing
 from aeae.formats import Examples
 
 _FEWEST_ITEMS = 50
@@ -31,8 +32,7 @@ def usual_shares(votes: Examples) -> np.ndarray:
     if votes.asked is None:
         return votes.shares.mean(axis=0)
     asked = np.unique(votes.asked, return_inverse=True)[1]
-    means = [np.bincount(asked, column) / np.bincount(asked) for column in votes.shares.T]
-    return np.column_stack(means)[asked]
+    return (summing(asked) @ votes.shares / np.bincount(asked)[:, None])[asked]
 
 
 def humans(votes: Examples) -> Distributions:

@@ -95,7 +95,7 @@ class Groups:
     trait: str
     number: int
     by_value: dict[str, Group]
-    difference: GroupDifference
+    votes: Examples
 
     @classmethod
     def of(cls, votes: Examples, trait: str, number: int | None = None) -> "Groups":
@@ -109,8 +109,13 @@ class Groups:
             value: Group(its, sampling.of_people(votes, ~np.isin(column, [value, BLANK])), number)
             for value, its in zip(values, own, strict=True)
         }
-        group_of = np.where(column == BLANK, -1, np.unique(column, return_inverse=True)[1])
-        return cls(trait, number, by_value, group_difference(votes, group_of))
+        return cls(trait, number, by_value, votes)
+
+    @cached_property
+    def difference(self) -> GroupDifference:
+        column = self.votes.annotators.by[self.trait]
+        numbers = np.unique(column, return_inverse=True)[1]
+        return group_difference(self.votes, np.where(column == BLANK, -1, numbers))
 
     def to_json(self) -> dict[str, Any]:
         return {value: group.to_json() for value, group in self.by_value.items()}

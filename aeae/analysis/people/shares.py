@@ -14,6 +14,7 @@ from aeae.analysis.calibration.fitting import CrossFit, fit, some_items
 from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.intervals import LEVEL, Estimate
 from aeae.analysis.people.agreement import distinct_rows
+from aeae.analysis.sums import summing
 from aeae.data.folds import FOLDS
 from aeae.formats import Examples
 
@@ -68,7 +69,7 @@ def _shares_of_the_set(votes: Examples) -> np.ndarray:
     kinds = np.zeros(len(votes), int)
     if votes.asked is not None:
         kinds = np.unique(votes.asked, return_inverse=True)[1]
-    totals = np.column_stack([np.bincount(kinds, column) for column in votes.counts.T]) + 1
+    totals = summing(kinds) @ votes.counts + 1
     return (totals / totals.sum(axis=1, keepdims=True))[kinds]
 
 

@@ -11,11 +11,13 @@ from more_itertools import distinct_permutations
 from scipy.sparse import coo_array, csr_array, triu
 from scipy.special import gammaln
 
+from aeae.analysis.sums import summing
+from aeae.data.folds import tickets
 from aeae.formats import Examples
 
-_MOST_SHUFFLES, _FEWEST_SHUFFLES = 9_999, 999
-_BUDGET = 2e8
-"""Shuffles times the pairs of people who share an item."""
+SHUFFLES = 1_999
+_MOST_PAIRS = 500_000
+"""Of votes on one item. Where there are more, only some of the items compare people in pairs."""
 _MOST_FEATURES = 12
 _SHRINKING_VOTES = 5
 """A person's lean counts for half if it rests on so many votes."""
@@ -47,12 +49,11 @@ def group_difference(votes: Examples, group_of: np.ndarray) -> GroupDifference:
     if (of_items[table.items] == groups[people]).all():
         return GroupDifference(len(present))
     residuals = _less_their_items_mean(_features(votes)[table.labels], table.items)
-    sums = np.column_stack([np.bincount(people, column) for column in residuals.T])
-    leans = sums / (np.bincount(people)[:, None] + _SHRINKING_VOTES)
-    pairs = _likeness(residuals, people, table.items)
-    most = np.clip(_BUDGET // max(pairs.nnz, leans.size), _FEWEST_SHUFFLES, _MOST_SHUFFLES)
+    leans = summing(people) @ residuals / (np.bincount(people)[:, None] + _SHRINKING_VOTES)
+    own = _has_pairs_counted(votes, table.items)[table.items]
+    pairs = _likeness(residuals[own], people[own], table.items[own])
     leans -= leans.mean(axis=0)
-    found = np.array([_statistics(own, leans, pairs) for own in _shuffles(groups, int(most))])
+    found = np.array([_statistics(shuffle, leans, pairs) for shuffle in _shuffles(groups)])
     spread = found.std(axis=0)
     standing = ((found - found.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)).max(axis=1)
     p, least_p = (float((standing >= own - 1e-9).mean()) for own in (standing[0], standing.max()))
@@ -70,8 +71,14 @@ def _features(votes: Examples) -> np.ndarray:
 
 
 def _less_their_items_mean(values: np.ndarray, items: np.ndarray) -> np.ndarray:
-    sums = np.column_stack([np.bincount(items, column) for column in values.T])
-    return values - sums[items] / np.bincount(items)[items, None]
+    return values - (summing(items) @ values)[items] / np.bincount(items)[items, None]
+
+
+def _has_pairs_counted(votes: Examples, items: np.ndarray) -> np.ndarray:
+    """For each item. They are taken as if at random, but whatever the order of the rows."""
+    sizes, order = np.bincount(items, minlength=len(votes)), tickets(votes.uids).argsort()
+    pairs = (sizes * (sizes - 1) // 2)[order]
+    return (pairs.cumsum() - pairs < _MOST_PAIRS)[order.argsort()]
 
 
 def _likeness(residuals: np.ndarray, people: np.ndarray, items: np.ndarray) -> coo_array:
@@ -82,14 +89,14 @@ def _likeness(residuals: np.ndarray, people: np.ndarray, items: np.ndarray) -> c
     return triu(sum(own @ own.T for own in columns), k=1, format="coo")
 
 
-def _shuffles(groups: np.ndarray, most: int) -> list[np.ndarray]:
-    """The real grouping first. Then all the others if they are few, or else `most` at random."""
+def _shuffles(groups: np.ndarray) -> list[np.ndarray]:
+    """The real grouping first. Then all the others if they are few, or else some at random."""
     groups = groups.astype(np.int8)
-    if gammaln(len(groups) + 1) - gammaln(np.bincount(groups) + 1).sum() <= math.log(most):
+    if gammaln(len(groups) + 1) - gammaln(np.bincount(groups) + 1).sum() <= math.log(SHUFFLES):
         others = map(np.array, distinct_permutations(groups.tolist()))
         return [groups, *(own for own in others if (own != groups).any())]
     rng = np.random.default_rng(0)
-    return [groups, *(rng.permutation(groups) for _ in range(most))]
+    return [groups, *(rng.permutation(groups) for _ in range(SHUFFLES))]
 
 
 def _statistics(groups: np.ndarray, leans: np.ndarray, pairs: coo_array) -> tuple[float, float]:

@@ -1,24 +1,32 @@
 """An item's one right answer, given each annotator's confusion matrix (Dawid and Skene 1979).
 
-A person's matrix is shrunk towards the crowd's, as far as people prove to be alike.
+On a small set, plain expectation-maximisation finds habits in noise, and does worse than the
+majority. So a person's matrix is pulled towards the crowd's, as strongly as votes that are held out
+allow, and the crowd's towards one in which all mistakes are alike.
 """
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
-from scipy.special import gammaln, softmax
+from scipy.special import logsumexp, softmax
 
+from aeae.analysis.calibration.fitting import some_items
 from aeae.analysis.metrics.temperature import floored_log
+from aeae.analysis.sums import summing
 from aeae.formats import Examples, InputError
 from aeae.system.warnings import warn
 
-MOST_STEPS = 300
-_TOLERANCE = 1e-4
-_STEPS_A_REFIT = 5
-_STRENGTHS = (0.5, 1e4)
-"""The range of the pull towards the crowd, in answers for each true label."""
+MOST_STEPS = 200
+_TOLERANCE = 1e-5
+_STEPS_AS_ONE_CROWD = 8
+_PULLS = (*np.geomspace(1, 3000, 8), 1e9)
+"""On a person's matrix, in answers for each right label. The last makes everyone alike."""
+_MARGIN = 2.0
+"""By so much log likelihood a weaker pull must beat a stronger one."""
+_PULL_ON_THE_CROWD = 20
+_PULL_ON_THE_MULTIPLE = 0.02
 _MOST_CELLS = 30_000_000
 
 
@@ -32,11 +40,10 @@ class Truth:
 
 
 class _Crowd:
-    """An answer here is one person's use of one label. Votes with no name are one more person's."""
+    """A use is one person's of one label. Votes that name nobody are all one more person's."""
 
     def __init__(self, votes: Examples) -> None:
-        labels, table = len(votes.labels), votes.votes
-        unnamed = votes.counts.copy()
+        table, unnamed, labels = votes.votes, votes.counts.copy(), len(votes.labels)
         people = items = said = np.zeros(0, int)
         if table is not None:
             people, items, said = table.annotators, table.items, table.labels
@@ -44,53 +51,55 @@ class _Crowd:
         more_items, more_said = np.nonzero(unnamed)
         nobody = np.full(len(more_items), len(votes.annotators.names))
         keys = np.r_[people, nobody] * labels + np.r_[said, more_said]
-        answers, answer_of = np.unique(keys, return_inverse=True)
-        if len(answers) * labels > _MOST_CELLS:
+        uses, use_of = np.unique(keys, return_inverse=True)
+        if len(uses) * labels > _MOST_CELLS:
             raise InputError(
-                f"So many annotators and labels are over the limit of {_MOST_CELLS:,} cells in "
-                "their confusion matrices. Merge labels with --gold-map, or use --target shares."
+                f"The annotators' confusion matrices are over the limit of {_MOST_CELLS:,} cells. "
+                "Merge labels with --gold-map, or use --target shares."
             )
         weights = np.r_[np.ones(len(people)), unnamed[more_items, more_said]]
-        shape = len(votes), len(answers)
-        self.votes = csr_array((weights, (np.r_[items, more_items], answer_of)), shape)
-        self.person = np.unique(answers // labels, return_inverse=True)[1]
-        self.said = answers % labels
-        self.is_named = table is not None
-        self._by_person, self._by_label = _summing(self.person), _summing(self.said, labels)
+        self._votes = csr_array(
+            (weights, (np.r_[items, more_items], use_of)), (len(votes), len(uses))
+        )
+        self._person, self._said = np.divmod(uses, labels)
+        self._by_person, self._by_label = summing(self._person), summing(self._said, labels)
+        self._is_named = table is not None
 
-    def confusions(self, truth: np.ndarray, strength: float) -> np.ndarray:
-        """The chance of each answer, if each label is the right one `[answers, labels]`."""
-        seen, totals, crowd = self._tallies(truth)
-        if not self.is_named:
-            return crowd
-        return (seen + strength * crowd) / (totals[self.person] + strength)
+    def logs(self, truth: np.ndarray, pull: float) -> np.ndarray:
+        """The log of the chance of each item's votes, if each label is right `[items, labels]`."""
+        uses, totals, crowd = self._tallies(truth)
+        return self._votes @ np.log((uses + pull * crowd) / (totals + pull))
 
-    def best_strength(self, truth: np.ndarray) -> float:
-        """By the likelihood of the people's answers, if their matrices are drawn around one."""
-        seen, totals, crowd = self._tallies(truth)
+    def best_pull(self, truth: np.ndarray, before: np.ndarray, items: np.ndarray) -> float:
+        """By the likelihood of the votes on `items`, each under its person's other votes.
 
-        def loss(log_strength: float) -> float:
-            strength = np.exp(log_strength)
-            of_answers = gammaln(strength * crowd + seen) - gammaln(strength * crowd)
-            return (gammaln(strength + totals) - gammaln(strength)).sum() - of_answers.sum()
+        `truth` must owe nothing to people's own matrices, or those would vouch for themselves.
+        """
+        if not self._is_named:
+            return max(_PULLS)
+        votes = self._votes[items].tocoo()
+        own, by_item = truth[items[votes.row]] * votes.data[:, None], summing(votes.row, len(items))
+        uses, totals, crowd = (tally[votes.col] for tally in self._tallies(truth))
 
-        found = minimize_scalar(loss, bounds=np.log(_STRENGTHS), options={"xatol": 1e-3})
-        return float(np.exp(found.x))
+        def likelihood(pull: float) -> float:
+            chances = ((uses - own).clip(min=0) + pull * crowd) / (totals - own + pull)
+            logs = by_item @ (np.log(chances) * votes.data[:, None])
+            return logsumexp(before[items] + logs, axis=1).sum()
+
+        found = np.array(list(map(likelihood, _PULLS)))
+        return max(compress(_PULLS, found >= found.max() - _MARGIN))
 
     def _tallies(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """By the right label: each answer's uses, each person's, and the crowd's chance of it."""
-        seen, labels = self.votes.T @ truth, truth.shape[1]
-        pooled = self._by_label @ seen
-        accuracy = (np.trace(pooled) + 1) / (pooled.sum() + 2)
-        crowd = np.where(np.eye(labels), accuracy, (1 - accuracy) / (labels - 1))
-        if self.is_named:  # or else nothing tells a confusion from a right answer that is rare
-            crowd = (pooled + labels * crowd) / (pooled.sum(axis=0) + labels)
-        return seen, self._by_person @ seen, crowd[self.said]
-
-
-def _summing(rows: np.ndarray, height: int | None = None) -> csr_array:
-    shape = height or rows.max() + 1, len(rows)
-    return csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), shape)
+        """`[uses, right labels]`: how often it was made, how often its person could have made it,
+        and the crowd's chance of it."""
+        uses, labels = self._votes.T @ truth, truth.shape[1]
+        pooled = self._by_label @ uses
+        skill = (np.trace(pooled) + 1) / (pooled.sum() + 2)
+        crowd = np.where(np.eye(labels), skill, (1 - skill) / (labels - 1))
+        if self._is_named:  # or else nothing tells a confusion from a right answer that is rare
+            crowd = pooled + _PULL_ON_THE_CROWD * crowd
+            crowd /= crowd.sum(axis=0)
+        return uses, (self._by_person @ uses)[self._person], crowd[self._said]
 
 
 class _Before:
@@ -114,12 +123,15 @@ class _Before:
         """By one step towards the `truth` of these rows."""
         truth, features = truth[rows], self._features[rows]
         chances = softmax(self.logits[rows], axis=1)
-        self._bias += np.log((truth.sum(axis=0) + 1) / (chances.sum(axis=0) + 1))
+        more = _PULL_ON_THE_CROWD / truth.shape[1]  # items with each label, which no model covers
+        theirs = chances.sum(axis=0) + _PULL_ON_THE_CROWD * softmax(self._bias)
+        self._bias += np.log((truth.sum(axis=0) + more) / theirs)
         if self.is_covered.any():
             chances = softmax(self.logits[rows], axis=1)
             features = features - (chances * features).sum(axis=1, keepdims=True)
-            slope = (truth * features).sum() - (self._multiple - 1)
-            self._multiple += np.clip(slope / ((chances * features**2).sum() + 1), -0.5, 0.5)
+            slope = (truth * features).sum() - _PULL_ON_THE_MULTIPLE * (self._multiple - 1)
+            curvature = (chances * features**2).sum() + _PULL_ON_THE_MULTIPLE
+            self._multiple += np.clip(slope / curvature, -0.5, 0.5)
 
 
 def truth(votes: Examples, expected: np.ndarray) -> Truth:
@@ -129,15 +141,16 @@ def truth(votes: Examples, expected: np.ndarray) -> Truth:
     """
     crowd, before, totals = _Crowd(votes), _Before(expected), votes.counts.sum(axis=1)
     probs = votes.counts / totals.clip(min=1)[:, None]
+    pull = max(_PULLS)
     for step in range(MOST_STEPS):
-        if refits := step % _STEPS_A_REFIT == 0:
-            strength = crowd.best_strength(probs)
         before.improve(probs, totals > 0)
-        of_votes = crowd.votes @ np.log(crowd.confusions(probs, strength))
+        if step == _STEPS_AS_ONE_CROWD:
+            pull = crowd.best_pull(probs, before.logits, some_items(votes, np.flatnonzero(totals)))
+        of_votes = crowd.logs(probs, pull)
         probs, earlier = softmax(before.logits + of_votes, axis=1), probs
-        if refits and np.abs(probs - earlier).max() < _TOLERANCE:
+        if step >= _STEPS_AS_ONE_CROWD and np.abs(probs - earlier).mean() < _TOLERANCE:
             break
-    if np.abs(probs - earlier).mean() > _TOLERANCE:
+    if np.abs(probs - earlier).mean() > 100 * _TOLERANCE:
         warn(f"The annotators' confusion matrices had not settled after {MOST_STEPS} steps.")
     if not (own := before.is_covered & (totals > 0)).any():
         return Truth(probs, None)
