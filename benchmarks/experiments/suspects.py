@@ -18,7 +18,7 @@ from aeae.system.output import replacing
 from benchmarks.commands import aeae
 from benchmarks.experiments.public import CHAOS, SMALL, predicted
 
-WORK, RESULTS = Path("runs/suspects"), Path("experiments/results/suspects.csv")
+WORK, RESULTS = Path("runs/suspects"), Path("experiments/results")
 MISTAKEN_UNDER, RESAMPLES = 0.05, 2_000
 BASELINE = "The vote count alone"
 
@@ -84,6 +84,12 @@ def estimate(values: np.ndarray) -> Estimate:
     return Estimate(float(values[0]), (float(low), float(high)))
 
 
+def publish(table: Table, save: bool = True) -> None:
+    print(table.to_markdown(), flush=True)
+    if save:
+        (RESULTS / f"{table.key}.csv").write_text(table.to_csv())
+
+
 def main() -> None:
     sets, mistakes = zip(*map(precisions, CHAOS), strict=True)
     rows = [
@@ -102,9 +108,7 @@ def main() -> None:
     ]
     rows.append(Row("Mistaken labels", [cell for count in mistakes for cell in (count, "")], True))
     columns = [title for name in ("Chaos-SNLI", "Chaos-MNLI") for title in (name, f"{name}, gain")]
-    table = Table("suspects", "Average precision, with 95% intervals", columns, rows)
-    print(table.to_markdown())
-    RESULTS.write_text(table.to_csv())
+    publish(Table("suspects", "Average precision, with 95% intervals", columns, rows))
 
 
 if __name__ == "__main__":
