@@ -27,6 +27,9 @@ TWO_GROUPS = [f"hs-brexit/{split}" for split in ("train", "dev", "test")]
 POPQUORN_COLUMNS = "id=instance_id,annotator=user_id,label=offensiveness"
 PART, NEWCOMERS, REPEATS, TOP = 0.05, 4, 20, 20
 
+NAMED = EVENLY, BY_SHARES, CONSTANT = "Evenly random", "Random by shares", "Constant"
+TURNS = [(EVENLY, "random"), (CONSTANT, "constant"), (BY_SHARES, "random"), (CONSTANT, "constant")]
+
 Planting = Callable[[Examples, np.random.Generator], tuple[Examples, np.ndarray]]
 """Gives the votes, and the numbers of the people who are to be careless."""
 
@@ -86,6 +89,11 @@ def both_rankings(found: SetAudit) -> tuple[np.ndarray, np.ndarray]:
     return blind.suspicion.scores[table.items, table.labels], found.suspicion.vote_scores
 
 
+def top_of(scores: np.ndarray, count: int) -> np.ndarray:
+    """Whether each is among that many highest, or tied with one that is."""
+    return scores >= np.sort(scores)[-count]
+
+
 def mean_of(values: np.ndarray) -> Estimate:
     half = t.ppf(0.975, len(values) - 1) * sem(values)
     return Estimate(float(values.mean()), (values.mean() - half, values.mean() + half))
@@ -93,7 +101,7 @@ def mean_of(values: np.ndarray) -> Estimate:
 
 def planted_row(name: str, real: Examples, planting: Planting) -> Row:
     precisions, sizes, others = [], [], 0
-    named: dict[str, list[bool]] = {"random": [], "constant": []}
+    named: dict[str, list[bool]] = {title: [] for title in NAMED}
     already = {person.name for person in audited(real).annotators if person.pattern}
     for seed in range(REPEATS):
         rng = np.random.default_rng(seed)
@@ -105,8 +113,8 @@ def planted_row(name: str, real: Examples, planting: Planting) -> Row:
         precisions.append([average_precision(s, planted, evenly) for s in both_rankings(found)])
         patterns = {person.name: person.pattern for person in found.annotators if person.pattern}
         for turn, person in enumerate(careless):
-            kind = "constant" if turn % 2 else "random"
-            named[kind].append(patterns.pop(votes.annotators.names[person], None) == kind)
+            title, pattern = TURNS[turn % len(TURNS)]
+            named[title].append(patterns.pop(votes.annotators.names[person], None) == pattern)
         others += len(patterns.keys() - already)
         sizes.append(planted.sum() / len(careless))
     cells = [f"{sum(hits):,} of {len(hits):,}" for hits in named.values()]
@@ -119,8 +127,8 @@ def planted_table(sets: dict[str, Examples]) -> Table:
         for planting in (newcomers, insiders)
         for name, votes in sets.items()
     ]
-    columns = ["Votes each", "Random named", "Constant named", "Others named", "Baseline", "Audit"]
-    caption = f"Planted careless people, and average precision, over {REPEATS} plantings"
+    columns = ["Votes each", *NAMED, "Others", "Baseline", "Audit"]
+    caption = f"Planted people who are named, and average precision, over {REPEATS} plantings"
     return Table("suspects-planted", caption, columns, rows)
 
 
@@ -139,7 +147,7 @@ def groups_table(sets: dict[str, Examples]) -> Table:
         assert votes.votes
         [groups] = votes.annotators.traits.values()
         in_second = (groups == max(groups))[votes.votes.annotators]
-        tops = [scores >= np.sort(scores)[-TOP] for scores in both_rankings(audited(votes))]
+        tops = [top_of(scores, TOP) for scores in both_rankings(audited(votes))]
         rows.append(Row(name, [f"{in_second[top].sum()} of {top.sum()}" for top in tops]))
     caption = f"The second group's votes among the top {TOP}, and those tied with them"
     return Table("suspects-groups", caption, ["Baseline", "Audit"], rows)
@@ -154,10 +162,9 @@ def truth_rows(folder: Path) -> Iterator[Row]:
         truth = read_votes(answers, columns="id=question,label=truth").with_labels(votes.labels)
         right = dict(zip(truth.uids, truth.hard_labels, strict=True))
         wrong = table.labels != np.array([right[uid] for uid in votes.uids])[table.items]
-        precisions = [
-            Estimate(average_precision(scores, wrong, np.ones(len(wrong))))
-            for scores in both_rankings(found)
-        ]
+        rankings, evenly = both_rankings(found), np.ones(len(wrong))
+        precisions = [Estimate(wrong[top_of(scores, 100)].mean()) for scores in rankings]
+        precisions += [Estimate(average_precision(scores, wrong, evenly)) for scores in rankings]
         yield Row(file.name.partition("_")[0], [f"{wrong.sum():,} of {len(wrong):,}", *precisions])
 
 
@@ -175,8 +182,15 @@ def main() -> None:
     publish(real_table(sets | two_groups), save=bool(arguments.popquorn))
     publish(planted_table(sets), save=bool(arguments.popquorn))
     if arguments.truth:
-        rows, columns = list(truth_rows(arguments.truth)), ["Wrong votes", "Baseline", "Audit"]
-        publish(Table("suspects-truth", "Average precision for wrong votes", columns, rows))
+        columns = [
+            "Wrong votes",
+            "Top 100, baseline",
+            "Top 100, audit",
+            "All, baseline",
+            "All, audit",
+        ]
+        caption = "The share of the top 100 that are wrong, and the whole list's average precision"
+        publish(Table("suspects-truth", caption, columns, list(truth_rows(arguments.truth))))
 
 
 if __name__ == "__main__":

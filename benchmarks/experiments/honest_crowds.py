@@ -38,7 +38,9 @@ class Crowd:
         people = rng.random((size, PEOPLE)).argsort(axis=1)[:, :VOTES_AN_ITEM].ravel()
         usual = rng.dirichlet(self.dirichlet, size)
         if self.is_scale:
-            usual = softmax(-((np.arange(width) - rng.uniform(0, width - 1, (size, 1))) ** 2) / 2, 1)
+            usual = softmax(
+                -((np.arange(width) - rng.uniform(0, width - 1, (size, 1))) ** 2) / 2, 1
+            )
         own = np.where(rng.random((size, 1)) < self.disputed, rng.permutation(usual), usual)
         shares = np.where((people < self.minority * PEOPLE)[:, None], own[items], usual[items])
         shares *= rng.lognormal(0, self.leaning, (PEOPLE, width))[people]

@@ -66,18 +66,19 @@ def _rare(for_label: np.ndarray, for_others: np.ndarray) -> np.ndarray:
 
 
 def _ballot_scores(voters: Voters, after: np.ndarray, apart: np.ndarray | None) -> np.ndarray:
-    """A vote is suspect if care would have changed it, or if it is rare among people like its own.
+    """The chance that each was careless or rare for its voter, times its distance from the rest.
 
     `after` `[items, labels]` is each item's Dirichlet, and `apart` the labels' `distances`.
     """
     views, share, careless = voters.views, voters.share, voters.careless
     items, labels, totals = views.ballots.items, views.ballots.labels, after.sum(axis=1)
     rest = totals[items] - 1
-    found = careless * (1 - share) + (1 - careless) * _rare(rest * share + 1, rest * (1 - share))
+    doubt = careless + (1 - careless) * _rare(rest * share + 1, rest * (1 - share))
+    distance = (totals[items] - after[items, labels]).clip(min=0)
     if apart is not None:
-        # Numbers that are only codes have no spread, so their distances count for nothing.
-        differing = (totals[items] - after[items, labels]).clip(min=1e-12)
-        found *= 1 - views.spread + views.spread * (after @ apart)[items, labels] / differing
+        # Numbers that are only codes have little spread, so any two stay about equally far apart.
+        distance += views.spread * ((after @ apart)[items, labels] - distance)
+    found = doubt * distance / rest
     # Rounded, so that votes that are alike tie, whatever the order of the sums behind them.
     return found.astype(np.float32).astype(float)
 
