@@ -104,7 +104,7 @@ def planted_row(name: str, real: Examples, planting: Planting) -> Row:
     named: dict[str, list[bool]] = {title: [] for title in NAMED}
     already = {person.name for person in audited(real).annotators if person.pattern}
     for seed in range(REPEATS):
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng([1, seed])
         votes, careless = planting(real, rng)
         found = audited(made_careless(votes, careless, rng))
         assert found.votes.votes

@@ -68,6 +68,7 @@ CROWDS = {
     "Three labels, 300 answers each": Crowd(answers_each=300),
     "A scale of five": Crowd((1,) * 5, is_scale=True),
     "Two labels, with little agreement": Crowd((8, 8)),
+    "Three labels, with little agreement and no leanings": Crowd((5, 5, 5), leaning=0),
     "Two labels, 2 to 1": Crowd((0.6, 0.3)),
     "Two labels, 2 to 1, with strong leanings": Crowd((0.6, 0.3), leaning=1),
     "Two labels, 20 to 1": Crowd((1, 0.05)),

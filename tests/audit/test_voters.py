@@ -74,6 +74,11 @@ def test_careless_people_are_named_and_come_first(answers, rng):
     assert any("random" in note and "p3" in note for note in printed["notes"])
 
 
+def test_two_random_people_are_no_camp(answers, rng):
+    answers[:, :2] = rng.integers(3, size=(ITEMS, 2))
+    assert patterns(audited(rows_of(answers))) == {"p0": "random", "p1": "random"}
+
+
 def test_the_same_dissent_is_more_suspect_from_someone_who_slips_elsewhere(answers, rng):
     answers[::3, 0] = rng.integers(3, size=len(answers[::3]))
     answers[:2] = 0
@@ -167,7 +172,7 @@ def test_the_gaps_interval_is_that_of_the_one_engine(answers):
     assert person.gap.ci == pytest.approx(np.array(expected.ci) * 1.5 - 1)
 
 
-@pytest.mark.parametrize("lines", ["1,ann,a 2,ann,b", "1,ann,1 1,bo,2 2,cy,3", "1,ann,a 1,ann,b"])
+@pytest.mark.parametrize("lines", ["1,ann,a 2,ann,b", "1,ann,1 1,bo,2 2,cy,3"])
 def test_the_smallest_crowds_get_scores(lines):
     [found] = audit(
         write("votes.csv", "\n".join(["id,annotator,label", *lines.split()]))

@@ -18,7 +18,7 @@ from aeae.formats import Examples
 
 _BOUNDS = [np.log([0.01, 1000]), np.log([0.001, 100]), (0, 1)]
 """Of the logs of the first two `Weights`, and of the spread."""
-_FEWEST_BALLOTS_TO_FIT, _MOST_BALLOTS_TO_FIT = 100, 50_000
+_FEWEST_BALLOTS_TO_FIT, _MOST_BALLOTS_TO_FIT = 50, 50_000
 _CAMP_COST = 3.0
 _NOISE, _TINY = 1e-3, 1e-12
 
@@ -165,16 +165,16 @@ def fit_views(
     items = ballots.items[rows]
     before = np.array([prior[items, labels], prior.sum(axis=1)[items]])
     crowd, evidence = others(ballots.items), counted[rows] * len(counted) / len(rows)
-    shared, chosen, mates = _fit(before, crowd, 0 * crowd, evidence), None, 0 * crowd
-    least = shared.loss
+    undivided = _fit(before, crowd, 0 * crowd, evidence)
+    chosen, mates, least = None, 0 * crowd, undivided.loss
     for division in divisions:
         of_camp = others(_cells(ballots, division)[0])
         found = _fit(before, crowd, of_camp, evidence)
         if found.loss + division.cost < least - _NOISE:
-            shared, chosen, mates, least = found, division, of_camp, found.loss + division.cost
+            chosen, mates, least = division, of_camp, found.loss + division.cost
 
     cell_of, support = ballots.items, tally(ballots.items)
-    of_prior, of_camp = np.full(len(own), shared.prior), np.full(len(own), shared.camp)
+    of_prior, of_camp = np.full(len(own), undivided.prior), np.zeros(len(own))
     if chosen:
         cell_of, camp_of = _cells(ballots, chosen)
         for camp in np.flatnonzero(np.bincount(camp_of[rows]) >= _FEWEST_BALLOTS_TO_FIT):
@@ -186,11 +186,13 @@ def fit_views(
                 of_prior[camp_of == camp], of_camp[camp_of == camp] = together.prior, together.camp
         firsts = np.unique(cell_of, return_index=True)[1]
         support = support[ballots.items[firsts]] + tally(cell_of) * of_camp[firsts, None]
-    kernel = None if near is None else (1 - shared.spread) * np.eye(width) + shared.spread * near
+    kernel = (
+        None if near is None else (1 - undivided.spread) * np.eye(width) + undivided.spread * near
+    )
     dense = support.toarray() if kernel is None else support @ kernel
     own = own * (1 + of_camp)
     return Views(
-        ballots, prior, chosen, dense, cell_of, own, of_prior, of_camp, shared.spread, kernel
+        ballots, prior, chosen, dense, cell_of, own, of_prior, of_camp, undivided.spread, kernel
     )
 
 

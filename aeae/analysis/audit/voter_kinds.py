@@ -40,6 +40,10 @@ class Habits:
     of_slip_rates: np.ndarray
     leaning: float
 
+    @property
+    def slip_rate(self) -> float:
+        return float(self.of_slip_rates @ SLIP_RATES)
+
 
 BROAD = Habits(
     np.array([0.96, 0.01, 0.02, 0.01]), np.array([0.62, 0.2, 0.1, 0.035, 0.005]) / 0.96, 1.0
@@ -146,19 +150,19 @@ class Records:
         slipped = (of_rate * slip_chance(share[:, None], self.width, SLIP_RATES)).sum(axis=1)
         attentive, contrary, random, constant = self.kinds(habits)[self.people].T
         careless = attentive * slipped + random + constant
-        careless += contrary * slip_chance(self.reading, self.width, _CONTRARY_SLIP_RATE)
+        careless += contrary * slip_chance(self.reading, self.width, habits.slip_rate)
         return careless, share + contrary * (self.reading - share)
 
     def _attentive(self) -> np.ndarray:
-        """Each person's log likelihood if they are attentive, with leanings or without.
+        """Each person's log likelihood if they are attentive.
 
-        Leanings have a cost, which would make an ordinary person look random on a hard task.
+        Leanings have a cost, which on a hard task would make an ordinary person look random. So a
+        person may also be plain, with no leanings and the fewest slips.
         """
-        plain, tilted = (
-            logsumexp(self.by_slip_rate(shares) + np.log(BROAD.of_slip_rates), axis=1)
-            for shares in (self.plain, self.broad.shares)
-        )
-        return np.maximum(plain, tilted - self.broad.cost())
+        of_rates = np.log(BROAD.of_slip_rates)
+        leaning = logsumexp(self.by_slip_rate(self.broad.shares) + of_rates, axis=1)
+        plain = self.by_slip_rate(self.plain)[:, 0] + of_rates[0]
+        return np.maximum(plain, leaning - self.broad.cost())
 
     def _leanings(self, variance: float) -> _Leanings:
         """By Newton's method, for each label apart.

@@ -72,7 +72,8 @@ def fit_voters(votes: Examples, prior: np.ndarray) -> Voters:
     views = fit_views(ballots, prior, near, trust, camps)
     share, width = views.share_of_own_label(), len(votes.labels)
     # A vote that names nobody may be anybody's.
-    careless = slip_chance(share, width, habits.of_slip_rates @ SLIP_RATES)
+    heeds = habits.of_kinds[:2].sum()
+    careless = slip_chance(share, width, 1 - heeds * (1 - habits.slip_rate))
     random, constant = np.zeros((2, ballots.nobody))
     for rows in _blocks(ballots, width):
         records = Records(votes, views, rows)
