@@ -1,7 +1,7 @@
 """Whether the audit names careless people who are planted in real votes, and ranks their votes.
 
 It also audits the sets as they are, and crowds whose true answers are known. The baseline is the
-audit without the voters' names or the scale, which is how release 7cdf0e5 ranked every set.
+audit without the voters' names or the scale.
 """
 
 import argparse

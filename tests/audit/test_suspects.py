@@ -51,7 +51,7 @@ def test_each_voted_label_is_ranked_and_a_model_helps(truth):
     assert 0.75 < alone < skill(pred="pred.jsonl") - 0.08
 
 
-def test_scores_are_chances_where_the_model_holds():
+def test_without_names_a_score_is_the_dirichlets_tail():
     rng = np.random.default_rng(0)
     truth = rng.dirichlet([1.2, 0.5, 0.3], 20_000)
     found = audit({"own": rng.multinomial(20, truth)}).sets["own"].suspicion
