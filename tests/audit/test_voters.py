@@ -136,6 +136,17 @@ def test_few_answers_or_the_answer_that_all_gave_accuse_nobody(rng):
     assert patterns(found) == {"p2": "constant"}
 
 
+def test_always_the_same_set_of_labels_is_constant(rng):
+    chosen = rng.random((60, 6, 5)) < rng.beta(0.2, 0.6, (60, 1, 5))
+    chosen[:, 0], chosen[:, 1] = [1, 0, 1, 0, 0], rng.random((60, 5)) < 0.5
+    labels = np.array(list("abcde"))
+    items = [
+        {"uid": at, "annotations": {f"p{n}": labels[own].tolist() for n, own in enumerate(item)}}
+        for at, item in enumerate(chosen)
+    ]
+    assert patterns(audited(items)) == {"p0": "constant", "p1": "random"}
+
+
 def test_no_score_depends_on_the_order_of_rows_labels_or_people(answers, rng):
     answers[:, :3] = drawn(rng.dirichlet([0.2] * 3, ITEMS), rng, 3)
     answers[:, 5] = rng.integers(3, size=ITEMS)

@@ -37,6 +37,8 @@ class Ballots:
     nobody: int
     row_of_vote: np.ndarray
     """`[votes]`, for each of `Examples.votes`."""
+    questions: np.ndarray
+    """`[items]` numbers the label that each yes-or-no item asks about. Otherwise all are 0."""
     sample: np.ndarray
     """The rows that weights are fitted to: in a large set, those of some items."""
 
@@ -57,7 +59,9 @@ class Ballots:
             drawn = tickets(votes.uids)[items]
             sample = sample[drawn <= np.sort(drawn)[_MOST_BALLOTS_TO_FIT]]
         sizes = np.append(sizes, unnamed[rest])
-        return Ballots(people, items, labels, sizes, nobody, row_of_vote, sample)
+        asked = np.zeros(len(votes)) if votes.asked is None else votes.asked
+        questions = np.unique(asked, return_inverse=True)[1]
+        return Ballots(people, items, labels, sizes, nobody, row_of_vote, questions, sample)
 
 
 @dataclass(frozen=True)

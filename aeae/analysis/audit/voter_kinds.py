@@ -129,6 +129,8 @@ class Records:
         self.counts = np.zeros((len(self.present), self.width))
         np.add.at(self.counts, (self.people, self.labels), self.evidence)
         self.one_label = (self.counts > 0).sum(axis=1) == 1
+        self.questions = ballots.questions.max() + 1
+        self.one_answer = self.one_label | self._never_varies(ballots.questions[items])
         self.plain = self.shares[self.rows, self.labels]
         self.broad = self._leanings(BROAD.leaning)
         self.reading, contrary = self._own_reading()
@@ -152,6 +154,15 @@ class Records:
         careless = attentive * slipped + random + constant
         careless += contrary * slip_chance(self.reading, self.width, habits.slip_rate)
         return careless, share + contrary * (self.reading - share)
+
+    def _never_varies(self, questions: np.ndarray) -> np.ndarray:
+        """Whether each person always chose the same labels, where an answer may hold several."""
+        if self.questions == 1:
+            return self.one_label
+        asked = self.people * self.questions + questions
+        answered = np.unique(asked * self.width + self.labels) // self.width
+        varied = answered[1:][np.diff(answered) == 0] // self.questions
+        return np.bincount(varied, minlength=len(self.present)) == 0
 
     def _attentive(self) -> np.ndarray:
         """Each person's log likelihood if they are attentive.
@@ -213,10 +224,11 @@ class Records:
         width, answers = self.width, self.counts.sum(axis=1)
         own_shares = gammaln(width) - gammaln(width + answers) + gammaln(self.counts + 1).sum(1)
         random = np.logaddexp(own_shares, -answers * np.log(width)) - np.log(2)
+        constant = -np.log(width) * np.where(self.one_label, 1, self.questions)
         tested = self._was_tested()
         return (
             np.where(tested & self._may_be_random(), random, -np.inf),
-            np.where(tested & self.one_label, -np.log(width), -np.inf),
+            np.where(tested & self.one_answer, constant, -np.inf),
         )
 
     def _was_tested(self) -> np.ndarray:

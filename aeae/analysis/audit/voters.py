@@ -48,7 +48,8 @@ class Voters:
     @property
     def patterns(self) -> Patterns:
         ballots = self.views.ballots
-        enough = np.bincount(ballots.people, minlength=ballots.nobody + 1)[:-1] >= _FEWEST_TO_NAME
+        sizes = np.bincount(ballots.people, minlength=ballots.nobody + 1)[:-1]
+        enough = sizes >= _FEWEST_TO_NAME * (ballots.questions.max() + 1)
         named = [self.constant > _SURE_OF_CONSTANT, self.random > _SURE_OF_RANDOM]
         kinds: tuple[Pattern, ...] = get_args(Pattern)
         return {
