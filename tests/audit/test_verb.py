@@ -72,7 +72,7 @@ def test_the_first_screen_is_short_and_has_the_notes():
     file = votes_file([(3, 2, 0), (5, 0, 0), (1, 0, 0)] * 9)
     printed = aeae("audit", file).ok().out
     assert printed == f"{audit(file)!r}\n"
-    assert "27 items" in printed and "99 votes, 1 to 5 an item: entailment 81" in printed
+    assert "27 items" in printed and "99 votes, 1 to 5 an item: 81 for entailment" in printed
     assert "no agreement, on 9 items" in printed
     assert len(lines := printed.splitlines()) < 20 and max(map(len, lines)) <= 100
 

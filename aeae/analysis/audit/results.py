@@ -152,7 +152,9 @@ class SetAudit(VoteSet):
     def summary(self) -> str:
         """Its size, its votes by label, and how many items are ambiguous, in two lines."""
         span = " to ".join(f"{end:,}" for end in np.unique([self.totals.min(), self.totals.max()]))
-        votes = listed((f"{label} {count:,}" for label, count in self.votes_by_label.items()), 8)
+        votes = listed(
+            (f"{count:,} for {label}" for label, count in self.votes_by_label.items()), 8
+        )
         return (
             f"{self.name}: {counted(len(self.votes), 'item')}, "
             f"of which {len(ambiguous_items(self)):,} likely ambiguous\n"
@@ -281,7 +283,8 @@ class Audit(Result):
     def to_frame(self, part: str = "agreement") -> "DataFrame":
         """`mean`, `ci_low` and `ci_high` by set and measure, or with `"by"` for each slice.
 
-        `part` may also be a whole list: `"suspects"`, `"ambiguous"`, `"annotators"`, `"data-map"`.
+        `part` may also be a whole list: `"suspects"`, `"ambiguous"`, `"annotators"`,
+        `"confusions"` or `"data-map"`.
         """
         sets = self.sets.values()
         if part in LISTS:
