@@ -36,7 +36,7 @@ def audited(gold: Path, *flags: str | Path) -> dict[tuple[str, str], dict[str, s
     aeae(
         "audit", gold, "-o", folder := WORK / f"{gold.stem}{'-with-a-model' * bool(flags)}", *flags
     )
-    with (folder / "suspects.csv").open(encoding="utf-8") as file:
+    with (folder / "suspects.csv").open(encoding="utf-8-sig") as file:
         return dict(sorted(((row["uid"], row["label"]), row) for row in csv.DictReader(file)))
 
 
