@@ -92,8 +92,12 @@ language-models: $(INSTALLED)
 remedies: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.remedies
 
+# POPQUORN=FILE and TRUTH=FOLDER add the sets that docs/audit.md describes.
 suspects: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.suspects
+	$(BIN)/python -m benchmarks.experiments.careless_voters \
+		$(if $(POPQUORN),--popquorn $(POPQUORN)) $(if $(TRUTH),--truth $(TRUTH))
+	$(BIN)/python -m benchmarks.experiments.honest_crowds
 
 # VERIFIERS=FILE is ANLI's verifier_labels_R1-3.jsonl.
 anli-disagreement: $(INSTALLED)

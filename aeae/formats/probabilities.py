@@ -16,7 +16,7 @@ from aeae.formats.labels import (
     position,
     resolve,
 )
-from aeae.formats.layouts import have_one_sum, holds_anything, holds_lists, named_as_labels
+from aeae.formats.layouts import holds_anything, holds_lists, named_as_labels
 from aeae.formats.options import Reading
 from aeae.formats.predictions import sum_tolerance
 from aeae.formats.tables import Column, Entries, Table
@@ -70,7 +70,7 @@ def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
     for role in sorted(("label_probs", "logits"), key=lambda role: role not in fields.named):
         if holds_anything(table, fields.names(role)):
             return role, fields.names(role)
-    has_answers = fields.names("annotator") and not _has_a_distribution(fields)
+    has_answers = fields.names("annotator") and not _has_fractions(fields)
     if has_answers or any(map(fields.names, ("votes", "label_count", "answers"))):
         raise InputError(f"{table.source} holds votes, not predictions. The gold file comes first.")
     of_pipelines = [name for name in table.cells if _scores_in(table, name)]
@@ -93,11 +93,12 @@ def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
     return "", columns
 
 
-def _has_a_distribution(fields: Fields) -> bool:
-    """In a column for each label, beside the annotator."""
-    names = fields.numeric()
-    are_shares = len(names) > 1 and have_one_sum(fields.table, names)
-    return are_shares and any((fields.table[name].numbers() % 1 > 0).any() for name in names)
+def _has_fractions(fields: Fields) -> bool:
+    """In several columns, as beside an annotator only predictions do."""
+    cells = (
+        filter(values.is_number, fields.table.sample.peek(name).values) for name in fields.spare()
+    )
+    return sum(any(0 < values.number(cell) < 1 for cell in own) for own in cells) > 1
 
 
 def _scores_in(table: Table, name: str) -> list[str]:

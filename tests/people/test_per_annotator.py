@@ -89,6 +89,12 @@ def test_the_scores_of_a_file_by_another_tool():
     )
 
 
+def test_a_stray_cell_is_named():
+    write("gold.csv", "id,annotator,label\na,Ann,x\na,Bo,y\n")
+    each = write("each.csv", "id,annotator,x,y\na,Ann,.5,.5\na,Bo,.4,.6?\nb,Bo,.3,.7\n")
+    commands.aeae("score", "gold.csv", each).refused("line 3", ".6?")
+
+
 def test_slices_and_data_frames():
     frame, odds = two_camps(40)
     each = aeae.calibrate(model(odds), gold=frame, method="annotator")

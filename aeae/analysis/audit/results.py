@@ -102,7 +102,7 @@ class SetAudit(VoteSet):
 
     @cached_property
     def annotators(self) -> list[Annotator]:
-        return annotators(self.votes)
+        return annotators(self.votes, self.suspicion.patterns)
 
     @property
     def votes_by_label(self) -> dict[str, int]:

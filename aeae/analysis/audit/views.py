@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from aeae.analysis.audit.camps import Division
-from aeae.analysis.people.agreement import _places
+from aeae.analysis.people.agreement import label_places
 from aeae.data.folds import tickets
 from aeae.formats import Examples
 
@@ -121,7 +121,7 @@ def distances(votes: Examples) -> np.ndarray | None:
     """Between each two labels, as a part of the scale's length. Two labels make no scale."""
     if len(votes.scale or ()) < 3:
         return None
-    places = _places(votes)
+    places = label_places(votes)
     return abs(places[:, None] - places) / np.ptp(places)
 
 

@@ -59,7 +59,7 @@ def measures(
         kept = totals if number is None else np.full(len(own), float(number))
         found = {"alpha": _alpha(_nominal(counts), kept)}
         if has_distances:
-            found["interval_alpha"] = _alpha(_by_distance(counts, _places(own)), kept)
+            found["interval_alpha"] = _alpha(_by_distance(counts, label_places(own)), kept)
         found["agreement"] = intervals.mean(pair_agreement(counts), possible=(0, 1))
         found["unanimous"] = intervals.mean(_unanimous(counts, kept), totals >= kept, (0, 1))
         return {key: [(1, statistic)] for key, statistic in found.items()}
@@ -113,7 +113,7 @@ def _by_distance(counts: np.ndarray, places: np.ndarray) -> _Distance:
     return _Distance(2 * (squares - means**2) * totals / (totals - 1), means[:, None], squares)
 
 
-def _places(votes: Examples) -> np.ndarray:
+def label_places(votes: Examples) -> np.ndarray:
     """Numbers stand at their values, and ordered words one step apart, dropped ones too."""
     try:
         return np.array([float(label.replace(",", ".")) for label in votes.labels])
