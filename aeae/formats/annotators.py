@@ -5,10 +5,11 @@ import re
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.answers import Answers, people_of, person_key
-from aeae.formats.examples import Annotators
+from aeae.formats.answers import Answers, people_of
+from aeae.formats.examples import Annotators, person_key
 from aeae.formats.fields import Columns, Fields
 from aeae.formats.files import Data
+from aeae.formats.items import Items
 from aeae.formats.parsers import as_source, read_table
 from aeae.formats.slices import BLANK, in_one_spelling
 from aeae.formats.tables import Column
@@ -27,19 +28,20 @@ def annotators_of(answers: Answers, people: Column, file: Data) -> tuple[Annotat
 
 
 def _traits_beside(answers: Answers, people: Column) -> dict[str, np.ndarray]:
-    """The columns that have one value for each person."""
+    """The columns that have one value for each person, in those of their rows that have any."""
     if answers.beside is None or not people.has_repeats:
         return {}
     table, traits = answers.beside, {}
-    sampled = people.take(table.sample_rows)
+    some, everyone = (Items(own, True, False) for own in (people.take(table.sample_rows), people))
+
+    def is_constant(column: Column, among: Items) -> bool:
+        return column.holds_only(values.is_single) and not len(
+            among.per_item(column.map(_compared))[1]
+        )
+
     for name in answers.others:
-        sample = table.sample.peek(name)
-        if sample.holds_only(values.is_single) and sample.map(_compared).is_constant_for(sampled):
-            column = table.peek(name)
-            if column.holds_only(values.is_single) and column.map(_compared).is_constant_for(
-                people
-            ):
-                traits[name] = _as_array(column.take(people.first_rows))
+        if is_constant(table.sample.peek(name), some) and is_constant(table.peek(name), everyone):
+            traits[name] = _as_array(everyone.per_item(table.peek(name))[0])
     return traits
 
 

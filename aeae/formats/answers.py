@@ -1,13 +1,13 @@
 """Bringing each layout to one long table: a row for each answer, or for each label's count."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from aeae.formats import values
+from aeae.formats.examples import person_key
 from aeae.formats.fields import PERSON, Columns, Fields, label_of_column
 from aeae.formats.filters import Condition
 from aeae.formats.labels import CHAOS_ORDERS, MAX_LABELS, label_name
@@ -299,7 +299,3 @@ def people_of(column: Column) -> Column:
     names = column.as_ids()
     spellings = {person_key(name): name for name in sorted(names.values, reverse=True)}
     return names.map(lambda name: spellings[person_key(name)])
-
-
-def person_key(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()

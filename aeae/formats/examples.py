@@ -1,5 +1,6 @@
 """The one table that training, predicting and scoring all take."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -39,11 +40,15 @@ class VoteTable:
 @dataclass(frozen=True)
 class AnswerTable:
     """Whole answers, which may hold several labels or none. `chosen` is `[answers, labels]`, and
-    the others are `[answers]`. An annotator is -1 where the file names nobody."""
+    the others are `[answers]`. An annotator is -1 where the file names nobody.
+
+    It `lacks_some` if the file had empty answers, and they were read as missing.
+    """
 
     annotators: np.ndarray
     items: np.ndarray
     chosen: np.ndarray
+    lacks_some: bool = False
 
     @property
     def holds_several(self) -> bool:
@@ -52,11 +57,17 @@ class AnswerTable:
     def of_items(self, places: np.ndarray) -> "AnswerTable":
         """`places` gives the items' new numbers. Those of an item with -1 are dropped."""
         kept = places[self.items] >= 0
-        return AnswerTable(self.annotators[kept], places[self.items[kept]], self.chosen[kept])
+        items = places[self.items[kept]]
+        return AnswerTable(self.annotators[kept], items, self.chosen[kept], self.lacks_some)
 
     def over_labels(self, places: Sequence[int], labels: int) -> "AnswerTable":
         """`places` gives the labels' new numbers. An answer outlasts a label that is dropped."""
         return replace(self, chosen=self.chosen @ np.equal.outer(places, np.arange(labels)))
+
+
+def person_key(name: str) -> str:
+    """`Ann` and `ann` are one person."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 @dataclass(frozen=True)
@@ -102,7 +113,7 @@ class Examples:
     annotators: Annotators = field(default_factory=Annotators)
     has_totals: bool = True  # or else the file gave shares, and `counts` holds those
     warnings: tuple[str, ...] = ()  # those of reading it
-    answers: AnswerTable | None = None  # if one holds several labels, or with `multi_label`
+    answers: AnswerTable | None = None  # if one holds several labels or none
     multi_label: bool = False  # each label is to be taken as a yes-or-no item
     asked: np.ndarray | None = None  # of yes-or-no items, each one's label; `[items]` of text
 
@@ -119,6 +130,16 @@ class Examples:
         if self.multi_label and self.answers:
             return np.bincount(self.answers.items, minlength=len(self)) > 0
         return self.counts.sum(axis=1) > 0
+
+    @cached_property
+    def questions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels that yes-or-no items ask about, and each item's number among them.
+
+        Other items all ask one question, which has no name.
+        """
+        if self.asked is None:
+            return np.array([""], object), np.zeros(len(self), int)
+        return np.unique(self.asked, return_inverse=True)
 
     @property
     def sliced_by(self) -> list[str]:

@@ -103,14 +103,15 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     labels, destinations = _destinations(predictions.labels, renamed, source)
     probs = _added_up(predictions.probs, destinations)
     meta = predictions.meta | {"map": renamed}
-    from_votes = predictions.from_votes
+    made_from = predictions.made_from
     mapped = replace(
         predictions,
         labels=labels,
         probs=probs,
         logits=None,
         meta=meta,
-        from_votes=None if from_votes is None else _added_up(from_votes, destinations),
+        made_from=made_from
+        and replace(made_from, counts=_added_up(made_from.counts, destinations)),
     )
     if predictions.multi_label:
         if (destinations != NO_LABEL).sum() > len(labels):

@@ -111,10 +111,12 @@ def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:
 
 
 def as_typed(labels: Collection[str], spellings: Iterable[object]) -> dict[str, str]:
-    """The first spelling of each of the labels. They are matched in lower case, and shown so."""
+    """The first spelling of each of the labels. NLI's single letters are written out."""
     typed: dict[str, str] = {}
     for spelling in spellings:
-        if (name := label_name(spelling)) in labels:
+        name = label_name(spelling)
+        label = name if name in labels or len(name) == 1 else NLI_SPELLINGS.get(name)
+        if label is not None and label in labels:
             has_case = name != name.upper() and isinstance(spelling, str)
-            typed.setdefault(name, " ".join(str(spelling).split()) if has_case else name)
+            typed.setdefault(label, " ".join(str(spelling).split()) if has_case else name)
     return typed

@@ -78,5 +78,10 @@ def yes_or_no_probs(probs: np.ndarray) -> np.ndarray:
 
 def marked(votes: Examples, source: str) -> Examples:
     """Votes that were read without `multi_label`, as if they had been read with it."""
+    if votes.answers and votes.answers.lacks_some:
+        raise InputError(
+            f"{source} was read without multi_label=True, and so without the answers that choose "
+            "no label. Read it again with that."
+        )
     check_holds_answers(votes, source)
     return replace(votes, multi_label=True)

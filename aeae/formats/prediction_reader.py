@@ -20,12 +20,12 @@ from aeae.formats.labels import (
     label_name,
     label_order,
 )
+from aeae.formats.made_from import VOTERS_KEY, VOTES_KEY, MadeFrom
 from aeae.formats.parsers import VALUE, as_source, keyed_table, read_table
 from aeae.formats.predictions import (
     BY_ANNOTATOR,
     HASH_KEY,
     USES_KEY,
-    VOTES_KEY,
     Predictions,
     read_meta,
 )
@@ -39,7 +39,7 @@ from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
-_OUR_KEYS = {"uid", "label", "label_probs", "logits", "annotator", HASH_KEY, USES_KEY, VOTES_KEY}
+_OUR_KEYS = {"uid", "label", "label_probs", "logits", "annotator", HASH_KEY, USES_KEY}
 _TOP_LABELS = (
     "predictedlabel", "predictedclass", "predlabel", "predclass", "toplabel", "prediction",
     "predicted", "pred", "label",
@@ -122,7 +122,7 @@ def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool)
         meta=meta,
         annotators=_annotators(fields, items, meta),
         multi_label=multi_label,
-        from_votes=_from_votes(fields, found.labels),
+        made_from=_made_from(fields, found.labels),
     )
     _check_top_labels(fields, predictions, order if found.took_the_order else None)
     if table.cells.keys() - _OUR_KEYS:
@@ -140,14 +140,19 @@ def _annotators(fields: Fields, items: Items, meta: dict[str, Any]) -> list[str]
     return fields.table[names[0]].as_ids().cells
 
 
-def _from_votes(fields: Fields, labels: tuple[str, ...]) -> np.ndarray | None:
+def _made_from(fields: Fields, labels: tuple[str, ...]) -> MadeFrom | None:
     if not (names := fields.table.find(VOTES_KEY)):
         return None
-    fields.used["the votes that it was made from"] = names
+    named = fields.table.find(VOTERS_KEY)
+    fields.used["the votes that it was made from"] = names + named
     rows, keys, cells = by_label(fields, names, VOTES_KEY, None, "")
-    index_of, counts = index_by_name(labels), np.zeros((len(fields.table), len(labels) + 1), int)
+    index_of, counts = (
+        index_by_name(labels),
+        np.zeros((len(fields.table), len(labels) + 1), int),
+    )  # the last takes any other label
     counts[rows, keys.map(label_name).array(index_of, int)] = np.nan_to_num(cells.numbers())
-    return counts[:, :-1]  # NO_LABEL is the last column
+    voters = fields.table[named[0]].cells if named else [""] * len(counts)
+    return MadeFrom(counts[:, :-1], np.array([str(own or "") for own in voters], object))
 
 
 def _text_hashes(fields: Fields) -> np.ndarray:

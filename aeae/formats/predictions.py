@@ -12,7 +12,8 @@ import numpy as np
 
 from aeae.formats.files import File, checksum, read_json
 from aeae.formats.labels import CHAOS_ORDERS
-from aeae.formats.seen import USES
+from aeae.formats.made_from import VOTERS_KEY, VOTES_KEY, MadeFrom
+from aeae.formats.seen import USES, Use
 from aeae.formats.text_hashes import unpacked, written
 from aeae.system.errors import InputError, listed, shown
 from aeae.system.output import replacing, write_json
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 META_FORMAT = 1
-HASH_KEY, USES_KEY, VOTES_KEY = "text_hash", "seen_in", "from_votes"
+HASH_KEY, USES_KEY = "text_hash", "seen_in"
 BY_ANNOTATOR = "annotator"
 """The method of calibration that gives a row for each vote."""
 _IN_ATTRS = "aeae_items"
@@ -39,7 +40,7 @@ class Predictions:
     for. Both are 0 where nothing is known.
 
     With `annotators` `[rows]`, a row is for one person's vote. With `multi_label`, each label has
-    a probability of its own. An aggregate was made `from_votes` `[rows, labels]`.
+    a probability of its own. An aggregate says what it was `made_from`.
     """
 
     uids: list[str]
@@ -57,7 +58,7 @@ class Predictions:
     warnings: tuple[str, ...] = ()  # those of reading it
     annotators: list[str] | None = None
     multi_label: bool = False
-    from_votes: np.ndarray | None = None
+    made_from: MadeFrom | None = None
 
     def __post_init__(self) -> None:
         for name in ("text_hashes", "uses"):
@@ -69,7 +70,9 @@ class Predictions:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """The rows of a prediction file."""
-        by_label = {"label_probs": self.probs, "logits": self.logits, VOTES_KEY: self.from_votes}
+        by_label = {"label_probs": self.probs, "logits": self.logits}
+        if self.made_from:
+            by_label[VOTES_KEY] = self.made_from.counts
         for at, uid in enumerate(self.uids):
             row: dict[str, Any] = {"uid": uid}
             if self.annotators:
@@ -79,6 +82,8 @@ class Predictions:
             for key, values in by_label.items():
                 if values is not None:
                     row[key] = dict(zip(self.labels, values[at].tolist(), strict=True))
+            if self.made_from and self.made_from.voters[at]:
+                row[VOTERS_KEY] = self.made_from.voters[at]
             if self.text_hashes[at]:
                 row[HASH_KEY] = written(self.text_hashes[at])
             if flags := self.uses[at]:
@@ -96,8 +101,12 @@ class Predictions:
             text_hashes=self.text_hashes[at],
             uses=self.uses[at],
             annotators=self.annotators and [self.annotators[row] for row in rows],
-            from_votes=None if self.from_votes is None else self.from_votes[at],
+            made_from=self.made_from and self.made_from.take(at),
         )
+
+    def aggregated(self) -> list[MadeFrom | None]:
+        """What it passes on to a file that is made of it: nothing, its votes, or unknown ones."""
+        return [self.made_from] if (self.uses & Use.AGGREGATION).any() else []
 
     def to_frame(self) -> "DataFrame":
         """A row for each item, indexed by `uid`, and a column of probabilities for each label.

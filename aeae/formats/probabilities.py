@@ -1,5 +1,6 @@
 """Finding the probabilities in a table of predictions, in each way that tools write them."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from aeae.system.errors import InputError, listed, shown
 from aeae.system.warnings import warn
 
 _ORDERS = ("labels", "classes", "labelnames", "classnames", "labelorder", "*labels", "*classes")
+_FRACTION = re.compile(r"0?[.,][0-9]+|[0-9.,]+ ?%")
 _LABELS = ("label", "class", "name")
 _SCORES = ("score", "prob", "probability", "confidence")
 
@@ -95,10 +97,8 @@ def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
 
 def _has_fractions(fields: Fields) -> bool:
     """In several columns, as beside an annotator only predictions do."""
-    cells = (
-        filter(values.is_number, fields.table.sample.peek(name).values) for name in fields.spare()
-    )
-    return sum(any(0 < values.number(cell) < 1 for cell in own) for own in cells) > 1
+    columns = (fields.table.sample.peek(name).values for name in fields.spare())
+    return sum(any(_FRACTION.fullmatch(str(cell).strip()) for cell in own) for own in columns) > 1
 
 
 def _scores_in(table: Table, name: str) -> list[str]:

@@ -58,7 +58,7 @@ def with_slices(examples: Examples, fields: Fields, items: Items, reading: Readi
             raise InputError(f"{table.source}: {name} may be any of {listed(paths)}. Name one.")
         if paths:
             fields.used.setdefault("a field to score by", []).extend(paths)
-            if name not in traits or _goes_with_items(examples, traits[name]):
+            if name not in traits or _goes_with_items(table[paths[0]], items):
                 found[name] = _field(table[paths[0]], items, name, table.source)
     return with_traits(replace(examples, fields=found), () if reading.in_config else reading.by)
 
@@ -91,14 +91,10 @@ def _ending_with(name: str, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if bare(path).endswith(f".{bare(name)}")]
 
 
-def _goes_with_items(examples: Examples, trait: np.ndarray) -> bool:
+def _goes_with_items(column: Column, items: Items) -> bool:
     """As a language does, if each item has one and each person works in one."""
-    assert examples.votes
-    values = np.unique(trait, return_inverse=True)[1][examples.votes.annotators]
-    of_items = np.zeros(len(examples), int)
-    of_items[examples.votes.items] = values
-    are_shared = examples.counts.sum(axis=1).max() > 1
-    return bool(are_shared and (of_items[examples.votes.items] == values).all())
+    has_several_rows = items.merge and items.ids.has_repeats
+    return has_several_rows and not len(items.per_item(in_one_spelling(column), BLANK)[1])
 
 
 def _field(column: Column, items: Items, name: str, source: str) -> np.ndarray:

@@ -64,7 +64,10 @@ def counted_votes(
     elif reading.annotators is not None:
         raise InputError(f"{table.source} does not say who gave its votes, so they have no traits.")
     whole = None
-    if answers.weights is None and (reading.multi_label or len(at) > len(answers.rows)):
+    has_empty = [] in answers.labels.map(values.nested).values
+    if answers.weights is None and (
+        reading.multi_label or has_empty or len(at) > len(answers.rows)
+    ):
         whole = _whole_answers(answers, items, person_of, at, label_of, len(meanings.labels))
     multi_label = reading.multi_label
     if multi_label is None:
@@ -89,7 +92,7 @@ def counted_votes(
         typed=as_typed(meanings.labels, [*soft_scale, *answers.scale, *typed.values]),
         has_totals=has_totals,
         annotators=annotators,
-        answers=whole,
+        answers=whole and replace(whole, lacks_some=has_empty and not multi_label),
         multi_label=multi_label,
     )
     alone = alone[examples.stated_labels[alone] >= 0]

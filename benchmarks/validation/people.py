@@ -5,7 +5,7 @@ The real sets are found by name, anywhere under one folder. docs/people.md lists
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -85,17 +85,50 @@ def crowd(rng: np.random.Generator, items: int, people: int, each: int, labels: 
     return with_votes(empty, table)
 
 
-def synthetic_answers(people: int, each: int, labels: int, spread: float, sets: int) -> np.ndarray:
-    """The mean of `_accuracies` on 300 items. People are right 70% of the time, give or take."""
-    found = []
-    for rng in map(np.random.default_rng, range(sets)):
-        votes = crowd(rng, 300, people, each, labels)
-        table, right = votes.votes, rng.choice(labels, 300, p=rng.dirichlet([3] * labels))
-        skill = expit(rng.normal(0.85, spread, people))[table.annotators]
-        slips = (rng.random(len(skill)) > skill) * rng.integers(1, labels, len(skill))
-        said = (right[table.items] + slips) % labels
-        found.append(_accuracies(with_votes(votes, replace(table, labels=said)), right))
-    return np.mean(found, axis=0)
+@dataclass(frozen=True)
+class Synthetic:
+    """People are right 70% of the time, and their log odds vary by `spread`.
+
+    With a `rare` label they are right 98% of the time, but on a hard quarter of the items 60%.
+    """
+
+    people: int
+    each: int
+    labels: int
+    spread: float
+    rare: float | None = None
+
+    def __str__(self) -> str:
+        skill = f"{self.people} people of {'unequal' if self.spread else 'equal'} skill"
+        labels = (
+            f"hard items and a label of {self.rare:.0%}" if self.rare else f"{self.labels} labels"
+        )
+        return f"Synthetic: {skill}, {self.each} votes an item, {labels}"
+
+    def accuracies(self, sets: int) -> np.ndarray:
+        """The mean of `_accuracies`, on 500 items."""
+        return np.mean([self._once(np.random.default_rng(seed)) for seed in range(sets)], axis=0)
+
+    def _once(self, rng: np.random.Generator, items: int = 500) -> tuple[float, float]:
+        votes = crowd(rng, items, self.people, self.each, self.labels)
+        shares, ease = rng.dirichlet([3] * self.labels), np.full(items, 0.85)
+        if self.rare:
+            shares, ease = [1 - self.rare, self.rare], np.where(rng.random(items) < 0.25, 0.4, 3.9)
+        table, right = votes.votes, rng.choice(self.labels, items, p=shares)
+        odds = ease[table.items] + rng.normal(0, self.spread, self.people)[table.annotators]
+        slips = (rng.random(len(odds)) > expit(odds)) * rng.integers(1, self.labels, len(odds))
+        said = (right[table.items] + slips) % self.labels
+        return _accuracies(with_votes(votes, replace(table, labels=said)), right)
+
+
+SYNTHETIC = (
+    Synthetic(5, 3, 2, 0),
+    Synthetic(20, 3, 2, 1),
+    Synthetic(600, 3, 2, 1),
+    Synthetic(60, 3, 10, 1),
+    Synthetic(30, 5, 2, 0, rare=0.05),
+    Synthetic(30, 5, 2, 0.7, rare=0.05),
+)
 
 
 def true_shares(folder: Path, corpus: str, draws: int) -> np.ndarray:
@@ -183,15 +216,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     answers = {name.title(): right_answers(folder, name) for name in CROWDS}
-    for people, each, labels, spread in (
-        (20, 3, 2, 1),
-        (20, 5, 4, 0),
-        (600, 3, 2, 1),
-        (60, 3, 10, 1),
-    ):
-        skill = "of unequal skill" if spread else "of equal skill"
-        name = f"Synthetic: {people} people {skill}, {each} votes an item, {labels} labels"
-        answers[name] = synthetic_answers(people, each, labels, spread, 20)
+    answers |= {str(own): own.accuracies(20) for own in SYNTHETIC}
     print_table(["Accuracy", "The majority", "`--target truth`"], _rows(answers))
     columns = ["2 raw votes", "4 raw", "5 raw", "2 aggregated", "2 and the model"]
     shares = {name: true_shares(folder, name, 5) for name in ("chaos-snli", "chaos-mnli")}

@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import chdir
 from io import BytesIO
+from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
+from aeae import audit
 from tests.files import jsonl, load, named, votes_file, write
 from tests.page.crowds import (
     ADDRESS,
@@ -338,3 +340,19 @@ def test_in_a_sampled_set_every_link_still_leads_somewhere(open_at, large):
         assert f"They gave {len(theirs)} votes" in page.inner_text("#annotator")
         assert f" of their {len(theirs)} votes" in page.inner_text("#status")
         assert shown(page)[0] == next(row for row in theirs if row["votes"] != "4")["uid"]
+
+
+def test_a_persons_page_gives_their_group_and_which_of_several_labels_they_miss(open_at):
+    answers = {"ann": ["food", "price"], "bo": ["food", "price"], "cy": ["food"]}
+    items = [
+        {"uid": f"i{at}", "annotations": answers | {"cy": ["food"] if at else ["price"]}}
+        for at in range(3)
+    ]
+    traits = write("who.csv", "annotator,home\nann,north\nbo,north\ncy,south\n")
+    audit(jsonl("several.jsonl", items), by="home", annotators=traits, output="several")
+    page = open_at(Path("several").absolute(), annotator="cy")
+    expect(page.locator("#annotator")).to_contain_text("home: south")
+    rows = page.locator(".confusions tbody tr")
+    assert cells(rows) == [["price", "no", "yes", "2 of 3"], ["food", "no", "yes", "1 of 3"]]
+    rows.first.locator("a").click()
+    assert set(shown(page)) == {"i1: price", "i2: price"} and fits(page)

@@ -58,6 +58,20 @@ def test_it_is_no_prediction_of_its_own_votes_but_is_one_of_others():
     assert aeae.score(votes_file(others, name="others.jsonl"), "best.jsonl").seen.learnt == 0
 
 
+def test_names_show_whose_votes_made_it_and_pass_into_a_later_aggregate():
+    frame, odds = two_camps(lean=0)
+    number = frame.annotator.str[1:].astype(int)
+    first, second = frame[number < 5], frame[number >= 7]
+    aeae.aggregate(first, output="first.jsonl")
+    both = aeae.aggregate(second, pred="first.jsonl")
+    for gold, pred in (frame[number >= 4], "first.jsonl"), (first, both), (second, both):
+        with pytest.raises(ValueError, match="120 of the 120"):
+            aeae.score(gold, pred)
+    assert not aeae.score(frame[number.isin([5, 6])], both).warnings
+    expert = pd.DataFrame({"id": first.id.unique(), "label": np.where(odds > 0.3, "yes", "no")})
+    assert aeae.score(expert, "first.jsonl").seen.learnt == 0
+
+
 def test_an_item_with_no_vote_or_no_prediction_rests_on_the_other():
     rng, truth, pred = world(100)
     counts = rng.multinomial(3, truth)
@@ -108,9 +122,9 @@ def test_a_model_helps_to_find_the_right_answer():
     assert found.worth[""].model.mean > 0.5
 
 
-@pytest.mark.parametrize("crowd", [(5, 3, 2, 0), (600, 3, 2, 1)])
-def test_noise_in_a_small_set_is_not_taken_for_peoples_habits(crowd):
-    majority, ours = people.synthetic_answers(*crowd, 6)
+@pytest.mark.parametrize("crowd", [(5, 3, 2, 0), (600, 3, 2, 1), (30, 9, 2, 0, 0.05)])
+def test_neither_noise_nor_hard_items_are_taken_for_peoples_habits(crowd):
+    majority, ours = people.Synthetic(*crowd).accuracies(3)
     assert ours > majority - 0.01
 
 

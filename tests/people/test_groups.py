@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import aeae
+from aeae.analysis.people.groups import Groups
 from benchmarks.validation import people
 from tests import commands
 from tests.files import load
@@ -100,6 +101,24 @@ def test_traits_come_from_a_file_and_a_blank_is_not_shuffled():
     assert [own["people"] for own in found["by"]["Home"].values()] == [5, 5, 2]
     assert found["group_difference"]["Home"]["people"] == 10
     assert audited(aeae.read_votes(saved(frame)))["by"] == audited(frame)["by"]
+
+
+def test_a_trait_may_be_blank_in_some_of_a_persons_rows():
+    frame, _ = two_camps(20, 6)
+    once = frame.assign(home=frame.home.where(frame.id == "i7"))
+    assert audited(saved(once))["by"] == audited(saved(frame))["by"]
+
+
+@pytest.mark.slow
+def test_a_group_that_gave_few_votes_is_not_said_to_differ_for_that():
+    found = []
+    for seed in range(60):
+        frame, _ = two_camps(80, 40, lean=0, seed=seed)
+        is_light = frame.annotator.str[1:].astype(int) < 8
+        frame = frame.assign(home=np.where(is_light, "light", "heavy"))
+        kept = ~is_light | (np.random.default_rng(seed).random(len(frame)) < 0.07)
+        found.append(Groups.of(aeae.read_votes(frame[kept], by="home"), "home").differ)
+    assert np.mean(found) <= 0.08
 
 
 def test_a_column_that_goes_with_both_people_and_items_slices_the_items():

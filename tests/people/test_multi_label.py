@@ -65,17 +65,29 @@ def test_scores_are_means_over_the_yes_or_no_items(form):
     )
 
 
-def test_the_audit_takes_it_unasked_and_can_slice_by_label():
+def test_the_audit_takes_it_unasked_and_slices_by_label():
     [gold] = by_item()
     counts = np.column_stack([YES.ravel(), (ASKED - YES).ravel()])
     alpha = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
     for given in gold, aeae.read_votes(gold, multi_label=True):
-        [found] = aeae.audit(given, by="label").to_json()["sets"].values()
+        [found] = aeae.audit(given).to_json()["sets"].values()
         assert (found["items"], found["votes"]) == (9, 21)
         assert found["alpha"]["mean"] == pytest.approx(alpha)
         assert found["by"]["label"]["music"]["agreement"]["mean"] == 1
     [found] = commands.aeae("audit", gold, "--no-multi-label", "--json").json()["sets"].values()
     assert (found["items"], found["votes"]) == (2, 6)
+
+
+def test_groups_and_confusions_name_each_label():
+    traits = write("who.csv", "annotator,home\nann,north\nbo,south\ncy,south\n")
+    found = aeae.audit(by_item()[0], by="home", annotators=traits)
+    south = found.to_json()["sets"]["gold.jsonl"]["by"]["home"]["south"]
+    shares = {label: own["mean"] for label, own in south["shares"].items()}
+    assert shares == {"drink": 0.25, "food": 0.25, "music": 0.25}
+    confusions = found.to_frame("confusions").query("annotator == 'cy'")
+    assert confusions[["about", "label", "others_label"]].to_numpy().tolist() == [
+        ["food", "no", "yes"]
+    ]
 
 
 def test_the_prior_knows_each_labels_own_share_and_arrays_are_taken():
@@ -102,6 +114,9 @@ def test_what_would_be_misread_is_refused():
     commands.aeae("score", gold, predictions(2 * Q), flag).refused("from 0 to 1")
     commands.aeae("score", gold, predictions(Q - 1, "logits"), flag).refused("sigmoids")
     commands.aeae("score", gold, predictions(), flag, "--map", "food=drink").refused("merged")
+    commands.aeae("score", gold, predictions(), flag, "--gold-map", "music=").refused("--map")
+    with pytest.raises(ValueError, match="Read it again"):
+        aeae.audit(aeae.read_votes(gold))
     counts = write("counts.csv", "id,drink,food,music\na,1,2,0\nb,1,0,2\nc,0,0,3\n")
     commands.aeae("score", counts, predictions(), flag).refused("how many people")
 

@@ -1,6 +1,7 @@
 """The verb `audit`: from the files that a user names to an `Audit`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -16,7 +17,7 @@ from aeae.analysis.loading.sets import read_sets
 from aeae.analysis.people import agreement
 from aeae.analysis.people.groups import groups_by_trait
 from aeae.formats import InputError, ReadingOptions
-from aeae.formats.multi_label import yes_or_no_items, yes_or_no_probs
+from aeae.formats.multi_label import BY_LABEL, yes_or_no_items, yes_or_no_probs
 from aeae.formats.slices import By, field_names
 from aeae.system.folders import AUDIT, check_kind
 from aeae.system.warnings import gathering
@@ -51,7 +52,7 @@ def audit(
     golds, pred = named_golds(gold), predictions if pred is None else pred
     with gathering() as warnings:
         read = read_sets(golds, pred, run, {"multi_label": None, **options}, by=field_names(by))
-        sets = [own.item_by_label() for own, _ in read]
+        sets = [_with_labels_apart(own.item_by_label()) for own, _ in read]
         number = _number_to_compare_at(sets, equal_votes)
         ranges = agreement.spread_bins(number, max(len(own.votes.labels) for own in sets))
         audits = {}
@@ -74,6 +75,14 @@ def audit(
         return result
     inputs = input_files([gold for _, gold in golds], as_list(pred), options)
     return written(result, Path(output), inputs)
+
+
+def _with_labels_apart(own: VoteSet) -> VoteSet:
+    """Yes-or-no items are sliced by their label unasked, since their pooled alpha is too high."""
+    votes = own.votes
+    if votes.asked is None or BY_LABEL in map(str.lower, votes.fields):
+        return own
+    return replace(own, votes=replace(votes, fields=votes.fields | {BY_LABEL: votes.asked}))
 
 
 def _number_to_compare_at(sets: list[VoteSet], wanted: int | None) -> int:

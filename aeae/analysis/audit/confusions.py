@@ -16,7 +16,8 @@ class Confusions:
     """A row for each annotator, label, and other label that won among the others on those items.
 
     Each array is `[rows]`. The annotator gave `votes` such votes, `out_of` all theirs on items
-    where the others chose that other label. Each annotator's commonest come first.
+    where the others chose that other label. Each annotator's commonest come first. Among
+    yes-or-no items, each row is `about` the label that they ask about. Otherwise that is blank.
     """
 
     annotators: np.ndarray
@@ -24,6 +25,7 @@ class Confusions:
     others_labels: np.ndarray
     votes: np.ndarray
     out_of: np.ndarray
+    about: np.ndarray
 
 
 def others_labels(votes: Examples, table: VoteTable) -> np.ndarray:
@@ -48,12 +50,16 @@ def confusions(votes: Examples) -> Confusions:
     assert votes.votes is not None
     others, size = others_labels(votes, votes.votes), len(votes.labels)
     table, others = votes.votes.where(others != NO_WINNER), others[others != NO_WINNER]
-    shape = len(votes.annotators.names), size, size
-    cells = np.ravel_multi_index((table.annotators, others, table.labels), shape)
+    names, asked = votes.questions
+    shape = len(votes.annotators.names), len(names), size, size
+    cells = np.ravel_multi_index(
+        (table.annotators, asked[table.items], others, table.labels), shape
+    )
     cells, counts = np.unique(cells, return_counts=True)
-    annotators, others, labels = np.unravel_index(cells, shape)
+    annotators, about, others, labels = np.unravel_index(cells, shape)
     row_of = np.unique(cells // size, return_inverse=True)[1]
     out_of = np.bincount(row_of, counts).astype(int)[row_of]
     order = np.lexsort([out_of, -counts, annotators])
     order = order[(labels != others)[order]]
-    return Confusions(*(column[order] for column in (annotators, labels, others, counts, out_of)))
+    columns = annotators, labels, others, counts, out_of, names[about]
+    return Confusions(*(column[order] for column in columns))

@@ -177,6 +177,8 @@ def _confusions(own: "SetAudit") -> Columns:
         "votes": found.votes,
         "out_of": found.out_of,
     }
+    if own.votes.asked is not None:
+        columns = {**columns, "about": Texts.of(found.about.tolist())}
     order = np.argsort(places[found.annotators], kind="stable")
     return {name: column[order] for name, column in columns.items()}
 

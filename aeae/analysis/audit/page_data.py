@@ -126,16 +126,20 @@ def _annotators(own: ShownSet, places: np.ndarray) -> list[dict[str, Any]]:
         **_confusions(audit),
         **_votes_on_the_page(own, places),
     }
+    numbers = lists.annotator_numbers(audit)
     return [
         {
             "name": person.name,
             "pattern": person.pattern,
+            "groups": {
+                trait: column[number] for trait, column in audit.votes.annotators.by.items()
+            },
             "shared": person.items,
             "agreement": printed(person.agreement),
             "gap": printed(person.gap, signed=True),
         }
         | {key: column[at] for key, column in columns.items()}
-        for at, person in enumerate(audit.annotators)
+        for at, (person, number) in enumerate(zip(audit.annotators, numbers, strict=True))
     ]
 
 
@@ -143,7 +147,13 @@ def _confusions(own: SetAudit) -> dict[str, list[Any]]:
     found, labels = confusions(own.votes), _label_places(own)
     people = _annotator_places(own)[found.annotators]
     order = np.argsort(people, kind="stable")
-    columns = [labels[found.labels], labels[found.others_labels], found.votes, found.out_of]
+    columns = [
+        labels[found.labels],
+        labels[found.others_labels],
+        found.votes,
+        found.out_of,
+        found.about,
+    ]
     rows = _split(np.column_stack(columns)[order], people[order], len(own.annotators))
     return {
         "confusions": [all_theirs[:MOST_CONFUSIONS] for all_theirs in rows],

@@ -81,10 +81,10 @@ def _is_contested(
     counts = own.votes.counts
     leaders = counts == counts.max(axis=1, keepdims=True)
     wins = leaders[items, labels] & (leaders.sum(axis=1) == 1)[items]
-    best_against = np.full(len(counts), np.inf)
-    np.minimum.at(best_against, items[~wins], scores[~wins])
+    least_against = np.full(len(counts), np.inf)
+    np.minimum.at(least_against, items[~wins], scores[~wins])
     is_lone = (own.totals == 1)[items]
-    return ~wins | (scores > best_against[items]) | (is_lone & _models_differ(own)[items, labels])
+    return ~wins | (scores > least_against[items]) | (is_lone & _models_differ(own)[items, labels])
 
 
 def _models_differ(own: "SetAudit") -> np.ndarray:

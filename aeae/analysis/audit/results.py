@@ -116,7 +116,10 @@ class SetAudit(VoteSet):
     def _notes(self) -> Iterator[str]:
         totals = self.totals
         if self.votes.asked is not None:
-            yield f"{YES_OR_NO} For each label's own agreement, give --multi-label --by label."
+            yield (
+                f"{YES_OR_NO} The whole set's alpha pools the labels, and so is raised by any "
+                "difference between their rates. Quote each label's own, from the slices by label."
+            )
         yield from (groups.note for groups in self.groups.values())
         for mark in filter(_NO_ANSWER.fullmatch, self.votes.labels):
             yield (

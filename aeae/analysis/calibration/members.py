@@ -18,6 +18,7 @@ from aeae.analysis.loading.inputs import Recipe, as_seeds, for_all_files
 from aeae.analysis.loading.join import probs_in_order
 from aeae.formats import InputError, Predictions, ReadingOptions
 from aeae.formats.fields import Columns
+from aeae.formats.made_from import MadeFrom
 from aeae.formats.text_hashes import NO_TEXT, comparable
 from aeae.system.errors import counted, listed, shown
 from aeae.system.warnings import warn
@@ -71,11 +72,10 @@ def combined(members: Sequence[Predictions]) -> Predictions:
     """The first member's rows, with all that any member knows of their items."""
     hashes = np.stack([member.text_hashes for member in members])
     first_known = (hashes != NO_TEXT).argmax(axis=0)
-    votes = [member.from_votes for member in members if member.from_votes is not None]
     return replace(
         members[0],
         text_hashes=hashes[first_known, np.arange(hashes.shape[1])],
-        from_votes=np.max(votes, axis=0) if votes else None,
+        made_from=MadeFrom.together([own for member in members for own in member.aggregated()]),
         uses=np.bitwise_or.reduce([member.uses for member in members]),
         warnings=tuple(chain.from_iterable(member.warnings for member in members)),
     )

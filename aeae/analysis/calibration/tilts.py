@@ -14,8 +14,7 @@ from scipy.special import log_softmax
 
 from aeae.analysis.sums import summing
 from aeae.formats import Examples
-from aeae.formats.answers import person_key
-from aeae.formats.examples import Annotators
+from aeae.formats.examples import Annotators, person_key
 from aeae.formats.labels import label_name
 from aeae.formats.slices import BLANK, MOST_VALUES
 

@@ -125,7 +125,7 @@ def load(
         if groups is not None:
             votes = replace(votes, groups=numbered_groups(groups, len(votes)))
         source = str(gold) if is_path(gold) else name or "the gold"
-        votes = join.widened(votes, source, join.by_index(votes, first))
+        votes = join.widened(votes, source, join.by_index(votes, first), reading.map)
         if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
             votes = replace(votes, order=mapped_order(label_order(labels), map))
         named = re.split(r"""[,=:'"\[\]{}()]""", str([reading.labels, reading.map, labels, map]))

@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
+from aeae.formats.label_maps import LabelMap, parse_map
 from aeae.formats.labels import in_standard_order, position
 from aeae.system.errors import counted, listed
 from aeae.system.warnings import warn
@@ -41,11 +42,16 @@ def items_of(file: Predictions, votes: Examples) -> np.ndarray:
     return np.array([item_of.get(uid, -1) for uid in file.uids])
 
 
-def widened(votes: Examples, gold: str, predictions: Predictions) -> Examples:
+def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: LabelMap) -> Examples:
     """The votes over the predictions' labels, if those only add some that nobody voted for."""
     if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
     unvoted = [label for label in predictions.labels if label not in votes.labels]
+    if votes.multi_label and (mapped := [own for own in unvoted if own in parse_map(gold_map)]):
+        raise InputError(
+            f"--gold-map takes {listed(mapped)} out of {gold}, but {predictions.source} still has "
+            "it. Map it there too, with --map."
+        )
     warn(
         f"{gold} never mentions {listed(unvoted)}, which is taken to have no votes. "
         "To merge or drop it in the predictions too, give --map."

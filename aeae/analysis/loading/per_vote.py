@@ -7,7 +7,7 @@ import numpy as np
 from aeae.analysis.loading.join import probs_in_order
 from aeae.analysis.sums import summing
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.answers import person_key
+from aeae.formats.examples import person_key
 from aeae.system.errors import counted, shown
 
 

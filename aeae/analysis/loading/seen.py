@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from aeae.analysis.loading.shared_votes import shares_votes
 from aeae.corpora import DataFile
 from aeae.corpora.provenance import ONLY_WHERE, part_of
 from aeae.formats import Examples, Predictions
 from aeae.formats.filters import exclude_each_other
-from aeae.formats.seen import BY_ITEM, MOST_SEEN, SeenCount, Use
+from aeae.formats.seen import BY_ITEM, SeenCount, Use
 from aeae.formats.text_hashes import unpacked
-from aeae.system.warnings import warn
 
 Meta = dict[str, Any]
 
@@ -30,49 +30,12 @@ def count_seen(
     for step in file.meta.get("calibrators", []):
         if "texts" in step:  # the rows had none, so they could not be marked
             uses[np.isin(votes.text_hashes[known], unpacked(step["texts"]))] |= Use.CALIBRATION
-    made = np.flatnonzero(known & (file.uses[rows] & Use.AGGREGATION > 0))
-    if len(made) and _is_made_from(file, rows[made], votes, made):
-        uses[uses & Use.AGGREGATION > 0] |= Use.CALIBRATION
+    if len(made := np.flatnonzero(uses & Use.AGGREGATION)):
+        items = np.flatnonzero(known)[made]
+        uses[made] |= Use.CALIBRATION * shares_votes(file, rows[items], votes.take(items))
     count = SeenCount.of(uses)
     by_file = round(max(_shares_learnt(file.meta, data, count.items), default=0) * count.items)
     return replace(count, learnt=max(count.learnt, by_file))
-
-
-def _is_made_from(file: Predictions, rows: np.ndarray, votes: Examples, items: np.ndarray) -> bool:
-    """Whether the votes behind an aggregate's `rows` are, or overlap with, those of the `items`.
-
-    Other people's votes seldom hold all of an item's own. So count the items where neither side
-    holds the other, and compare that with the same votes dealt out at random.
-    """
-    if file.from_votes is None or not votes.has_totals or not set(file.labels) <= set(votes.labels):
-        return True  # nothing shows that they are others
-    ours, theirs = votes.counts[items], np.zeros((len(items), len(votes.labels)), int)
-    theirs[:, [votes.labels.index(label) for label in file.labels]] = file.from_votes[rows]
-    apart = _neither_holds_the_other(ours, theirs)
-    if theirs.sum() <= MOST_SEEN * ours.sum():
-        if not apart:
-            warn(
-                f"The few votes behind {file.source} may be among the gold's. If so, results are a "
-                "little optimistic."
-            )
-        return False
-    dealt = _dealt(ours + theirs, ours.sum(axis=1))
-    by_chance = _neither_holds_the_other(dealt, ours + theirs - dealt)
-    return not apart or by_chance - apart > 4 * np.sqrt(by_chance + apart)
-
-
-def _neither_holds_the_other(ours: np.ndarray, theirs: np.ndarray) -> int:
-    return int(((ours > theirs).any(axis=1) & (ours < theirs).any(axis=1)).sum())
-
-
-def _dealt(counts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """So many of each item's votes, drawn without replacement."""
-    rng, drawn, left = np.random.default_rng(0), np.zeros_like(counts), counts.sum(axis=1)
-    for label, own in enumerate(counts.T):
-        left = left - own
-        drawn[:, label] = rng.hypergeometric(own, left, wanted)
-        wanted = wanted - drawn[:, label]
-    return drawn
 
 
 def cross_fitted_on(meta: Meta, data: DataFile | None) -> bool:

@@ -44,7 +44,9 @@ def read_sets(
     check_found(reading.by, [(name, own.votes.sliced_by) for name, own in sets.items()])
     Columns.of(reading.columns).check_all_seen()
     models_of = _models_by_set(list(sets.values()), models, run)
-    return [(_widened(own, models_of[name]), models_of[name]) for name, own in sets.items()]
+    return [
+        (_widened(own, models_of[name], reading), models_of[name]) for name, own in sets.items()
+    ]
 
 
 def _models_by_set(sets: list[VoteSet], models: list[Model], run: object) -> dict[str, list[Model]]:
@@ -65,8 +67,10 @@ def _models_by_set(sets: list[VoteSet], models: list[Model], run: object) -> dic
     return found
 
 
-def _widened(own: VoteSet, models: list[Model]) -> VoteSet:
-    votes = join.widened(own.votes, own.name, models[0].predictions) if models else own.votes
+def _widened(own: VoteSet, models: list[Model], reading: Reading) -> VoteSet:
+    votes = own.votes
+    if models:
+        votes = join.widened(votes, own.name, models[0].predictions, reading.map)
     if len(votes.labels) < 2:
         raise InputError(f"Every vote in {own.name} is for one label, so they show nothing.")
     return replace(own, votes=votes)

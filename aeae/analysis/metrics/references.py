@@ -31,7 +31,7 @@ def usual_shares(votes: Examples) -> np.ndarray:
     """The mean of the items' shares. Yes-or-no items take that of those about their own label."""
     if votes.asked is None:
         return votes.shares.mean(axis=0)
-    asked = np.unique(votes.asked, return_inverse=True)[1]
+    _, asked = votes.questions
     return (summing(asked) @ votes.shares / np.bincount(asked)[:, None])[asked]
 
 

@@ -20,6 +20,7 @@ from aeae.analysis.people.truth import truth
 from aeae.analysis.tables.table import printed
 from aeae.analysis.tables.terminal import wrapped
 from aeae.formats import Examples, InputError, Predictions, ReadingOptions, write_predictions
+from aeae.formats.made_from import MadeFrom
 from aeae.formats.multi_label import as_yes_or_no, yes_or_no_probs
 from aeae.formats.seen import BY_ITEM, Use
 from aeae.system.errors import counted
@@ -77,6 +78,10 @@ class Aggregate(Result, Predictions):
             yield row
 
     @property
+    def _votes(self) -> int:
+        return int(self.gold.item_by_label().totals.sum())
+
+    @property
     def overruled(self) -> int | None:
         """How many items' top label is not among those with the most votes."""
         if self.multi_label:
@@ -90,14 +95,14 @@ class Aggregate(Result, Predictions):
             "target": self.target,
             "data": self.gold.data and asdict(self.gold.data),
             "items": len(self),
-            "votes": int(self.gold.totals.sum()),
+            "votes": self._votes,
             **({"worth_by_label": worth} if self.multi_label else {"worth": worth[""]}),
             "overruled": self.overruled,
             "warnings": list(self.warnings),
         }
 
     def to_text(self) -> str:
-        items, votes = counted(len(self), "item"), counted(self.gold.totals.sum(), "vote")
+        items, votes = counted(len(self), "item"), counted(self._votes, "vote")
         lines = [f"{self.gold.name}: the {TARGETS[self.target]} of {items}, from {votes}."]
         for label, own in self.worth.items():
             lines += [f"{label}: {own.to_text()}" if label else own.to_text()] * bool(own.to_text())
@@ -142,8 +147,10 @@ def aggregate(
         estimate = _each_label if votes.multi_label else _one_distribution
         found, worth = estimate(votes, probs, target)
     uses = np.where(votes.is_answered, Use.AGGREGATION, 0)
+    earlier = []
     for model, at in zip(models, rows, strict=True):
         uses |= np.where(at >= 0, model.predictions.uses[at], 0)
+        earlier += [own and own.take(at) for own in model.predictions.aggregated()]
     result = Aggregate(
         votes.uids,
         votes.labels,
@@ -155,7 +162,7 @@ def aggregate(
         uses=uses,
         warnings=tuple(warnings),
         multi_label=votes.multi_label,
-        from_votes=votes.counts,
+        made_from=MadeFrom.together([MadeFrom.of(votes), *earlier]),
         target=target,
         gold=own,
         worth=worth,
@@ -237,6 +244,17 @@ def _right_answers(votes: Examples, models: list[np.ndarray]) -> tuple[np.ndarra
         is_covered = np.any([~np.isnan(q[:, 0]) for q in models], axis=0)
         expected[is_covered] = (prior / prior.sum(axis=1, keepdims=True))[is_covered]
     found = truth(votes, expected)
+    ours, majoritys = (
+        argmax_weights(own[votes.is_answered]).sum(axis=0)
+        for own in (found.probs, votes.counts * 1.0)
+    )
+    for label in np.flatnonzero(ours > 1.5 * majoritys + 10):
+        name = votes.shown_labels[votes.labels[label]] if votes.asked is None else votes.asked[0]
+        warn(
+            f"{name} is taken to be right on {ours[label]:,.0f} items, and the majority gives it "
+            f"{majoritys[label]:,.0f}. People may often miss it, or those items may only be hard. "
+            "Read some of them before you rely on this."
+        )
     return found.probs, Worth(Estimate(found.worth))
 
 

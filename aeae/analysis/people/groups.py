@@ -23,7 +23,7 @@ NEARNESS = ("squared_error", "cross_entropy", "expected_accuracy", "confidence_g
 """The metrics that do not depend on the number of votes an item, in which groups differ."""
 ENOUGH_PEOPLE = 10
 """In a group, to generalise from."""
-LEVEL = 1 - intervals.LEVEL
+SIGNIFICANT = 0.05
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Group:
 
     @cached_property
     def shares(self) -> dict[str, Estimate]:
-        """Of its votes, by label as it was typed."""
+        """Of its votes, by label as it was typed. Among yes-or-no items, of its yeses to each."""
         found = sampling.estimates(_shares, self.own)
         return {label: share.within(0, 1) for label, share in found.items()}
 
@@ -127,7 +127,7 @@ class Groups:
     def differ(self) -> bool | None:
         """None if no shuffle could show it."""
         p, least_p = self.difference.p, self.difference.least_p
-        return None if p is None or least_p is None or least_p > LEVEL else p <= LEVEL
+        return None if p is None or least_p is None or least_p > SIGNIFICANT else p <= SIGNIFICANT
 
     @property
     def note(self) -> str:
@@ -160,23 +160,32 @@ def groups_by_trait(votes: Examples, number: int | None = None) -> dict[str, Gro
     return {trait: Groups.of(votes, trait, number) for trait in votes.annotators.by}
 
 
-def _labels_shown(votes: Examples) -> Iterator[tuple[str, int]]:
-    return ((typed, votes.labels.index(label)) for label, typed in votes.shown_labels.items())
+def _by_label(votes: Examples) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each label as it was typed, its votes on each item, and the votes that it could have had."""
+    totals = votes.counts.sum(axis=1)
+    if votes.asked is None:
+        for label, typed in votes.shown_labels.items():
+            yield typed, votes.counts[:, votes.labels.index(label)], totals
+        return
+    for label in dict.fromkeys(votes.asked):
+        is_asked = votes.asked == label
+        yield label, is_asked * votes.counts[:, 1], is_asked * totals
 
 
 def _shares(votes: Examples) -> dict[str, Weighted]:
-    totals = votes.counts.sum(axis=1)
-
-    def share(counts: np.ndarray) -> Statistic:
+    def share(counts: np.ndarray, totals: np.ndarray) -> Statistic:
         terms = [totals > 0, totals, counts]
         return Statistic(terms, lambda _, n, own: own / n, values=counts / totals, possible=(0, 1))
 
-    return {typed: [(1, share(votes.counts[:, at]))] for typed, at in _labels_shown(votes)}
+    return {label: [(1, share(counts, totals))] for label, counts, totals in _by_label(votes)}
 
 
 def _shares_less_others(own: Examples, others: Examples) -> dict[str, Weighted]:
-    gaps = own.shares - others.shares
-    return {typed: [(1, intervals.mean(gaps[:, at]))] for typed, at in _labels_shown(own)}
+    both = zip(_by_label(own), _by_label(others), strict=True)
+    return {
+        label: [(1, intervals.mean(counts / totals - theirs / their_totals))]
+        for (label, counts, totals), (_, theirs, their_totals) in both
+    }
 
 
 def _apart(own: Examples, others: Examples) -> dict[str, Weighted]:

@@ -66,9 +66,7 @@ def _expected(
 
 def _shares_of_the_set(votes: Examples) -> np.ndarray:
     """Yes-or-no items take those of the items about their own label."""
-    kinds = np.zeros(len(votes), int)
-    if votes.asked is not None:
-        kinds = np.unique(votes.asked, return_inverse=True)[1]
+    _, kinds = votes.questions
     totals = summing(kinds) @ votes.counts + 1
     return (totals / totals.sum(axis=1, keepdims=True))[kinds]
 

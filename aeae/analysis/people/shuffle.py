@@ -14,13 +14,12 @@ from scipy.special import gammaln
 from aeae.analysis.sums import summing
 from aeae.data.folds import tickets
 from aeae.formats import Examples
+from aeae.formats.examples import VoteTable
 
 SHUFFLES = 1_999
 _MOST_PAIRS = 500_000
 """Of votes on one item. Where there are more, only some of the items compare people in pairs."""
 _MOST_FEATURES = 12
-_SHRINKING_VOTES = 5
-"""A person's lean counts for half if it rests on so many votes."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,9 @@ def group_difference(votes: Examples, group_of: np.ndarray) -> GroupDifference:
     of_items[table.items] = groups[people]
     if (of_items[table.items] == groups[people]).all():
         return GroupDifference(len(present))
-    residuals = _less_their_items_mean(_features(votes)[table.labels], table.items)
-    leans = summing(people) @ residuals / (np.bincount(people)[:, None] + _SHRINKING_VOTES)
-    own = _has_pairs_counted(votes, table.items)[table.items]
+    residuals = _less_their_items_mean(_features(votes, table), table.items)
+    leans, own = _leans(residuals, people), _has_pairs_counted(votes, table.items)[table.items]
     pairs = _likeness(residuals[own], people[own], table.items[own])
-    leans -= leans.mean(axis=0)
     found = np.array([_statistics(shuffle, leans, pairs) for shuffle in _shuffles(groups)])
     spread = found.std(axis=0)
     standing = ((found - found.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)).max(axis=1)
@@ -60,14 +57,29 @@ def group_difference(votes: Examples, group_of: np.ndarray) -> GroupDifference:
     return GroupDifference(len(present), p, least_p)
 
 
-def _features(votes: Examples) -> np.ndarray:
-    """`[labels, features]`: whether a label is above each step of a scale, or else which it is."""
+def _features(votes: Examples, table: VoteTable) -> np.ndarray:
+    """`[votes, features]`: whether each is above each step of a scale, or else its label."""
     if scale := votes.scale:
         places = np.array([scale.index(label) for label in votes.labels])
         steps = np.linspace(0, len(scale) - 2, min(len(scale) - 1, _MOST_FEATURES))
-        return np.greater.outer(places, steps.round()).astype(float)
-    commonest = np.argsort(-votes.counts.sum(axis=0), kind="stable")[:_MOST_FEATURES]
-    return np.eye(len(votes.labels))[:, commonest]
+        return np.greater.outer(places[table.labels], steps.round()).astype(float)
+    labels = table.labels
+    if votes.asked is not None:  # a yes is for the label that is asked about, and a no for none
+        labels = labels * (votes.questions[1][table.items] + 1)
+    uses = np.bincount(labels)[votes.asked is not None :]
+    commonest = np.argsort(-uses, kind="stable")[:_MOST_FEATURES] + (votes.asked is not None)
+    return np.equal.outer(labels, commonest).astype(float)
+
+
+def _leans(residuals: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Each person's mean, in units of its spread, so that those with few votes and those with many
+    can change places."""
+    sizes = np.bincount(people)
+    means = summing(people) @ residuals / sizes[:, None]
+    within = ((residuals - means[people]) ** 2).sum() / max(len(people) - len(sizes), 1)
+    between = max(sizes @ ((means**2).sum(axis=1) - within / sizes) / sizes.sum(), 0)
+    weights = 1 / (between + within / sizes + 1e-12)
+    return (means - weights @ means / weights.sum()) * np.sqrt(weights)[:, None]
 
 
 def _less_their_items_mean(values: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -102,4 +114,7 @@ def _shuffles(groups: np.ndarray) -> list[np.ndarray]:
 def _statistics(groups: np.ndarray, leans: np.ndarray, pairs: coo_array) -> tuple[float, float]:
     sums = np.array([np.bincount(groups, column) for column in leans.T])
     between = (sums**2 / np.bincount(groups).clip(min=1)).sum()
-    return between, pairs.data @ (groups[pairs.row] == groups[pairs.col])
+    sides = (groups[pairs.row] == groups[pairs.col]).astype(float)
+    squares = pairs.data**2
+    sides -= squares @ sides / (squares.sum() + 1e-12)
+    return between, pairs.data @ sides / np.sqrt(squares @ sides**2 + 1e-12)

@@ -3,6 +3,8 @@
 On a small set, plain expectation-maximisation finds habits in noise, and does worse than the
 majority. So a person's matrix is pulled towards the crowd's, as strongly as votes that are held out
 allow, and the crowd's towards one in which all mistakes are alike.
+
+Some items are hard for everyone. Unless the model allows that, it takes them for a rare label.
 """
 
 from dataclasses import dataclass
@@ -27,7 +29,9 @@ _MARGIN = 2.0
 """By so much log likelihood a weaker pull must beat a stronger one."""
 _PULL_ON_THE_CROWD = 20
 _PULL_ON_THE_MULTIPLE = 0.02
-_MOST_CELLS = 30_000_000
+_GUESSES = np.array([0, 0.8])
+"""The chance that a vote is an even guess, on an easy item and on a hard one."""
+_MOST_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,11 @@ class Truth:
 
 
 class _Crowd:
-    """A use is one person's of one label. Votes that name nobody are all one more person's."""
+    """A use is one person's of one label. Votes that name nobody are all one more person's.
+
+    `_uses` `[uses, right labels]` counts how often each was made with care. `_joint`
+    `[hardness, items, labels]` is the chance of each item's hardness and right label.
+    """
 
     def __init__(self, votes: Examples) -> None:
         table, unnamed, labels = votes.votes, votes.counts.copy(), len(votes.labels)
@@ -63,43 +71,68 @@ class _Crowd:
         )
         self._person, self._said = np.divmod(uses, labels)
         self._by_person, self._by_label = summing(self._person), summing(self._said, labels)
-        self._is_named = table is not None
+        self._is_named, self._labels, self._is_voted = table is not None, labels, votes.is_answered
+        self._uses = self._votes.T @ (votes.counts / votes.counts.sum(axis=1).clip(min=1)[:, None])
+        self._hardness = np.array([0.9, 0.1])
 
-    def logs(self, truth: np.ndarray, pull: float) -> np.ndarray:
-        """The log of the chance of each item's votes, if each label is right `[items, labels]`."""
-        uses, totals, crowd = self._tallies(truth)
-        return self._votes @ np.log((uses + pull * crowd) / (totals + pull))
+    def step(
+        self, before: np.ndarray, pull: float, may_confuse: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The chance of each right label, and the votes' log odds for it, both `[items, labels]`.
 
-    def best_pull(self, truth: np.ndarray, before: np.ndarray, items: np.ndarray) -> float:
+        `before` are the logits before the votes. Unless the crowd `may_confuse` some labels more
+        than others, all its mistakes are alike.
+        """
+        totals, crowd = self._tallies(may_confuse)
+        careful = (self._uses + pull * crowd) / (totals + pull)
+        chances = [(1 - guess) * careful + guess / self._labels for guess in _GUESSES]
+        logs = np.stack([self._votes @ np.log(own) for own in chances])
+        logs += np.log(self._hardness)[:, None, None]
+        joint = softmax(before + logs, axis=(0, 2))
+        self._uses = sum(
+            self._votes.T @ own * (1 - guess) * careful / chance
+            for guess, own, chance in zip(_GUESSES, joint, chances, strict=True)
+        )
+        items = joint.sum(axis=2) @ self._is_voted + 1
+        self._hardness, self._joint, self._careful = items / items.sum(), joint, careful
+        return joint.sum(axis=0), logsumexp(logs, axis=0)
+
+    def best_pull(self, before: np.ndarray, items: np.ndarray) -> float:
         """By the likelihood of the votes on `items`, each under its person's other votes.
 
-        `truth` must owe nothing to people's own matrices, or those would vouch for themselves.
+        No step may have used people's own matrices yet, or those would vouch for themselves.
         """
         if not self._is_named:
             return max(_PULLS)
         votes = self._votes[items].tocoo()
-        own, by_item = truth[items[votes.row]] * votes.data[:, None], summing(votes.row, len(items))
-        uses, totals, crowd = (tally[votes.col] for tally in self._tallies(truth))
+        by_item, weights = summing(votes.row, len(items)), votes.data[:, None]
+        uses, totals, crowd, careful = (
+            own[votes.col] for own in (self._uses, *self._tallies(True), self._careful)
+        )
+        own = weights * sum(
+            joint[items[votes.row]] / (1 + guess / self._labels / ((1 - guess) * careful))
+            for guess, joint in zip(_GUESSES, self._joint, strict=True)
+        )
 
         def likelihood(pull: float) -> float:
-            chances = ((uses - own).clip(min=0) + pull * crowd) / (totals - own + pull)
-            logs = by_item @ (np.log(chances) * votes.data[:, None])
-            return logsumexp(before[items] + logs, axis=1).sum()
+            careful = ((uses - own).clip(min=0) + pull * crowd) / (totals - own + pull)
+            chances = ((1 - guess) * careful + guess / self._labels for guess in _GUESSES)
+            logs = np.stack([by_item @ (np.log(own) * weights) for own in chances])
+            return logsumexp(before[items] + logs, (0, 2), self._hardness[:, None, None]).sum()
 
         found = np.array(list(map(likelihood, _PULLS)))
         return max(compress(_PULLS, found >= found.max() - _MARGIN))
 
-    def _tallies(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`[uses, right labels]`: how often it was made, how often its person could have made it,
-        and the crowd's chance of it."""
-        uses, labels = self._votes.T @ truth, truth.shape[1]
+    def _tallies(self, may_confuse: bool) -> tuple[np.ndarray, np.ndarray]:
+        """`[uses, right labels]`: how often its person could have made it, and the crowd's rate."""
+        uses, labels = self._uses, self._labels
         pooled = self._by_label @ uses
         skill = (np.trace(pooled) + 1) / (pooled.sum() + 2)
         crowd = np.where(np.eye(labels), skill, (1 - skill) / (labels - 1))
-        if self._is_named:  # or else nothing tells a confusion from a right answer that is rare
+        if may_confuse and self._is_named:  # or nothing tells a confusion from a rare right answer
             crowd = pooled + _PULL_ON_THE_CROWD * crowd
             crowd /= crowd.sum(axis=0)
-        return uses, (self._by_person @ uses)[self._person], crowd[self._said]
+        return (self._by_person @ uses)[self._person], crowd[self._said]
 
 
 class _Before:
@@ -145,9 +178,9 @@ def truth(votes: Examples, expected: np.ndarray) -> Truth:
     for step in range(MOST_STEPS):
         before.improve(probs, totals > 0)
         if step == _STEPS_AS_ONE_CROWD:
-            pull = crowd.best_pull(probs, before.logits, some_items(votes, np.flatnonzero(totals)))
-        of_votes = crowd.logs(probs, pull)
-        probs, earlier = softmax(before.logits + of_votes, axis=1), probs
+            pull = crowd.best_pull(before.logits, some_items(votes, np.flatnonzero(totals)))
+        earlier = probs
+        probs, of_votes = crowd.step(before.logits, pull, step >= _STEPS_AS_ONE_CROWD - 1)
         if step >= _STEPS_AS_ONE_CROWD and np.abs(probs - earlier).mean() < _TOLERANCE:
             break
     if np.abs(probs - earlier).mean() > 100 * _TOLERANCE:

@@ -60,9 +60,10 @@ extras.scope = (set, view) => {
   if (!view.annotator) return null;
   const { items = [], labels, others, scores } = annotatorIn(set, view) ?? {};
   const isWanted = (label, wanted) => !wanted || set.labels[label] === wanted;
+  const isAbout = (item) => !view.about || set.uids[item].endsWith(`: ${view.about}`);
   const suspect = new Map();
   items.forEach((item, at) => {
-    const isShown = isWanted(labels[at], view.said) && isWanted(others[at], view.others);
+    const isShown = isWanted(labels[at], view.said) && isWanted(others[at], view.others) && isAbout(item);
     if (isShown && !suspect.has(item)) suspect.set(item, scores[at] ?? null);
   });
   return { candidates: [...suspect.keys()], values: { ...set.values, suspect: Object.fromEntries(suspect) } };
@@ -75,7 +76,7 @@ extras.status = (set, view) => {
   const annotator = annotatorIn(set, view);
   if (!annotator) return ` The set has no annotator “${view.annotator}”.`;
   const others = view.others ? ` and the others said “${view.others}”` : "";
-  const which = view.said ? `said “${view.said}”${others}` : "voted";
+  const which = view.said ? `said “${view.said}”${view.about ? ` to “${view.about}”` : ""}${others}` : "voted";
   const [held, all] = [annotator.items.length, votesOf(annotator)];
   const sample =
     ` The page holds ${count(held)} of their ${counted(all, "vote")}, with the most suspect among them.` +
@@ -91,7 +92,7 @@ function tableOf(className, columns, rows) {
 // A row whose link narrows the annotator's items down.
 function filterRow(set, view, filter, before, text, after = []) {
   const cells = [...before, filter ? link({ gold: set.name, annotator: view.annotator, ...filter }, text) : text];
-  const ariaCurrent = view.said === filter?.said && view.others === (filter.others ?? "");
+  const ariaCurrent = view.said === filter?.said && view.others === (filter.others ?? "") && view.about === (filter.about ?? "");
   return element("tr", { ariaCurrent }, ...cells.map((cell) => element("td", {}, cell)), ...after);
 }
 
@@ -112,13 +113,15 @@ function labelCounts(set, annotator, view) {
 
 function confusions(set, annotator, view) {
   if (!annotator.confusions.length) return [element("p", {}, "They never went against a label that won among the others.")];
-  const rows = annotator.confusions.map(([said, others, votes, outOf]) => {
-    const filter = { said: set.labels[said], others: set.labels[others] };
-    return filterRow(set, view, filter, [labelOf(set, said), labelOf(set, others)], `${count(votes)} of ${count(outOf)}`);
+  const rows = annotator.confusions.map(([said, others, votes, outOf, about]) => {
+    const filter = { said: set.labels[said], others: set.labels[others], about };
+    const cells = [...(about ? [bdi(about)] : []), labelOf(set, said), labelOf(set, others)];
+    return filterRow(set, view, filter, cells, `${count(votes)} of ${count(outOf)}`);
   });
+  const about = annotator.confusions[0][4] ? ["About"] : [];
   const more = annotator.moreConfusions ? `, with ${count(annotator.moreConfusions)} more of theirs` : "";
   return [
-    tableOf("confusions", ["They said", "The others said", "Times"], rows),
+    tableOf("confusions", [...about, "They said", "The others said", "Times"], rows),
     element(
       "p",
       { className: "quiet" },
@@ -148,6 +151,7 @@ extras.show = (set, view) => {
   const allTheirs = view.said ? [link({ gold: set.name, annotator: annotator.name }, "Show all their items"), " · "] : [];
   byId("annotator").replaceChildren(
     element("h3", {}, bdi(annotator.name), " ", ...patternOf(annotator, "span")),
+    ...Object.entries(annotator.groups).map(([trait, value]) => element("p", { className: "quiet" }, bdi(trait), ": ", bdi(value))),
     element("p", {}, ...standing(annotator)),
     element(
       "div",

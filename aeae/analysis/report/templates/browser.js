@@ -105,7 +105,7 @@ function follow(query) {
 
 const highest = (sort) => go({ ...view, sort, order: "highest", page: 1 });
 form.addEventListener("input", ({ target }) => {
-  const ofOneSet = target.name === "gold" ? { annotator: "", said: "", others: "" } : {};
+  const ofOneSet = target.name === "gold" ? { annotator: "", said: "", others: "", about: "" } : {};
   go({ ...inControls(), ...ofOneSet, page: 1 }, ["search", "text"].includes(target.type) ? target : null);
 });
 // A large page is slow to load again, so a link to a view is followed in place.
