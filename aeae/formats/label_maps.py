@@ -103,13 +103,14 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     labels, destinations = _destinations(predictions.labels, renamed, source)
     probs = _added_up(predictions.probs, destinations)
     meta = predictions.meta | {"map": renamed}
-    made_from = predictions.made_from
+    made_from, sets = predictions.made_from, predictions.label_sets
     mapped = replace(
         predictions,
         labels=labels,
         probs=probs,
         logits=None,
         meta=meta,
+        label_sets=None if sets is None else _added_up(sets, destinations) > 0,
         made_from=made_from
         and replace(made_from, counts=_added_up(made_from.counts, destinations)),
     )

@@ -39,7 +39,7 @@ from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
-_OUR_KEYS = {"uid", "label", "label_probs", "logits", "annotator", HASH_KEY, USES_KEY}
+_OUR_KEYS = {"uid", "label", "label_probs", "logits", "annotator", HASH_KEY, SET_KEY, USES_KEY}
 _TOP_LABELS = (
     "predictedlabel", "predictedclass", "predlabel", "predclass", "toplabel", "prediction",
     "predicted", "pred", "label",
@@ -122,6 +122,7 @@ def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool)
         meta=meta,
         annotators=_annotators(fields, items, meta),
         multi_label=multi_label,
+        label_sets=_label_sets(fields, found.labels),
         made_from=_made_from(fields, found.labels),
     )
     _check_top_labels(fields, predictions, order if found.took_the_order else None)
@@ -138,6 +139,20 @@ def _annotators(fields: Fields, items: Items, meta: dict[str, Any]) -> list[str]
         return None
     fields.used["the annotator"] = names[:1]
     return fields.table[names[0]].as_ids().cells
+
+
+def _label_sets(fields: Fields, labels: tuple[str, ...]) -> np.ndarray | None:
+    if not (names := fields.table.find(SET_KEY)):
+        return None
+    fields.used["sets of labels"] = names
+    column = fields.table[names[0]].map(values.nested)
+    column.refuse(column.array(lambda cell: type(cell) is not list), "expected a list, found {}")
+    rows, _, members = column.exploded()
+    indices = members.map(label_name).array(index_by_name(labels), int)
+    members.refuse(indices < 0, "the label {} has no probability")
+    sets = np.zeros((len(column), len(labels)), bool)
+    sets[rows, indices] = True
+    return sets
 
 
 def _made_from(fields: Fields, labels: tuple[str, ...]) -> MadeFrom | None:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 META_FORMAT = 1
-HASH_KEY, USES_KEY = "text_hash", "seen_in"
+HASH_KEY, USES_KEY, SET_KEY = "text_hash", "seen_in", "label_set"
 BY_ANNOTATOR = "annotator"
 """The method of calibration that gives a row for each vote."""
 _IN_ATTRS = "aeae_items"
@@ -59,6 +60,7 @@ class Predictions:
     annotators: list[str] | None = None
     multi_label: bool = False
     made_from: MadeFrom | None = None
+    label_sets: np.ndarray | None = None  # `[rows, labels]`: which are in each row's set
 
     def __post_init__(self) -> None:
         for name in ("text_hashes", "uses"):
@@ -82,6 +84,8 @@ class Predictions:
             for key, values in by_label.items():
                 if values is not None:
                     row[key] = dict(zip(self.labels, values[at].tolist(), strict=True))
+            if self.label_sets is not None:
+                row[SET_KEY] = list(compress(self.labels, self.label_sets[at]))
             if self.made_from and self.made_from.voters[at]:
                 row[VOTERS_KEY] = self.made_from.voters[at]
             if self.text_hashes[at]:
@@ -101,6 +105,7 @@ class Predictions:
             text_hashes=self.text_hashes[at],
             uses=self.uses[at],
             annotators=self.annotators and [self.annotators[row] for row in rows],
+            label_sets=None if self.label_sets is None else self.label_sets[at],
             made_from=self.made_from and self.made_from.take(at),
         )
 

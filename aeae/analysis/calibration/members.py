@@ -76,6 +76,7 @@ def combined(members: Sequence[Predictions]) -> Predictions:
         members[0],
         text_hashes=hashes[first_known, np.arange(hashes.shape[1])],
         made_from=MadeFrom.together([own for member in members for own in member.aggregated()]),
+        label_sets=None,  # they were for the old probabilities
         uses=np.bitwise_or.reduce([member.uses for member in members]),
         warnings=tuple(chain.from_iterable(member.warnings for member in members)),
     )
