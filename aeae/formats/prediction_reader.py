@@ -25,6 +25,7 @@ from aeae.formats.parsers import VALUE, as_source, keyed_table, read_table
 from aeae.formats.predictions import (
     BY_ANNOTATOR,
     HASH_KEY,
+    SET_KEY,
     USES_KEY,
     Predictions,
     read_meta,
