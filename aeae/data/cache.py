@@ -77,6 +77,7 @@ def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
     """The items with their teacher's distributions. One that the teacher lacks has no votes."""
     assert entry.teacher and entry.teacher_file
     teacher = read_predictions(entry.teacher, entry.labels, map=entry.map)
+    teacher.check_has_probabilities("a teacher")
     is_its_source = is_made_from(teacher.meta, data)
     in_order = teacher.uids == items.uids  # a corpus may repeat an id
     if in_order and len(set(items.uids)) < len(items):

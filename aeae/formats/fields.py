@@ -1,7 +1,7 @@
 """Which of a table's columns plays which role: by the user's word, a preset's, or its name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from aeae.formats import values
 from aeae.formats.presets import Preset
@@ -27,6 +27,7 @@ FIELDS = {
     "old_label": ("oldlabel",),
     "label_probs": ("labelprobs", "probs", "probabilities", "predictedprobabilities"),
     "logits": ("logits",),
+    "prediction": (),
 }  # fmt: skip
 """Each role's names, best first, without case, spaces, hyphens or underscores."""
 
@@ -189,9 +190,10 @@ class Fields:
         spare = (name for name in self.spare() if not _NO_LABEL_COLUMN.fullmatch(name.strip()))
         return [name for name in spare if self.table.holds_only(name, values.is_number)]
 
-    def stray_cell(self) -> str:
+    def stray_cell(self, but: Collection[str] = ()) -> str:
         """A sentence on the first cell that keeps a spare column from being numeric, or `""`."""
-        for column in (self.table.peek(own) for own in self.spare() if not AN_ID.fullmatch(own)):
+        names = (own for own in self.spare() if not (AN_ID.fullmatch(own) or own in but))
+        for column in map(self.table.peek, names):
             is_number = column.array(values.is_number)
             is_stray = ~is_number & ~column.array(values.is_blank)
             if is_number.sum() >= is_stray.sum() > 0:

@@ -7,8 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from aeae.formats.examples import UNSTATED, Examples
-from aeae.formats.labels import NLI_SPELLINGS, NO_LABEL, in_standard_order, is_nli, label_name
-from aeae.formats.predictions import Predictions
+from aeae.formats.labels import (
+    NLI_SPELLINGS,
+    NO_LABEL,
+    in_standard_order,
+    index_of_spelling,
+    is_nli,
+    label_name,
+)
+from aeae.formats.predictions import Predictions, as_one_hot
 from aeae.system.errors import InputError, listed, shown
 from aeae.system.warnings import warn
 
@@ -99,6 +106,8 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     """Merged probabilities add up, and what is left after a drop is scaled to 1."""
     if not (renamed := parse_map(given)):
         return predictions
+    if predictions.is_plain:
+        return _mapped_plain(predictions, renamed)
     source = predictions.source
     labels, destinations = _destinations(predictions.labels, renamed, source)
     probs = _added_up(predictions.probs, destinations)
@@ -128,3 +137,19 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     if NO_LABEL in destinations:
         logger.info(f"{source}: the map drops {1 - left.mean():.1%} of the probability.")
     return replace(mapped, probs=probs / left)
+
+
+def _mapped_plain(predictions: Predictions, renamed: dict[str, str]) -> Predictions:
+    """A model need not use every label, so the map may leave only one."""
+    labels, old = predictions.labels, list(renamed)
+    places = [index_of_spelling(label, old) for label in labels]
+    if absent := [name for at, name in enumerate(old) if at not in places]:
+        warn(f"{predictions.source} has no label {listed(absent)} to map, only {listed(labels)}.")
+    names = [own if at < 0 else renamed[old[at]] for own, at in zip(labels, places, strict=True)]
+    if is_nli(set(names) - {""}):
+        names = [NLI_SPELLINGS.get(name, "") for name in names]
+    labels, probs = as_one_hot(names, predictions.probs.argmax(axis=1))
+    meta = predictions.meta | {"map": renamed}
+    return replace(predictions, labels=labels, probs=probs, meta=meta).answered(
+        "is dropped by the map"
+    )

@@ -110,6 +110,15 @@ def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:
     return lambda name: index.get(name, NO_LABEL)
 
 
+def index_of_spelling(name: str, labels: Sequence[str]) -> int:
+    """A label's index or `NO_LABEL`, where either side may have another of NLI's spellings."""
+    if name in labels:
+        return labels.index(name)
+    meant = NLI_SPELLINGS.get(name)
+    alike = [at for at, label in enumerate(labels) if meant and NLI_SPELLINGS.get(label) == meant]
+    return alike[0] if len(alike) == 1 else NO_LABEL
+
+
 def as_typed(labels: Collection[str], spellings: Iterable[object]) -> dict[str, str]:
     """The first spelling of each of the labels. NLI's single letters are written out."""
     typed: dict[str, str] = {}

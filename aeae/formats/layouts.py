@@ -239,7 +239,7 @@ def _numbered_answers(fields: Fields) -> Layout | None:
     if not begins_late:
         others = [name for name in others if PERSON.search(name) or bare(name).startswith(word)]
     others += fields.names("label") if begins_late else []
-    if more := [name for name in others if _holds_labels(table, name, known)]:
+    if more := [name for name in others if holds_labels(table, name, known)]:
         raise Unclear(
             f"{table.source}: {listed(more)} may hold answers too, beside {listed(names)}."
         )
@@ -275,7 +275,7 @@ def check_no_other_votes(fields: Fields, label: str) -> None:
     table = fields.table
     known = set(map(label_name, table.few_values(label, 10_000))) - {""}
     spare = [own for name in fields.spare() for own in (name, *table.inner_names(name))]
-    singles = [name for name in fields.spare() if _holds_labels(table, name, known)]
+    singles = [name for name in fields.spare() if holds_labels(table, name, known)]
     numeric = fields.numeric()
     varying = [name for name in numeric if len(table.peek(name).values) > 1]
     are_counts = len(varying) > 1 and have_one_sum(table, varying, at_least=2)
@@ -457,7 +457,7 @@ def _is_among(value: Any, labels: set[str]) -> bool:
     return name in labels or bool(meant and not labels.isdisjoint(NLI_SPELLINGS))
 
 
-def _holds_labels(table: Table, name: str, labels: set[str]) -> bool:
+def holds_labels(table: Table, name: str, labels: set[str]) -> bool:
     """Most of its different values are among `labels`, which may lack a rare one."""
     found = [own for own in table.sample.peek(name).values if not values.is_blank(own)]
     return 2 * sum(_is_among(value, labels) for value in found) > len(found)

@@ -22,6 +22,7 @@ from aeae.formats.labels import (
 )
 from aeae.formats.made_from import VOTERS_KEY, VOTES_KEY, MadeFrom
 from aeae.formats.parsers import VALUE, as_source, keyed_table, read_table
+from aeae.formats.plain_labels import PREDICTED
 from aeae.formats.predictions import (
     BY_ANNOTATOR,
     HASH_KEY,
@@ -41,10 +42,7 @@ from aeae.system.warnings import gathering, warn
 logger = logging.getLogger(__name__)
 
 _OUR_KEYS = {"uid", "label", "label_probs", "logits", "annotator", HASH_KEY, SET_KEY, USES_KEY}
-_TOP_LABELS = (
-    "predictedlabel", "predictedclass", "predlabel", "predclass", "toplabel", "prediction",
-    "predicted", "pred", "label",
-)  # fmt: skip
+_TOP_LABELS = (*PREDICTED, "label")
 _ROUNDING = 0.0101
 _ENOUGH_ROWS = 5
 """With fewer, another order could fit gold labels by chance."""
@@ -61,7 +59,8 @@ def read_predictions(
     """Every row of a file, DataFrame or dataset. `labels` orders unnamed or numbered values.
 
     `map` renames labels, as in `"neutral=other,contradiction=other"`. Merged probabilities add up.
-    With `multi_label`, a row's probabilities need not sum to 1.
+    With `multi_label`, a row's probabilities need not sum to 1. A file with no probabilities is
+    read as plain labels, without the rows whose label is blank.
     """
     file, model = split_model(path) if isinstance(path, str | os.PathLike) else (path, None)
     source, columns = as_source(file), Columns.of(columns)
@@ -121,12 +120,19 @@ def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool)
         text_hashes=_text_hashes(fields),
         uses=uses[0] if uses else np.zeros(0),
         meta=meta,
-        annotators=_annotators(fields, items, meta),
         multi_label=multi_label,
-        label_sets=_label_sets(fields, found.labels),
-        made_from=_made_from(fields, found.labels),
+        is_plain=found.are_plain,
     )
-    _check_top_labels(fields, predictions, order if found.took_the_order else None)
+    if found.are_plain:
+        predictions = predictions.answered("is blank")
+    else:
+        predictions = replace(
+            predictions,
+            annotators=_annotators(fields, items, meta),
+            label_sets=_label_sets(fields, found.labels),
+            made_from=_made_from(fields, found.labels),
+        )
+        _check_top_labels(fields, predictions, order if found.took_the_order else None)
     if table.cells.keys() - _OUR_KEYS:
         logger.info(fields.summary())
     return predictions

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from aeae.formats.files import File, checksum, read_json
-from aeae.formats.labels import CHAOS_ORDERS
+from aeae.formats.labels import CHAOS_ORDERS, NO_LABEL, in_standard_order
 from aeae.formats.made_from import VOTERS_KEY, VOTES_KEY, MadeFrom
 from aeae.formats.seen import USES, Use
 from aeae.formats.text_hashes import unpacked, written
@@ -42,6 +42,9 @@ class Predictions:
 
     With `annotators` `[rows]`, a row is for one person's vote. With `multi_label`, each label has
     a probability of its own. An aggregate says what it was `made_from`.
+
+    If it `is_plain`, the model gave only labels. `probs` is then one-hot over those that it used,
+    which may be only one, and holds no probabilities.
     """
 
     uids: list[str]
@@ -61,6 +64,7 @@ class Predictions:
     multi_label: bool = False
     made_from: MadeFrom | None = None
     label_sets: np.ndarray | None = None  # `[rows, labels]`: which are in each row's set
+    is_plain: bool = False
 
     def __post_init__(self) -> None:
         for name in ("text_hashes", "uses"):
@@ -72,7 +76,7 @@ class Predictions:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """The rows of a prediction file."""
-        by_label = {"label_probs": self.probs, "logits": self.logits}
+        by_label = {} if self.is_plain else {"label_probs": self.probs, "logits": self.logits}
         if self.made_from:
             by_label[VOTES_KEY] = self.made_from.counts
         for at, uid in enumerate(self.uids):
@@ -109,6 +113,19 @@ class Predictions:
             made_from=self.made_from and self.made_from.take(at),
         )
 
+    def answered(self, fault: str) -> "Predictions":
+        """Of plain labels, the rows that have one. `fault` says what is wrong with the others'."""
+        rows, place = np.flatnonzero(self.probs.any(axis=1)), self.place
+        if len(rows) == len(self):
+            return self
+        if not len(rows):
+            raise InputError(f"{self.source}: the label {fault} in every row.")
+        warn(
+            f"{self.source}: the label {fault} in {len(self) - len(rows):,} of {len(self):,} rows, "
+            "which are left out. To count them as wrong, give them a label that no person used."
+        )
+        return replace(self.take(rows.tolist()), place=place and (lambda row: place(rows[row])))
+
     def aggregated(self) -> list[MadeFrom | None]:
         """What it passes on to a file that is made of it: nothing, its votes, or unknown ones."""
         return [self.made_from] if (self.uses & Use.AGGREGATION).any() else []
@@ -117,9 +134,13 @@ class Predictions:
         """A row for each item, indexed by `uid`, and a column of probabilities for each label.
 
         Predictions of each person's vote have a row for each, and a column `annotator`.
+        Plain labels have only the column `label`.
         Its `attrs` keep what is known of each item, as text, which pandas can copy and save.
         """
-        frame = data_frame(dict(zip(self.labels, self.probs.T, strict=True)))
+        if self.is_plain:
+            frame = data_frame({"label": np.array(self.labels)[self.probs.argmax(axis=1)]})
+        else:
+            frame = data_frame(dict(zip(self.labels, self.probs.T, strict=True)))
         frame = frame.set_axis(self.uids).rename_axis("uid")
         if self.annotators:
             frame.insert(0, "annotator", self.annotators)
@@ -135,6 +156,13 @@ class Predictions:
         hashes, uses = np.array([known.get(uid, (0, 0)) for uid in self.uids]).T
         return replace(self, text_hashes=hashes, uses=uses)
 
+    def check_has_probabilities(self, needs: str = "this command") -> None:
+        if self.is_plain:
+            raise InputError(
+                f"{self.source} has plain labels, and {needs} needs a probability for each label: "
+                "`label_probs`, `logits`, or a column for each. `score` and `compare` take it."
+            )
+
     def repeated(self, row: int) -> InputError:
         place = self.place(row) if self.place else self.source
         return InputError(f"{place}: the id {shown(self.uids[row])} is repeated.")
@@ -146,6 +174,16 @@ class Predictions:
             if rows.setdefault(uid, row) != row:
                 raise self.repeated(row)
         return rows
+
+
+def as_one_hot(names: Sequence[str], codes: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+    """The labels and the `probs` of plain labels, where row `i` has `names[codes[i]]`.
+
+    A row whose name is `""` is all zeros.
+    """
+    labels = in_standard_order(set(names) - {""})
+    places = np.array([labels.index(name) if name else NO_LABEL for name in names])
+    return labels, (places[codes, None] == np.arange(len(labels))).astype(float)
 
 
 def sum_tolerance(labels: int) -> float:
@@ -186,6 +224,7 @@ def write_predictions(predictions: Predictions, path: str | Path) -> None:
 
 
 def check_scoreboard_labels(predictions: Predictions) -> None:
+    predictions.check_has_probabilities("the scoreboard")
     if predictions.labels not in CHAOS_ORDERS.values():
         raise InputError(
             f"{predictions.source}: the scoreboard takes NLI's labels, or 1 and 2 for αNLI; "

@@ -19,7 +19,8 @@ from aeae.formats.labels import (
 )
 from aeae.formats.layouts import holds_anything, holds_lists, named_as_labels
 from aeae.formats.options import Reading
-from aeae.formats.predictions import sum_tolerance
+from aeae.formats.plain_labels import NAME_THE_COLUMN, plain_column, predicted_columns, read_labels
+from aeae.formats.predictions import as_one_hot, sum_tolerance
 from aeae.formats.tables import Column, Entries, Table
 from aeae.system.errors import InputError, listed, shown
 from aeae.system.warnings import warn
@@ -35,17 +36,23 @@ Order = tuple[str, ...] | None
 
 
 class Probabilities(NamedTuple):
-    """`probs` is `[rows, labels]`. If they `took_the_order`, the user's order named the numbers."""
+    """`probs` is `[rows, labels]`. If they `took_the_order`, the user's order named the numbers.
+
+    If they `are_plain`, they are one-hot, and all zeros in a row whose label is blank.
+    """
 
     labels: tuple[str, ...]
     typed: dict[str, str]
     probs: np.ndarray
     took_the_order: bool
+    are_plain: bool = False
 
 
 def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Probabilities:
     table = fields.table
     role, names = _columns(fields, order)
+    if role == "prediction":
+        return _plain(fields, names[0], order, multi_label)
     fields.used["logits" if role == "logits" else "probabilities"] = fields.of_labels = names
     are_lists = len(names) == 1 and holds_lists(table, names[0])
     own = _in_own_order(fields, names[0], order) if are_lists else None
@@ -66,15 +73,32 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
     return Probabilities(labels, as_typed(labels, keys.values), probs, took_the_order)
 
 
+def _plain(fields: Fields, name: str, order: Order, multi_label: bool) -> Probabilities:
+    if multi_label:
+        raise InputError(
+            f"{fields.table.source} has plain labels. With --multi-label, give each label's "
+            "probability, under `label_probs`."
+        )
+    column = read_labels(fields, name, order)
+    labels, probs = as_one_hot(column.values, column.codes)
+    return Probabilities(labels, as_typed(labels, fields.table[name].values), probs, False, True)
+
+
 def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
     """The role of the numbers, which is `""` for plain columns, and their columns."""
     table = fields.table
+    if "prediction" in fields.named and (plain := plain_column(fields)):
+        return "prediction", [plain]
     for role in sorted(("label_probs", "logits"), key=lambda role: role not in fields.named):
         if holds_anything(table, fields.names(role)):
             return role, fields.names(role)
     has_answers = fields.names("annotator") and not _has_fractions(fields)
     if has_answers or any(map(fields.names, ("votes", "label_count", "answers"))):
-        raise InputError(f"{table.source} holds votes, not predictions. The gold file comes first.")
+        advice = f" To read a model's labels from it, give {NAME_THE_COLUMN}."
+        raise InputError(
+            f"{table.source} holds votes, not predictions. The gold file comes first."
+            + (advice if predicted_columns(fields) else "")
+        )
     of_pipelines = [name for name in table.cells if _scores_in(table, name)]
     of_pipelines += table.find("scores") if any(map(table.find, _ORDERS)) else []
     if len(of_pipelines) == 1:
@@ -84,13 +108,17 @@ def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
         for name in fields.numeric()  # whole numbers under `group` are groups
         if not Columns().is_field(name) or (table[name].numbers() % 1 > 0).any()
     ]
-    if not of_pipelines and len(columns) < 2 and (stray := fields.stray_cell()):
-        raise InputError(stray)
+    if not of_pipelines and len(columns) < 2:
+        if stray := fields.stray_cell(but=predicted_columns(fields)):
+            raise InputError(stray)
+        if plain := plain_column(fields):
+            return "prediction", [plain]
     if of_pipelines or len(columns) < 2:
         raise InputError(
             f"{table.source}: {'several sets of' if of_pipelines else 'no'} probabilities among "
             f"the columns {listed(table.cells)}. Expected `label_probs`, `logits`, or one column "
-            "for each label. Name another field with --columns label_probs=NAME or logits=NAME."
+            "for each label. Name another field with --columns label_probs=NAME or logits=NAME, "
+            f"or a model's plain labels with {NAME_THE_COLUMN}."
         )
     return "", columns
 
@@ -188,6 +216,8 @@ def _checked(probs: np.ndarray, fields: Fields, labels: tuple[str, ...], role: s
         advice += f". {SEVERAL_LABELS}"
     elif not role:
         advice += f". If not all of {listed(labels)} are labels, give --labels"
+    if not role and (predicted_columns(fields) or table.find("label")):
+        advice += f". To read only a model's plain labels, give {NAME_THE_COLUMN}"
     raise InputError(f"{table.place(row)}: the distribution {shown(numbers)} {fault}. {advice}.")
 
 

@@ -60,7 +60,7 @@ def test_every_way_to_write_predictions(content, flags, clean):
         ("e,n,c\n1,0,0\n1,0,0\n", ["no uid", "--columns"]),
         ("id,cat,dog\n0,n/a,0.5\n1,0.5,0.5\n", ["line 2: in cat, 'n/a' is no number"]),
         ("id,ox,cat,dog\n0,.2,.4,.4\n1,?,.4,.4\n", ["line 3: in ox, '?' is no number"]),
-        ("id,label\n0,e\n1,n\n", ["no probabilities"]),
+        ("id,gold_label\n0,e\n1,n\n", ["no probabilities"]),
         ("id,e,n\n0,1,0\n1,1,0\n", ["labels differ"]),
         (
             '{"uid": 0, "probs": {"e": 1, "n": 0, "c": 0}}\n{"uid": 1, "probs": {"e": 1, "n": 0}}',

@@ -17,6 +17,7 @@ from aeae.formats.labels import LabelOrder
 from aeae.formats.multi_label import marked
 from aeae.formats.options import Reading, ReadingOptions
 from aeae.formats.parsers import is_dataset, is_frame
+from aeae.formats.plain_labels import PREDICTED
 from aeae.formats.probabilities import SEVERAL_LABELS
 from aeae.formats.reader import Purpose, read_examples, with_votes
 from aeae.formats.slices import with_traits
@@ -100,10 +101,13 @@ def _has_records(value: Any, columns: ColumnNames) -> bool:
     return False
 
 
-def as_seeds(recipe: Recipe, options: ReadingOptions, of_people: bool = False) -> list[Predictions]:
+def as_seeds(
+    recipe: Recipe, options: ReadingOptions, of_people: bool = False, plain: bool = False
+) -> list[Predictions]:
     """One `Predictions` for each seed, with `map` applied.
 
     Predictions of each person's vote are refused, unless the caller takes those `of_people`.
+    So are plain labels, unless it takes those that are `plain`.
     """
     given, multi_label = seeds_in(recipe), bool(options.get("multi_label"))
     if not given:
@@ -113,6 +117,8 @@ def as_seeds(recipe: Recipe, options: ReadingOptions, of_people: bool = False) -
     else:
         seeds = predictions_from_array(recipe, options.get("labels"), multi_label)
     for seed in seeds:
+        if multi_label or not plain:
+            seed.check_has_probabilities("--multi-label" if plain else "this command")
         if seed.multi_label and not multi_label:
             raise InputError(f"{seed.source} has a probability for each label. {SEVERAL_LABELS}.")
         if seed.annotators and not of_people:
@@ -127,13 +133,18 @@ def _is_table(value: object) -> bool:
     return hasattr(value, "columns") or is_dataset(value)
 
 
+def _is_one_column(frame: Any) -> bool:
+    """Then its numbers can only be labels."""
+    return frame.shape[1] == 1 and bare(str(frame.columns[0])) in PREDICTED
+
+
 def _as_seed(seed: object, options: ReadingOptions) -> Predictions:
     labels, columns = options.get("labels"), options.get("columns")
     multi_label = bool(options.get("multi_label"))
     if isinstance(seed, Predictions):
         keep(seed.warnings)
         return replace(seed, multi_label=True) if multi_label else seed
-    if is_path(seed) or _has_records(seed, columns):
+    if is_path(seed) or _has_records(seed, columns) or (is_frame(seed) and _is_one_column(seed)):
         return read_predictions(seed, labels, columns, multi_label=multi_label).with_attrs_of(seed)
     [only, *more] = predictions_from_array(seed, labels, multi_label)
     if more:

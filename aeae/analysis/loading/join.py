@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from aeae.analysis.loading import plain
 from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.label_maps import LabelMap, parse_map
@@ -43,7 +44,15 @@ def items_of(file: Predictions, votes: Examples) -> np.ndarray:
 
 
 def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: LabelMap) -> Examples:
-    """The votes over the predictions' labels, if those only add some that nobody voted for."""
+    """The votes over the predictions' labels, if those only add some that nobody voted for.
+
+    Plain labels add any that nobody voted for, whichever others they lack.
+    """
+    if predictions.is_plain:
+        plain.check_mapped_alike(predictions, votes.labels, gold_map, gold)
+        plain.check_labels(predictions, votes.labels, gold)
+        unknown = plain.unknown_labels(predictions, votes.labels)
+        return votes.with_labels(in_standard_order([*votes.labels, *unknown])) if unknown else votes
     if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
     unvoted = [label for label in predictions.labels if label not in votes.labels]
@@ -60,7 +69,14 @@ def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: Labe
 
 
 def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str) -> np.ndarray:
-    """The probabilities, with their columns in the order of `other`'s labels."""
+    """The probabilities, with their columns in the order of `other`'s labels.
+
+    Plain labels have zeros for a label that they never use, and a row of zeros where they use one
+    that `other` lacks.
+    """
+    if predictions.is_plain:
+        plain.check_labels(predictions, labels, other)
+        return plain.one_hot(predictions, labels)
     if set(labels) != set(predictions.labels):
         advice = (
             "To rename or merge labels, give --map FROM=TO for the predictions or --gold-map "

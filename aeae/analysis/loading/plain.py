@@ -1,0 +1,88 @@
+"""Matching a model's plain labels to the labels that people used."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from aeae.formats import Examples, InputError, Predictions
+from aeae.formats.label_maps import LabelMap, parse_map
+from aeae.formats.labels import NO_LABEL, index_of_spelling, position
+from aeae.system.errors import counted, listed, shown
+from aeae.system.warnings import warn
+
+_FEWEST_MATCHING = 0.5
+"""Under this share of its answers, a model more likely has other names than other opinions."""
+_TOO_MANY_FOR_LUCK = 30
+
+
+def unknown_labels(predictions: Predictions, labels: tuple[str, ...]) -> list[str]:
+    return [own for own in predictions.labels if index_of_spelling(own, labels) == NO_LABEL]
+
+
+def one_hot(predictions: Predictions, labels: tuple[str, ...]) -> np.ndarray:
+    """`[rows, labels]`. A row whose label is not among them is all zeros."""
+    places = np.array([index_of_spelling(own, labels) for own in predictions.labels])
+    return (places[predictions.probs.argmax(axis=1), None] == np.arange(len(labels))).astype(float)
+
+
+def check_labels(predictions: Predictions, labels: tuple[str, ...], gold: str) -> None:
+    """Warn of labels that no person used, and stop if they look like other names for theirs."""
+    if not (unknown := unknown_labels(predictions, labels)):
+        return
+    uses = dict(zip(predictions.labels, predictions.probs.sum(axis=0), strict=True))
+    unknown.sort(key=lambda own: -uses[own])
+    wrong = int(sum(uses[own] for own in unknown))
+    found = (
+        f"{predictions.source} has a label that {gold} lacks, in {wrong:,} of "
+        f"{counted(len(predictions), 'answer')}: {listed(map(_shown, unknown))}."
+    )
+    advice = "To rename labels, give --map FROM=TO,FROM=TO."
+    if all(position(own) is not None for own in unknown):
+        advice = f"The order of numbered labels is never guessed: give it with --labels. {advice}"
+    elif all(position(own) is not None for own in labels):
+        advice = f"To name the gold's numbers, give their order with --gold-labels. {advice}"
+    if 1 - wrong / len(predictions) < _FEWEST_MATCHING:
+        raise InputError(f"The labels differ: {found} The gold has {listed(labels)}. {advice}")
+    if shifted := _shifted(predictions.labels, labels):
+        raise InputError(
+            f"{found} It may count from another number than the gold, which has {listed(labels)}. "
+            f"If so, give --map {shifted}. If those answers are wrong, give --map "
+            f"{unknown[0]}=other."
+        )
+    warn(f"{found} Such an answer counts as wrong. To rename it, give --map FROM=TO.")
+
+
+def _shown(label: str) -> str:
+    return label if label.replace("_", "").isalnum() and len(label) < 30 else shown(label)
+
+
+def _shifted(own: tuple[str, ...], labels: tuple[str, ...]) -> str:
+    """The map that moves numbers by one, if only then do they all fit."""
+    numbers = [int(name) for name in own if name.isdecimal()]
+    for step in (1, -1) if not set(map(str, numbers)) <= set(labels) else ():
+        if {str(number + step) for number in numbers} <= set(labels):
+            return ",".join(f"{number}={number + step}" for number in numbers)
+    return ""
+
+
+def check_mapped_alike(
+    predictions: Predictions, labels: tuple[str, ...], gold_map: LabelMap, gold: str
+) -> None:
+    """An answer that the gold has renamed would count as wrong, though people gave it too."""
+    renamed = tuple(old for old, new in parse_map(gold_map).items() if new)
+    unknown = unknown_labels(predictions, labels)
+    if left := [own for own in unknown if index_of_spelling(own, renamed) != NO_LABEL]:
+        raise InputError(
+            f"--gold-map renames {listed(left)} in {gold}, but {predictions.source} still has it. "
+            "Map it there too, with --map."
+        )
+
+
+def traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
+    """`q` is `[items, labels]`."""
+    is_top = (q * votes.counts).sum(axis=1) == votes.counts.max(axis=1)
+    if len(votes) >= _TOO_MANY_FOR_LUCK and is_top.all():
+        yield (
+            f"{source} has people's top label on all {len(votes):,} items. Check that it holds "
+            "a model's labels, and not the gold's."
+        )
