@@ -8,7 +8,7 @@ PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 
 .PHONY: install demo test test-slow test-bare test-long test-lowest lint fuzz
 .PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
-.PHONY: people remedies suspects anli-disagreement
+.PHONY: people decisions remedies suspects anli-disagreement
 
 install: $(INSTALLED)
 
@@ -75,6 +75,10 @@ few-votes: $(INSTALLED)
 # FILES=DIR holds the real sets that docs/people.md lists.
 people: $(INSTALLED)
 	$(BIN)/python -m benchmarks.validation.people $(FILES)
+
+# FILES=DIR holds the real sets that docs/decisions.md lists.
+decisions: $(INSTALLED)
+	$(BIN)/python -m benchmarks.validation.decisions $(FILES)
 
 full-scale: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.full_scale

@@ -23,6 +23,8 @@ _HOMES = {
     "report": "aeae.analysis.report",
     "audit": "aeae.analysis.audit",
     "aggregate": "aeae.analysis.people.aggregation",
+    "judge": "aeae.analysis.decisions.judging",
+    "prevalence": "aeae.analysis.decisions.prevalences",
 }
 __all__ = list(_HOMES)
 

@@ -29,6 +29,14 @@ CALLS = {
         "gold.csv --pred a.jsonl -o best.jsonl",
         lambda **more: aeae.aggregate("gold.csv", pred="a.jsonl", **more),
     ),
+    "judge": (
+        "answers.csv a.jsonl",
+        lambda **more: aeae.judge("answers.csv", {"a": "a.jsonl"}, **more),
+    ),
+    "prevalence": (
+        "sample.csv a.jsonl",
+        lambda **more: aeae.prevalence("sample.csv", "a.jsonl", **more),
+    ),
     "audit": (
         "gold.csv --pred a.jsonl",
         lambda **more: aeae.audit("gold.csv", pred="a.jsonl", **more),
@@ -41,6 +49,9 @@ def files():
     counts, probs = overconfident(30)
     rows = [f"{at},{'xy'[at % 2]},{e},{n},{c}\n" for at, (e, n, c) in enumerate(counts)]
     write("gold.csv", "".join(["id,topic,e,n,c\n", *rows]))
+    write("sample.csv", "".join(["id,topic,e,n,c\n", *rows[:20]]))
+    answers = (f"{at},x,{who},{'enc'[at * who % 3]}\n" for at in range(30) for who in (1, 2, 4))
+    write("answers.csv", "".join(["id,topic,annotator,label\n", *answers]))
     probs_file(probs, name="a.jsonl")
     probs_file((probs + 1) / 4, name="b.jsonl")
 

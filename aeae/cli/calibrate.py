@@ -9,6 +9,12 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 with one a seed")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="one for each seed")
     parser.add_argument("--method", choices=("temperature", "dirichlet", "matrix", "annotator"))
+    parser.add_argument(
+        "--coverage",
+        type=float,
+        metavar="SHARE",
+        help="also give each item a set of labels that holds a person's vote so often, as in 0.9",
+    )
     fitting.declare(parser, "a saved calibrator, or one for each seed")
 
 
@@ -27,6 +33,7 @@ def run(args: Namespace) -> None:
         gold=args.gold,
         load=args.load and flags.comma_separated(args.load),
         folds=args.folds,
+        coverage=args.coverage,
         save=one_each(args.save),
         **flags.reading_options(args),
     )

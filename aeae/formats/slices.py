@@ -7,12 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from aeae.formats.examples import Examples
-from aeae.formats.fields import Fields
-from aeae.formats.items import Items
+from aeae.formats.fields import ColumnNames, Columns, Fields
+from aeae.formats.files import Data
+from aeae.formats.items import Items, find_items
 from aeae.formats.labels import as_scale, label_name
 from aeae.formats.multi_label import BY_LABEL
 from aeae.formats.options import Reading
-from aeae.formats.tables import Column
+from aeae.formats.parsers import as_source, read_table
+from aeae.formats.tables import Column, Table
 from aeae.formats.values import bare, is_number, is_single
 from aeae.system.errors import InputError, listed
 from aeae.system.warnings import warn
@@ -47,20 +49,34 @@ def check_found(fields: Iterable[str], sets: Sequence[tuple[str, Container[str]]
 def with_slices(examples: Examples, fields: Fields, items: Items, reading: Reading) -> Examples:
     """With those of `reading.by` that the file has, as a trait of people or a field of items."""
     traits = {} if reading.in_config else _traits(examples, reading.by)
-    found = {}
+    table, found = fields.table, {}
     for name in reading.by:
         if examples.multi_label and name.lower() == BY_LABEL:
             continue  # `with_traits` keeps its place
-        table = fields.table
-        inner = (own for outer in table.cells for own in table.inner_names(outer))
-        paths = table.find(name) or _ending_with(name, inner)
-        if len(paths) > 1:
-            raise InputError(f"{table.source}: {name} may be any of {listed(paths)}. Name one.")
-        if paths:
+        if paths := _paths(table, name):
             fields.used.setdefault("a field to score by", []).extend(paths)
             if name not in traits or _goes_with_items(table[paths[0]], items):
                 found[name] = _field(table[paths[0]], items, name, table.source)
     return with_traits(replace(examples, fields=found), () if reading.in_config else reading.by)
+
+
+def read_field(data: Data, name: str, columns: ColumnNames) -> dict[str, str]:
+    """Its value by id, in a file with a row for each item. Empty if the file has no such field."""
+    columns = Columns.of(columns)
+    table = read_table(as_source(data), columns.is_field)
+    items = find_items(Fields(table, columns), [], merge=False)
+    if not (paths := _paths(table, name)):
+        return {}
+    return dict(zip(items.uids, _field(table[paths[0]], items, name, table.source), strict=True))
+
+
+def _paths(table: Table, name: str) -> list[str]:
+    """The one column of that name, if there is any."""
+    inner = (own for outer in table.cells for own in table.inner_names(outer))
+    paths = table.find(name) or _ending_with(name, inner)
+    if len(paths) > 1:
+        raise InputError(f"{table.source}: {name} may be any of {listed(paths)}. Name one.")
+    return paths
 
 
 def with_traits(examples: Examples, by: Sequence[str]) -> Examples:

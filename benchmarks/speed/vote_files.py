@@ -31,6 +31,12 @@ def a_row_an_answer(folder: Path, items: int, each: int, annotators: int = 2_000
     return gold, _guesses(uids, folder)
 
 
+def a_labelled_sample(folder: Path, items: int) -> Files:
+    """Five answers on each of a fiftieth of the items, by 100 people, and predictions on all."""
+    gold, _ = a_row_an_answer(folder, max(items // 50, 1000), 5, 100)
+    return gold, _guesses(_uids(max(items, 2000)), folder)
+
+
 def a_row_an_item(folder: Path, items: int, each: int) -> Files:
     """JSON Lines, with sentences of ChaosNLI's length. Two pairs share each premise."""
     rng, uids = np.random.default_rng(0), _uids(items)

@@ -196,6 +196,26 @@ def people(bench: Bench) -> Iterator[Target]:
     }
     tilts = Job(AEAE, ("calibrate", model, *output, "--gold", gold, "--method", "annotator"))
     bench.time(jobs | {f"`aeae calibrate --method annotator`, {size}": tilts})
+    yield from _in_a_minute(jobs)
+
+
+def decisions(bench: Bench) -> Iterator[Target]:
+    items = bench.items(1_000_000)
+    gold, model = bench.files(vote_files.a_labelled_sample, items)
+    sets = "-o", gold.with_name("sets.jsonl"), "--method", "dirichlet", "--coverage", 0.9
+    commands = {
+        "judge": ("judge", gold, model),
+        "prevalence": ("prevalence", gold, model),
+        "calibrate --coverage": ("calibrate", model, "--gold", gold, *sets),
+    }
+    jobs = {
+        f"`aeae {name}`, {items:,} predictions": Job(AEAE, own) for name, own in commands.items()
+    }
+    bench.time(jobs)
+    yield from _in_a_minute(jobs)
+
+
+def _in_a_minute(jobs: dict[str, Job]) -> Iterator[Target]:
     for name, job in jobs.items():
         yield Target(f"{name}: seconds", job.median, 60)
         yield Target(f"{name}: peak GB", job.peak_gb, 2)
@@ -210,7 +230,10 @@ def chaos(bench: Bench) -> Iterator[Target]:
     )
 
 
-PARTS = {part.__name__: part for part in (read, audit, audit_items, score, labels, people, chaos)}
+PARTS = {
+    part.__name__: part
+    for part in (read, audit, audit_items, score, labels, people, decisions, chaos)
+}
 
 
 def main() -> None:

@@ -31,10 +31,10 @@ NAMED = {
 
 def named(folder: Path, name: str) -> Examples:
     pattern, columns = NAMED[name]
-    return aeae.read_votes(_found(folder, pattern), columns=columns)
+    return aeae.read_votes(file_under(folder, pattern), columns=columns)
 
 
-def _found(folder: Path, pattern: str) -> Path:
+def file_under(folder: Path, pattern: str) -> Path:
     if not (files := sorted(folder.rglob(pattern))):
         raise SystemExit(f"There is no {pattern} under {folder}.")
     return files[0]
@@ -58,9 +58,9 @@ def _accuracies(votes: Examples, right: np.ndarray) -> tuple[float, float]:
 
 
 def right_answers(folder: Path, crowd: str) -> tuple[float, float]:
-    votes = aeae.read_votes(_found(folder, f"{crowd}_answer.csv*"))
+    votes = aeae.read_votes(file_under(folder, f"{crowd}_answer.csv*"))
     truth = aeae.read_votes(
-        _found(folder, f"{crowd}_truth.csv*"), columns="id=question,label=truth"
+        file_under(folder, f"{crowd}_truth.csv*"), columns="id=question,label=truth"
     )
     label_of = dict(zip(truth.uids, truth.hard_labels, strict=True))
     right = [votes.labels.index(truth.labels[label_of[uid]]) for uid in votes.uids]
@@ -133,7 +133,7 @@ SYNTHETIC = (
 
 def true_shares(folder: Path, corpus: str, draws: int) -> np.ndarray:
     """The squared error against 70 votes: of 2, 4 and 5 raw ones, and of two aggregates of 2."""
-    model = aeae.read_predictions(_found(folder, f"*_{corpus[-4:]}_*seed0*"), "e,c,n")
+    model = aeae.read_predictions(file_under(folder, f"*_{corpus[-4:]}_*seed0*"), "e,c,n")
     votes, errors = load(corpus, {"model": model}, allow_missing=True).votes, []
     for rng in map(np.random.default_rng, range(draws)):
 
@@ -207,7 +207,7 @@ def coverage(people: int, each: int, sets: int) -> np.ndarray:
     return np.mean(found, axis=0)
 
 
-def _rows(found: dict[str, object], places: int = 3) -> Iterator[list[str]]:
+def table_rows(found: dict[str, object], places: int = 3) -> Iterator[list[str]]:
     return ([name, *(f"{number:.{places}f}" for number in own)] for name, own in found.items())
 
 
@@ -217,20 +217,22 @@ def main() -> None:
     folder = parser.parse_args().folder
     answers = {name.title(): right_answers(folder, name) for name in CROWDS}
     answers |= {str(own): own.accuracies(20) for own in SYNTHETIC}
-    print_table(["Accuracy", "The majority", "`--target truth`"], _rows(answers))
+    print_table(["Accuracy", "The majority", "`--target truth`"], table_rows(answers))
     columns = ["2 raw votes", "4 raw", "5 raw", "2 aggregated", "2 and the model"]
     shares = {name: true_shares(folder, name, 5) for name in ("chaos-snli", "chaos-mnli")}
-    print_table(["Squared error", *columns], _rows(shares))
+    print_table(["Squared error", *columns], table_rows(shares))
     losses = {name: own_votes(named(folder, name)) for name in NAMED}
-    print_table(["Log loss", "The set's shares", "`annotator`", "Names shuffled"], _rows(losses))
+    print_table(
+        ["Log loss", "The set's shares", "`annotator`", "Names shuffled"], table_rows(losses)
+    )
     votes = named(folder, "POPQUORN")
     rates = {f"{raised:.0%}": [said_to_differ(votes, 200, raised)] for raised in (0, 0.1, 0.3)}
-    print_table(["Votes raised by a step", "Said to differ"], _rows(rates))
+    print_table(["Votes raised by a step", "Said to differ"], table_rows(rates))
     held = {
         f"{n // 2} people a group": coverage(n, each, 300)
         for n, each in ((6, 6), (20, 6), (100, 6))
     }
-    print_table(["Coverage", "A share", "Less the others'", "Agreement"], _rows(held, 2))
+    print_table(["Coverage", "A share", "Less the others'", "Agreement"], table_rows(held, 2))
 
 
 if __name__ == "__main__":

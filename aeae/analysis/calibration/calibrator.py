@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from aeae.analysis.arguments import File
 from aeae.analysis.calibration.asked import Asked
+from aeae.analysis.calibration.label_sets import SetRule
 from aeae.analysis.calibration.members import (
     Identity,
     check_number,
@@ -39,7 +40,7 @@ class Calibrator:
     """`softmax(weights @ log q + bias)`. A temperature T is the weights `I / T` and no bias.
 
     It belongs to its `models`, which for a stack stand side by side in `q`. The method `annotator`
-    then `tilts` that for each person.
+    then `tilts` that for each person. With a `set_rule`, each row gets a set of labels too.
     """
 
     method: str
@@ -50,6 +51,7 @@ class Calibrator:
     models: tuple[Identity, ...] = (Identity(),)
     own_items: OwnItems = field(default_factory=OwnItems)
     tilts: Tilts | None = None
+    set_rule: SetRule | None = None
 
     @property
     def temperature(self) -> float:
@@ -87,7 +89,8 @@ class Calibrator:
             )
             logits = self.tilts.tilted(logits[who.rows], who.annotators, who.people)
             rows, uses = who.predictions(rows), uses[who.rows]
-        return calibrated(members, rows, self.labels, logits, step, uses)
+        found = calibrated(members, rows, self.labels, logits, step, uses)
+        return replace(found, label_sets=self.set_rule.sets(found.probs) if self.set_rule else None)
 
     def check_belongs_to(self, meta: dict[str, Any], source: str) -> None:
         """That it may go on the one model that `meta` describes."""
@@ -115,6 +118,8 @@ class Calibrator:
             body = {"temperature": self.temperature}
         if self.tilts:
             body["tilts"] = vars(self.tilts)
+        if self.set_rule:
+            body["set_rule"] = vars(self.set_rule)
         origin = {
             "members": [model.name for model in self.models],
             "fingerprints": [model.fingerprint for model in self.models],
@@ -133,7 +138,15 @@ class Calibrator:
         own_items = OwnItems.from_json(saved.own_items)
         tilts = Tilts(saved.tilts.people, saved.tilts.traits) if saved.tilts else None
         return cls(
-            saved.method, saved.labels, weights, bias, saved.fitted_on, models, own_items, tilts
+            saved.method,
+            saved.labels,
+            weights,
+            bias,
+            saved.fitted_on,
+            models,
+            own_items,
+            tilts,
+            saved.set_rule,
         )
 
 

@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from aeae.analysis import intervals
 from aeae.analysis.calibration.asked import Asked, named_votes
 from aeae.analysis.calibration.calibrator import Calibrator, calibrated
+from aeae.analysis.calibration.label_sets import SetRule
 from aeae.analysis.calibration.members import Identity, combined, side_by_side
 from aeae.analysis.calibration.methods import METHODS, STACK
 from aeae.analysis.calibration.own_items import OwnItems
@@ -86,6 +87,21 @@ class CrossFit:
         """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
         return np.where(items[:, None] >= 0, self.held_out[items], self.whole.logits(q))
 
+    def set_rule(self, coverage: float, items: np.ndarray | slice = slice(None)) -> SetRule:
+        return SetRule.fit(
+            coverage, self.votes.shares[items], softmax(self.held_out[items], axis=1)
+        )
+
+    def label_sets(self, coverage: float) -> np.ndarray:
+        """Each item's, by the threshold that suits the other folds' held-out predictions."""
+        sets, fold_of = (
+            np.empty(self.held_out.shape, bool),
+            assign_folds(self.votes, len(self.by_fold)),
+        )
+        for own in (fold_of == fold for fold in range(len(self.by_fold))):
+            sets[own] = self.set_rule(coverage, ~own).sets(softmax(self.held_out[own], axis=1))
+        return sets
+
     def tilted(self, items: np.ndarray, people: np.ndarray) -> np.ndarray:
         """With the method `annotator`, held-out logits for the vote of each person on each item."""
         logits, fold_of = self.held_out[items], assign_folds(self.votes, len(self.by_fold))[items]
@@ -105,7 +121,11 @@ def fit_whole(members: list[Predictions], evaluation: Evaluation, method: str) -
 
 
 def cross_fit_each(
-    members: list[Predictions], evaluations: Sequence[Evaluation], method: str, folds: int
+    members: list[Predictions],
+    evaluations: Sequence[Evaluation],
+    method: str,
+    folds: int,
+    coverage: float | None = None,
 ) -> tuple[Predictions, Callable[[], Calibrator]]:
     """Within each of the members' evaluations alone. Rows in none get the first one's whole
     calibrator, which the function that is returned gives too."""
@@ -134,7 +154,8 @@ def cross_fit_each(
     first_fit, first_items = fits[0]
 
     def whole() -> Calibrator:
-        return _with_origin(first_fit.whole, first, members, file, first_items)
+        found = _with_origin(first_fit.whole, first, members, file, first_items)
+        return replace(found, set_rule=first_fit.set_rule(coverage) if coverage else None)
 
     step = {"method": method, "on": list(map(_described, evaluations)), "folds": folds}
     if method == BY_ANNOTATOR:
@@ -146,7 +167,22 @@ def cross_fit_each(
         )
         logits[~covered] = first_fit.whole.logits(q[~covered])
         uses[~covered] = Use.CALIBRATION * whole().own_items.among(raw, q)[~covered]
-    return calibrated(members, raw, first.votes.labels, logits, step, uses), whole
+    found = calibrated(members, raw, first.votes.labels, logits, step, uses)
+    return (_with_label_sets(found, fits, coverage) if coverage else found), whole
+
+
+def _with_label_sets(
+    file: Predictions, fits: list[tuple[CrossFit, np.ndarray]], coverage: float
+) -> Predictions:
+    """Each fit comes with each row's item in its gold set. Other rows get the first one's rule."""
+    sets = fits[0][0].set_rule(coverage).sets(file.probs)
+    for fitted, items in fits:
+        sets[items >= 0] = fitted.label_sets(coverage)[items[items >= 0]]
+    logger.info(
+        f"Sets of {sets.sum(axis=1).mean():.2f} labels on average should hold a random person's "
+        f"vote {100 * coverage:g}% of the time, on items like the gold's."
+    )
+    return replace(file, label_sets=sets)
 
 
 def _for_each_vote(

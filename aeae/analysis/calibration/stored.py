@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator, model_validator
 
+from aeae.analysis.calibration.label_sets import SetRule
 from aeae.analysis.calibration.own_items import OwnItems
 from aeae.formats.files import read_json
 from aeae.system.settings import checked
@@ -39,6 +40,7 @@ class StoredCalibrator(BaseModel):
     fingerprints: tuple[str | None, ...] = ()
     own_items: dict[str, Any] = {}
     tilts: StoredTilts | None = None
+    set_rule: SetRule | None = None
 
     @field_validator("own_items")
     @classmethod

@@ -27,6 +27,7 @@ from aeae.analysis.loading.inputs import for_all_files
 from aeae.data.folds import FOLDS
 from aeae.formats import InputError, Predictions, write_predictions
 from aeae.formats.fields import Columns
+from aeae.formats.predictions import BY_ANNOTATOR
 from aeae.system.warnings import gathering
 
 logger = logging.getLogger(__name__)
@@ -41,12 +42,14 @@ def calibrate(
     load: File | Calibrator | Sequence[File | Calibrator] | None = None,
     folds: int | None = None,
     save: File | Sequence[File] | None = None,
+    coverage: float | None = None,
     **options: Unpack[LoadOptions],
 ) -> Predictions | list[Predictions]:
     """Calibrate by a `method` that is cross-fitted on `gold`, or by the calibrator to `load`.
 
     Each of several gold sets is calibrated by itself. So is each of a list of seeds, which gives a
     list, and takes as many files for `output` and `save`. `save` gets the fit to all the gold.
+    With `coverage`, each row gets a set of labels that holds a random person's vote so often.
     The method `annotator` gives a row for each vote. Beside its saved calibrator, `gold` only says
     who was asked about each item.
     `analysis.load` explains the other arguments.
@@ -59,6 +62,11 @@ def calibrate(
         raise InputError("--load takes no --method.")
     if not (saved or method):
         raise InputError("Choose --method temperature, dirichlet, matrix or annotator.")
+    if coverage is not None and (method in (None, BY_ANNOTATOR) or not 0 < coverage < 1):
+        raise InputError(
+            "--coverage is between 0 and 1, as in 0.9, and needs --method temperature, dirichlet "
+            "or matrix. A saved calibrator keeps its own."
+        )
     for flag, files in (("-o", outputs), ("--save", saves)):
         if len(files) not in (0, len(seeds)):
             raise InputError(
@@ -71,7 +79,7 @@ def calibrate(
     with gathering() as warnings:
         models = [read_members(seed, options) for seed in seeds]
         if method:
-            results = _cross_fitted(models, golds, method, folds, saves, options)
+            results = _cross_fitted(models, golds, method, folds, saves, options, coverage)
         else:
             results = _applied(models, saved, golds, options)
     written = _written(results, outputs, warnings)
@@ -183,11 +191,12 @@ def _cross_fitted(
     folds: int | None,
     saves: list[File],
     options: LoadOptions,
+    coverage: float | None = None,
 ) -> list[Predictions]:
     """A model is its members: one, or those of a stack. Nothing is saved until all are fitted."""
     by_gold = [_evaluations(gold, models, options) for gold in golds]
     fits = [
-        cross_fit_each(members, evaluations, method, FOLDS if folds is None else folds)
+        cross_fit_each(members, evaluations, method, FOLDS if folds is None else folds, coverage)
         for members, *evaluations in zip(models, *by_gold, strict=True)
     ]
     calibrators = [whole() for _, whole in fits] if saves else []

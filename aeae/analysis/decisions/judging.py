@@ -1,0 +1,282 @@
+"""The verb `judge`: may a model stand in for an annotator?"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from aeae.analysis.decisions.alt_test import FEWEST_ITEMS, Answers, Outcome, Panel
+from aeae.analysis.intervals import Estimate
+from aeae.analysis.loading import Gold, Recipe
+from aeae.analysis.loading.inputs import as_seeds, as_votes, for_all_files, is_path
+from aeae.analysis.loading.models import Model, VoteSet
+from aeae.analysis.metrics.distributions import argmax_weights
+from aeae.analysis.people.agreement import label_places
+from aeae.analysis.tables.table import Row, Table
+from aeae.analysis.tables.terminal import wrapped
+from aeae.formats import Examples, InputError, Predictions, ReadingOptions, values
+from aeae.formats.fields import Columns
+from aeae.formats.labels import index_by_name
+from aeae.formats.options import Reading
+from aeae.system.console import without_messages
+from aeae.system.errors import counted, listed, shown
+from aeae.system.results import Result, data_frame
+from aeae.system.warnings import gathering, warn
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+EPSILON = 0.1
+"""The allowance for crowd workers, which is the strictest of the usual three."""
+SCORINGS = ("accuracy", "rmse")
+BASELINE = "The commonest label"
+
+
+@dataclass(frozen=True, repr=False)
+class Judgement(Result):
+    """How the `judges` fare against the annotators of a `gold` set, on so many `items`."""
+
+    gold: VoteSet
+    items: int
+    scoring: str
+    epsilon: float
+    judges: dict[str, Outcome]
+    baseline: Outcome
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, gold: VoteSet, judges: Mapping[str, Predictions], scoring: str, epsilon: float
+    ) -> "Judgement":
+        """Each of `judges` has a row for each of the gold's items, in order."""
+        votes, notes = gold.votes, []
+        if scoring == "rmse" and not votes.scale:
+            raise InputError(
+                f"rmse needs labels on a scale, and {gold.name} has {listed(votes.labels)}. If "
+                "those have an order, give it with --gold-labels."
+            )
+        panel = Panel(votes, gold.name, label_places(votes) if scoring == "rmse" else None)
+        if panel.left_out:
+            notes.append(
+                f"Not held out, for sharing under {FEWEST_ITEMS} items: "
+                f"{counted(panel.left_out, 'annotator')}. Their votes still score the others'."
+            )
+        if scoring != "rmse" and len(votes.scale or ()) > 2:
+            notes.append("Only equal labels agree. If these are ratings, give --scoring rmse.")
+        outcomes = {
+            name: panel.against(_answers(name, own, votes, scoring), epsilon)
+            for name, own in judges.items()
+        }
+        baseline = panel.against(panel.commonest_label(), epsilon)
+        return cls(gold, panel.items, scoring, epsilon, outcomes, baseline, tuple(notes))
+
+    @property
+    def verdict(self) -> str:
+        if self.baseline.passes:
+            return (
+                "Always giving the commonest label passes too, so the test shows nothing here "
+                "about whether a model may replace an annotator."
+            )
+        ranked = sorted(self.judges, key=lambda name: -self.judges[name].advantage)
+        passing = [name for name in ranked if self.judges[name].passes]
+        allowance = f"with an allowance of {self.epsilon:g} for being cheaper"
+        if not passing:
+            who = f"{ranked[0]} is not" if len(ranked) == 1 else "No model is"
+            return f"{who} shown to be good enough to replace one of these annotators, {allowance}."
+        best = f"; {passing[0]} has the highest advantage" * (len(passing) > 1)
+        return f"{', '.join(passing)} may replace one of these annotators, {allowance}{best}."
+
+    def table(self) -> Table:
+        def row(name: str, own: Outcome) -> Row:
+            cells = (
+                Estimate(own.winning_rate),
+                Estimate(own.advantage),
+                "yes" if own.passes else "no",
+            )
+            return Row(name, cells, own is self.baseline)
+
+        people = counted(len(self.baseline.annotators), "annotator")
+        caption = (
+            f"{self.gold.name}: the alternative annotator test, against {people} on "
+            f"{counted(self.items, 'item')}, by {self.scoring}"
+        )
+        rows = [row(name, own) for name, own in self.judges.items()] + [
+            row(BASELINE, self.baseline)
+        ]
+        return Table("judges", caption, ["Winning rate", "Advantage", "Passes"], rows)
+
+    def to_text(self) -> str:
+        parts = self.table().to_text(), wrapped(*self.notes), wrapped(self.verdict)
+        return "\n\n".join(filter(None, parts))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "data": self.gold.data and asdict(self.gold.data),
+            "items": self.items,
+            "scoring": self.scoring,
+            "epsilon": self.epsilon,
+            "judges": {name: own.to_json() for name, own in self.judges.items()},
+            "baseline": self.baseline.to_json(),
+            "verdict": self.verdict,
+            "notes": list(self.notes),
+            "warnings": list(self.warnings),
+        }
+
+    def to_frame(self, part: str = "judges") -> "DataFrame":
+        """A row for each judge and the baseline, or with `"annotators"` for each of their duels."""
+        each = [*self.judges.items(), (BASELINE, self.baseline)]
+        if part == "annotators":
+            rows = [
+                {"judge": name, "annotator": person} | asdict(duel)
+                for name, own in each
+                for person, duel in own.annotators.items()
+            ]
+            return data_frame(rows, ["judge", "annotator"])
+        if part != "judges":
+            raise InputError(f"The part is judges or annotators, not {part!r}.")
+        frame = data_frame([{"judge": name} | own.to_json() for name, own in each], ["judge"])
+        return frame.drop(columns="annotators")
+
+
+def judge(
+    gold: Gold,
+    models: Mapping[str, Recipe] | None = None,
+    *,
+    judges: Gold | None = None,
+    epsilon: float = EPSILON,
+    scoring: str = "accuracy",
+    allow_missing: bool = False,
+    allow_seen: bool = False,
+    **options: Unpack[ReadingOptions],
+) -> Judgement:
+    """The alternative annotator test, of `models` by name and of those in a file of `judges`.
+
+    That file is laid out as the gold is, and its annotators are models. `epsilon` is the allowance
+    for a model's being cheaper. `scoring` is `"accuracy"`, or on a scale `"rmse"`. `load` explains
+    the other arguments.
+    """
+    if not isinstance(models, Mapping | None) or not (models or judges is not None):
+        raise InputError("Give models by name, as in mine=labels.csv, or a file of --judges.")
+    if scoring not in SCORINGS or not 0 <= epsilon < 1:
+        raise InputError("The scoring is accuracy or rmse, and epsilon is from 0 to under 1.")
+    options = for_all_files(options, gold)
+    with gathering() as warnings:
+        files = {name: _one_model(name, own, options) for name, own in (models or {}).items()}
+        own = _read(gold, Reading.of(options), options)
+        if judges is not None:
+            more = _judges_in(judges, own.votes, options)
+            if twice := files.keys() & more.keys():
+                raise InputError(f"Two judges are named {listed(twice)}.")
+            files |= more
+        Columns.of(options.get("columns")).check_all_seen()
+        result = Judgement.of(*_joined(own, files, allow_missing, allow_seen), scoring, epsilon)
+    return replace(result, warnings=tuple(warnings))
+
+
+def _one_model(name: str, given: Recipe, options: ReadingOptions) -> Predictions:
+    file, *more = as_seeds(given, options, plain=True)
+    if more:
+        raise InputError(f"A judge is one model, so give each file of {name} a name of its own.")
+    return file
+
+
+def _read(gold: Gold, reading: Reading, options: ReadingOptions) -> VoteSet:
+    """A table of a few rows and many columns has a row for each annotator. Read the other way
+    round, nobody would have enough items."""
+    try:
+        votes, data = as_votes(gold, reading, options.get("labels"))
+    except InputError:
+        if reading.layout or not _has_a_row_for_each_annotator(gold, reading):
+            raise
+        votes, data = as_votes(gold, replace(reading, layout="by-annotator"), None)
+    if votes.multi_label:
+        raise InputError("The test takes one label an answer, and so no multi_label.")
+    return VoteSet(data.title if data else "Gold", votes, data)
+
+
+def _has_a_row_for_each_annotator(gold: Gold, reading: Reading) -> bool:
+    with suppress(InputError), without_messages():
+        votes, _ = as_votes(gold, replace(reading, layout="by-annotator"), None)
+        return len(votes) >= max(FEWEST_ITEMS, 2 * len(votes.annotators.names))
+    return False
+
+
+def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str, Predictions]:
+    """The flags for predictions' labels are theirs. The gold's conditions and traits are not."""
+    reading = Reading(
+        options.get("labels"),
+        options.get("columns"),
+        map=options.get("map"),
+        layout=options.get("layout"),
+        no_header=options.get("no_header", False),
+        bins=options.get("bins"),
+        likely_labels=gold.labels,
+    )
+    votes, source = (
+        _read(given, reading, options).votes,
+        str(given) if is_path(given) else "The table",
+    )
+    if (table := votes.votes) is None:
+        raise InputError(f"{source} does not say which model gave each answer.")
+    found = {}
+    for number, name in enumerate(votes.annotators.names):
+        own = table.where(table.annotators == number)
+        counts = np.zeros(votes.counts.shape)
+        np.add.at(counts, (own.items, own.labels), 1)
+        rows = np.unique(own.items)
+        found[name] = Predictions(
+            [votes.uids[row] for row in rows],
+            votes.labels,
+            counts[rows] / counts[rows].sum(axis=1, keepdims=True),
+            source=f"{name} in {source}",
+            text_hashes=votes.text_hashes[rows],
+        )
+    return found
+
+
+def _joined(
+    gold: VoteSet, files: dict[str, Predictions], allow_missing: bool, allow_seen: bool
+) -> tuple[VoteSet, dict[str, Predictions]]:
+    """The items with two votes or more that every judge has answered, and those answers."""
+    models = {name: Model(file).by_index([gold]) for name, file in files.items()}
+    rows = {name: model.rows_for(gold, allow_seen) for name, model in models.items()}
+    is_kept = is_shared = gold.totals > 1
+    for name, own in rows.items():
+        if (missing := int((is_shared & (own < 0)).sum())) and not allow_missing:
+            raise InputError(
+                f"{files[name].source} has no answer for {counted(missing, 'item')} of "
+                f"{gold.name}. To test every judge on the others, give --allow-missing."
+            )
+        is_kept = is_kept & (own >= 0)
+    if missing := int(is_shared.sum() - is_kept.sum()):
+        warn(f"Left out {counted(missing, 'item')} of {gold.name} for lack of an answer.")
+    kept = np.flatnonzero(is_kept)
+    answers = {name: files[name].take(own[kept].tolist()) for name, own in rows.items()}
+    return VoteSet(gold.name, gold.votes.take(kept), gold.data), answers
+
+
+def _answers(name: str, file: Predictions, votes: Examples, scoring: str) -> Answers:
+    """A model's answer is its top label. One that no person used is an answer like any other."""
+    weights = argmax_weights(file.probs)
+    items, columns = np.nonzero(weights)
+    labels = np.array(list(map(index_by_name(votes.labels), file.labels)))
+    others = [file.labels[at] for at in np.unique(columns) if labels[at] < 0]
+    if (labels[columns] < 0).mean() > 0.5:
+        raise InputError(
+            f"The labels differ: {name} has {listed(file.labels)}, and the gold has "
+            f"{listed(votes.labels)}. Rename them with --map, or order numbers with --labels."
+        )
+    if others:
+        times = counted((labels[columns] < 0).sum(), "item")
+        warn(f"{name} gives {listed(others)}, which no person used, on {times}.")
+    places = np.zeros(len(file.labels))
+    if scoring == "rmse":
+        places = label_places(votes)[labels]
+        for label in others:
+            if not all(map(values.is_number, (label, *votes.labels))):
+                raise InputError(f"{name} gives {shown(label)}, which has no place on the scale.")
+            places[file.labels.index(label)] = values.number(label)
+    return Answers(items, labels[columns], places[columns], weights[items, columns])

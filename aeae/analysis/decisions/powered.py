@@ -1,0 +1,86 @@
+"""Prediction-powered estimates of each label's share (Angelopoulos, Duchi and Zrnic 2023).
+
+The sample's mean of `p - λq` plus `λ` times the corpus's mean of `q` is right on average,
+however bad `q` is. `λ` is chosen to make it vary least.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aeae.analysis import intervals
+from aeae.analysis.intervals import Estimate, Statistic
+from aeae.analysis.results import as_json
+
+_FALSE_ALARMS = 1e-3
+"""At most this share of random samples is said not to be random."""
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Of a corpus of `items`, of which `labelled` have votes. Each dict is by label.
+
+    The model was `worth` so many more labelled items.
+    """
+
+    items: int
+    labelled: int
+    shares: dict[str, Estimate]
+    votes_only: dict[str, Estimate]
+    model_only: dict[str, float]
+    worth: float | None
+
+    @classmethod
+    def of(
+        cls, labels: list[str], p: np.ndarray, groups: np.ndarray, q: np.ndarray, corpus: np.ndarray
+    ) -> "Shares":
+        """`p` and `q` `[labelled, labels]` are the sample's, and `corpus` is every item's `q`."""
+        shares, votes_only, variances = {}, {}, np.zeros(2)
+        for label, own, its, everyones in zip(labels, p.T, q.T, corpus.T, strict=True):
+            both = _powered(own, its, everyones), intervals.mean(own, possible=(0, 1))
+            found = [intervals.estimate(one, groups) if len(p) else Estimate() for one in both]
+            shares[label], votes_only[label] = map(_as_a_share, found)
+            if found[0].ci:
+                spreads = (intervals.decomposed([(1, one)], groups)[1] for one in both)
+                variances += [spread.items if spread else 0 for spread in spreads]
+        worth = max(len(p) * (variances[1] / variances[0] - 1), 0) if variances[0] > 1e-12 else None
+        model_only = dict(zip(labels, corpus.mean(axis=0).tolist(), strict=True))
+        worth = worth and min(float(worth), len(corpus) - len(p))
+        return cls(len(corpus), len(p), shares, votes_only, model_only, worth)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"shares": as_json(self.shares), "votes_only": as_json(self.votes_only)}
+
+
+def _as_a_share(found: Estimate) -> Estimate:
+    if found.mean is None:
+        return found
+    return Estimate(min(max(found.mean, 0.0), 1.0), found.ci).within(0, 1)
+
+
+def _powered(p: np.ndarray, q: np.ndarray, corpus: np.ndarray) -> Statistic:
+    """`λ` is inside it, so that the interval allows for its being fitted too."""
+    q, spread = q - corpus.mean(), corpus.var()
+
+    def combine(n: Any, sp: Any, sq: Any, spq: Any, sqq: Any) -> np.ndarray:
+        # A sample may miss a rare label's high predictions, and its own variance would inflate λ.
+        variance = np.maximum(sqq / n - (sq / n) ** 2, spread / 2) + 1e-12
+        weight = ((spq / n - sp * sq / n**2) / variance).clip(min=0)
+        return (sp - weight * sq) / n
+
+    return Statistic([np.ones(len(p)), p, q, p * q, q * q], combine, values=p, possible=(0, 1))
+
+
+def strangest(sample: np.ndarray, corpus: np.ndarray, draws: int) -> int | None:
+    """The column whose mean in the sample is furthest beyond what `draws` random rows could give.
+
+    Bernstein's bound holds for a rare label too, where the normal curve would raise false alarms.
+    """
+    means = corpus.mean(axis=0)
+    gaps, reach = abs(sample.mean(axis=0) - means), abs(corpus - means).max(axis=0)
+    noise = 2 * corpus.var(axis=0) * (1 - len(sample) / len(corpus)) + 2 * reach * gaps / 3
+    surprise = draws * gaps**2 / (noise + 1e-12)
+    return (
+        int(surprise.argmax()) if surprise.max() > np.log(2 * len(means) / _FALSE_ALARMS) else None
+    )

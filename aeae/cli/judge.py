@@ -1,0 +1,38 @@
+"""Test whether models may stand in for an annotator."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from aeae.cli import flags, scoring
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("gold", metavar="GOLD", help="votes that say who gave them")
+    parser.add_argument(
+        "models", nargs="*", metavar="NAME=P", help="a model's labels or predictions"
+    )
+    parser.add_argument(
+        "--judges", metavar="FILE", help="a file laid out as the gold, whose annotators are models"
+    )
+    parser.add_argument(
+        "--epsilon",
+        type=float,
+        default=0.1,
+        metavar="E",
+        help="the allowance for being cheaper: 0.1 for crowd workers (the default), 0.15 for "
+        "skilled annotators, 0.2 for experts",
+    )
+    parser.add_argument(
+        "--scoring", choices=("accuracy", "rmse"), default="accuracy", help="rmse is for ratings"
+    )
+    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    flags.predictions_and_gold(parser)
+    flags.allow_seen(parser)
+
+
+def run(args: Namespace) -> None:
+    from aeae.analysis.decisions.judging import judge
+
+    own = {key: getattr(args, key) for key in ("judges", "epsilon", "scoring")}
+    models = flags.parse_recipes(args.models)
+    scoring.show(partial(judge, args.gold, models, **own, **flags.reading_options(args)), args.json)
