@@ -58,3 +58,6 @@ def test_the_tutorial_runs_as_it_is_written(data):
     [own] = load("reviews-report/metrics.json")["gold"].values()
     assert list(own["scores"]["reviews"]["by"]["topic"]) == ["food", "service"]
     assert Path("runs/reviews/curves.png").is_file()
+
+    assert "replace one of these annotators" in printed
+    assert "Of their votes on all 2,000 items" in printed

@@ -99,7 +99,7 @@ class Predictions:
             yield row
 
     def take(self, rows: Sequence[int]) -> "Predictions":
-        at = np.array(rows)
+        at = np.array(rows, int)
         return replace(
             self,
             uids=[self.uids[row] for row in rows],

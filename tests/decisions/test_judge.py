@@ -86,7 +86,8 @@ def test_a_file_of_judges_gives_what_their_own_files_do(ratings):
     by_name = ({who: own.dropna().to_dict() for who, own in side.items()} for side in ratings)
     files = [write(f"{at}.json", json.dumps(own)) for at, own in enumerate(by_name)]
     for gold, judges in files, ("gold.csv", answers(models, "judges.csv")):
-        assert aeae.judge(gold, judges=judges).judges == apart.judges
+        together = aeae.judge(gold, judges=judges).to_frame("annotators")
+        pd.testing.assert_frame_equal(together, apart.to_frame("annotators"), check_like=True)
 
 
 def test_a_tie_between_a_models_labels_is_broken_at_random(ratings):
