@@ -25,6 +25,7 @@ _HOMES = {
     "aggregate": "aeae.analysis.people.aggregation",
     "judge": "aeae.analysis.decisions.judging",
     "prevalence": "aeae.analysis.decisions.prevalences",
+    "select": "aeae.analysis.decisions.selection",
 }
 __all__ = list(_HOMES)
 

@@ -37,6 +37,10 @@ CALLS = {
         "sample.csv a.jsonl",
         lambda **more: aeae.prevalence("sample.csv", "a.jsonl", **more),
     ),
+    "select": (
+        "gold.csv --pred a.jsonl -n 5 -o next.jsonl",
+        lambda **more: aeae.select("gold.csv", pred="a.jsonl", n=5, **more),
+    ),
     "audit": (
         "gold.csv --pred a.jsonl",
         lambda **more: aeae.audit("gold.csv", pred="a.jsonl", **more),

@@ -15,7 +15,7 @@ from aeae.system.warnings import gathering
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "plan", "calibrate", "ensemble",
-    "audit", "aggregate", "judge", "prevalence", "submission", "export", "run",
+    "audit", "aggregate", "judge", "prevalence", "select", "submission", "export", "run",
 )  # fmt: skip
 
 

@@ -125,7 +125,19 @@ def _recognised(fields: Fields, reading: Reading) -> Layout:
         return Layout("counts", columns)
     if "label" not in fields.named and (shares := _soft_label(fields)):
         return shares
+    if reading.may_lack_votes and not label and not _may_hold_votes(fields, reading):
+        return Layout("by-item", [])
     return _found(fields, _plain_label(fields))
+
+
+def _may_hold_votes(fields: Fields, reading: Reading) -> bool:
+    """Whether a column with no role has known labels in it."""
+    table, known = fields.table, reading.known_labels
+    spare = (own for name in fields.spare() for own in (name, *table.inner_names(name)))
+    return any(
+        holds_labels(table, name, known) or _holds_several_labels(table, name, known)
+        for name in spare
+    )
 
 
 def _by_item(fields: Fields) -> Layout:

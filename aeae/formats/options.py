@@ -50,6 +50,7 @@ class Reading:
     Without `merge_answers`, a row that is one annotator's answer is an item by itself.
     `multi_label` of None leaves it to whether any answer holds several labels.
     With `keeps_unvoted`, an item that nobody answered is not left out.
+    With `may_lack_votes`, the file may have none at all.
     `likely_labels` are those of the model, which settle what a column or an answer is.
     With `gives_summary`, one line says what was read as what. The fields in `by` are kept.
     With `label_suffices` no vote will be used, so a label is read though the votes are unclear.
@@ -68,6 +69,7 @@ class Reading:
     annotators: Data = None
     multi_label: bool | None = False
     keeps_unvoted: bool = False
+    may_lack_votes: bool = False
     likely_labels: Sequence[str] = ()
     gives_summary: bool = True
     by: tuple[str, ...] = ()

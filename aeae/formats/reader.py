@@ -113,7 +113,7 @@ def _read(table: Table, purpose: Purpose, reading: Reading) -> Examples:
         stated=none,
         answer_rows=len(fields.table) if are_answers else 0,
     )
-    if layout:
+    if layout and layout.columns:
         answers = read_answers(fields, layout, reading, on_lists)
         examples = counted_votes(examples, fields, items, layout, answers, reading)
     examples = with_slices(examples, fields, items, reading)
@@ -180,7 +180,7 @@ def with_votes(examples: Examples, source: str, reading: Reading) -> Examples:
             "by premise, so intervals are wide."
         )
     voted = np.flatnonzero(examples.is_answered)
-    if not len(voted):
+    if not (len(voted) or reading.may_lack_votes):
         raise InputError(f"{source}: every label is hidden, so there is nothing to score against.")
     last = examples.uids[-1].lower()
     is_sum = last in _TOTALS and np.array_equal(counts[-1], counts[:-1].sum(axis=0))

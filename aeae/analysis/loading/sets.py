@@ -12,6 +12,7 @@ from aeae.analysis.loading.inputs import Recipe, as_seeds, as_votes, for_all_fil
 from aeae.analysis.loading.models import Model, VoteSet, models_of_run
 from aeae.formats import InputError, ReadingOptions
 from aeae.formats.fields import Columns
+from aeae.formats.labels import in_standard_order
 from aeae.formats.options import Reading
 from aeae.formats.slices import check_found
 from aeae.system.names import apart
@@ -69,7 +70,9 @@ def _models_by_set(sets: list[VoteSet], models: list[Model], run: object) -> dic
 
 def _widened(own: VoteSet, models: list[Model], reading: Reading) -> VoteSet:
     votes = own.votes
-    if models:
+    if models and not votes.is_answered.any():
+        votes = votes.with_labels(in_standard_order(models[0].predictions.labels))
+    elif models:
         votes = join.widened(votes, own.name, models[0].predictions, reading.map)
     if len(votes.labels) < 2:
         raise InputError(f"Every vote in {own.name} is for one label, so they show nothing.")
