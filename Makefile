@@ -8,7 +8,7 @@ PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 
 .PHONY: install demo test test-slow test-bare test-long test-lowest lint fuzz
 .PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
-.PHONY: people decisions remedies suspects anli-disagreement
+.PHONY: people decisions select formula-3 remedies suspects anli-disagreement
 
 install: $(INSTALLED)
 
@@ -92,6 +92,13 @@ public-models: $(INSTALLED)
 
 language-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.language_models
+
+select: $(INSTALLED)
+	$(BIN)/python -m benchmarks.experiments.selecting.replay
+
+formula-3: $(INSTALLED)
+	$(BIN)/python -m benchmarks.experiments.selecting.picks
+	$(BIN)/python -m benchmarks.experiments.selecting.training
 
 remedies: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.remedies
