@@ -26,6 +26,8 @@ PLANTED_IN = {"MD-Agreement": "md-agreement/train", "CSC": "csc/dev", "MP": "mp/
 TWO_GROUPS = [f"hs-brexit/{split}" for split in ("train", "dev", "test")]
 POPQUORN_COLUMNS = "id=instance_id,annotator=user_id,label=offensiveness"
 PART, NEWCOMERS, REPEATS, TOP = 0.05, 4, 20, 20
+PATTERNS = "random", "constant", "contrary"
+NAMED_AS = [f"Named {pattern}" for pattern in PATTERNS]
 
 NAMED = EVENLY, BY_SHARES, CONSTANT = "Evenly random", "Random by shares", "Constant"
 TURNS = [(EVENLY, "random"), (CONSTANT, "constant"), (BY_SHARES, "random"), (CONSTANT, "constant")]
@@ -136,8 +138,8 @@ def real_table(sets: dict[str, Examples]) -> Table:
     rows = []
     for name, votes in sets.items():
         patterns = [person.pattern for person in audited(votes).annotators]
-        rows.append(Row(name, [len(patterns), *map(patterns.count, ("random", "constant"))]))
-    columns = ["People", "Named random", "Named constant"]
+        rows.append(Row(name, [len(patterns), *map(patterns.count, PATTERNS)]))
+    columns = ["People", *NAMED_AS]
     return Table("suspects-real", "The sets as they are", columns, rows)
 
 

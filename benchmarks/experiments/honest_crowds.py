@@ -1,4 +1,4 @@
-"""How often the audit calls an honest person random or constant, in simulated crowds."""
+"""How often the audit calls an honest person random, constant or contrary, in simulated crowds."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from aeae.analysis.tables import Row, Table
 from aeae.formats import Examples
 from aeae.formats.examples import Annotators, VoteTable
 from aeae.system.exits import without_tracebacks
+from benchmarks.experiments.careless_voters import NAMED_AS, PATTERNS
 from benchmarks.experiments.suspects import publish
 
 PEOPLE, VOTES_AN_ITEM, REPEATS, SLIP_RATE = 200, 5, 20, 0.02
@@ -88,9 +89,9 @@ def main() -> None:
             for own in audit({name: crowd.votes(np.random.default_rng(seed))}).sets.values()
             for person in own.annotators
         ]
-        rows.append(Row(name, [patterns.count("random"), patterns.count("constant")]))
+        rows.append(Row(name, list(map(patterns.count, PATTERNS))))
     caption = f"Of {PEOPLE * REPEATS:,} simulated honest people"
-    publish(Table("suspects-honest", caption, ["Named random", "Named constant"], rows))
+    publish(Table("suspects-honest", caption, NAMED_AS, rows))
 
 
 if __name__ == "__main__":

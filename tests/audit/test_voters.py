@@ -112,16 +112,128 @@ def test_a_minoritys_shared_view_is_no_slip(rng, has_trait):
     assert sum(who in minority for who in top_voters(found, 40)) <= 14
 
 
+def noisy(truth, width, rng, people, slips=0.1):
+    """Answers `[items, people]` to items that have one right answer."""
+    shape = len(truth), people
+    return np.where(rng.random(shape) < slips, rng.integers(width, size=shape), truth[:, None])
+
+
+def ratings(rng, width, offsets):
+    """Answers `[items, people]` on a scale, where everyone is equally precise."""
+    seen = rng.uniform(0, width - 1, (300, 1)) + rng.normal(offsets, 0.5, (300, len(offsets)))
+    return seen.round().clip(0, width - 1).astype(int)
+
+
 @pytest.mark.parametrize(
-    ("labels", "key"), [("abc", [2, 1, 0]), ("abc", [1, 2, 0]), ("ab", [1, 0])]
+    ("labels", "key", "people"),
+    [
+        ("abc", [2, 1, 0], 12),
+        ("abc", [1, 2, 0], 12),
+        ("ab", [1, 0], 3),
+        ("abcdef", [1, 0, 2, 3, 4, 5], 5),
+        ("012", [1, 0, 2], 5),
+    ],
 )
-def test_someone_who_reads_the_labels_otherwise_is_not_careless(rng, labels, key):
-    answers = drawn(rng.dirichlet([0.2] * len(labels), ITEMS), rng)
+def test_someone_who_swapped_labels_is_contrary_and_comes_first(rng, labels, key, people):
+    answers = noisy(rng.integers(len(labels), size=ITEMS), len(labels), rng, people)
     answers[:, 0] = np.array(key)[answers[:, 0]]
     found = audited(rows_of(answers, labels))
-    assert not patterns(found)
-    assert top_voters(found, 40).count("p0") <= 8
+    assert patterns(found) == {"p0": "contrary"}
+    assert set(top_voters(found, 50)) == {"p0"}
     assert found.annotators[0].name == "p0"
+    assert any("other way round" in note and "p0" in note for note in found.notes)
+
+
+def test_someone_who_turned_the_scale_round_is_contrary(rng):
+    answers = ratings(rng, 7, [0] * 5)
+    answers[:, 0] = 6 - answers[:, 0]
+    found = audited(rows_of(answers, "1234567"))
+    assert patterns(found) == {"p0": "contrary"}
+    assert set(top_voters(found, 200)) == {"p0"}
+
+
+def test_someone_who_follows_the_items_in_their_own_way_is_not_named(rng):
+    answers = noisy(rng.integers(3, size=ITEMS), 3, rng, 5)
+    answers[20:, 0] = np.array([0, 0, 1])[answers[20:, 0]]
+    assert not patterns(audited(rows_of(answers)))
+
+
+@pytest.mark.parametrize("they_meet", [True, False])
+def test_several_people_who_read_the_labels_alike_are_a_minority(rng, they_meet):
+    answers = noisy(rng.integers(2, size=ITEMS), 2, rng, PEOPLE)
+    answers[:, :3] = 1 - answers[:, :3]
+    if not they_meet:
+        answers[:, :3][np.arange(ITEMS)[:, None] % 3 != np.arange(3)] = -1
+    found = audited(rows_of(answers))
+    assert not patterns(found)
+    assert sum(who in ("p0", "p1", "p2") for who in top_voters(found, 40)) <= 14
+
+
+@pytest.mark.parametrize("partner", ["random", "swapped", "nearly constant"])
+def test_of_two_who_only_meet_each_other_neither_is_named_whatever_their_names(rng, partner):
+    pairs = noisy(rng.integers(3, size=600), 3, rng, 2)
+    pairs[:100, 1] = {
+        "random": rng.integers(3, size=100),
+        "swapped": (pairs[:100, 1] + 1) % 3,
+        "nearly constant": np.arange(100) < 3,
+    }[partner]
+    answers, items = np.full((600, PEOPLE), -1), np.arange(600)[:, None]
+    answers[items, items // 100 * 2 + [0, 1]] = pairs
+    for names in [("mary", "tom"), ("tom", "mary"), ("zed", "abe")]:
+        assert not patterns(audited(renamed(rows_of(answers), names)))
+
+
+def renamed(rows, names):
+    """The first people get those names."""
+    new = {f"p{person}": name for person, name in enumerate(names)}
+    return [row | {"annotator": new.get(row["annotator"], row["annotator"])} for row in rows]
+
+
+def test_renaming_people_changes_no_pattern_and_no_score(rng):
+    answers = drawn(rng.dirichlet([0.2] * 3, 3 * ITEMS), rng, 40)
+    answers[:, :8] = drawn(rng.dirichlet([0.2] * 3, 3 * ITEMS), rng, 8)
+    answers[:, 8], answers[:, 9] = rng.integers(3, size=len(answers)), 1
+    answers[:, 10] = (answers[:, 10] + 1) % 3
+    answers[rng.random(answers.shape) < 0.8] = -1
+    names = [f"q{number}" for number in rng.permutation(40)]
+    before, after = audited(rows_of(answers)), audited(renamed(rows_of(answers), names))
+    assert patterns(before) == {"p8": "random", "p9": "constant", "p10": "contrary"}
+    assert patterns(after) == {names[int(who[1:])]: own for who, own in patterns(before).items()}
+    expected = {(item, names[int(who[1:])]): own for (item, who), own in scores(before).items()}
+    assert scores(after) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(("honest", "constant"), [(1, 1), (1, 2), (2, 3)])
+def test_constant_people_do_not_push_the_honest_to_the_top(rng, honest, constant):
+    answers = noisy(rng.integers(3, size=ITEMS), 3, rng, constant + honest)
+    answers[:, :constant] = 0
+    found, named = audited(rows_of(answers)), {f"p{person}" for person in range(constant)}
+    assert patterns(found) == dict.fromkeys(named, "constant")
+    opposed = (answers[:, constant:] != 0).all(axis=1).sum()
+    assert set(top_voters(found, constant * opposed)) == named
+
+
+@pytest.mark.parametrize(("width", "offset"), [(7, -1.5), (7, 2), (5, -2.5), (3, -1)])
+def test_a_strict_or_lenient_person_is_no_surprise_but_their_slip_is(rng, width, offset):
+    answers = ratings(rng, width, [offset, 0, 0, 0, 0])
+    answers[0] = 0 if offset < 0 else width - 1
+    answers[0, 0] = width - 1 - answers[0, 0]
+    found = audited(rows_of(answers, "1234567"))
+    assert not patterns(found)
+    assert top_voters(found, 20).count("p0") <= 7
+    assert top_voters(found, 100).count("p0") <= 30
+    assert scores(found)["i0", "p0"] == max(scores(found).values())
+
+
+@pytest.mark.parametrize("given", [30, 400])
+def test_agreeing_only_by_chance_is_not_ranked_as_good_and_few_answers_are_not_first(rng, given):
+    answers = noisy((rng.random(400) < 0.15).astype(int), 2, rng, 8, slips=0.15)
+    answers[:, 0] = np.arange(400) < 2
+    answers[given:, 0] = -1
+    answers[:, 1] = np.where(np.arange(400) < 3, 1 - answers[:, 1], -1)
+    found = audited(rows_of(answers))
+    assert not patterns(found)
+    assert [found.annotators[at].name for at in (0, -1)] == ["p0", "p1"]
 
 
 def test_few_answers_or_the_answer_that_all_gave_accuse_nobody(rng):
@@ -195,6 +307,17 @@ def test_the_smallest_crowds_get_scores(lines):
 def test_mps_constant_answerers_are_named(shared):
     [found] = audit(shared / "other/lewidi/MP_dev.json.gz").sets.values()
     assert patterns(found) == dict.fromkeys(["Ann23", "Ann221", "Ann293", "Ann386"], "constant")
+
+
+def test_one_swapped_person_is_found_beside_hs_brexits_two_groups(shared):
+    votes = read_votes(shared / "other/lewidi/HS-Brexit_train.json.gz")
+    table = votes.votes
+    answers = np.full((len(votes), 6), -1)
+    answers[table.items, table.annotators] = table.labels
+    answers[:, 1] = 1 - answers[:, 1]
+    found = audited(rows_of(answers))
+    assert patterns(found) == {"p1": "contrary"}
+    assert set(top_voters(found, 600)) == {"p1"}
 
 
 def test_neither_of_hs_brexits_groups_fills_the_top(shared):

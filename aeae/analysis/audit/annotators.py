@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from aeae.analysis.audit.voters import Pattern, Patterns, fit_voters, label_counts
+from aeae.analysis.audit.chance import beyond_chance
+from aeae.analysis.audit.views import Ballots
+from aeae.analysis.audit.voters import FEWEST_TO_JUDGE, Pattern, Patterns, label_counts
 from aeae.analysis.intervals import LEVEL, MANY_GROUPS, Estimate
-from aeae.analysis.people.shares import prior
 from aeae.formats import Examples
 from aeae.system.errors import counted, listed
 
 _NOTES = {
     "constant": "always gave one answer, even where the others chose another",
     "random": "gave answers that look random, with no clear relation to the others'",
+    "contrary": "may have read the labels or the scale the other way round from the others",
 }
 _POSSIBLE_GAPS = (-1, 0.5)
 """The highest is that of siding with one of two others who differ."""
+_CROWDS_WEIGHT = 3.0
+"""In answers that would differ by chance: how far a person is taken to be like the whole crowd."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Annotator:
 
 
 def notes_on(people: list[Annotator]) -> list[str]:
-    """The sentences that name the constant and the random answerers."""
+    """The sentences that name the people who have a pattern."""
     notes = []
     for pattern, what in _NOTES.items():
         if names := sorted(person.name for person in people if person.pattern == pattern):
@@ -58,12 +62,8 @@ def notes_on(people: list[Annotator]) -> list[str]:
     return notes
 
 
-def annotators(votes: Examples, patterns: Patterns | None = None) -> list[Annotator]:
-    """Those with a pattern come first. Items that nobody else voted on do not count.
-
-    Then they go by the upper ends of their agreement, so that few votes put nobody first.
-    A `Suspicion`'s `patterns` save finding them again.
-    """
+def annotators(votes: Examples, patterns: Patterns) -> list[Annotator]:
+    """Those who most need a look come first. Items that nobody else voted on do not count."""
     if votes.votes is None:
         return []
     names = votes.annotators.names
@@ -74,10 +74,9 @@ def annotators(votes: Examples, patterns: Patterns | None = None) -> list[Annota
     shares = _estimates(people[shared], groups[shared], agree[shared], len(names), (0, 1))
     gaps = _estimates(people[has_gap], groups[has_gap], gap[has_gap], len(names), _POSSIBLE_GAPS)
     counts = label_counts(votes)
-    if patterns is None:
-        patterns = fit_voters(votes, prior(votes, [])).patterns
     labels = tuple(votes.shown_labels[label] for label in votes.labels)
-    found = [
+    order = _in_order(votes, patterns)
+    return [
         Annotator(
             names[at],
             int(sizes[at]),
@@ -87,14 +86,27 @@ def annotators(votes: Examples, patterns: Patterns | None = None) -> list[Annota
             tuple(counts[at].tolist()),
             labels,
         )
-        for at in np.unique(people).tolist()
+        for at in order
+        if counts[at].any()
     ]
-    return sorted(found, key=_need_of_a_look)
 
 
-def _need_of_a_look(person: Annotator) -> tuple[bool, float, str]:
+def _in_order(votes: Examples, patterns: Patterns) -> list[int]:
+    """First those with a pattern, and last those with too few answers to judge.
+
+    Within that, people go by the most that their agreement beyond chance may be, as a part of what
+    it could be. That is Cohen's kappa, drawn towards the crowd's, plus two standard errors.
+    """
+    ballots, names = Ballots.of(votes), votes.annotators.names
+    chance = beyond_chance(ballots)
+    crowds = chance.excess.sum() / max(chance.room.sum(), 1)
+    most = chance.excess + 2 * chance.error + _CROWDS_WEIGHT * crowds
     # Rounded, so that ties go by name and not by the noise of floating point.
-    return person.pattern is None, round((person.agreement.ci or (2, 2))[1], 12), person.name
+    kappa = (most / (chance.room + _CROWDS_WEIGHT)).round(7)
+    too_few = chance.answers.round(7) < FEWEST_TO_JUDGE * (ballots.questions.max() + 1)
+    return sorted(
+        range(len(names)), key=lambda at: (at not in patterns, too_few[at], kappa[at], names[at])
+    )
 
 
 def repeated_answers(votes: Examples) -> int:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from scipy.special import entr
 
-from aeae.data.folds import tickets
 from aeae.formats import Examples
 
 _TRAIT_COST = 3.0
@@ -59,9 +58,10 @@ def _rifts(votes: Examples, weights: np.ndarray) -> np.ndarray:
     if np.count_nonzero(scale * squares) < _FEWEST_TO_DIVIDE:
         return np.zeros((0, count))
     voted = np.flatnonzero(votes.counts)
-    cell_of = np.searchsorted(voted, table.items * len(votes.labels) + table.labels)
-    chose = csr_array((scale[people], (people, cell_of)), (count, len(voted)))
-    saw = csr_array((scale[people], (people, table.items)), (count, len(votes)))
+    cell_of = np.cumsum(votes.counts > 0)[table.items * len(votes.labels) + table.labels] - 1
+    # By columns, so that a product goes through the long vectors in order.
+    chose = csc_array((scale[people], (people, cell_of)), (count, len(voted)))
+    saw = csc_array((scale[people], (people, table.items)), (count, len(votes)))
     usual = csr_array(
         (shares.ravel()[voted], (voted // len(votes.labels), np.arange(len(voted)))),
         (len(votes), len(voted)),
@@ -73,10 +73,12 @@ def _rifts(votes: Examples, weights: np.ndarray) -> np.ndarray:
         with_themselves = scale**2 * squares * loadings
         return chose @ departures - saw @ (usual @ departures) - with_themselves
 
-    start = tickets(votes.annotators.names).astype(float)  # by name, and so in no order
+    # The search stops early, so its start matters. It comes from the votes, and from no name.
+    totals = votes.counts.sum(axis=0)[table.labels] + votes.counts[table.items, table.labels]
+    start = np.sin(np.bincount(people, totals, count)) + 0.1
     matrix = LinearOperator((count, count), alike, dtype=float)
     try:
-        _, rifts = eigsh(matrix, 2, which="LA", v0=start / start.mean() - 0.9, tol=0.05)
+        _, rifts = eigsh(matrix, 2, which="LA", v0=start, tol=0.05)
     except ArpackError:
         return np.zeros((0, count))
-    return rifts.round(9).T
+    return (rifts * np.copysign(1, start @ rifts)).round(9).T

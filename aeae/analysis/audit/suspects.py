@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from aeae.analysis.audit.views import distances
+from aeae.analysis.audit.views import places, row_sums
 from aeae.analysis.audit.voters import Patterns, Voters, fit_voters
 from aeae.analysis.metrics.distributions import argmax_weights
 from aeae.analysis.people import shares
@@ -20,6 +20,8 @@ RARE = 0.05
 """A label is rare if its true share is under this."""
 SIZEABLE = 0.2
 """An item is ambiguous if the true share of a second label is over this."""
+_NEGLIGIBLE = 0.1
+"""Of a vote. Two labels whose votes differ by less are tied."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,12 @@ def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     ambiguity = betainc(after.sum(axis=1) - second, second.clip(min=1e-300), 1 - SIZEABLE)
     ambiguity *= second > 0
     scores = np.full(after.shape, np.nan)
-    if votes.votes is None and distances(votes) is None:
+    if votes.votes is None and places(votes) is None:
         voted, others = votes.counts > 0, after.sum(axis=1, keepdims=True) - after
         scores[voted] = _rare(after[voted], others[voted])
         return Suspicion(expected, scores, ambiguity, None, {})
     voters = fit_voters(votes, prior)
-    ballots, found = voters.views.ballots, _ballot_scores(voters, after, distances(votes))
+    ballots, found = voters.views.ballots, _ballot_scores(voters, places(votes))
     np.fmax.at(scores, (ballots.items, ballots.labels), found)
     vote_scores = None if votes.votes is None else found[ballots.row_of_vote]
     return Suspicion(expected, scores, ambiguity, vote_scores, voters.patterns)
@@ -65,20 +67,33 @@ def _rare(for_label: np.ndarray, for_others: np.ndarray) -> np.ndarray:
     return betainc(for_label, for_others.clip(min=1e-12), RARE)
 
 
-def _ballot_scores(voters: Voters, after: np.ndarray, apart: np.ndarray | None) -> np.ndarray:
+def _ballot_scores(voters: Voters, at: np.ndarray | None) -> np.ndarray:
     """The chance that each was careless or rare for its voter, times its distance from the rest.
 
-    `after` `[items, labels]` is each item's Dirichlet, and `apart` the labels' `distances`.
+    The rest are the prior and the item's other votes, each by the trust in its voter. `at` are the
+    labels' `places`. Votes with which a named person departs from the others' choice come first.
     """
-    views, share, careless = voters.views, voters.share, voters.careless
-    items, labels, totals = views.ballots.items, views.ballots.labels, after.sum(axis=1)
-    rest = totals[items] - 1
-    doubt = careless + (1 - careless) * _rare(rest * share + 1, rest * (1 - share))
-    distance = (totals[items] - after[items, labels]).clip(min=0)
-    if apart is not None:
-        # Numbers that are only codes have little spread, so any two stay about equally far apart.
-        distance += views.spread * ((after @ apart)[items, labels] - distance)
-    found = doubt * distance / rest
+    views, judged, ballots = voters.views, voters.judged, voters.views.ballots
+    trust, trusted = voters.trust[ballots.people], np.zeros(views.prior.shape)
+    np.add.at(trusted, (ballots.items, ballots.labels), trust * ballots.sizes)
+    departs = np.isin(ballots.people, list(voters.patterns))
+    rest, distance = np.zeros((2, len(trust)))
+    for rows in ballots.blocks():
+        items, labels = ballots.items[rows], ballots.labels[rows]
+        others, own = trusted.take(items, axis=0), (np.arange(len(labels)), labels)
+        others[own] = (others[own] - trust[rows]).clip(min=0)
+        if departs[rows].any():
+            departs[rows] &= others[own] < others.max(axis=1) - _NEGLIGIBLE
+        others += views.prior.take(items, axis=0)
+        rest[rows] = row_sums(others)
+        distance[rows] = (rest[rows] - others[own]).clip(min=0)
+        if at is not None:
+            apart = abs((at + judged.offset[rows, None]).clip(0, 1) - at[labels, None])
+            # Numbers that are only codes have little spread, so any two stay about as far apart.
+            distance[rows] += views.spread * (row_sums(others * apart) - distance[rows])
+    rare = _rare(rest * judged.share + 1, rest * (1 - judged.share))
+    doubt = judged.careless + (1 - judged.careless) * rare
+    found = (departs + doubt * distance / rest) / 2
     # Rounded, so that votes that are alike tie, whatever the order of the sums behind them.
     return found.astype(np.float32).astype(float)
 

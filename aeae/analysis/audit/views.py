@@ -4,8 +4,10 @@ It is what was expected of the item plus those votes, in which the voter's own c
 On a scale, a vote also lends some weight to the labels near it. The weights are fitted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import minimize
@@ -21,6 +23,12 @@ _BOUNDS = [np.log([0.01, 1000]), np.log([0.001, 100]), (0, 1)]
 _FEWEST_BALLOTS_TO_FIT, _MOST_BALLOTS_TO_FIT = 50, 50_000
 _CAMP_COST = 3.0
 _NOISE, _TINY = 1e-3, 1e-12
+_CELLS_AT_ONCE = 100_000
+
+
+def row_sums(values: np.ndarray) -> np.ndarray:
+    """Several times as fast as `sum` where the rows are short."""
+    return values @ np.ones(values.shape[1])
 
 
 @dataclass(frozen=True)
@@ -39,8 +47,8 @@ class Ballots:
     """`[votes]`, for each of `Examples.votes`."""
     questions: np.ndarray
     """`[items]` numbers the label that each yes-or-no item asks about. Otherwise all are 0."""
-    sample: np.ndarray
-    """The rows that weights are fitted to: in a large set, those of some items."""
+    counts: np.ndarray
+    """`[items, labels]`, as in `Examples`."""
 
     @staticmethod
     def of(votes: Examples) -> "Ballots":
@@ -54,14 +62,46 @@ class Ballots:
         rest = np.flatnonzero(unnamed > 0)
         keys = np.concatenate([named, nobody * len(unnamed) + rest])
         people, items, labels = np.unravel_index(keys, (nobody + 1, *votes.counts.shape))
-        sample = np.arange(len(keys))
-        if len(keys) > _MOST_BALLOTS_TO_FIT and not votes.numbered:  # row numbers follow the order
-            drawn = tickets(votes.uids)[items]
-            sample = sample[drawn <= np.sort(drawn)[_MOST_BALLOTS_TO_FIT]]
         sizes = np.append(sizes, unnamed[rest])
         asked = np.zeros(len(votes)) if votes.asked is None else votes.asked
         questions = np.unique(asked, return_inverse=True)[1]
-        return Ballots(people, items, labels, sizes, nobody, row_of_vote, questions, sample)
+        counts = np.ascontiguousarray(votes.counts, float)
+        return Ballots(people, items, labels, sizes, nobody, row_of_vote, questions, counts)
+
+    @cached_property
+    def answer_of(self) -> np.ndarray:
+        """`[rows]` numbers the answers. An answer is all of one person's votes on one item."""
+        return np.cumsum(np.diff(self.people * len(self.counts) + self.items, prepend=-1) > 0) - 1
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """`[rows]`: each one's part of its answer, which is one piece of evidence."""
+        return self.sizes / np.bincount(self.answer_of, self.sizes)[self.answer_of]
+
+    def blocks(self) -> Iterator[slice]:
+        """Parts small enough to hold with every label. Nobody's are apart, and only they split."""
+        step = max(_CELLS_AT_ONCE // self.counts.shape[1], 1)
+        named, size = int(np.searchsorted(self.people, self.nobody)), len(self.people)
+        firsts = np.searchsorted(self.people, self.people[:named:step])
+        edges = np.unique([*firsts, *range(named, size, step), size])
+        return (slice(start, end) for start, end in pairwise(edges))
+
+    def others(self, rows: slice) -> np.ndarray:
+        """`[rows, labels]`: other people's votes on the item of each ballot in one of `blocks`."""
+        found, labels = self.counts.take(self.items[rows], axis=0), self.labels[rows]
+        if self.people[rows.start] == self.nobody:
+            return found - np.eye(found.shape[1])[labels]
+        own, answers = np.zeros(found.shape), self.answer_of[rows] - self.answer_of[rows.start]
+        own[answers, labels] = self.sizes[rows]
+        return found - own.take(answers, axis=0)
+
+
+def sample_of(ballots: Ballots, votes: Examples) -> np.ndarray:
+    """The rows that weights are fitted to: in a large set, those of some items."""
+    if len(ballots.items) <= _MOST_BALLOTS_TO_FIT or votes.numbered:  # row numbers follow the order
+        return np.arange(len(ballots.items))
+    drawn = tickets(votes.uids)[ballots.items]
+    return np.flatnonzero(drawn <= np.partition(drawn, _MOST_BALLOTS_TO_FIT)[_MOST_BALLOTS_TO_FIT])
 
 
 @dataclass(frozen=True)
@@ -98,13 +138,21 @@ class Views:
 
     def shares(self, rows: slice) -> np.ndarray:
         """What the voter of each of those ballots is expected to say: `[rows, labels]`."""
-        found, labels = self.support[self.cell_of[rows]], self.ballots.labels[rows]
+        found, labels = self.support.take(self.cell_of[rows], axis=0), self.ballots.labels[rows]
         if self.kernel is None:
             found[np.arange(len(labels)), labels] -= self.own[rows]
         else:
             found -= self.own[rows, None] * self.kernel[labels]
-        found = found.clip(min=0) + self.of_prior[rows, None] * self.prior[self.ballots.items[rows]]
-        return found / found.sum(axis=1, keepdims=True)
+        prior = self.prior.take(self.ballots.items[rows], axis=0)
+        found = found.clip(min=0) + self.of_prior[rows, None] * prior
+        return found / row_sums(found)[:, None]
+
+    def crowd(self, rows: slice) -> np.ndarray:
+        """As `shares`, but from everyone else's votes alike, and with the prior at its cap."""
+        found, prior = self.ballots.others(rows), self.prior[self.ballots.items[rows]]
+        found = found if self.kernel is None else found @ self.kernel
+        found += self.of_prior[rows, None].clip(max=1) * prior
+        return found / row_sums(found)[:, None]
 
     def share_of_own_label(self) -> np.ndarray:
         """For each ballot. The prior keeps its cap here, lest an item's votes count for nothing."""
@@ -114,22 +162,22 @@ class Views:
         for_any = (self.support.sum(axis=1)[self.cell_of] - self.own).clip(min=0)
         of_prior = np.minimum(self.of_prior, 1 + self.of_camp)
         for_label += of_prior * self.prior[items, labels]
-        return for_label / (for_any + of_prior * self.prior.sum(axis=1)[items])
+        return for_label / (for_any + of_prior * row_sums(self.prior)[items])
 
 
-def distances(votes: Examples) -> np.ndarray | None:
-    """Between each two labels, as a part of the scale's length. Two labels make no scale."""
+def places(votes: Examples) -> np.ndarray | None:
+    """Where each label stands on the scale, from 0 to 1. Two labels make no scale."""
     if len(votes.scale or ()) < 3:
         return None
-    places = label_places(votes)
-    return abs(places[:, None] - places) / np.ptp(places)
+    found = label_places(votes)
+    return (found - found.min()) / np.ptp(found)
 
 
 def nearness(votes: Examples) -> np.ndarray | None:
     """Rows of shares that fall off with distance, as fast as votes on one item lie apart."""
-    if (apart := distances(votes)) is None:
+    if (at := places(votes)) is None:
         return None
-    totals = votes.counts.sum(axis=1)
+    apart, totals = abs(at[:, None] - at), votes.counts.sum(axis=1)
     summed = ((csr_array(votes.counts) @ apart) * votes.counts).sum()
     if not summed:
         return None
@@ -139,6 +187,7 @@ def nearness(votes: Examples) -> np.ndarray | None:
 
 def fit_views(
     ballots: Ballots,
+    rows: np.ndarray,
     prior: np.ndarray,
     near: np.ndarray | None,
     trust: np.ndarray,
@@ -146,17 +195,19 @@ def fit_views(
 ) -> Views:
     """With the one of `divisions` that best predicts the votes, if any gains what it costs.
 
-    `near` is the `nearness`. Votes count by their person's `trust`, which ends with nobody's.
+    Weights are fitted to those `rows` of the ballots, and `near` is the `nearness`. Votes count by
+    their person's `trust`, which ends with nobody's.
     """
-    own, rows, width = trust[ballots.people], ballots.sample, prior.shape[1]
-    counted, labels = own * ballots.sizes, ballots.labels[rows]
+    own, width = trust[ballots.people], prior.shape[1]
+    counted, items, labels = own * ballots.sizes, ballots.items[rows], ballots.labels[rows]
 
     def tally(cell_of: np.ndarray) -> csr_array:
         return csr_array((counted, (cell_of, ballots.labels)), (cell_of.max() + 1, width))
 
-    def others(cell_of: np.ndarray) -> np.ndarray:
+    def others(camps: np.ndarray) -> np.ndarray:
         """In each of `rows`' cells: the other votes for its label, near it, and in all."""
-        table = tally(cell_of)[cell_of[rows]].tocoo()
+        cell_of = _cells(items, camps[ballots.people[rows]])
+        table = csr_array((counted[rows], (cell_of, labels)))[cell_of].tocoo()
 
         def total(parts: np.ndarray | float, own_part: np.ndarray | float) -> np.ndarray:
             return np.bincount(table.row, table.data * parts, len(rows)) - own[rows] * own_part
@@ -166,13 +217,12 @@ def fit_views(
             nearby = total(near[table.col, labels[table.row]], near.diagonal()[labels])
         return np.array([same, nearby, total(1, 1)]).clip(min=0)
 
-    items = ballots.items[rows]
     before = np.array([prior[items, labels], prior.sum(axis=1)[items]])
-    crowd, evidence = others(ballots.items), counted[rows] * len(counted) / len(rows)
+    crowd, evidence = others(np.zeros(len(trust), int)), counted[rows] * len(counted) / len(rows)
     undivided = _fit(before, crowd, 0 * crowd, evidence)
     chosen, mates, least = None, 0 * crowd, undivided.loss
     for division in divisions:
-        of_camp = others(_cells(ballots, division)[0])
+        of_camp = others(_camps(division))
         found = _fit(before, crowd, of_camp, evidence)
         if found.loss + division.cost < least - _NOISE:
             chosen, mates, least = division, of_camp, found.loss + division.cost
@@ -180,14 +230,19 @@ def fit_views(
     cell_of, support = ballots.items, tally(ballots.items)
     of_prior, of_camp = np.full(len(own), undivided.prior), np.zeros(len(own))
     if chosen:
-        cell_of, camp_of = _cells(ballots, chosen)
+        camp_of = _camps(chosen)[ballots.people]
+        cell_of = _cells(ballots.items, camp_of)
+        # To meet nobody of one's own camp is no reason to heed the crowd less.
+        beside_mates = np.bincount(cell_of, ballots.evidence)[cell_of] > 1.5
+        in_company = (np.bincount(ballots.people, beside_mates) > 0)[ballots.people]
         for camp in np.flatnonzero(np.bincount(camp_of[rows]) >= _FEWEST_BALLOTS_TO_FIT):
             its = camp_of[rows] == camp
             apart = _fit(before[:, its], crowd[:, its], 0 * mates[:, its], evidence[its])
             together = _fit(before[:, its], crowd[:, its], mates[:, its], evidence[its])
             # Only people who agree with each other may heed the crowd less. The careless do not.
             if together.loss + chosen.cost * its.mean() + _CAMP_COST < apart.loss:
-                of_prior[camp_of == camp], of_camp[camp_of == camp] = together.prior, together.camp
+                members = in_company & (camp_of == camp)
+                of_prior[members], of_camp[members] = together.prior, together.camp
         firsts = np.unique(cell_of, return_index=True)[1]
         support = support[ballots.items[firsts]] + tally(cell_of) * of_camp[firsts, None]
     kernel = (
@@ -200,10 +255,14 @@ def fit_views(
     )
 
 
-def _cells(ballots: Ballots, division: Division) -> tuple[np.ndarray, np.ndarray]:
-    """For each ballot, a number for its item and camp, and its camp. Nobody is one more camp."""
-    camps = np.append(division.camps + 1, 0)[ballots.people]
-    return np.unique(ballots.items * (camps.max() + 1) + camps, return_inverse=True)[1], camps
+def _camps(division: Division) -> np.ndarray:
+    """Each person's camp. Nobody is one more camp."""
+    return np.append(division.camps + 1, 0)
+
+
+def _cells(items: np.ndarray, camps: np.ndarray) -> np.ndarray:
+    """A number for each ballot's item and camp."""
+    return np.unique(items * (camps.max() + 1) + camps, return_inverse=True)[1]
 
 
 def _fit(prior: np.ndarray, crowd: np.ndarray, camp: np.ndarray, evidence: np.ndarray) -> Weights:

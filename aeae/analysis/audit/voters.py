@@ -2,85 +2,90 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import softmax
 
 from aeae.analysis.audit.camps import divisions
-from aeae.analysis.audit.views import Ballots, Views, fit_views, nearness
+from aeae.analysis.audit.chance import BeyondChance, beyond_chance
+from aeae.analysis.audit.views import Ballots, Views, fit_views, nearness, sample_of
 from aeae.analysis.audit.voter_kinds import (
     BROAD,
     SLIP_RATES,
     Habits,
+    Judged,
     Records,
     posterior,
     slip_chance,
 )
 from aeae.formats import Examples
 
-Pattern = Literal["constant", "random"]
+Pattern = Literal["contrary", "random", "constant"]
 Patterns = dict[int, Pattern]
 """By their numbers, of the annotators who have one."""
 
-_SURE_OF_RANDOM, _SURE_OF_CONSTANT = 0.95, 0.5
+_SURE = np.array([0.95, 0.95, 0.5])
 """The chances over which a person is named. That someone gave only one label is also plain fact."""
-_FEWEST_TO_NAME = 10
+FEWEST_TO_JUDGE = 10
+_MOST_CONTRARY = 2
+"""More people than this, and than is usual in a crowd of the size, are a minority with a view."""
 _LEAST_LEANING, _EM_STEPS = 1e-6, 100
-_CELLS_AT_ONCE = 250_000
 
 
 @dataclass(frozen=True)
 class Voters:
-    """`random` and `constant` `[annotators]` are the chances that each person is so.
+    """`trust` `[annotators + 1]` is how much each person's votes count, and then nobody's.
 
-    For each of the `views`' ballots, `careless` is the chance that it took no heed of the item,
-    and `share` is that of its label among the answers that its voter might give with care.
+    `judged` is of each of the `views`' ballots.
     """
 
     views: Views
-    random: np.ndarray
-    constant: np.ndarray
-    careless: np.ndarray
-    share: np.ndarray
-
-    @property
-    def patterns(self) -> Patterns:
-        ballots = self.views.ballots
-        sizes = np.bincount(ballots.people, minlength=ballots.nobody + 1)[:-1]
-        enough = sizes >= _FEWEST_TO_NAME * (ballots.questions.max() + 1)
-        named = [self.constant > _SURE_OF_CONSTANT, self.random > _SURE_OF_RANDOM]
-        kinds: tuple[Pattern, ...] = get_args(Pattern)
-        return {
-            person: kind
-            for kind, people in zip(kinds, named, strict=True)
-            for person in np.flatnonzero(people & enough).tolist()
-        }
+    trust: np.ndarray
+    judged: Judged
+    patterns: Patterns
 
 
 def fit_voters(votes: Examples, prior: np.ndarray) -> Voters:
     """`prior` `[items, labels]` is the Dirichlet of each item's shares, before its votes."""
     ballots, near = Ballots.of(votes), nearness(votes)
-    trust, habits, camps = np.ones(ballots.nobody + 1), BROAD, []
-    if ballots.people[0] < ballots.nobody:
-        # People who always give the same label agree with each other, but are no camp.
-        varied = (label_counts(votes) > 0).sum(axis=1) > 1
-        views = fit_views(ballots, prior, near, trust, list(divisions(votes, varied)))
-        trust[:-1], habits = _crowd(votes, views)
-        camps = [views.division] if views.division else []
+    sample, trust = sample_of(ballots, votes), np.ones(ballots.nobody + 1)
+    if ballots.people[0] == ballots.nobody:
+        views = fit_views(ballots, sample, prior, near, trust, [])
+        return Voters(views, trust, _as_anybodys(views, BROAD), {})
+    # People who always give the same label agree with each other, but are no camp.
+    varied = (label_counts(votes) > 0).sum(axis=1) > 1
+    views = fit_views(ballots, sample, prior, near, trust, list(divisions(votes, varied)))
+    chance = beyond_chance(ballots)
+    kinds, habits, is_a_view = _crowd(votes, views, chance)
+    trust[:-1] = kinds[:, 0] + is_a_view * kinds[:, 1]
     # Now the careless no longer sway what is expected of the rest.
-    views = fit_views(ballots, prior, near, trust, camps)
-    share, width = views.share_of_own_label(), len(votes.labels)
-    # A vote that names nobody may be anybody's.
-    heeds = habits.of_kinds[:2].sum()
-    careless = slip_chance(share, width, 1 - heeds * (1 - habits.slip_rate))
-    random, constant = np.zeros((2, ballots.nobody))
-    for rows in _blocks(ballots, width):
-        records = Records(votes, views, rows)
-        random[records.present], constant[records.present] = records.kinds(BROAD)[:, 2:].T
-        careless[rows], share[rows] = records.judged(share[rows], habits)
-    return Voters(views, random, constant, careless, share)
+    camps = [views.division] if views.division else []
+    views = fit_views(ballots, sample, prior, near, trust, camps)
+    judged, named = _as_anybodys(views, habits), np.zeros((ballots.nobody, len(_SURE)), bool)
+    for rows in _named_blocks(ballots):
+        records = Records(votes, views, chance, rows)
+        named[records.present] = records.kinds(BROAD)[:, 1:] > _SURE
+        named[records.present, 0] &= records.is_clear_key & (not is_a_view)
+        own = records.judged(judged.share[rows], habits, is_a_view)
+        judged.careless[rows], judged.share[rows] = own.careless, own.share
+        judged.offset[rows] = own.offset
+    named[:, 1] &= chance.stands_out[:-1]
+    return Voters(views, trust, judged, _patterns(ballots, named))
+
+
+def _as_anybodys(views: Views, habits: Habits) -> Judged:
+    """The ballots, as they are judged if they name nobody."""
+    share, heeds = views.share_of_own_label(), habits.of_kinds[:2].sum()
+    careless = slip_chance(share, views.prior.shape[1], 1 - heeds * (1 - habits.slip_rate))
+    return Judged(careless, share, np.zeros(len(share)))
+
+
+def _patterns(ballots: Ballots, named: np.ndarray) -> Patterns:
+    """Of those who are `named` `[annotators, patterns]`, and gave enough answers."""
+    sizes = np.bincount(ballots.people, minlength=ballots.nobody + 1)[:-1, None]
+    enough = sizes >= FEWEST_TO_JUDGE * (ballots.questions.max() + 1)
+    return {person: get_args(Pattern)[at] for person, at in np.argwhere(named & enough).tolist()}
 
 
 def label_counts(votes: Examples) -> np.ndarray:
@@ -91,25 +96,28 @@ def label_counts(votes: Examples) -> np.ndarray:
     return counts
 
 
-def _crowd(votes: Examples, views: Views) -> tuple[np.ndarray, Habits]:
-    """The chance that each person heeds the items, and how much these people really differ.
+def _crowd(votes: Examples, views: Views, chance: BeyondChance) -> tuple[np.ndarray, Habits, bool]:
+    """The chances of each person's kinds, how much people differ, and if the contrary are several.
 
     Where they differ little, a person's record is mostly luck, and should move their scores little.
     """
-    count, width = views.ballots.nobody, len(votes.labels)
+    count = views.ballots.nobody
     by_kind, by_rate = np.zeros((count, 4)), np.zeros((count, len(SLIP_RATES)))
-    voted, moments = np.zeros(count), np.zeros(2)
-    for rows in _blocks(views.ballots, width):
-        records = Records(votes, views, rows)
+    voted, moments, has_key = np.zeros(count), np.zeros(2), np.zeros(count, bool)
+    for rows in _named_blocks(views.ballots):
+        records = Records(votes, views, chance, rows)
         voted[records.present], by_kind[records.present] = 1, records.by_kind
         by_rate[records.present] = records.by_slip_rate(records.broad.shares)
+        has_key[records.present] = records.is_clear_key
         moments += records.broad.moments() @ (records.kinds(BROAD)[:, 0] * ~records.one_label)
     kinds = posterior(by_kind, BROAD.of_kinds)
-    return kinds[:, :2].sum(axis=1), Habits(
+    habits = Habits(
         _mixture(by_kind, voted, BROAD.of_kinds),
         _mixture(by_rate, voted * kinds[:, 0], BROAD.of_slip_rates),
         max(moments[0] / max(moments[1], 1), _LEAST_LEANING),
     )
+    contrary = (has_key | (kinds[:, 1] > 0.5)).sum()
+    return kinds, habits, contrary > max(_MOST_CONTRARY, BROAD.of_kinds[1] * count)
 
 
 def _mixture(log_likelihoods: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -121,9 +129,5 @@ def _mixture(log_likelihoods: np.ndarray, weights: np.ndarray, prior: np.ndarray
     return shares
 
 
-def _blocks(ballots: Ballots, width: int) -> Iterator[slice]:
-    """The named ballots, by whole people, in parts small enough to hold with every label."""
-    named = int(np.searchsorted(ballots.people, ballots.nobody))
-    firsts = ballots.people[: named : max(_CELLS_AT_ONCE // width, 1)]
-    edges = np.unique([*np.searchsorted(ballots.people, firsts), named])
-    return (slice(start, end) for start, end in pairwise(edges))
+def _named_blocks(ballots: Ballots) -> Iterator[slice]:
+    return (rows for rows in ballots.blocks() if ballots.people[rows.start] < ballots.nobody)
