@@ -21,6 +21,7 @@ def rows_for(
     file: Predictions,
     allow_missing: bool,
     made_from_gold: bool | None = None,
+    uses_other_rows: bool = False,
 ) -> np.ndarray:
     """Each gold item's row among the predictions, or -1. `made_from_gold` is None if unknown."""
     if votes.numbered and not (file.positional or made_from_gold) and "0" in file.uids:
@@ -38,7 +39,7 @@ def rows_for(
             f"items of {gold}, such as {shown(votes.uids[missing[0]])}. "
             "To score the others, give --allow-missing."
         )
-    if unused := len(file) - len(votes) + len(missing):
+    if (unused := len(file) - len(votes) + len(missing)) and not uses_other_rows:
         logger.info(f"{file.source}: ignored {counted(unused, 'row')} with no item in {gold}.")
     return rows
 

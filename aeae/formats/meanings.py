@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,12 +23,13 @@ from aeae.formats.labels import (
     position,
     resolve,
 )
-from aeae.formats.options import Reading
+from aeae.formats.options import Bins, Reading
 from aeae.formats.tables import Column
 from aeae.system.errors import InputError, listed, shown
 
 _SEPARATOR = re.compile("[,;|]")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
+_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
 _NO_NUMBER = frozenset({"none", "-", "."})
 """How Python, people and SPSS write a missing number."""
 _AS_DIGITS = {"true": "1", "false": "0"}
@@ -47,7 +48,8 @@ def single_labels(
         at = at[rows]
     labels = labels.map(_typed)
     if reading.bins is not None:
-        return at, _binned(labels, cut_points(reading))
+        points = cut_points(reading)
+        return at, labels.map(lambda answer: _bin_of(answer, points))
     if joined := _joined(labels, reading, may_have_decimal_commas):
         rows, _, labels = labels.map(lambda own: _parts(own) if own in joined else [own]).exploded()
         at = at[rows]
@@ -134,15 +136,17 @@ def cut_points(reading: Reading) -> list[float]:
     return points
 
 
-def _binned(labels: Column, points: list[float]) -> Column:
+def bins_of(names: Iterable[str], bins: Bins) -> dict[str, str]:
+    """A map from those of a model's labels that are numbers, to their bins."""
+    points = cut_points(Reading(bins=bins))
+    return {name: _bin_of(name, points) for name in names if _NUMBER.fullmatch(name)}
+
+
+def _bin_of(answer: str, points: list[float]) -> str:
     """A number at a cut goes to the bin above it."""
-
-    def bin_of(answer: str) -> str:
-        if not answer or answer.lower() in MISSING | _NO_NUMBER:
-            return ""
-        return str(np.searchsorted(points, values.number(answer), side="right") + 1)
-
-    return labels.map(bin_of)
+    if not answer or answer.lower() in MISSING | _NO_NUMBER:
+        return ""
+    return str(np.searchsorted(points, values.number(answer), side="right") + 1)
 
 
 def _check_is_no_slider(labels: Column, reading: Reading) -> None:

@@ -63,6 +63,7 @@ class Predictions:
     annotators: list[str] | None = None
     multi_label: bool = False
     made_from: MadeFrom | None = None
+    unanswered: tuple[str, ...] = ()  # the ids of the file's rows that had no plain label
     label_sets: np.ndarray | None = None  # `[rows, labels]`: which are in each row's set
     is_plain: bool = False
 
@@ -124,7 +125,9 @@ class Predictions:
             f"{self.source}: the label {fault} in {len(self) - len(rows):,} of {len(self):,} rows, "
             "which are left out. To count them as wrong, give them a label that no person used."
         )
-        return replace(self.take(rows.tolist()), place=place and (lambda row: place(rows[row])))
+        blank = (*self.unanswered, *compress(self.uids, ~self.probs.any(axis=1)))
+        answered = replace(self.take(rows.tolist()), unanswered=blank)
+        return replace(answered, place=place and (lambda row: place(rows[row])))
 
     def aggregated(self) -> list[MadeFrom | None]:
         """What it passes on to a file that is made of it: nothing, its votes, or unknown ones."""
@@ -142,6 +145,8 @@ class Predictions:
         else:
             frame = data_frame(dict(zip(self.labels, self.probs.T, strict=True)))
         frame = frame.set_axis(self.uids).rename_axis("uid")
+        if self.label_sets is not None:
+            frame[SET_KEY] = [list(compress(self.labels, own)) for own in self.label_sets]
         if self.annotators:
             frame.insert(0, "annotator", self.annotators)
         known = zip(self.text_hashes.tolist(), self.uses.tolist(), strict=True)

@@ -37,7 +37,7 @@ def test_it_is_the_sample_corrected_by_the_model(corpus):
     assert found["model_only"]["spam"] == pytest.approx(corpus.spam.mean())
     assert ours["ci"][0] < (corpus.label == "spam").mean() < ours["ci"][1]
     assert np.ptp(ours["ci"]) < 0.6 * np.ptp(alone["ci"])
-    assert found["worth"] == pytest.approx(200 / (1 - p.corr(q) ** 2) - 200, rel=0.2)
+    assert found["worth"] == pytest.approx(200 * (np.ptp(alone["ci"]) / np.ptp(ours["ci"])) ** 2 - 200)
 
 
 def test_a_model_that_knows_nothing_leaves_the_votes_own_estimate(corpus):
@@ -51,6 +51,20 @@ def test_a_label_that_the_sample_lacks_is_not_ruled_out(corpus):
     corpus["label"] = corpus.label.mask(corpus.index == "i3999", "scam")
     found = aeae.prevalence(saved(corpus.label[:100]), saved(corpus.label, "labels.csv")).whole
     assert found.shares["scam"].ci[0] == 0 and found.shares["scam"].ci[1] > 0.02
+
+
+def test_a_sample_with_no_error_does_not_show_that_the_model_makes_none(corpus):
+    found = aeae.prevalence(saved(corpus.label[:100]), saved(corpus.label, "labels.csv")).whole
+    spam = found.shares["spam"]
+    assert min(spam.mean - spam.ci[0], spam.ci[1] - spam.mean) > 0.028  # the rule of three
+
+
+def test_items_that_the_model_declined_stay_in_the_corpus(corpus):
+    is_declined = (corpus.label == "spam") & (np.arange(4000) % 3 == 0)
+    pred = saved(corpus.label.mask(is_declined), "labels.csv")
+    found = aeae.prevalence(saved(corpus.label[:300]), pred).whole
+    low, high = found.shares["spam"].ci
+    assert found.items == 4000 and low < (corpus.label == "spam").mean() < high
 
 
 def test_a_field_comes_from_the_predictions_or_from_a_gold_of_every_item(corpus):
@@ -68,6 +82,8 @@ def test_a_field_comes_from_the_predictions_or_from_a_gold_of_every_item(corpus)
 def test_a_sample_that_is_not_random_is_refused(corpus):
     for chosen in corpus.nlargest(60, "spam"), corpus[abs(corpus.spam - 0.5) < 0.05][:150]:
         commands.aeae("prevalence", saved(chosen.label), "pred.csv").refused("no random sample")
+    pred = saved(corpus[["topic"]].assign(label="ham"), "topics.csv")
+    commands.aeae("prevalence", saved(corpus.label[:200:2]), pred, "--by", "topic").refused("topic")
     commands.aeae("prevalence", saved(corpus.label), "pred.csv").refused("Every item")
 
 

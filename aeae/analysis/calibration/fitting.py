@@ -64,6 +64,7 @@ class CrossFit:
     q: np.ndarray
     by_fold: list[Calibrator]
     held_out: np.ndarray
+    fold_of: np.ndarray
 
     @classmethod
     def of(cls, method: str, votes: Examples, q: np.ndarray, folds: int = FOLDS) -> "CrossFit":
@@ -76,7 +77,7 @@ class CrossFit:
                 by_fold.append(fit(method, votes.take(np.flatnonzero(~own)), q[~own]))
                 held_out[own] = by_fold[-1].logits(q[own])
                 bar.update()
-        return cls(votes, q, by_fold, held_out)
+        return cls(votes, q, by_fold, held_out, fold_of)
 
     @cached_property
     def whole(self) -> Calibrator:
@@ -94,17 +95,14 @@ class CrossFit:
 
     def label_sets(self, coverage: float) -> np.ndarray:
         """Each item's, by the threshold that suits the other folds' held-out predictions."""
-        sets, fold_of = (
-            np.empty(self.held_out.shape, bool),
-            assign_folds(self.votes, len(self.by_fold)),
-        )
-        for own in (fold_of == fold for fold in range(len(self.by_fold))):
+        sets = np.empty(self.held_out.shape, bool)
+        for own in (self.fold_of == fold for fold in range(len(self.by_fold))):
             sets[own] = self.set_rule(coverage, ~own).sets(softmax(self.held_out[own], axis=1))
         return sets
 
     def tilted(self, items: np.ndarray, people: np.ndarray) -> np.ndarray:
         """With the method `annotator`, held-out logits for the vote of each person on each item."""
-        logits, fold_of = self.held_out[items], assign_folds(self.votes, len(self.by_fold))[items]
+        logits, fold_of = self.held_out[items], self.fold_of[items]
         for fold, calibrator in enumerate(self.by_fold):
             assert calibrator.tilts
             own = fold_of == fold
@@ -180,7 +178,7 @@ def _with_label_sets(
         sets[items >= 0] = fitted.label_sets(coverage)[items[items >= 0]]
     logger.info(
         f"Sets of {sets.sum(axis=1).mean():.2f} labels on average should hold a random person's "
-        f"vote {100 * coverage:g}% of the time, on items like the gold's."
+        f"vote at least {100 * coverage:g}% of the time, on items like the gold's."
     )
     return replace(file, label_sets=sets)
 

@@ -12,6 +12,7 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Gold, Recipe
 from aeae.analysis.loading.inputs import as_seeds, as_votes, for_all_files, is_path
 from aeae.analysis.loading.models import Model, VoteSet
+from aeae.analysis.loading.plain import check_mapped_alike
 from aeae.analysis.metrics.distributions import argmax_weights
 from aeae.analysis.people.agreement import label_places
 from aeae.analysis.tables.table import Row, Table
@@ -53,6 +54,12 @@ class Judgement(Result):
     ) -> "Judgement":
         """Each of `judges` has a row for each of the gold's items, in order."""
         votes, notes = gold.votes, []
+        is_number = list(map(values.is_number, votes.labels))
+        if scoring == "rmse" and any(is_number) and not all(is_number):
+            raise InputError(
+                f"rmse cannot place words among numbers, and {gold.name} has "
+                f"{listed(votes.labels)}. Drop those with --gold-map WORD=."
+            )
         if scoring == "rmse" and not votes.scale:
             raise InputError(
                 f"rmse needs labels on a scale, and {gold.name} has {listed(votes.labels)}. If "
@@ -86,7 +93,8 @@ class Judgement(Result):
         if not passing:
             who = f"{ranked[0]} is not" if len(ranked) == 1 else "No model is"
             return f"{who} shown to be good enough to replace one of these annotators, {allowance}."
-        best = f"; {passing[0]} has the highest advantage" * (len(passing) > 1)
+        first, second, *_ = [self.judges[name].advantage for name in passing] * 2
+        best = f"; {passing[0]} has the highest advantage" * (first > second)
         return f"{', '.join(passing)} may replace one of these annotators, {allowance}{best}."
 
     def table(self) -> Table:
@@ -171,6 +179,8 @@ def judge(
             if twice := files.keys() & more.keys():
                 raise InputError(f"Two judges are named {listed(twice)}.")
             files |= more
+        for file in files.values():
+            check_mapped_alike(file, own.votes.labels, options.get("gold_map"), own.name)
         Columns.of(options.get("columns")).check_all_seen()
         result = Judgement.of(*_joined(own, files, allow_missing, allow_seen), scoring, epsilon)
     return replace(result, warnings=tuple(warnings))
@@ -226,7 +236,8 @@ def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str
         own = table.where(table.annotators == number)
         counts = np.zeros(votes.counts.shape)
         np.add.at(counts, (own.items, own.labels), 1)
-        rows = np.unique(own.items)
+        if not len(rows := np.unique(own.items)):
+            raise InputError(f"{shown(name)} in {source} has given no label. Take it out.")
         found[name] = Predictions(
             [votes.uids[row] for row in rows],
             votes.labels,
@@ -264,19 +275,26 @@ def _answers(name: str, file: Predictions, votes: Examples, scoring: str) -> Ans
     items, columns = np.nonzero(weights)
     labels = np.array(list(map(index_by_name(votes.labels), file.labels)))
     others = [file.labels[at] for at in np.unique(columns) if labels[at] < 0]
-    if (labels[columns] < 0).mean() > 0.5:
+    places = np.zeros(len(file.labels))
+    is_foreign = labels[columns] < 0
+    if scoring == "rmse":
+        scale = label_places(votes)
+        places = np.array(scale[labels])
+        if all(map(values.is_number, (*others, *votes.labels))):
+            for label in others:
+                places[file.labels.index(label)] = values.number(label)
+            is_foreign = (places[columns] < scale.min()) | (places[columns] > scale.max())
+        elif others and is_foreign.mean() <= 0.5:
+            raise InputError(
+                f"{name} gives {listed(others)}, which rmse cannot place on the scale. To leave "
+                "such items out, give --map LABEL= and --allow-missing."
+            )
+    if is_foreign.mean() > 0.5:
         raise InputError(
             f"The labels differ: {name} has {listed(file.labels)}, and the gold has "
             f"{listed(votes.labels)}. Rename them with --map, or order numbers with --labels."
         )
-    if others:
-        times = counted((labels[columns] < 0).sum(), "item")
-        warn(f"{name} gives {listed(others)}, which no person used, on {times}.")
-    places = np.zeros(len(file.labels))
-    if scoring == "rmse":
-        places = label_places(votes)[labels]
-        for label in others:
-            if not all(map(values.is_number, (label, *votes.labels))):
-                raise InputError(f"{name} gives {shown(label)}, which has no place on the scale.")
-            places[file.labels.index(label)] = values.number(label)
+    if is_foreign.any():
+        unused = listed(file.labels[at] for at in np.unique(columns[is_foreign]))
+        warn(f"{name} gives {unused}, which no person used, on {counted(is_foreign.sum(), 'item')}.")
     return Answers(items, labels[columns], places[columns], weights[items, columns])

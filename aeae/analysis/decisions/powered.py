@@ -37,13 +37,12 @@ class Shares:
     ) -> "Shares":
         """`p` and `q` `[labelled, labels]` are the sample's, and `corpus` is every item's `q`."""
         shares, votes_only, variances = {}, {}, np.zeros(2)
-        for label, own, its, everyones in zip(labels, p.T, q.T, corpus.T, strict=True):
-            both = _powered(own, its, everyones), intervals.mean(own, possible=(0, 1))
+        for at, label in enumerate(labels):
+            both = _powered(p[:, at], q[:, at], corpus[:, at]), intervals.mean(p[:, at], possible=(0, 1))
             found = [intervals.estimate(one, groups) if len(p) else Estimate() for one in both]
             shares[label], votes_only[label] = map(_as_a_share, found)
-            if found[0].ci:
-                spreads = (intervals.decomposed([(1, one)], groups)[1] for one in both)
-                variances += [spread.items if spread else 0 for spread in spreads]
+            if found[0].ci:  
+                variances += [np.ptp(one.ci or 0) ** 2 for one in found]
         worth = max(len(p) * (variances[1] / variances[0] - 1), 0) if variances[0] > 1e-12 else None
         model_only = dict(zip(labels, corpus.mean(axis=0).tolist(), strict=True))
         worth = worth and min(float(worth), len(corpus) - len(p))
@@ -60,27 +59,36 @@ def _as_a_share(found: Estimate) -> Estimate:
 
 
 def _powered(p: np.ndarray, q: np.ndarray, corpus: np.ndarray) -> Statistic:
-    """`λ` is inside it, so that the interval allows for its being fitted too."""
-    q, spread = q - corpus.mean(), corpus.var()
+    """`λ` is inside it, so that the interval allows for its being fitted too.
 
-    def combine(n: Any, sp: Any, sq: Any, spq: Any, sqq: Any) -> np.ndarray:
+    A sample may hold none of a good model's errors, so the interval allows for one more at the worst.
+    """
+    q, spread, ends = q - corpus.mean(), corpus.var(), np.array([corpus.max(), corpus.min()])
+
+    def weight(n: Any, sp: Any, sq: Any, spq: Any, sqq: Any) -> np.ndarray:
         # A sample may miss a rare label's high predictions, and its own variance would inflate λ.
         variance = np.maximum(sqq / n - (sq / n) ** 2, spread / 2) + 1e-12
-        weight = ((spq / n - sp * sq / n**2) / variance).clip(min=0)
-        return (sp - weight * sq) / n
+        return ((spq / n - sp * sq / n**2) / variance).clip(min=0)
 
-    return Statistic([np.ones(len(p)), p, q, p * q, q * q], combine, values=p, possible=(0, 1))
+    def combine(n: Any, sp: Any, sq: Any, *products: Any) -> np.ndarray:
+        return (sp - weight(n, sp, sq, *products) * sq) / n
+
+    terms = [np.ones(len(p)), p, q, p * q, q * q]
+    fitted = weight(*map(np.sum, terms)) if len(p) else 0
+    worst = [0, 1] - fitted * (ends - corpus.mean())
+    return Statistic(terms, combine, values=p - fitted * q, possible=worst.tolist())
 
 
-def strangest(sample: np.ndarray, corpus: np.ndarray, draws: int) -> int | None:
-    """The column whose mean in the sample is furthest beyond what `draws` random rows could give.
+def strangest(signs: dict[str, np.ndarray], rows: np.ndarray, draws: int) -> str | None:
+    """The sign whose mean on `rows` is furthest beyond what so many random `draws` could give.
 
     Bernstein's bound holds for a rare label too, where the normal curve would raise false alarms.
     """
-    means = corpus.mean(axis=0)
-    gaps, reach = abs(sample.mean(axis=0) - means), abs(corpus - means).max(axis=0)
-    noise = 2 * corpus.var(axis=0) * (1 - len(sample) / len(corpus)) + 2 * reach * gaps / 3
-    surprise = draws * gaps**2 / (noise + 1e-12)
-    return (
-        int(surprise.argmax()) if surprise.max() > np.log(2 * len(means) / _FALSE_ALARMS) else None
-    )
+
+    def surprise(name: str) -> float:
+        values = signs[name] - signs[name].mean()
+        gap, unseen = abs(values[rows].mean()), 1 - len(rows) / len(values)
+        return draws * gap**2 / (2 * values.var() * unseen + 2 * abs(values).max() * gap / 3 + 1e-12)
+
+    worst = max(signs, key=surprise)
+    return worst if surprise(worst) > np.log(2 * len(signs) / _FALSE_ALARMS) else None

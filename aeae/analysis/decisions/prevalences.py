@@ -44,7 +44,8 @@ class Prevalence(Result):
             span = f" ({own.ci[0]:.1%} to {own.ci[1]:.1%})" if own.ci else ""
             return f"{label} {own.mean:.1%}{span}"
 
-        ranked = sorted(self.whole.shares.items(), key=lambda pair: -(pair[1].mean or 0))
+        voted = [pair for pair in self.whole.shares.items() if self.whole.votes_only[pair[0]].mean]
+        ranked = sorted(voted, key=lambda pair: -(pair[1].mean or 0))
         shares = ", ".join(said(*pair) for pair in ranked[:_MOST_SAID])
         rest = f", and {counted(len(ranked) - _MOST_SAID, 'other label')} less"
         return (
@@ -64,9 +65,11 @@ class Prevalence(Result):
                 Row(label, [share, own.votes_only[label], Estimate(own.model_only[label])])
                 for label, share in own.shares.items()
             ]
+            has_intervals = any(share.ci for share in own.shares.values())
             caption = (
                 f"{f'{field} {value}' if field else self.gold.name}: votes on {own.labelled:,} of "
-                f"{counted(own.items, 'item')}, with 95% intervals"
+                f"{counted(own.items, 'item')}, "
+                + ("with 95% intervals" if has_intervals else "too few for an interval")
             )
             tables.append(Table("prevalence", caption, list(_ESTIMATES.values()), rows).to_text())
         worth = self.whole.worth
@@ -127,16 +130,19 @@ def prevalence(
         votes, data = as_votes(gold, reading, options.get("labels"))
         Columns.of(reading.columns).check_all_seen()
         name, file = data.title if data else "Gold", join.by_index(votes, file)
+        file = _with_unanswered(file)
         file.index()  # a repeated id would count twice
         own = VoteSet(name, join.widened(votes, name, file, reading.map), data)
         if reading.where:
             warn(f"--where chooses among the votes only. The corpus is all of {file.source}.")
-        rows = Model(file).rows_for(own, allow_seen)
+        rows = Model(file).rows_for(own, allow_seen, uses_other_rows=True)
         sample, at = _sample(own, file, rows, allow_missing)
         labels = list(sample.shown_labels)
         order = [sample.labels.index(label) for label in labels]
         corpus = join.probs_in_order(file, sample.labels, name)[:, order]
-        _check_is_random(sample, corpus, at, name)
+        corpus *= file.probs.any(axis=1, keepdims=True)
+        columns = {one: _column(one, votes, rows, file, predictions, options) for one in fields}
+        _check_is_random(sample, corpus, columns, at, name)
 
         def shares(is_member: np.ndarray) -> Shares:
             kept = is_member[at]
@@ -144,13 +150,27 @@ def prevalence(
             p, names = sample.shares[kept][:, order], list(sample.shown_labels.values())
             return Shares.of(names, p, groups, corpus[at[kept]], corpus[is_member])
 
-        columns = {one: _column(one, votes, rows, file, predictions, options) for one in fields}
         slices = {
             field: {value: shares(column == value) for value in in_order(column)}
             for field, column in columns.items()
         }
         whole = shares(np.ones(len(file), bool))
     return Prevalence(replace(own, votes=sample), whole, slices, tuple(warnings))
+
+
+def _with_unanswered(file: Predictions) -> Predictions:
+    """They are part of the corpus, and people may label them otherwise than the rest."""
+    if not (more := len(file.unanswered)):
+        return file
+    warn(f"The {counted(more, 'item')} with no label in {file.source} still count in the corpus.")
+    return replace(
+        file,
+        uids=[*file.uids, *file.unanswered],
+        probs=np.pad(file.probs, [(0, more), (0, 0)]),
+        text_hashes=np.pad(file.text_hashes, (0, more)),
+        uses=np.pad(file.uses, (0, more)),
+        place=None,
+    )
 
 
 def _sample(
@@ -172,16 +192,21 @@ def _sample(
     return gold.votes.take(kept), rows[kept]
 
 
-def _check_is_random(sample: Examples, corpus: np.ndarray, rows: np.ndarray, name: str) -> None:
-    """By the model's own predictions, which are all that is known of the other items."""
-    signs = np.column_stack([corpus, corpus.max(axis=1)])
-    if (at := strangest(signs[rows], signs, sample.groups.max() + 1)) is not None:
-        shares = (f"share of {shown(label)}" for label in sample.shown_labels.values())
+def _check_is_random(
+    sample: Examples, corpus: np.ndarray, columns: dict[str, np.ndarray], rows: np.ndarray, name: str
+) -> None:
+    """By all that is known of the other items: the model's predictions, and any fields."""
+    labels = zip(sample.shown_labels.values(), corpus.T, strict=True)
+    signs = {f"the model's share of {shown(label)}": own for label, own in labels}
+    signs["the model's mean confidence"] = corpus.max(axis=1)
+    for field, column in columns.items():
+        signs |= {f"the share with {field} {shown(one)}": column == one for one in in_order(column)}
+    if what := strangest(signs, rows, sample.groups.max() + 1):
         raise InputError(
-            f"The items of {name} are no random sample of the corpus: the model's mean "
-            f"{[*shares, 'confidence'][at]} is {signs[rows, at].mean():.3f} on them, and "
-            f"{signs[:, at].mean():.3f} on all {len(corpus):,}. No share can be estimated from "
-            "them. Have people label items that are drawn at random."
+            f"The items of {name} are no random sample of the corpus: {what} is "
+            f"{signs[what][rows].mean():.3f} among them, and {signs[what].mean():.3f} among all "
+            f"{len(corpus):,}. No share can be estimated from them. Have people label items that "
+            "are drawn at random."
         )
 
 

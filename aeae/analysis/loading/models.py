@@ -85,10 +85,11 @@ class Model:
                 )
         return [own.name for own in found]
 
-    def rows_for(self, own: VoteSet, allow_seen: bool) -> np.ndarray:
+    def rows_for(self, own: VoteSet, allow_seen: bool, uses_other_rows: bool = False) -> np.ndarray:
         """Each item's row in `predictions`, or -1."""
         file = self.predictions
-        rows = rows_for(own.votes, own.name, file, True, is_made_from(file.meta, own.data))
+        is_its_source = is_made_from(file.meta, own.data)
+        rows = rows_for(own.votes, own.name, file, True, is_its_source, uses_other_rows)
         # A model that has learnt the votes would vouch for their mistakes.
         count_seen(file, rows, own.votes, own.data).check(file.source, own.name, allow_seen)
         return rows
