@@ -125,7 +125,7 @@ class Predictions:
             f"{self.source}: the label {fault} in {len(self) - len(rows):,} of {len(self):,} rows, "
             "which are left out. To count them as wrong, give them a label that no person used."
         )
-        blank = (*self.unanswered, *compress(self.uids, ~self.probs.any(axis=1)))
+        blank = (*self.unanswered, *compress(self.uids, self.probs.sum(axis=1) == 0))
         answered = replace(self.take(rows.tolist()), unanswered=blank)
         return replace(answered, place=place and (lambda row: place(rows[row])))
 

@@ -112,10 +112,12 @@ def test_a_models_numbers_are_cut_and_placed_as_peoples_are(ratings):
     people, models = ratings
     gold, good = answers(people), {"good": labels(models.good)}
     binned = aeae.judge(gold, good, bins="2.5,3.5").judges["good"]
-    assert binned == aeae.judge(gold, judges=answers(models, "all.csv"), bins="2.5,3.5").judges["good"]
+    assert (
+        binned == aeae.judge(gold, judges=answers(models, "all.csv"), bins="2.5,3.5").judges["good"]
+    )
     commands.aeae("judge", gold, "good.csv", "--gold-map", "5=4").refused("--map")
     means = labels((people.mean(axis=1).fillna(3) * 0.99 + 0.02).round(3).rename("means"))
-    assert aeae.judge(gold, {"means": means}, scoring="rmse").judges["means"].advantage > 0.99
+    assert aeae.judge(gold, {"means": means}, scoring="rmse").judges["means"].passes
 
 
 def test_it_says_what_is_missing(ratings):

@@ -37,7 +37,9 @@ def test_it_is_the_sample_corrected_by_the_model(corpus):
     assert found["model_only"]["spam"] == pytest.approx(corpus.spam.mean())
     assert ours["ci"][0] < (corpus.label == "spam").mean() < ours["ci"][1]
     assert np.ptp(ours["ci"]) < 0.6 * np.ptp(alone["ci"])
-    assert found["worth"] == pytest.approx(200 * (np.ptp(alone["ci"]) / np.ptp(ours["ci"])) ** 2 - 200)
+    assert found["worth"] == pytest.approx(
+        200 * (np.ptp(alone["ci"]) / np.ptp(ours["ci"])) ** 2 - 200
+    )
 
 
 def test_a_model_that_knows_nothing_leaves_the_votes_own_estimate(corpus):

@@ -296,5 +296,7 @@ def _answers(name: str, file: Predictions, votes: Examples, scoring: str) -> Ans
         )
     if is_foreign.any():
         unused = listed(file.labels[at] for at in np.unique(columns[is_foreign]))
-        warn(f"{name} gives {unused}, which no person used, on {counted(is_foreign.sum(), 'item')}.")
+        warn(
+            f"{name} gives {unused}, which no person used, on {counted(is_foreign.sum(), 'item')}."
+        )
     return Answers(items, labels[columns], places[columns], weights[items, columns])

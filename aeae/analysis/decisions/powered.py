@@ -4,7 +4,7 @@ The sample's mean of `p - λq` plus `λ` times the corpus's mean of `q` is right
 however bad `q` is. `λ` is chosen to make it vary least.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate, Statistic
 from aeae.analysis.results import as_json
 
+_FEW_ERRORS = 2.5
 _FALSE_ALARMS = 1e-3
 """At most this share of random samples is said not to be random."""
 
@@ -38,10 +39,13 @@ class Shares:
         """`p` and `q` `[labelled, labels]` are the sample's, and `corpus` is every item's `q`."""
         shares, votes_only, variances = {}, {}, np.zeros(2)
         for at, label in enumerate(labels):
-            both = _powered(p[:, at], q[:, at], corpus[:, at]), intervals.mean(p[:, at], possible=(0, 1))
+            both = (
+                _powered(p[:, at], q[:, at], corpus[:, at]),
+                intervals.mean(p[:, at], possible=(0, 1)),
+            )
             found = [intervals.estimate(one, groups) if len(p) else Estimate() for one in both]
             shares[label], votes_only[label] = map(_as_a_share, found)
-            if found[0].ci:  
+            if found[0].ci:
                 variances += [np.ptp(one.ci or 0) ** 2 for one in found]
         worth = max(len(p) * (variances[1] / variances[0] - 1), 0) if variances[0] > 1e-12 else None
         model_only = dict(zip(labels, corpus.mean(axis=0).tolist(), strict=True))
@@ -61,7 +65,7 @@ def _as_a_share(found: Estimate) -> Estimate:
 def _powered(p: np.ndarray, q: np.ndarray, corpus: np.ndarray) -> Statistic:
     """`λ` is inside it, so that the interval allows for its being fitted too.
 
-    A sample may hold none of a good model's errors, so the interval allows for one more at the worst.
+    Where the sample shows hardly any error, the interval allows for one more at its worst.
     """
     q, spread, ends = q - corpus.mean(), corpus.var(), np.array([corpus.max(), corpus.min()])
 
@@ -74,9 +78,14 @@ def _powered(p: np.ndarray, q: np.ndarray, corpus: np.ndarray) -> Statistic:
         return (sp - weight(n, sp, sq, *products) * sq) / n
 
     terms = [np.ones(len(p)), p, q, p * q, q * q]
-    fitted = weight(*map(np.sum, terms)) if len(p) else 0
-    worst = [0, 1] - fitted * (ends - corpus.mean())
-    return Statistic(terms, combine, values=p - fitted * q, possible=worst.tolist())
+    statistic = Statistic(terms, combine, values=p, possible=(0, 1))
+    if not len(p):
+        return statistic
+    fitted = weight(*map(np.sum, terms))
+    errors, worst = p - fitted * q, [0, 1] - fitted * (ends - corpus.mean())
+    if errors.var() * len(p) < _FEW_ERRORS * (np.ptp(worst) / 2) ** 2:
+        return replace(statistic, values=errors, possible=worst.tolist())
+    return statistic
 
 
 def strangest(signs: dict[str, np.ndarray], rows: np.ndarray, draws: int) -> str | None:
@@ -88,7 +97,9 @@ def strangest(signs: dict[str, np.ndarray], rows: np.ndarray, draws: int) -> str
     def surprise(name: str) -> float:
         values = signs[name] - signs[name].mean()
         gap, unseen = abs(values[rows].mean()), 1 - len(rows) / len(values)
-        return draws * gap**2 / (2 * values.var() * unseen + 2 * abs(values).max() * gap / 3 + 1e-12)
+        return (
+            draws * gap**2 / (2 * values.var() * unseen + 2 * abs(values).max() * gap / 3 + 1e-12)
+        )
 
     worst = max(signs, key=surprise)
     return worst if surprise(worst) > np.log(2 * len(signs) / _FALSE_ALARMS) else None

@@ -193,7 +193,11 @@ def _sample(
 
 
 def _check_is_random(
-    sample: Examples, corpus: np.ndarray, columns: dict[str, np.ndarray], rows: np.ndarray, name: str
+    sample: Examples,
+    corpus: np.ndarray,
+    columns: dict[str, np.ndarray],
+    rows: np.ndarray,
+    name: str,
 ) -> None:
     """By all that is known of the other items: the model's predictions, and any fields."""
     labels = zip(sample.shown_labels.values(), corpus.T, strict=True)

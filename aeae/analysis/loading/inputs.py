@@ -14,6 +14,7 @@ from aeae.formats import Examples, InputError, Predictions, read_predictions
 from aeae.formats.fields import FIELDS, IN_ANSWERS, ColumnNames, Columns
 from aeae.formats.label_maps import mapped_predictions, mapped_votes
 from aeae.formats.labels import LabelOrder
+from aeae.formats.meanings import bins_of
 from aeae.formats.multi_label import marked
 from aeae.formats.options import Reading, ReadingOptions
 from aeae.formats.parsers import is_dataset, is_frame
@@ -126,7 +127,13 @@ def as_seeds(
                 f"{seed.source} has a row for each annotator of an item. Only `score` and "
                 "`compare` take such a file. Give one with a row for each item."
             )
-    return [mapped_predictions(seed, options.get("map")) for seed in seeds]
+    return [mapped_predictions(_binned(seed, options), options.get("map")) for seed in seeds]
+
+
+def _binned(seed: Predictions, options: ReadingOptions) -> Predictions:
+    """A model's plain numbers are cut as people's are."""
+    bins = options.get("bins") if seed.is_plain else None
+    return seed if bins is None else mapped_predictions(seed, bins_of(seed.labels, bins))
 
 
 def _is_table(value: object) -> bool:

@@ -214,7 +214,7 @@ def report(
         return load(gold, seeds, by=fields, may_lack_fields=True, **named)
 
     with gathering() as warnings:
-        unmapped: LoadOptions = {**options, "map": None}  # `load` applies it
+        unmapped: LoadOptions = {**options, "map": None, "bins": None}  # `load` applies them
         seeds = {name: as_seeds(recipe, unmapped) for name, recipe in recipes.items()}
         evaluations = [loaded(name, gold) for name, gold in golds]
         check_found(fields, [(gold.name, gold.votes.sliced_by) for gold in evaluations])
