@@ -32,6 +32,7 @@ from aeae.system.results import Result, data_frame
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_USUAL_FOR_LABELS = ("expected_accuracy", "plurality_accuracy")
 _USUAL_METRICS = ("kl", "squared_error", "expected_accuracy", "confidence_gap")
 _FEWEST_GROUPS = 10
 
@@ -192,7 +193,14 @@ def plan(
     if unknown := [key for key in keys if key not in means]:
         raise InputError(f"Cannot plan for {listed(unknown)}. Choose from {listed(means, 99)}.")
     numbers = [_whole_numbers(given) for given in (seeds, items, votes)]
-    evaluation = load(gold, recipes, **options)
+    evaluation = load(gold, recipes, plain=True, **options)
+    if evaluation.plain:
+        keys = keys if metric else _USUAL_FOR_LABELS
+        if lacking := [key for key in keys if not METRICS[key].label_suffices]:
+            raise InputError(
+                f"{listed(evaluation.plain)} gave plain labels, and {listed(lacking)} needs "
+                f"probabilities. Choose from {listed(_USUAL_FOR_LABELS)}."
+            )
     if evaluation.votes.groups.max() + 1 < _FEWEST_GROUPS:
         raise InputError(f"A pilot needs {_FEWEST_GROUPS} or more independent items.")
 

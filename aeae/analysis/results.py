@@ -100,6 +100,9 @@ class Scores(Result):
         for key, reference in self.references.items() if part != "by" else ():
             for row, theirs in zip(rows, reference.rows(part), strict=True):
                 row[key] = theirs["mean"]
+        if part == "metrics" and isinstance(human := self.references.get("human"), Human):
+            for row in rows:
+                row["less_human"] = _row(human.difference.get(row["metric"], Estimate()))["mean"]
         return data_frame(rows, _INDEXES[part])
 
     def rows(self, part: str) -> list[dict[str, Any]]:
@@ -141,6 +144,22 @@ class Scores(Result):
         return own | {key: part for key, part in parts.items() if part} | self.gold | warnings
 
 
+@dataclass(frozen=True, repr=False)
+class Human(Scores):
+    """One held-out vote against its item's other votes, on the `items` that have two or more.
+
+    Beside a recipe, `model` is its score against those same others, and `difference` is that less
+    the annotator's.
+    """
+
+    model: dict[str, Estimate] = field(default_factory=dict)
+    difference: dict[str, Estimate] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        beside = {"model": as_json(self.model), "difference": as_json(self.difference)}
+        return super().to_json() | (beside if self.model else {})
+
+
 def _row(estimate: Estimate) -> dict[str, float]:
     low, high = estimate.ci or (math.nan, math.nan)
     return {
@@ -154,7 +173,8 @@ def _row(estimate: Estimate) -> dict[str, float]:
 class Comparison(Result):
     """Each recipe less the baseline. `scope` says in words what the intervals are a claim about.
 
-    `groups` describes the annotators' groups, as JSON.
+    `groups` describes the annotators' groups, as JSON. `human` sets each recipe beside a held-out
+    annotator.
     """
 
     items: int
@@ -166,6 +186,7 @@ class Comparison(Result):
     notes: tuple[str, ...] = ()
     text: Callable[[], str] | None = field(default=None, compare=False)
     groups: dict[str, Any] = field(default_factory=dict, compare=False)
+    human: dict[str, Human] = field(default_factory=dict)
 
     def to_text(self) -> str:
         if self.text:
@@ -197,6 +218,11 @@ class Comparison(Result):
                     entry["differences"][name] = part["metrics"]
                     if "less_others" in part:
                         entry.setdefault("less_others", {})[name] = part["less_others"]
+        human = {
+            name: {key: own.to_json()[key] for key in ("items", "metrics", "model", "difference")}
+            for name, own in self.human.items()
+            if own.items
+        }
         return (
             {
                 "items": self.items,
@@ -212,6 +238,7 @@ class Comparison(Result):
             }
             | ({"by": by} if by else {})
             | self.groups
+            | ({"human": human} if human else {})
         )
 
 

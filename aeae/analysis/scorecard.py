@@ -9,19 +9,32 @@ import numpy as np
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.metrics.references import humans, if_right
 from aeae.analysis.people.groups import Groups, groups_by_trait
-from aeae.analysis.results import Comparison, Scores, Slice, scope
-from aeae.analysis.scores import reference_rows, reference_scores, score_sides
-from aeae.system.errors import InputError, counted
+from aeae.analysis.results import Comparison, Human, Scores, Slice, scope
+from aeae.analysis.scores import human_rows, reference_rows, reference_scores, score_sides
+from aeae.system.errors import InputError, counted, listed
 from aeae.system.warnings import for_a_page
 
 FEW_VOTES = 30
 
 _FEW_VOTES = (
     "With so few votes an item, even the truth scores badly: read each score beside the floor. "
-    "KL, JSD, DistCE, EntCE, Manhattan, Wasserstein, RankCS, ECE, plurality accuracy, the slopes "
-    "and the strata of the votes depend on the number of votes, so they cannot be compared across "
-    "data sets. Squared error can."
+    "KL, JSD, DistCE, EntCE, Manhattan, Wasserstein, RankCS, ECE, plurality accuracy, macro F1, "
+    "kappa, the slopes and the strata of the votes depend on the number of votes, so they cannot "
+    "be compared across data sets. Squared error can."
 )
+_FEW_VOTES_FOR_LABELS = (
+    "With so few votes an item, even the truth scores badly: read each score beside the floor. "
+    "Plurality accuracy, macro F1 and kappa depend on the number of votes, so they cannot be "
+    "compared across data sets."
+)
+_NO_SECOND_VOTE = (
+    "The gold counts no second vote on any item, so there is no floor and no held-out annotator."
+)
+_OF_GROUPS = (
+    "A group's plurality accuracy, macro F1 and kappa are against its own plurality, and tend to "
+    "rise with its votes an item. To compare groups, use expected accuracy."
+)
+_POOLED = "Macro F1 and kappa are over the two answers, yes and no, and not over the labels."
 _ONE_VOTE = (
     "One vote an item does not show how far people disagree, so there is no floor and no squared "
     "error. KL and the other distances cannot be compared with those of a set with more votes."
@@ -57,8 +70,12 @@ class Scorecard:
         """One recipe, or one less another."""
         scores = score_sides(self.evaluation, *names)
         recipes = [self.evaluation.recipes[name] for name in names]
+        plain = [name in self.evaluation.plain for name in names]
         by: dict[str, dict[str, Slice]] = {
-            trait: {value: group.scores(*recipes) for value, group in groups.by_value.items()}
+            trait: {
+                value: group.scores(*recipes, plain=plain)
+                for value, group in groups.by_value.items()
+            }
             for trait, groups in self.groups.items()
         }
         return replace(scores, by=scores.by | by)
@@ -75,11 +92,29 @@ class Scorecard:
     @cached_property
     def if_right(self) -> dict[str, Scores]:
         """What each recipe would score if its probabilities were the truth."""
-        votes = self.evaluation.votes
+        votes, plain = self.evaluation.votes, self.evaluation.plain
         return {
-            name: reference_scores(votes, if_right(votes, q))
+            name: reference_scores(votes, None if name in plain else if_right(votes, q))
             for name, q in self.evaluation.recipes.items()
         }
+
+    @cached_property
+    def _held_out(self) -> tuple[Human, dict[str, Human]]:
+        return human_rows(self.evaluation, self.references["uniform"])
+
+    @property
+    def held_out(self) -> dict[str, Human]:
+        """One more annotator, beside each recipe."""
+        return self._held_out[1]
+
+    def references_of(self, recipe: str) -> dict[str, Scores]:
+        """Those that depend on the recipe."""
+        return {"if_right": self.if_right[recipe], "human": self.held_out[recipe]}
+
+    def is_plain(self, differences: bool) -> bool:
+        """Whether no recipe has what needs probabilities, or with `differences` no difference."""
+        baseline, *others = (name in self.evaluation.plain for name in self.evaluation.recipes)
+        return baseline or all(others) if differences else baseline and all(others)
 
     @cached_property
     def humans(self) -> Scores:
@@ -103,6 +138,7 @@ class Scorecard:
             gold.warnings,
             notes,
             groups=self._groups_to_json(),
+            human=self.held_out,
         )
 
     @property
@@ -154,16 +190,30 @@ class Scorecard:
     def notes(self) -> list[str]:
         """What a reader must know of the votes, and of any groups of their annotators."""
         votes, notes = self.evaluation.votes, self._notes_on_totals()
+        if plain := self.evaluation.plain:
+            notes.insert(
+                0,
+                f"{listed(plain)} gave plain labels, so KL, calibration and every other metric "
+                "that needs probabilities is left out.",
+            )
+            notes += [_OF_GROUPS] if self.groups else []
         if votes.asked is not None:
-            notes.append(YES_OR_NO)
+            notes += [YES_OR_NO, _POOLED]
         elif votes.answers and votes.answers.holds_several:
             notes.append(_SEVERAL_LABELS)
         return notes + [groups.note for groups in self.groups.values()]
 
     def _notes_on_totals(self) -> list[str]:
-        if not self.evaluation.votes.has_totals:
+        has_totals, totals = (
+            self.evaluation.votes.has_totals,
+            self.evaluation.votes.counts.sum(axis=1),
+        )
+        if self.is_plain(len(self.evaluation.recipes) > 1):
+            if not has_totals or totals.max() == 1:
+                return [_NO_SECOND_VOTE]
+            return [_FEW_VOTES_FOR_LABELS] if np.median(totals) < FEW_VOTES else []
+        if not has_totals:
             return [_SHARES]
-        totals = self.evaluation.votes.counts.sum(axis=1)
         if totals.max() == 1:
             return [_ONE_VOTE]
         notes = [_FEW_VOTES] if np.median(totals) < FEW_VOTES else []
@@ -198,10 +248,13 @@ class Scorecard:
         return self.gold_to_json() | {
             "warnings": for_a_page(self.evaluation.warnings),
             "scores": {
-                name: replace(scores, references={"if_right": self.if_right[name]}).to_json()
+                name: replace(scores, references=self.references_of(name)).to_json()
                 for name, scores in self.scores.items()
             },
-            "references": {key: scores.to_json() for key, scores in self.references.items()},
+            "references": {
+                key: scores.to_json()
+                for key, scores in (self.references | {"human": self._held_out[0]}).items()
+            },
             "comparison": self._comparison_to_json() if len(self.scores) > 1 else None,
         }
 

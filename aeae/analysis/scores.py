@@ -13,9 +13,10 @@ from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.floor_range import floor_ranges
+from aeae.analysis.metrics.held_out import HeldOut
 from aeae.analysis.metrics.references import REFERENCES, uniform
-from aeae.analysis.metrics.strata import bin_of
-from aeae.analysis.results import Bin, Scores, Slice
+from aeae.analysis.metrics.strata import CONFIDENCE, bin_of
+from aeae.analysis.results import Bin, Human, Scores, Slice
 from aeae.formats import Examples
 
 Bounds = tuple[float, float]
@@ -78,6 +79,35 @@ def reference_scores(votes: Examples, items: Distributions | None) -> Scores:
     return replace(_tabulate(summarise, [items], len(votes)), intercepts=intercepts)
 
 
+def human_rows(evaluation: Evaluation, like: Scores) -> tuple[Human, dict[str, Human]]:
+    """A held-out annotator alone, and beside each recipe. It has the keys and bins of `like`."""
+    blank = Human(
+        0,
+        1,
+        dict.fromkeys(like.metrics, Estimate()),
+        {
+            key: [replace(bin, mean=None, ci=None, count=0) for bin in bins]
+            for key, bins in like.strata.items()
+        },
+        dict.fromkeys(like.slopes, Estimate()),
+    )
+    if (held_out := HeldOut.of(evaluation.votes)) is None:
+        return blank, dict.fromkeys(evaluation.recipes, blank)
+    theirs, groups = held_out.of_annotator(), evaluation.votes.groups
+    metrics = blank.metrics | {key: intervals.point(own) for key, own in theirs.items()}
+    alone = replace(blank, items=held_out.items, metrics=metrics)
+
+    def beside(recipe: str) -> Human:
+        ours = held_out.of_model(evaluation.distributions(recipe).choice)
+        return replace(
+            alone,
+            model={key: intervals.point(own) for key, own in ours.items()},
+            difference={key: intervals.difference(ours[key], theirs[key], groups) for key in ours},
+        )
+
+    return alone, {recipe: beside(recipe) for recipe in evaluation.recipes}
+
+
 def _tabulate(summarise: Summarise, sides: Sequence[Distributions], items: int) -> Scores:
     """Summarise every statistic. `items` counts the gold's, which draws hold many times."""
     strata = {key: list(_bins(summarise, key, sides, items)) for key in STRATA}
@@ -100,6 +130,9 @@ def _bins(
 ) -> Iterator[Bin]:
     key, axis = STRATA[stratum]
     metric, edges = METRICS[key], axis.edges(len(sides[0].labels))
+    if axis is CONFIDENCE and any(side.is_plain for side in sides):
+        yield from (Bin(low=low, high=high, count=0) for low, high in pairwise(edges.tolist()))
+        return
     binned = [
         (metric.values(side), bin_of(axis.values(side), edges), metric.possible(side))
         for side in sides

@@ -44,7 +44,8 @@ def score(
     The result holds every number, and shows the headline ones. With `all` it shows every metric,
     and with `strata` the bins. `items` is a CSV file for each item's scores, and `plot` a PNG or
     PDF for the slices of `by`. The recipe may be named, as in `{"mine": "predictions.jsonl"}`.
-    Predictions with a row for each annotator are scored on those people's own votes.
+    Predictions with a row for each annotator are scored on those people's own votes. Plain labels
+    are scored on what needs no probabilities.
     `load` explains the other arguments.
     """
     if not isinstance(predictions, Mapping):
@@ -56,7 +57,7 @@ def score(
         if isinstance(card, VoteScorecard):
             return replace(card.scores(), warnings=tuple(warnings))
         [(name, scores)] = card.scores.items()
-        references = card.references | {"if_right": card.if_right[name]}
+        references = card.references | card.references_of(name)
     return replace(
         scores,
         references=references,
@@ -105,7 +106,7 @@ def _scorecard(
         raise InputError(f"--plot writes a .png or a .pdf file, and not {plot}.")
     seeds = [seed for recipe in recipes.values() for seed in as_list(recipe)]
     check_outputs([items, plot], input_files([gold], seeds, options))
-    card = Scorecard(load(gold, recipes, by=by, of_people=True, **options))
+    card = Scorecard(load(gold, recipes, by=by, of_people=True, plain=True, **options))
     if card.evaluation.of_votes:
         if strata or items or plot:
             raise InputError(
@@ -113,7 +114,8 @@ def _scorecard(
             )
         return VoteScorecard(card.evaluation)
     if items:
-        columns = item_columns(card.evaluation.votes, card.evaluation.recipes)
+        joined = card.evaluation
+        columns = item_columns(joined.votes, joined.recipes, joined.plain)
         with replacing(Path(items)) as file:
             file.writelines(csv_lines(chain([list(columns)], zip(*columns.values(), strict=True))))
     if plot:

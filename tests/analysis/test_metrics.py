@@ -25,6 +25,8 @@ KNOWN = {
     "expected_accuracy": 0.575,  # .3, .8, .5, .7
     "plurality_accuracy": 0.625,  # wrong, right, a tie, right
     "original_accuracy": 0.666667,  # right, right, wrong, and no label
+    "macro_f1": 0.657143,  # 2 * .5 / 2.5, 2 * 1 / 3.5 and 1, with the tie as two halves
+    "kappa": 0.428571,  # chance is (1 * 1.5 + 2 * 1.5 + 1 * 1) / 16
     "rank_cs": 0.75,  # only the first is out of order
     "dist_ce": 0.1875,  # .4, .1, .2, .05
     "confidence_gap": 0.1625,  # .4, .05, .15, .05
@@ -177,7 +179,7 @@ def test_no_number_is_nan_or_depends_on_the_order_of_rows_or_labels(case):
     scores = analysis.score(counts, probs, groups=groups)
     json.dumps(scores.to_json(), allow_nan=False)
     undefined = {key for key, one in scores.metrics.items() if one.mean is None}
-    assert undefined <= {"original_accuracy", "wasserstein", "squared_error"}
+    assert undefined <= {"original_accuracy", "wasserstein", "squared_error", "kappa"}
     for key, metric in METRICS.items():
         if scores.metrics[key].mean is not None:
             assert metric.bounds[0] - 1e-9 <= scores.metrics[key].mean <= metric.bounds[1] + 1e-9
@@ -194,7 +196,7 @@ def test_a_difference_is_the_difference_of_the_scores(case):
     comparison = analysis.compare(counts, {"base": probs, "other": other})
     json.dumps(comparison.to_json(), allow_nan=False)
     base, own = means(counts, probs), means(counts, other)
-    for key in set(METRICS) - {key for key in own if own[key] is None}:
+    for key in set(METRICS) - {key for key in own if None in (own[key], base[key])}:
         assert comparison.differences["other"].metrics[key].mean == pytest.approx(
             own[key] - base[key], abs=1e-9
         )

@@ -37,7 +37,7 @@ def test_the_first_screen_has_each_headline_beside_its_references():
     assert text == f"{scores}\n"
     assert len(text.splitlines()) < 16 and max(map(len, text.splitlines())) <= 100
     own = scores.metrics["kl"]
-    uniform, prior, floor, right = (row.metrics["kl"] for row in scores.references.values())
+    uniform, prior, floor, right, _ = (row.metrics["kl"] for row in scores.references.values())
     shown = [own.mean, *own.ci, uniform.mean, prior.mean, floor.mean, *floor.ci, right.mean]
     assert numbers_in(text, "KL") == shown
     assert numbers_in(repr(scores.references["prior"]), "KL") == [prior.mean]
@@ -136,7 +136,7 @@ def shares():
 def test_shares_score_as_their_votes_do_or_say_what_needs_totals(shares):
     scores = analysis.score(shares, "pred.jsonl", items="items.csv")
     of_votes = analysis.score("gold.jsonl", "pred.jsonl").to_frame().drop("squared_error")
-    frame, with_totals = scores.to_frame(), ["floor", "if_right"]
+    frame, with_totals = scores.to_frame(), ["floor", "if_right", "human", "less_human"]
     assert frame.loc["squared_error"].isna().all() and frame[with_totals].isna().all(axis=None)
     pd.testing.assert_frame_equal(
         frame.drop("squared_error").drop(columns=with_totals), of_votes.drop(columns=with_totals)

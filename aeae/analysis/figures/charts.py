@@ -21,6 +21,7 @@ Panels = Mapping[str, Mapping[str, Curve]]
 
 _SLICED = ("plurality_accuracy", "kl", "confidence_gap")
 _OF_GROUPS = ("expected_accuracy", "squared_error", "confidence_gap")
+_OF_LABELS = ("expected_accuracy", "plurality_accuracy", "macro_f1")
 _COLUMNS = 3
 _TEXT_INCHES = 2.0
 """The width of a title, an axis' label or a row's name."""
@@ -98,11 +99,13 @@ def forest_plot(card: Scorecard, fields: list[str], differences: bool) -> tuple[
         estimates = [scores.by[field][value].metrics[key] for field, value in places]
         return Curve.of(range(len(rows) + 1), [*estimates, scores.metrics[key]])
 
+    keys = _OF_GROUPS if card.groups.keys() & fields else _SLICED
     panels = {
         METRICS[key].title: {name: curve(scores, key) for name, scores in recipes.items()}
-        for key in (_OF_GROUPS if card.groups.keys() & fields else _SLICED)
+        for key in (_OF_LABELS if card.is_plain(differences) else keys)
     }
-    guide = "no gap", {METRICS["confidence_gap"].title: 0.0}
+    gap = METRICS["confidence_gap"].title
+    guide = ("no gap", {gap: 0.0}) if gap in panels else None
     less = ""
     if differences:
         guide = "no difference", dict.fromkeys(panels, 0.0)

@@ -15,6 +15,7 @@ from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.scorecard import Scorecard
+from aeae.formats import InputError
 
 FIGURES = {
     "1-expected-accuracy": "expected_accuracy",
@@ -32,7 +33,10 @@ GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": ":", "linewidth": 0.9}
 
 
 def as_cards(given: Evaluation | Sequence[Evaluation | Scorecard]) -> list[Scorecard]:
-    return list(map(Scorecard.of, [given] if isinstance(given, Evaluation) else given))
+    cards = list(map(Scorecard.of, [given] if isinstance(given, Evaluation) else given))
+    if plain := [name for card in cards for name in card.evaluation.plain]:
+        raise InputError(f"{plain[0]} gave plain labels, and the figures need probabilities.")
+    return cards
 
 
 def figures(evaluations: Evaluation | Sequence[Evaluation | Scorecard]) -> dict[str, Figure]:

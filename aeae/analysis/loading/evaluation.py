@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from aeae.analysis.loading import join, per_vote
 from aeae.analysis.loading.arrays import check_rows_in_order, numbered_groups
 from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, for_all_files, is_path
+from aeae.analysis.loading.plain import check_is_no_gold, check_mapped_alike
 from aeae.analysis.loading.seen import count_seen
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.analysis.metrics.per_item import item_columns
@@ -47,6 +48,9 @@ class Evaluation:
 
     If any file has a row for each annotator, `of_votes` holds every recipe's predictions of the
     named votes `[seeds, votes, labels]`, with NaN where a file lacks one.
+
+    The recipes named in `plain` gave only labels, which are one-hot, or all zeros for a label that
+    the gold lacks.
     """
 
     name: str
@@ -58,9 +62,10 @@ class Evaluation:
     warnings: tuple[str, ...] = ()
     seen: dict[str, SeenCount] = field(default_factory=dict)
     of_votes: dict[str, np.ndarray] = field(default_factory=dict)
+    plain: tuple[str, ...] = ()
 
     def distributions(self, recipe: str) -> Distributions:
-        return Distributions.of(self.votes, self.recipes[recipe])
+        return Distributions.of(self.votes, self.recipes[recipe], recipe in self.plain)
 
     def slices(self, field: str) -> dict[str, "Evaluation"]:
         """The items with each value of one of the fields that `by` named."""
@@ -73,7 +78,7 @@ class Evaluation:
 
     def to_frame(self) -> "DataFrame":
         """A row for each recipe, seed and item, with its votes, probabilities and scores."""
-        return data_frame(item_columns(self.votes, self.recipes))
+        return data_frame(item_columns(self.votes, self.recipes, self.plain))
 
 
 def load(
@@ -87,6 +92,7 @@ def load(
     by: By = None,
     may_lack_fields: bool = False,
     of_people: bool = False,
+    plain: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> Evaluation:
     """Join named recipes to a gold set.
@@ -104,7 +110,8 @@ def load(
     `by` names a field of the gold, or several, and each of its values is then scored too. With
     `may_lack_fields`, a field that the gold lacks is no error, since another set may have it.
     A trait of the annotators may stand for a field. With `multi_label`, each item and label becomes
-    a yes-or-no item. Files with a row for each annotator are taken only with `of_people`.
+    a yes-or-no item. Files with a row for each annotator are taken only with `of_people`, and
+    files of plain labels only with `plain`.
 
     A DataFrame or a Hugging Face dataset may stand wherever a path can.
     """
@@ -113,8 +120,11 @@ def load(
     with gathering() as warnings:
         options = for_all_files(options, gold)
         labels, map = options.get("labels"), options.get("map")
-        seeds = {recipe: as_seeds(given, options, of_people) for recipe, given in recipes.items()}
-        first = next(iter(seeds.values()))[0]
+        seeds = {
+            recipe: as_seeds(given, options, of_people, plain) for recipe, given in recipes.items()
+        }
+        files = [seed for own in seeds.values() for seed in own]
+        first = min(files, key=lambda file: file.is_plain)  # probabilities name every label
         reading = Reading.of(
             options, likely_labels=first.labels, by=field_names(by), multi_label=first.multi_label
         )
@@ -125,7 +135,10 @@ def load(
         if groups is not None:
             votes = replace(votes, groups=numbered_groups(groups, len(votes)))
         source = str(gold) if is_path(gold) else name or "the gold"
-        votes = join.widened(votes, source, join.by_index(votes, first), reading.map)
+        if not first.is_plain:
+            votes = join.widened(votes, source, join.by_index(votes, first), reading.map)
+        for file in (file for file in files if file.is_plain):
+            check_mapped_alike(file, votes.labels, reading.map, source)
         if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
             votes = replace(votes, order=mapped_order(label_order(labels), map))
         named = re.split(r"""[,=:'"\[\]{}()]""", str([reading.labels, reading.map, labels, map]))
@@ -173,14 +186,15 @@ def _joined(
     for recipe, own in seeds.items():
         names = _names(recipe, own) if len(files) > 1 else [own[0].source]
         pairs = [(file, rows[id(file)][kept]) for file in own]
-        probs = [join.probs_in_order(file, votes.labels, source)[at] for file, at in pairs]
+        probs = [_probs(file, at, votes, source) for file, at in pairs]
         counts = [count_seen(file, at, votes, data) for file, at in pairs]
         seen[recipe] = max(counts, key=lambda count: (count.learnt, count.selected))
         seen[recipe].check(names[counts.index(seen[recipe])], source, allow_seen)
         if votes.multi_label:
             probs = list(map(yes_or_no_probs, probs))
         for name, file, q in zip(names, own, probs, strict=True):
-            for warning in (*join.traps(scored, q, name), *_of_making(file.meta, name)):
+            traps = join.label_order_traps if file.is_plain else join.traps
+            for warning in (*traps(scored, q, name), *_of_making(file.meta, name)):
                 warn(warning)
         distinct = _distinct(recipe, own, probs)
         joined[recipe] = np.stack([probs[at] for at in distinct])
@@ -195,7 +209,19 @@ def _joined(
                 ]
             )
     data = for_yes_or_no(data) if votes.multi_label else data
-    return Evaluation(gold.name, scored, joined, data, missing, meta, seen=seen, of_votes=of_votes)
+    plain = tuple(recipe for recipe, own in seeds.items() if own[0].is_plain)
+    return Evaluation(
+        gold.name, scored, joined, data, missing, meta, seen=seen, of_votes=of_votes, plain=plain
+    )
+
+
+def _probs(file: Predictions, rows: np.ndarray, votes: Examples, gold: str) -> np.ndarray:
+    if not file.is_plain:
+        return join.probs_in_order(file, votes.labels, gold)[rows]
+    # Only the answers that are scored can show whether its labels are the gold's.
+    q = join.probs_in_order(file.take(rows.tolist()), votes.labels, gold)
+    check_is_no_gold(votes, q, file.source, gold)
+    return q
 
 
 def _names(recipe: str, files: list[Predictions]) -> list[str]:

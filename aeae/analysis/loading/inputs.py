@@ -120,6 +120,11 @@ def as_seeds(
     for seed in seeds:
         if multi_label or not plain:
             seed.check_has_probabilities("--multi-label" if plain else "this command")
+        if seed.is_plain != seeds[0].is_plain:
+            raise InputError(
+                f"Of {seeds[0].source} and {seed.source}, only one has probabilities, so they "
+                "cannot be seeds of one recipe."
+            )
         if seed.multi_label and not multi_label:
             raise InputError(f"{seed.source} has a probability for each label. {SEVERAL_LABELS}.")
         if seed.annotators and not of_people:

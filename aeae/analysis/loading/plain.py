@@ -1,12 +1,11 @@
 """Matching a model's plain labels to the labels that people used."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.label_maps import LabelMap, parse_map
 from aeae.formats.labels import NO_LABEL, index_of_spelling, position
+from aeae.formats.plain_labels import NAME_THE_COLUMN
 from aeae.system.errors import counted, listed, shown
 from aeae.system.warnings import warn
 
@@ -27,9 +26,10 @@ def one_hot(predictions: Predictions, labels: tuple[str, ...]) -> np.ndarray:
 
 def check_labels(predictions: Predictions, labels: tuple[str, ...], gold: str) -> None:
     """Warn of labels that no person used, and stop if they look like other names for theirs."""
-    if not (unknown := unknown_labels(predictions, labels)):
+    each = zip(predictions.labels, predictions.probs.sum(axis=0), strict=True)
+    uses = {label: count for label, count in each if count}
+    if not (unknown := [own for own in unknown_labels(predictions, labels) if own in uses]):
         return
-    uses = dict(zip(predictions.labels, predictions.probs.sum(axis=0), strict=True))
     unknown.sort(key=lambda own: -uses[own])
     wrong = int(sum(uses[own] for own in unknown))
     found = (
@@ -43,7 +43,7 @@ def check_labels(predictions: Predictions, labels: tuple[str, ...], gold: str) -
         advice = f"To name the gold's numbers, give their order with --gold-labels. {advice}"
     if 1 - wrong / len(predictions) < _FEWEST_MATCHING:
         raise InputError(f"The labels differ: {found} The gold has {listed(labels)}. {advice}")
-    if shifted := _shifted(predictions.labels, labels):
+    if shifted := _shifted(tuple(uses), labels):
         raise InputError(
             f"{found} It may count from another number than the gold, which has {listed(labels)}. "
             f"If so, give --map {shifted}. If those answers are wrong, give --map "
@@ -78,11 +78,17 @@ def check_mapped_alike(
         )
 
 
-def traps(votes: Examples, q: np.ndarray, source: str) -> Iterator[str]:
-    """`q` is `[items, labels]`."""
-    is_top = (q * votes.counts).sum(axis=1) == votes.counts.max(axis=1)
-    if len(votes) >= _TOO_MANY_FOR_LUCK and is_top.all():
-        yield (
+def check_is_no_gold(votes: Examples, q: np.ndarray, source: str, gold: str) -> None:
+    """`q` is `[items, labels]`. One file may hold both the gold and a model's labels."""
+    if not ((q * votes.counts).sum(axis=1) == votes.counts.max(axis=1)).all():
+        return
+    if source == gold:
+        raise InputError(
+            f"{source} is the gold file, and its own labels were read as the predictions. Name "
+            f"the model's file, or its column with {NAME_THE_COLUMN}."
+        )
+    if len(votes) >= _TOO_MANY_FOR_LUCK:
+        warn(
             f"{source} has people's top label on all {len(votes):,} items. Check that it holds "
             "a model's labels, and not the gold's."
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Statistic
-from aeae.analysis.metrics import formulas, strata
+from aeae.analysis.metrics import confusion, formulas, strata
 from aeae.analysis.metrics.distributions import Distributions
 
 ACCURACY, UNCERTAINTY, CALIBRATION = "accuracy", "uncertainty", "calibration"
@@ -20,7 +20,8 @@ class Metric:
     """The mean of `per_item` `[seeds, items]`, unless it is a statistic of the `whole` set.
 
     It is a column of the table that `table` names. `rare` gives values that an item may well have,
-    though none of a few items shows them: by default, the upper bound.
+    though none of a few items shows them: by default, the upper bound. Plain labels have no value
+    for it, unless the top `label_suffices`.
     """
 
     name: str
@@ -30,21 +31,27 @@ class Metric:
     unit: str = ""
     whole: Callable[[Distributions], Statistic] | None = None
     rare: Callable[[Distributions], tuple[float, ...]] | None = None
+    label_suffices: bool = False
 
     @property
     def title(self) -> str:
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
+    def takes(self, items: Distributions) -> bool:
+        return self.label_suffices or not items.is_plain
+
     def values(self, items: Distributions) -> np.ndarray:
         assert self.per_item, f"{self.name} has no value for one item"
-        return self.per_item(items)
+        return self.per_item(items) if self.takes(items) else np.full(items.q.shape[:-1], np.nan)
 
     def possible(self, items: Distributions) -> tuple[float, ...]:
-        if self.rare:
+        if self.rare and self.takes(items):
             return self.rare(items)
         return self.bounds[1:] if self.bounds[1] < inf else ()
 
     def statistic(self, items: Distributions) -> Statistic:
+        if not self.takes(items):
+            return intervals.mean(np.full(items.q.shape[:-1], np.nan))
         if self.whole:
             return self.whole(items)
         return intervals.mean(self.values(items), possible=self.possible(items))
@@ -62,16 +69,29 @@ def _wrong_when_tempered(items: Distributions) -> tuple[float, ...]:
     return (items.worst_surprise(items.tempered),)
 
 
+def _accuracy(name: str, formula: Callable[[Distributions], np.ndarray]) -> Metric:
+    return Metric(name, ACCURACY, formula, rare=_right_or_wrong, label_suffices=True)
+
+
+def _of_confusion(
+    name: str, formula: Callable[[confusion.Confusion], Statistic], bounds: tuple[float, float]
+) -> Metric:
+    return Metric(
+        name,
+        ACCURACY,
+        None,
+        bounds,
+        whole=lambda items: formula(items.confusion),
+        label_suffices=True,
+    )
+
+
 METRICS = {
-    "expected_accuracy": Metric(
-        "Expected accuracy", ACCURACY, formulas.expected_accuracy, rare=_right_or_wrong
-    ),
-    "plurality_accuracy": Metric(
-        "Plurality accuracy", ACCURACY, formulas.plurality_accuracy, rare=_right_or_wrong
-    ),
-    "original_accuracy": Metric(
-        "Original accuracy", ACCURACY, formulas.original_accuracy, rare=_right_or_wrong
-    ),
+    "expected_accuracy": _accuracy("Expected accuracy", formulas.expected_accuracy),
+    "plurality_accuracy": _accuracy("Plurality accuracy", formulas.plurality_accuracy),
+    "original_accuracy": _accuracy("Original accuracy", formulas.original_accuracy),
+    "macro_f1": _of_confusion("Macro F1", confusion.macro_f1, (0, 1)),
+    "kappa": _of_confusion("Cohen's kappa", confusion.kappa, (-1, 1)),
     "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs, rare=_right_or_wrong),
     "perplexity": Metric(
         "Perplexity",
@@ -120,8 +140,10 @@ METRICS = {
 """Ours, and after them any that `register_metric` adds."""
 
 
-def metrics_for(is_ordered: bool) -> dict[str, Metric]:
-    """Those that a set has, by whether its labels are a scale."""
+def metrics_for(is_ordered: bool, is_plain: bool = False) -> dict[str, Metric]:
+    """Those that a set has, by whether its labels are a scale, and the predictions plain labels."""
+    if is_plain:
+        return {key: metric for key, metric in METRICS.items() if metric.label_suffices}
     return {key: metric for key, metric in METRICS.items() if is_ordered or key != "wasserstein"}
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from aeae.analysis.metrics.confusion import Confusion
 from aeae.analysis.metrics.temperature import fit_temperature, floored_log, with_temperature
 from aeae.formats import Examples
 
@@ -33,6 +34,9 @@ class Distributions:
     only shares.
     `scale` is the labels from one end to the other, if they are ordered. Where the rows are
     many draws for each item, `stands_for` counts the items.
+
+    If it `is_plain`, `q` is one-hot and holds no probabilities. An answer that is none of the
+    labels is all zeros.
     """
 
     labels: tuple[str, ...]
@@ -44,19 +48,25 @@ class Distributions:
     scale: tuple[str, ...] | None
     is_reference: bool = False
     stands_for: int | None = None
+    is_plain: bool = False
 
     @classmethod
-    def of(cls, votes: Examples, q: np.ndarray) -> "Distributions":
+    def of(cls, votes: Examples, q: np.ndarray, is_plain: bool = False) -> "Distributions":
         counts, labels = label_by_label(votes.counts), np.arange(len(votes.labels))[:, None]
         sums = counts.sum(axis=1)
         p, totals = counts / sums[:, None], sums if votes.has_totals else np.full(len(sums), np.nan)
         plurality = np.where(votes.plurality >= 0, votes.plurality == labels, argmax_weights(p).T).T
         original = np.where(votes.original >= 0, votes.original == labels, np.nan).T
-        return cls(votes.labels, p, label_by_label(q), plurality, original, totals, votes.scale)
+        q = label_by_label(q)
+        return cls(votes.labels, p, q, plurality, original, totals, votes.scale, is_plain=is_plain)
 
     @cached_property
     def choice(self) -> np.ndarray:
-        return argmax_weights(self.q)
+        return self.q if self.is_plain else argmax_weights(self.q)
+
+    @property
+    def confusion(self) -> Confusion:
+        return Confusion.of(self.choice, self.plurality)
 
     @cached_property
     def confidence(self) -> np.ndarray:

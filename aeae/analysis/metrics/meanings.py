@@ -22,6 +22,16 @@ MEANINGS = {
     "original_accuracy": Meaning(
         HIGHER, "How often the top label is the source corpus's own, on the items that have one."
     ),
+    "macro_f1": Meaning(
+        HIGHER,
+        "The top label's F1 against the label with the most votes, as a mean over the labels that "
+        "lead on some item. A rare label counts as much as a common one.",
+    ),
+    "kappa": Meaning(
+        HIGHER,
+        "Plurality accuracy, rescaled so that 0 is what chance would give a model that uses each "
+        "label as often as this one does.",
+    ),
     "rank_cs": Meaning(HIGHER, "How often the model ranks all the labels as the votes do."),
     "perplexity": Meaning(
         "best at the floor's", "How many labels the model is in effect choosing among."

@@ -1,6 +1,6 @@
 """Each item's own scores, as columns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -9,23 +9,38 @@ from aeae.analysis.metrics.distributions import Distributions
 from aeae.formats import Examples
 
 
-def item_columns(votes: Examples, recipes: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """A row for each recipe, seed and item, in that order. `seed` counts a recipe's from 0."""
+def item_columns(
+    votes: Examples, recipes: Mapping[str, np.ndarray], plain: Collection[str] = ()
+) -> dict[str, np.ndarray]:
+    """A row for each recipe, seed and item, in that order. `seed` counts a recipe's from 0.
+
+    Recipes that are `plain` have a `predicted_label`, and NaN for what needs probabilities.
+    """
     models = [(name, seed) for name, probs in recipes.items() for seed in range(len(probs))]
-    items = Distributions.of(votes, np.concatenate(list(recipes.values())))
     names, seeds = zip(*models, strict=True)
     of_items = {"uid": np.array(votes.uids, object), **_texts(votes)}
     of_items |= {f"by_{name}": column for name, column in votes.fields.items()}
     kind = "votes" if votes.has_totals else "share"
     of_items |= {f"{kind}_{label}": votes.counts[:, at] for at, label in enumerate(votes.labels)}
-    of_both = {f"prob_{label}": items.q[..., at] for at, label in enumerate(votes.labels)}
-    of_both |= {key: metric.values(items) for key, metric in METRICS.items() if metric.per_item}
+    each = [
+        _of_recipe(Distributions.of(votes, q, name in plain), bool(plain))
+        for name, q in recipes.items()
+    ]
     return {
         "recipe": np.repeat(np.array(names, object), len(votes)),
         "seed": np.repeat(seeds, len(votes)),
         **{name: np.tile(column, len(models)) for name, column in of_items.items()},
-        **{name: values.ravel() for name, values in of_both.items()},
+        **{name: np.concatenate([own[name].ravel() for own in each]) for name in each[0]},
     }
+
+
+def _of_recipe(items: Distributions, with_label: bool) -> dict[str, np.ndarray]:
+    q = np.full_like(items.q, np.nan) if items.is_plain else items.q
+    columns = {f"prob_{label}": q[..., at] for at, label in enumerate(items.labels)}
+    if with_label:
+        places = np.where(items.q.any(axis=-1), items.q.argmax(axis=-1), -1)
+        columns["predicted_label"] = np.array([*items.labels, None], object)[places]
+    return columns | {key: own.values(items) for key, own in METRICS.items() if own.per_item}
 
 
 def _texts(votes: Examples) -> dict[str, np.ndarray]:

@@ -21,6 +21,8 @@ from aeae.system.errors import counted, listed
 
 NEARNESS = ("squared_error", "cross_entropy", "expected_accuracy", "confidence_gap")
 """The metrics that do not depend on the number of votes an item, in which groups differ."""
+OF_PLURALITY = ("plurality_accuracy", "macro_f1", "kappa")
+"""These do depend on it, so a group's are never set against the others'."""
 ENOUGH_PEOPLE = 10
 """In a group, to generalise from."""
 SIGNIFICANT = 0.05
@@ -68,13 +70,17 @@ class Group:
         found = sampling.estimates(_apart, self.own, self.others)
         return found | {"agreement_with_others": found["agreement_with_others"].within(0, 1)}
 
-    def scores(self, *recipes: np.ndarray) -> GroupScores:
-        """Of one recipe `[seeds, items, labels]`, or of one less another. NaN is no prediction."""
-        metrics = sampling.estimates(partial(_nearness, recipes), self.own)
+    def scores(self, *recipes: np.ndarray, plain: Sequence[bool] = (False, False)) -> GroupScores:
+        """Of one recipe `[seeds, items, labels]`, or of one less another. NaN is no prediction.
+
+        `plain` says of each whether it has only labels.
+        """
+        sides = list(zip((1, -1), recipes, plain, strict=False))
+        metrics = sampling.estimates(partial(_nearness, sides, NEARNESS + OF_PLURALITY), self.own)
         if len(recipes) == 1:
             metrics = {key: own.within(*METRICS[key].bounds) for key, own in metrics.items()}
         items = int((self.own.counts.any(axis=1) & ~np.isnan(recipes[0][0, :, 0])).sum())
-        less_others = sampling.estimates(partial(_nearness, recipes), self.own, self.others)
+        less_others = sampling.estimates(partial(_nearness, sides, NEARNESS), self.own, self.others)
         return GroupScores(items, metrics, self.people, less_others)
 
     def to_json(self) -> dict[str, Any]:
@@ -199,14 +205,23 @@ def _apart(own: Examples, others: Examples) -> dict[str, Weighted]:
 
 
 def _nearness(
-    recipes: Sequence[np.ndarray], own: Examples, others: Examples | None = None
+    sides: Sequence[tuple[int, np.ndarray, bool]],
+    keys: Sequence[str],
+    own: Examples,
+    others: Examples | None = None,
 ) -> dict[str, Weighted]:
-    """With `others`, each metric on the group's votes less the same on theirs, item by item."""
-    found: dict[str, list[tuple[float, Statistic]]] = {key: [] for key in NEARNESS}
-    for weight, q in zip((1, -1), recipes, strict=False):
-        ours = Distributions.of(own, q)
-        theirs = None if others is None else Distributions.of(others, q)
+    """With `others`, each metric on the group's votes less the same on theirs, item by item.
+
+    A side is a recipe's weight, its predictions, and whether they are plain labels.
+    """
+    found: dict[str, list[tuple[float, Statistic]]] = {key: [] for key in keys}
+    for weight, q, is_plain in sides:
+        ours = Distributions.of(own, q, is_plain)
+        theirs = None if others is None else Distributions.of(others, q, is_plain)
         for key, weighted in found.items():
+            if key in OF_PLURALITY:
+                weighted.append((weight, METRICS[key].statistic(ours)))
+                continue
             values = METRICS[key].values(ours) - (METRICS[key].values(theirs) if theirs else 0)
             weighted.append((weight, intervals.mean(values)))
     return dict(found)

@@ -19,7 +19,7 @@ from aeae.analysis.tables.table import Row, Table
 from aeae.analysis.tables.terminal import wrapped
 from aeae.formats import Examples
 from aeae.formats.slices import in_order
-from aeae.system.errors import counted
+from aeae.system.errors import counted, listed
 from aeae.system.warnings import warn
 
 TITLES = {
@@ -37,15 +37,20 @@ Losses = dict[str, np.ndarray]
 """By the keys of `TITLES`: `[seeds, votes]`."""
 
 
-def losses(votes: Examples, q: np.ndarray) -> Losses:
-    """Of `q` `[seeds, votes, labels]`. A tie for its top label is broken at random."""
+def losses(votes: Examples, q: np.ndarray, is_plain: bool = False) -> Losses:
+    """Of `q` `[seeds, votes, labels]`. A tie for its top label is broken at random.
+
+    Plain labels have no log loss, and no distance if one of them is not on the scale.
+    """
     assert votes.votes
     said = votes.votes.labels
-    choice, own = argmax_weights(q), (slice(None), np.arange(len(said)), said)
-    found = {"annotator_log_loss": -floored_log(q[own]), "annotator_error_rate": 1 - choice[own]}
+    choice, own = q if is_plain else argmax_weights(q), (slice(None), np.arange(len(said)), said)
+    log_loss = np.full(q.shape[:-1], np.nan) if is_plain else -floored_log(q[own])
+    found = {"annotator_log_loss": log_loss, "annotator_error_rate": 1 - choice[own]}
     if scale := votes.scale:
         places = np.array([scale.index(label) for label in votes.labels])
-        found["annotator_distance"] = (choice * abs(places - places[said, None])).sum(axis=-1)
+        steps = (choice * abs(places - places[said, None])).sum(axis=-1)
+        found["annotator_distance"] = steps if choice.any(axis=-1).all() else steps * np.nan
     return found
 
 
@@ -63,8 +68,15 @@ class VoteScorecard:
         self._gold, self._table = gold, table.where(is_known)
         self._votes = replace(votes, votes=self._table)
         self._losses = {
-            name: losses(self._votes, q[:, is_known]) for name, q in gold.of_votes.items()
+            name: losses(self._votes, q[:, is_known], name in gold.plain)
+            for name, q in gold.of_votes.items()
         }
+
+    @property
+    def _notes(self) -> tuple[str, ...]:
+        if plain := self._gold.plain:
+            return _NOTE, f"{listed(plain)} gave plain labels, so log loss is left out."
+        return (_NOTE,)
 
     def scores(self) -> Scores:
         [name] = self._losses
@@ -96,7 +108,7 @@ class VoteScorecard:
         seeds = {name: len(q) for name, q in self._gold.of_votes.items()}
         text = partial(self._text, differences, [], baseline)
         items, seen = len(self._gold.votes), self._gold.seen
-        return Comparison(items, baseline, seeds, differences, seen, notes=(_NOTE,), text=text)
+        return Comparison(items, baseline, seeds, differences, seen, notes=self._notes, text=text)
 
     def _reference(self, q: np.ndarray) -> Scores:
         each = losses(self._votes, np.broadcast_to(q, (1, len(self._table.items), len(q))))
@@ -173,4 +185,4 @@ class VoteScorecard:
             ).to_text()
             for caption, rows in captions.items()
         )
-        return "\n\n".join([wrapped(card.summary, card.scope), *tables, wrapped(_NOTE)])
+        return "\n\n".join([wrapped(card.summary, card.scope), *tables, wrapped(*self._notes)])

@@ -31,7 +31,7 @@ from aeae.analysis.report.origins import origin
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
-from aeae.analysis.tables.layouts import slice_key, sliced_tables
+from aeae.analysis.tables.layouts import human_tables, slice_key, sliced_tables
 from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
@@ -263,6 +263,8 @@ def _gold_part(answer: Answer, page: Page, prefix: str) -> GoldPart:
     card = answer.card
     views = {"Scores": False} | ({"Differences": True} if len(card.scores) > 1 else {})
     sections = [Section(name, tables(card, differences=less)) for name, less in views.items()]
+    if human := human_tables(card):
+        sections.append(Section("Beside one more annotator", human))
     for field in card.evaluation.votes.sliced_by:
         sliced, plots = sliced_tables(card, field, views.values()), []
         for less in views.values():

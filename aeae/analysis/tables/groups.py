@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.people.agreement import TITLES
-from aeae.analysis.people.groups import NEARNESS, Groups
+from aeae.analysis.people.groups import NEARNESS, OF_PLURALITY, Groups
 from aeae.analysis.results import GroupScores
 from aeae.analysis.tables.table import Row, Table
 from aeae.system.errors import counted
@@ -62,6 +62,7 @@ def nearness_tables(
     title: str,
     recipes: Mapping[str, Mapping[str, GroupScores]],
     baseline: str | None = None,
+    is_plain: bool = False,
 ) -> list[Table]:
     """Each recipe's scores on each group's votes, and those less its scores on the others'."""
     rows = [
@@ -72,20 +73,24 @@ def nearness_tables(
     subject = next(iter(recipes)) if len(recipes) == 1 else "scores"
     subject += "" if baseline is None else f", less {baseline},"
     key = f"{'differences-' * (baseline is not None)}{_key(trait)}-scores"
-    columns, keys = [METRICS[key].title for key in NEARNESS], list(NEARNESS)
+    keys = [key for key in NEARNESS if METRICS[key].label_suffices or not is_plain]
+    own_keys = [*keys, *OF_PLURALITY] if is_plain else keys
     return [
         Table(
             key,
             f"{title}: {subject} by {trait}, {_INTERVALS}",
-            ["People", "Items", *columns],
-            [Row(name, [own.people, own.items, *_picked(own.metrics, keys)]) for name, own in rows],
+            ["People", "Items", *(METRICS[key].title for key in own_keys)],
+            [
+                Row(name, [own.people, own.items, *_picked(own.metrics, own_keys)])
+                for name, own in rows
+            ],
             signed=baseline is not None,
         ),
         Table(
             f"{key}-less-others",
             f"{title}: {subject} on each group by {trait}, less on the others, for the same items, "
             + _INTERVALS,
-            columns,
+            [METRICS[key].title for key in keys],
             [Row(name, _picked(own.less_others, keys)) for name, own in rows],
             signed=True,
         ),

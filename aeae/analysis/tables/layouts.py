@@ -9,6 +9,7 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.catalog import CALIBRATION, DISTANCE, metrics_for
+from aeae.analysis.metrics.held_out import HELD_OUT
 from aeae.analysis.metrics.references import REFERENCES
 from aeae.analysis.metrics.strata import CONFIDENCE
 from aeae.analysis.results import Scores, Slice
@@ -16,6 +17,7 @@ from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables.groups import nearness_tables, vote_tables
 from aeae.analysis.tables.table import Cell, Row, Table
 from aeae.formats import Examples, InputError
+from aeae.system.errors import counted
 from aeae.system.names import slug
 
 SLICED = ("plurality_accuracy", "kl", "cross_entropy", "manhattan", "confidence_gap")
@@ -48,9 +50,28 @@ def tables(
         return _of_groups(card, by, differences)
     if by is not None:
         return [_sliced(card, by, differences)]
-    layouts = _stratified(card.scores) if strata else _overall(card.evaluation.votes)
+    is_plain = card.is_plain(differences)
+    layouts = _stratified(card, is_plain) if strata else _overall(card.evaluation.votes, is_plain)
     tabulate = _differences if differences else _scores
     return [tabulate(card, layout) for layout in layouts]
+
+
+def human_tables(card: Scorecard) -> list[Table]:
+    """One table, or none if the gold has no vote to hold out."""
+    human = next(iter(card.held_out.values()))
+    if not human.items:
+        return []
+    rows = [
+        Row(title, [part[key] for key in HELD_OUT])
+        for name, own in card.held_out.items()
+        for title, part in ((name, own.model), (f"{name}, less the annotator", own.difference))
+    ]
+    rows.append(Row("Held-out annotator", [human.metrics[key] for key in HELD_OUT], True))
+    caption = (
+        f"{card.title}: against the other votes when one is held out, on "
+        f"{counted(human.items, 'item')}, with 95% intervals"
+    )
+    return [Table("human", caption, [METRICS[key].title for key in HELD_OUT], rows)]
 
 
 def sliced_tables(card: Scorecard, field: str, views: Iterable[bool]) -> list[Table]:
@@ -59,10 +80,10 @@ def sliced_tables(card: Scorecard, field: str, views: Iterable[bool]) -> list[Ta
     return found + [own for less in views for own in tables(card, differences=less, by=field)]
 
 
-def _overall(votes: Examples) -> Iterator[_Layout]:
+def _overall(votes: Examples, is_plain: bool) -> Iterator[_Layout]:
     """A table for each kind of metric, and after the third, one for the slopes."""
     scale = list(votes.shown_labels.values()) if votes.scale else None
-    shown = metrics_for(is_ordered=bool(scale))
+    shown = metrics_for(bool(scale), is_plain)
     for table in dict.fromkeys(metric.table for metric in shown.values()):
         keys = [key for key, metric in shown.items() if metric.table == table]
         columns = [METRICS[key].title for key in keys]
@@ -83,17 +104,20 @@ def _bins(key: str, scores: Scores) -> Sequence[Estimate]:
     return scores.strata[key]
 
 
-def _stratified(recipes: dict[str, Scores]) -> Iterator[_Layout]:
+def _stratified(card: Scorecard, is_plain: bool) -> Iterator[_Layout]:
+    recipes = card.scores
     for key, (metric, axis) in STRATA.items():
+        if is_plain and (axis is CONFIDENCE or not METRICS[metric].label_suffices):
+            continue
         bins = {f"Items, {name}": scores.strata[key] for name, scores in recipes.items()}
         first = next(iter(bins.values()))
-        counted = bins if axis is CONFIDENCE else {"Items": first}
+        sizes = bins if axis is CONFIDENCE else {"Items": first}
         yield _Layout(
             slug(f"strata {key}"),
             f"{METRICS[metric].title} by {axis.name.lower()}",
             [f"{bin.low:.2f}–{bin.high:.2f}" for bin in first],
             partial(_bins, key),
-            [Row(name, [bin.count for bin in own], True) for name, own in counted.items()],
+            [Row(name, [bin.count for bin in own], True) for name, own in sizes.items()],
             metric,
         )
 
@@ -103,8 +127,10 @@ def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
         raise InputError(f"There are no slices by {field}. Give by={field!r} to load.")
     recipes = card.comparison.differences if differences else card.scores
 
+    keys = HELD_OUT if card.is_plain(differences) else SLICED
+
     def row(name: str, recipe: str, own: Scores | Slice) -> Row:
-        cells: list[Cell] = [own.items, *(own.metrics[key] for key in SLICED)]
+        cells: list[Cell] = [own.items, *(own.metrics[key] for key in keys)]
         label = name if len(recipes) == 1 else f"{name}: {recipe}"
         return Row(label, cells, is_reference=isinstance(own, Scores))
 
@@ -113,7 +139,7 @@ def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
         row(value, name, own.by[field][value]) for value in values for name, own in recipes.items()
     ]
     rows += [row("All items", name, own) for name, own in recipes.items()]
-    columns = ["Items", *(METRICS[key].title for key in SLICED)]
+    columns = ["Items", *(METRICS[key].title for key in keys)]
     subject = next(iter(recipes)) if len(recipes) == 1 else "scores"
     layout = _Layout(slice_key(card, field), f"{subject} by {field}", columns, lambda _: [])
     return _table(card, layout, rows, card.comparison.baseline if differences else None)
@@ -123,7 +149,7 @@ def _of_groups(card: Scorecard, trait: str, differences: bool) -> list[Table]:
     recipes = card.comparison.differences if differences else card.scores
     scores: Any = {name: own.by[trait] for name, own in recipes.items()}
     baseline = card.comparison.baseline if differences else None
-    return nearness_tables(trait, card.title, scores, baseline)
+    return nearness_tables(trait, card.title, scores, baseline, card.is_plain(differences))
 
 
 def slice_key(card: Scorecard, field: str) -> str:
@@ -153,7 +179,8 @@ def _scores(card: Scorecard, layout: _Layout) -> Table:
     for key, scores in card.references.items():
         rows.append(Row(REFERENCES[key].name, layout.cells(scores), is_reference=True))
     for name, scores in card.if_right.items():
-        rows.append(Row(f"If {name} were right", layout.cells(scores), is_reference=True))
+        if name not in card.evaluation.plain:
+            rows.append(Row(f"If {name} were right", layout.cells(scores), is_reference=True))
     return _table(card, layout, rows, None)
 
 

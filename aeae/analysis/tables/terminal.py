@@ -7,9 +7,10 @@ from tabulate import tabulate
 
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.added import ADDED
-from aeae.analysis.results import Scores
+from aeae.analysis.metrics.held_out import HELD_OUT
+from aeae.analysis.results import Human, Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.layouts import sliced_tables, tables
+from aeae.analysis.tables.layouts import human_tables, sliced_tables, tables
 from aeae.analysis.tables.table import one_line, printed
 
 WIDTH = 100
@@ -29,18 +30,23 @@ _LEGEND = "The floor is what a perfect model would score on these votes. --all s
 def screen(card: Scorecard, all_metrics: bool, strata: bool) -> str:
     """The scores of one recipe, or the differences of several from the first."""
     gold, differences = card.evaluation, len(card.evaluation.recipes) > 1
-    shown = tables(card, differences=differences) if all_metrics else []
+    shown = tables(card, differences=differences) + human_tables(card) if all_metrics else []
     if strata:
         shown += tables(card, differences=differences, strata=True)
     headlines = [] if shown else list(_headlines(card))
     for field in gold.votes.sliced_by:
         shown += sliced_tables(card, field, [differences])
     notes = card.notes
-    if headlines and gold.votes.scale:
+    if headlines and gold.votes.scale and not card.is_plain(differences):
         scale = ", ".join(gold.votes.shown_labels.values())
         notes = [f"Wasserstein along {scale}.", *notes]
     if headlines:
         notes = [_LEGEND, *notes]
+    if headlines and not differences:
+        notes = [
+            *(_beside_an_annotator(own) for own in card.held_out.values() if own.items),
+            *notes,
+        ]
     blocks = [
         wrapped(card.summary, card.scope),
         *headlines,
@@ -58,7 +64,9 @@ def wrapped(*paragraphs: str) -> str:
 def _headlines(card: Scorecard) -> Iterator[str]:
     first, *others = card.evaluation.recipes
     if not others:
-        references = card.references | {"if_right": card.if_right[first]}
+        references = card.references.copy()
+        if not card.evaluation.plain:
+            references["if_right"] = card.if_right[first]
         beside = {_REFERENCES[key]: scores for key, scores in references.items()}
         yield f"{wrapped(f'{card.title}: {first}')}\n{headline(card.scores[first], beside)}"
     for name in others:
@@ -68,14 +76,25 @@ def _headlines(card: Scorecard) -> Iterator[str]:
         yield f"{wrapped(f'{card.title}: {name}, less {first}')}\n{table}"
 
 
-def headline(scores: Scores, beside: Mapping[str, Scores], is_difference: bool = False) -> str:
-    """A row for each headline metric that has a value, and for each that a user has added."""
+def _beside_an_annotator(human: Human) -> str:
+    key = "plurality_accuracy"
+    theirs, ours = (printed(own[key])[0] for own in (human.metrics, human.model))
+    difference = " ".join(printed(human.difference[key], signed=True)).strip()
+    return (
+        f"Against an item's other votes, one held-out annotator has a plurality accuracy of "
+        f"{theirs}, and the model {ours}: a difference of {difference}."
+    )
+
+
+def _keys(scores: Scores) -> list[str]:
+    """The headline metrics that have a value, and each that a user has added."""
+    known = {key for key, own in scores.metrics.items() if own.mean is not None}
     added = [key for key, metric in METRICS.items() if metric.table == ADDED]
-    keys = [
-        key
-        for key in (*HEADLINE, *added)
-        if key in scores.metrics and scores.metrics[key].mean is not None
-    ]
+    return [key for key in ((*HEADLINE, *added) if "kl" in known else HELD_OUT) if key in known]
+
+
+def headline(scores: Scores, beside: Mapping[str, Scores], is_difference: bool = False) -> str:
+    keys = _keys(scores)
     values, spans = zip(*(printed(scores.metrics[key], is_difference) for key in keys), strict=True)
     columns = [
         ["", *(one_line(METRICS[key].title) for key in keys)],
