@@ -1,7 +1,5 @@
 """Plain labels, macro F1 and kappa, and the held-out annotator."""
 
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,7 +26,7 @@ def labels_file(labels, name="pred.csv", column="label"):
 
 def counts_file(counts):
     rows = "".join(f"i{at},{','.join(map(str, row))}\n" for at, row in enumerate(counts))
-    return write("gold.csv", f"id,votes_bird,votes_cat,votes_dog\n{rows}")
+    return write("gold.csv", f"id,bird,cat,dog\n{rows}")
 
 
 def means(metrics):
@@ -163,6 +161,13 @@ def test_what_would_be_scored_wrongly_is_refused(text, flags, phrase):
     aeae("score", gold, write("pred.csv", text), *flags).refused(phrase)
 
 
+def test_a_label_that_never_leads_or_is_never_said_changes_no_mean():
+    counts = [[1, 4, 0], [1, 0, 4], [0, 5, 0], [2, 0, 3]] * 5
+    scores = analysis.score(counts_file(counts), labels_file(["cat", "dog"] * 10))
+    assert scores.gold["labels"] == list(PETS) and scores.metrics["macro_f1"].mean == 1
+    assert scores.references["floor"].metrics["macro_f1"].mean > 0.9
+
+
 def test_the_golds_own_labels_are_noticed():
     gold = labels_file(PETS[TRUTH], "gold.csv")
     aeae("score", gold, gold).refused("is the gold file")
@@ -171,7 +176,7 @@ def test_the_golds_own_labels_are_noticed():
 
 
 def test_commands_that_need_probabilities_say_so():
-    gold, pred = counts_file(list(product([1, 2, 3], repeat=3))), labels_file(PETS[SAID[:27]])
+    gold, pred = counts_file(np.eye(3, dtype=int)[TRUTH[:27]] + 1), labels_file(PETS[SAID[:27]])
     other = labels_file(PETS[TRUTH[:27]], "other.csv")
     for command in (
         ("calibrate", pred, "--gold", gold, "--method", "temperature", "-o", "out.jsonl"),

@@ -107,9 +107,11 @@ def test_gold_with_only_shares_gets_no_counts_and_no_floor():
 
 
 def test_every_table_has_the_reference_rows_and_keeps_text_as_text(report):
-    assert len(list((report / "tables").iterdir())) == 75
+    assert len(list((report / "tables").iterdir())) == 78
     for table in (report / "tables").iterdir():
-        assert all(row in table.read_text() for row in ("Uniform guess", "Label prior", "floor"))
+        rows = ["Uniform guess", "Label prior", "floor"]
+        rows = ["Held-out annotator"] if table.stem == "gold-jsonl-human" else rows
+        assert all(row in table.read_text() for row in rows)
     markdown, latex = (report / "tables" / f"gold-jsonl-accuracy.{kind}" for kind in ("md", "tex"))
     assert r"| +\_a\|b \<i\>\$\\x\$ \& 5% |" in markdown.read_text()
     assert latex.read_text().count(r"x\$ \& 5\%") == 2  # the recipe, and if it were right

@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike
 
 from aeae.analysis.loading import join, per_vote
 from aeae.analysis.loading.arrays import check_rows_in_order, numbered_groups
-from aeae.analysis.loading.inputs import Gold, Recipe, as_seeds, as_votes, for_all_files, is_path
+from aeae.analysis.loading.inputs import (
+    Gold,
+    Recipe,
+    as_seeds,
+    as_votes_for,
+    for_all_files,
+    is_path,
+)
 from aeae.analysis.loading.plain import check_is_no_gold, check_mapped_alike
 from aeae.analysis.loading.seen import count_seen
 from aeae.analysis.metrics.distributions import Distributions
@@ -125,10 +132,8 @@ def load(
         }
         files = [seed for own in seeds.values() for seed in own]
         first = min(files, key=lambda file: file.is_plain)  # probabilities name every label
-        reading = Reading.of(
-            options, likely_labels=first.labels, by=field_names(by), multi_label=first.multi_label
-        )
-        votes, data = as_votes(gold, reading, labels)
+        reading = Reading.of(options, by=field_names(by), multi_label=first.multi_label)
+        votes, data = as_votes_for(first, gold, reading, labels)
         Columns.of(reading.columns).check_all_seen()
         for given in recipes.values():
             check_rows_in_order(gold, votes, given)

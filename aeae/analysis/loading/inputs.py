@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeGuard, TypeVar
 
@@ -13,7 +14,7 @@ from aeae.corpora import DataFile, read_corpus
 from aeae.formats import Examples, InputError, Predictions, read_predictions
 from aeae.formats.fields import FIELDS, IN_ANSWERS, ColumnNames, Columns
 from aeae.formats.label_maps import mapped_predictions, mapped_votes
-from aeae.formats.labels import LabelOrder
+from aeae.formats.labels import LabelOrder, label_order
 from aeae.formats.meanings import bins_of
 from aeae.formats.multi_label import marked
 from aeae.formats.options import Reading, ReadingOptions
@@ -68,6 +69,21 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
     if reading.map:
         votes = with_votes(mapped_votes(votes, reading.map, "the gold"), "the gold", reading)
     return with_traits(votes, reading.by), None
+
+
+def as_votes_for(
+    file: Predictions, gold: Gold, reading: Reading, labels: LabelOrder
+) -> tuple[Examples, DataFile | None]:
+    """As `as_votes`, with the labels of `file` to settle what the gold's columns are.
+
+    Plain labels may lack some, so they count only if the gold cannot be read without them.
+    """
+    likely = file.labels
+    if file.is_plain:
+        with suppress(InputError):
+            return as_votes(gold, reading, labels)
+        likely += label_order(labels) or ()
+    return as_votes(gold, replace(reading, likely_labels=likely), labels)
 
 
 def for_all_files(options: Options, *golds: object) -> Options:

@@ -73,25 +73,20 @@ def _accuracy(name: str, formula: Callable[[Distributions], np.ndarray]) -> Metr
     return Metric(name, ACCURACY, formula, rare=_right_or_wrong, label_suffices=True)
 
 
-def _of_confusion(
-    name: str, formula: Callable[[confusion.Confusion], Statistic], bounds: tuple[float, float]
-) -> Metric:
-    return Metric(
-        name,
-        ACCURACY,
-        None,
-        bounds,
-        whole=lambda items: formula(items.confusion),
-        label_suffices=True,
-    )
+def _macro_f1(items: Distributions) -> Statistic:
+    return confusion.macro_f1(items.confusion, items.leading)
+
+
+def _kappa(items: Distributions) -> Statistic:
+    return confusion.kappa(items.confusion)
 
 
 METRICS = {
     "expected_accuracy": _accuracy("Expected accuracy", formulas.expected_accuracy),
     "plurality_accuracy": _accuracy("Plurality accuracy", formulas.plurality_accuracy),
     "original_accuracy": _accuracy("Original accuracy", formulas.original_accuracy),
-    "macro_f1": _of_confusion("Macro F1", confusion.macro_f1, (0, 1)),
-    "kappa": _of_confusion("Cohen's kappa", confusion.kappa, (-1, 1)),
+    "macro_f1": Metric("Macro F1", ACCURACY, None, whole=_macro_f1, label_suffices=True),
+    "kappa": Metric("Cohen's kappa", ACCURACY, None, (-1, 1), whole=_kappa, label_suffices=True),
     "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs, rare=_right_or_wrong),
     "perplexity": Metric(
         "Perplexity",

@@ -52,8 +52,9 @@ class Confusion:
         return np.flatnonzero(self.gold.any(axis=0))
 
 
-def macro_f1(table: Confusion) -> Statistic:
-    labels = table.labels
+def macro_f1(table: Confusion, among: np.ndarray | None = None) -> Statistic:
+    """`among` `[labels]` marks the only labels that may count."""
+    labels = table.labels if among is None else table.labels[among[table.labels]]
 
     def combine(n: Any, *sums: Any) -> np.ndarray:
         each = zip(sums[: len(labels)], sums[len(labels) :], strict=True)

@@ -33,7 +33,8 @@ class Distributions:
     `original` is NaN where unknown. `totals` `[items]` counts the votes, and is NaN if the gold has
     only shares.
     `scale` is the labels from one end to the other, if they are ordered. Where the rows are
-    many draws for each item, `stands_for` counts the items.
+    many draws for each item, `stands_for` counts the items, and `leading` `[labels]` marks the
+    labels that lead on a real item.
 
     If it `is_plain`, `q` is one-hot and holds no probabilities. An answer that is none of the
     labels is all zeros.
@@ -48,6 +49,7 @@ class Distributions:
     scale: tuple[str, ...] | None
     is_reference: bool = False
     stands_for: int | None = None
+    leading: np.ndarray | None = None
     is_plain: bool = False
 
     @classmethod

@@ -60,7 +60,7 @@ def if_right(votes: Examples, q: np.ndarray) -> Distributions | None:
 
 
 def _of_draws(votes: Examples, truth: np.ndarray, counts: np.ndarray) -> Distributions:
-    counts = label_by_label(counts)
+    counts, real = label_by_label(counts), label_by_label(votes.counts)
     totals = counts.sum(axis=1)
     p = counts / totals[:, None]
     return Distributions(
@@ -73,6 +73,7 @@ def _of_draws(votes: Examples, truth: np.ndarray, counts: np.ndarray) -> Distrib
         scale=votes.scale,
         is_reference=True,
         stands_for=len(votes),
+        leading=(real == real.max(axis=1, keepdims=True)).any(axis=0),
     )
 
 
