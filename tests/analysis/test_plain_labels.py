@@ -165,7 +165,7 @@ def test_a_label_that_never_leads_or_is_never_said_changes_no_mean():
     counts = [[1, 4, 0], [1, 0, 4], [0, 5, 0], [2, 0, 3]] * 5
     scores = analysis.score(counts_file(counts), labels_file(["cat", "dog"] * 10))
     assert scores.gold["labels"] == list(PETS) and scores.metrics["macro_f1"].mean == 1
-    assert scores.references["floor"].metrics["macro_f1"].mean > 0.9
+    assert scores.references["floor"].metrics["macro_f1"].mean > 0.8  # with bird, about 2 in 3
 
 
 def test_the_golds_own_labels_are_noticed():

@@ -65,7 +65,15 @@ def damage_gives_a_result_or_our_error(seed, layout, form):
         _read_or_refused(write("data", content), **options)
 
 
-_KEYS = [*(names[0] for names in FIELDS.values()), "example", "data", "labels", "e", "n", "c"]
+_KEYS = [
+    *(names[0] for names in FIELDS.values() if names),
+    "example",
+    "data",
+    "labels",
+    "e",
+    "n",
+    "c",
+]
 _LEAVES = [None, True, 0, 1, -1, 0.5, float("nan"), 1e300, 2**70, "e", "-", "1", "", "[1,", "a,b"]
 
 
