@@ -34,9 +34,9 @@ def value_of_a_vote(posterior: np.ndarray) -> np.ndarray:
 def _best_gain_a_vote(leader: np.ndarray, rival: np.ndarray) -> np.ndarray:
     """The most, over m, of the fall in error from m votes between two labels, divided by m.
 
-    One vote alone gains nothing against a lead of 1 or more (Frazier and Powell 2010). A vote gains
-    only where it changes the lead, and for each number of votes one split of them leaves that
-    possible. So this follows that split: the rival draws level, and then the two take turns.
+    One vote alone gains nothing against a lead of 1 or more. A vote gains only where it changes
+    the leader, and for each number of votes only one split of them leaves that possible. So this
+    follows that split: the rival draws level, and then the two take turns.
     """
     needed = np.floor(leader - rival)
     ahead, behind = leader, rival + needed

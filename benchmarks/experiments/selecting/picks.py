@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,6 +37,11 @@ def judged(
         yield name, np.array([*of_chosen, *found])
 
 
+def mean(values: np.ndarray, votes: Examples) -> intervals.Estimate:
+    """With no allowance for one more extreme item, which needs items that every draw has."""
+    return intervals.estimate(replace(intervals.mean(values), values=None), votes.groups)
+
+
 def rows(gold: str, model: Predictions, agreeing: int) -> Iterator[Row]:
     votes, by_rule = aeae.read_votes(gold), defaultdict(list)
     for seed in range(DRAWS):
@@ -43,7 +49,7 @@ def rows(gold: str, model: Predictions, agreeing: int) -> Iterator[Row]:
             by_rule[name].append(values)
     for name, own in by_rule.items():
         columns = np.stack(own, axis=1)
-        means = [intervals.estimate(intervals.mean(values), votes.groups) for values in columns]
+        means = [mean(values, votes) for values in columns]
         items = round(np.isfinite(columns[0]).sum() / DRAWS)
         yield Row(f"{draws.TITLES[gold]}: {name}", [items, *means])
 
