@@ -56,7 +56,7 @@ def drawn_pool(items: Examples, seed: int) -> Examples:
 
 
 def trained_on(chosen: Examples, held_out: Examples, name: str, seed: int) -> Predictions:
-    """Its predictions are kept for as long as its items stay the same."""
+    """Its predictions are kept while its items stay the same. Delete `WORK` for new settings."""
     mix = WORK / f"{slug(name)}-seed-{seed}.jsonl"
     earlier = mix.read_bytes() if mix.exists() else None
     selection_files.write(chosen, np.zeros(len(chosen)), mix)
