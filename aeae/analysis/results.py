@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from aeae.analysis.decisions.coverage import Coverage
 from aeae.analysis.intervals import Estimate
 from aeae.formats import InputError
 from aeae.formats.seen import SeenCount
@@ -82,6 +83,7 @@ class Scores(Result):
     by: dict[str, dict[str, Slice]] = field(default_factory=dict)
     intercepts: dict[str, Estimate] = field(default_factory=dict)
     seen: SeenCount | None = None
+    label_sets: Coverage | None = None
     warnings: tuple[str, ...] | None = None
     gold: dict[str, Any] = field(default_factory=dict, compare=False)
     text: Callable[[], str] | None = field(default=None, compare=False)
@@ -140,6 +142,7 @@ class Scores(Result):
             for name, slices in self.by.items()
         }
         parts = {"references": references, "by": by, "seen": self.seen and asdict(self.seen)}
+        own |= {"label_sets": self.label_sets.to_json()} if self.label_sets else {}
         warnings = {} if self.warnings is None else {"warnings": list(self.warnings)}
         return own | {key: part for key, part in parts.items() if part} | self.gold | warnings
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from aeae.analysis.decisions.coverage import Coverage
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.metrics.references import humans, if_right
 from aeae.analysis.people.groups import Groups, groups_by_trait
@@ -63,7 +64,10 @@ class Scorecard:
     def scores(self) -> dict[str, Scores]:
         gold = self.evaluation
         return {
-            name: replace(self._scored(name), seen=gold.seen.get(name)) for name in gold.recipes
+            name: replace(
+                self._scored(name), seen=gold.seen.get(name), label_sets=self.coverage.get(name)
+            )
+            for name in gold.recipes
         }
 
     def _scored(self, *names: str) -> Scores:
@@ -79,6 +83,12 @@ class Scorecard:
             for trait, groups in self.groups.items()
         }
         return replace(scores, by=scores.by | by)
+
+    @cached_property
+    def coverage(self) -> dict[str, Coverage]:
+        """Of each recipe that gives sets of labels."""
+        gold = self.evaluation
+        return {name: Coverage.of(gold.votes, sets) for name, sets in gold.label_sets.items()}
 
     @cached_property
     def groups(self) -> dict[str, Groups]:

@@ -120,6 +120,17 @@ def test_a_models_numbers_are_cut_and_placed_as_peoples_are(ratings):
     assert aeae.judge(gold, {"means": means}, scoring="rmse").judges["means"].passes
 
 
+@pytest.mark.slow
+def test_a_report_has_the_test(ratings):
+    people, models = ratings
+    gold, each = answers(people), models[["good", "bad"]].items()
+    given = {name: pd.get_dummies(own).rename(columns=str) * 0.5 + 0.1 for name, own in each}
+    report = aeae.report(given, gold=gold, output="report")
+    alone = aeae.judge(gold, given)
+    assert report.to_json()["gold"][gold]["judge"]["judges"] == alone.to_json()["judges"]
+    assert alone.verdict in report.path.read_text()
+
+
 def test_it_says_what_is_missing(ratings):
     people, models = ratings
     good = labels(models.good)

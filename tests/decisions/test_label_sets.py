@@ -14,26 +14,35 @@ ASKED = "--method", "temperature", "--coverage", 0.9
 def test_sets_hold_the_votes_on_other_items_and_outlast_saving():
     counts, probs = overconfident(900)
     gold, pred = votes_file(counts[:300]), probs_file(probs)
-    commands.aeae("calibrate", pred, "-o", "sets.jsonl", "--gold", gold, *ASKED, "--save", "fit.json").ok()
+    commands.aeae(
+        "calibrate", pred, "-o", "sets.jsonl", "--gold", gold, *ASKED, "--save", "fit.json"
+    ).ok()
     sets = np.array([[label in row["label_set"] for label in NLI] for row in rows("sets.jsonl")])
     for part in slice(300), slice(300, None):
         assert (counts * sets)[part].sum() / counts[part].sum() == pytest.approx(0.9, abs=0.012)
     loaded = aeae.calibrate(pred, load="fit.json")
     assert (loaded.label_sets == sets)[300:].all()
-    assert loaded.to_frame().label_set.tolist()[300:] == [row["label_set"] for row in rows("sets.jsonl")[300:]]
+    assert loaded.to_frame().label_set.tolist()[300:] == [
+        row["label_set"] for row in rows("sets.jsonl")[300:]
+    ]
     assert aeae.calibrate(loaded, gold=gold, method="dirichlet").label_sets is None
 
 
 def test_too_few_items_promise_nothing_less_than_every_label():
     counts, probs = overconfident(8)
-    found = aeae.calibrate(probs_file(probs), gold=votes_file(counts), method="temperature", coverage=0.9)
+    found = aeae.calibrate(
+        probs_file(probs), gold=votes_file(counts), method="temperature", coverage=0.9
+    )
     assert found.label_sets.all()
 
 
 def test_score_gives_the_coverage_and_the_size_by_agreement():
     gold = votes_file([(4, 0, 0), (2, 1, 1), (10, 5, 5), (0, 3, 1)])
     sets = [["entailment"], ["Entailment", "neutral"], ["neutral"], list(NLI)]
-    lines = [{"uid": at, "label_probs": named([0.4, 0.3, 0.3]), "label_set": own} for at, own in enumerate(sets)]
+    lines = [
+        {"uid": at, "label_probs": named([0.4, 0.3, 0.3]), "label_set": own}
+        for at, own in enumerate(sets)
+    ]
     pred = jsonl("sets.jsonl", lines)
     found = commands.aeae("score", gold, pred, "--json").json()["label_sets"]
     assert (found["coverage"]["mean"], found["size"]["mean"]) == ((1 + 0.75 + 0.25 + 1) / 4, 7 / 4)

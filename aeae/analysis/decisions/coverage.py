@@ -1,6 +1,5 @@
 """How often sets of labels hold a person's vote, and how large they are."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -10,7 +9,6 @@ import numpy as np
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics.strata import AGREEMENT, bin_of
-from aeae.analysis.tables.table import Row, Table
 from aeae.formats import Examples
 
 
@@ -23,7 +21,11 @@ class SetScores:
     size: Estimate
 
     def to_json(self) -> dict[str, Any]:
-        return {"items": self.items, "coverage": self.coverage.to_json(), "size": self.size.to_json()}
+        return {
+            "items": self.items,
+            "coverage": self.coverage.to_json(),
+            "size": self.size.to_json(),
+        }
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Coverage:
 
         def on(where: np.ndarray) -> SetScores:
             coverage, size = (
-                intervals.estimate(intervals.mean(values, where, bounds), votes.groups).within(*bounds)
+                intervals.estimate(intervals.mean(values, where, bounds), votes.groups).within(
+                    *bounds
+                )
                 for values, bounds in ((held, (0, 1)), (sizes, (sizes.min(), len(votes.labels))))
             )
             return SetScores(int(where.sum()), coverage, size)
@@ -53,22 +57,7 @@ class Coverage:
     def to_json(self) -> dict[str, Any]:
         strata = self.by_agreement.items()
         return self.whole.to_json() | {
-            "by_agreement": [{"low": low, "high": high} | own.to_json() for (low, high), own in strata]
+            "by_agreement": [
+                {"low": low, "high": high} | own.to_json() for (low, high), own in strata
+            ]
         }
-
-
-def coverage_tables(title: str, recipes: Mapping[str, Coverage]) -> list[Table]:
-    def table(name: str, found: Coverage) -> Table:
-        rows = {"All items": found.whole} | {
-            f"{AGREEMENT.name} {low:.2f}–{high:.2f}": own
-            for (low, high), own in found.by_agreement.items()
-            if own.items
-        }
-        return Table(
-            "label-sets",
-            f"{title}: the sets of labels of {name}, with 95% intervals",
-            ["Items", "Coverage", "Mean size"],
-            [Row(row, [own.items, own.coverage, own.size]) for row, own in rows.items()],
-        )
-
-    return [table(name, found) for name, found in recipes.items()]

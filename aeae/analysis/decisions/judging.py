@@ -9,7 +9,7 @@ import numpy as np
 
 from aeae.analysis.decisions.alt_test import FEWEST_ITEMS, Answers, Outcome, Panel
 from aeae.analysis.intervals import Estimate
-from aeae.analysis.loading import Gold, Recipe
+from aeae.analysis.loading import Evaluation, Gold, Recipe
 from aeae.analysis.loading.inputs import as_seeds, as_votes, for_all_files, is_path
 from aeae.analysis.loading.models import Model, VoteSet
 from aeae.analysis.loading.plain import check_mapped_alike
@@ -184,6 +184,21 @@ def judge(
         Columns.of(options.get("columns")).check_all_seen()
         result = Judgement.of(*_joined(own, files, allow_missing, allow_seen), scoring, epsilon)
     return replace(result, warnings=tuple(warnings))
+
+
+def judged(gold: Evaluation) -> Judgement | None:
+    """Each seed of each recipe, by the defaults, if the gold's annotators allow the test."""
+    votes, judges = gold.votes, {}
+    if votes.votes is None or votes.asked is not None:
+        return None
+    for name, seeds in gold.recipes.items():
+        for seed, q in enumerate(seeds):
+            judges[name if len(seeds) == 1 else f"{name}, seed {seed}"] = Predictions(
+                votes.uids, votes.labels, q
+            )
+    with suppress(InputError), without_messages():
+        return Judgement.of(VoteSet(gold.name, votes, gold.data), judges, "accuracy", EPSILON)
+    return None
 
 
 def _one_model(name: str, given: Recipe, options: ReadingOptions) -> Predictions:

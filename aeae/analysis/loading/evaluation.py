@@ -57,7 +57,7 @@ class Evaluation:
     named votes `[seeds, votes, labels]`, with NaN where a file lacks one.
 
     The recipes named in `plain` gave only labels, which are one-hot, or all zeros for a label that
-    the gold lacks.
+    the gold lacks. `label_sets` `[seeds, items, labels]` are of the recipes whose files have them.
     """
 
     name: str
@@ -70,6 +70,7 @@ class Evaluation:
     seen: dict[str, SeenCount] = field(default_factory=dict)
     of_votes: dict[str, np.ndarray] = field(default_factory=dict)
     plain: tuple[str, ...] = ()
+    label_sets: dict[str, np.ndarray] = field(default_factory=dict)
 
     def distributions(self, recipe: str) -> Distributions:
         return Distributions.of(self.votes, self.recipes[recipe], recipe in self.plain)
@@ -187,7 +188,7 @@ def _joined(
 
     scored = as_yes_or_no(votes) if votes.multi_label else votes
     are_of_people = any(file.annotators for own in as_read.values() for file in own)
-    joined, meta, seen, of_votes = {}, {}, {}, {}
+    joined, meta, seen, of_votes, sets = {}, {}, {}, {}, {}
     for recipe, own in seeds.items():
         names = _names(recipe, own) if len(files) > 1 else [own[0].source]
         pairs = [(file, rows[id(file)][kept]) for file in own]
@@ -204,6 +205,8 @@ def _joined(
         distinct = _distinct(recipe, own, probs)
         joined[recipe] = np.stack([probs[at] for at in distinct])
         meta[recipe] = [own[at].meta for at in distinct]
+        if not votes.multi_label and all(file.label_sets is not None for file in own):
+            sets[recipe] = np.stack([_label_sets(*pairs[at], votes.labels) for at in distinct])
         if are_of_people:
             of_votes[recipe] = np.stack(
                 [
@@ -216,8 +219,13 @@ def _joined(
     data = for_yes_or_no(data) if votes.multi_label else data
     plain = tuple(recipe for recipe, own in seeds.items() if own[0].is_plain)
     return Evaluation(
-        gold.name, scored, joined, data, missing, meta, seen=seen, of_votes=of_votes, plain=plain
+        gold.name, scored, joined, data, missing, meta, (), seen, of_votes, plain, sets
     )
+
+
+def _label_sets(file: Predictions, rows: np.ndarray, labels: tuple[str, ...]) -> np.ndarray:
+    assert file.label_sets is not None
+    return file.label_sets[rows][:, [file.labels.index(label) for label in labels]]
 
 
 def _probs(file: Predictions, rows: np.ndarray, votes: Examples, gold: str) -> np.ndarray:

@@ -16,6 +16,7 @@ from aeae.analysis.arguments import (
     input_files,
     named_golds,
 )
+from aeae.analysis.decisions.judging import Judgement, judged
 from aeae.analysis.figures import drawing, style
 from aeae.analysis.figures.charts import forest_plot
 from aeae.analysis.findings import judge
@@ -31,6 +32,7 @@ from aeae.analysis.report.origins import origin
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
+from aeae.analysis.tables.label_sets import coverage_tables
 from aeae.analysis.tables.layouts import human_tables, slice_key, sliced_tables
 from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
@@ -54,10 +56,15 @@ class GoldPart:
     answer: Answer
     summary: Table
     sections: Sequence[Section]
+    judgement: Judgement | None
 
     @property
     def card(self) -> Scorecard:
         return self.answer.card
+
+    def to_json(self) -> dict[str, Any]:
+        judged = {"judge": self.judgement.to_json()} if self.judgement else {}
+        return self.card.to_json() | {"answer": self.answer.to_json()} | judged
 
 
 @dataclass(frozen=True, repr=False)
@@ -172,10 +179,7 @@ class Report(Result):
         return {
             "notes": self.notes,
             "recipes": self.golds[0].card.evaluation.meta,
-            "gold": {
-                gold.card.evaluation.name: gold.card.to_json() | {"answer": gold.answer.to_json()}
-                for gold in self.golds
-            },
+            "gold": {gold.card.evaluation.name: gold.to_json() for gold in self.golds},
             **{section.key: section.data for section in self.sections},
         }
 
@@ -265,6 +269,11 @@ def _gold_part(answer: Answer, page: Page, prefix: str) -> GoldPart:
     sections = [Section(name, tables(card, differences=less)) for name, less in views.items()]
     if human := human_tables(card):
         sections.append(Section("Beside one more annotator", human))
+    if judgement := judged(card.evaluation):
+        text = f"{judgement.verdict} The command aeae judge takes other allowances and scorings."
+        sections.append(Section("In place of an annotator", [judgement.table()], text=text))
+    if card.coverage:
+        sections.append(Section("Sets of labels", coverage_tables(card.title, card.coverage)))
     for field in card.evaluation.votes.sliced_by:
         sliced, plots = sliced_tables(card, field, views.values()), []
         for less in views.values():
@@ -275,4 +284,4 @@ def _gold_part(answer: Answer, page: Page, prefix: str) -> GoldPart:
         strata = tables(card, differences=less, strata=True)
         sections.append(Section(f"{name} by stratum", strata, is_folded=True))
     sections = [page.add_section(section, prefix) for section in sections]
-    return GoldPart(answer, page.add_table(answer.table(), prefix), sections)
+    return GoldPart(answer, page.add_table(answer.table(), prefix), sections, judgement)
