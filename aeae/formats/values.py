@@ -45,6 +45,8 @@ def key(value: Any) -> str:
     if type(value) is float and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     name = text(value).removeprefix("\ufeff").strip()  # joined files keep their byte order marks
+    if name.startswith(("'-", "'+", "'=", "'@")):  # as our CSV files keep a formula from running
+        name = name[1:]
     if "+" in name and _ROUNDED_ID.fullmatch(name):
         raise InputError(
             f"the id {name} was rounded, as a spreadsheet rounds long numbers, so different ids "

@@ -215,6 +215,18 @@ def decisions(bench: Bench) -> Iterator[Target]:
     yield from _in_a_minute(jobs)
 
 
+def select(bench: Bench) -> Iterator[Target]:
+    items = bench.items(1_000_000)
+    gold, model = bench.files(vote_files.a_row_an_item, items, 3)
+    own = "select", gold, "--pred", model, "-n", 10_000, "-o", gold.with_name("next.csv")
+    jobs = {
+        f"`aeae select --goal {goal}`, {items:,} predictions": Job(AEAE, (*own, "--goal", goal))
+        for goal in ("votes", "adversarial")
+    }
+    bench.time(jobs)
+    yield from _in_a_minute(jobs)
+
+
 def _in_a_minute(jobs: dict[str, Job]) -> Iterator[Target]:
     for name, job in jobs.items():
         yield Target(f"{name}: seconds", job.median, 60)
@@ -232,7 +244,7 @@ def chaos(bench: Bench) -> Iterator[Target]:
 
 PARTS = {
     part.__name__: part
-    for part in (read, audit, audit_items, score, labels, people, decisions, chaos)
+    for part in (read, audit, audit_items, score, labels, people, decisions, select, chaos)
 }
 
 

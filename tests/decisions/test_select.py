@@ -239,3 +239,20 @@ def test_bought_votes_find_the_top_label_more_often_than_even_ones(shared, corpu
     votes = votes.take(np.flatnonzero(np.isin(votes.uids, model.uids)))
     ours, even = (replay.hits(votes, model, start, seeds=3) for start in (0, replay.EACH))
     assert intervals.estimate(intervals.mean(ours - even), votes.groups).ci[0] > 0
+
+
+def test_a_pilot_with_no_vote_for_a_rare_label_does_not_rule_it_out():
+    toxic = np.where(np.arange(400) % 20 == 19, 0.55, 0.01)
+    lines = (f"-{at},Note {at}.,{'ok' if at < 15 else ''}\n" for at in range(400))
+    pool = write("pool.csv", "id,text,label\n" + "".join(lines))
+    pred = write(
+        "pred.csv", "id,ok,toxic\n" + "".join(f"-{at},{1 - q},{q}\n" for at, q in enumerate(toxic))
+    )
+    chosen = package.select(pool, pred=pred, n=20).chosen
+    assert set(chosen.uids) == {f"-{at}" for at in range(19, 400, 20)}
+
+
+def test_an_id_that_looks_like_a_formula_is_read_back_as_it_was():
+    pool = write("pool.csv", "id,text,e,n,c\n-a,One.,1,1,0\n=b,Two.,2,1,1\n")
+    package.select(pool, n=2, output="next.csv")
+    assert set(package.read_votes("next.csv").uids) == {"-a", "=b"}

@@ -176,9 +176,10 @@ def _with_label_sets(
     sets = fits[0][0].set_rule(coverage).sets(file.probs)
     for fitted, items in fits:
         sets[items >= 0] = fitted.label_sets(coverage)[items[items >= 0]]
+    is_gold = np.any([items >= 0 for _, items in fits], axis=0)
     logger.info(
-        f"Sets of {sets.sum(axis=1).mean():.2f} labels on average should hold a random person's "
-        f"vote at least {100 * coverage:g}% of the time, on items like the gold's."
+        f"Sets of {sets[is_gold].sum(axis=1).mean():.2f} labels on average should hold a random "
+        f"person's vote at least {100 * coverage:g}% of the time, on items like the gold's."
     )
     return replace(file, label_sets=sets)
 

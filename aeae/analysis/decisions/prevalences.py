@@ -9,7 +9,7 @@ import numpy as np
 from aeae.analysis.decisions.powered import Shares, strangest
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Gold, Seed, join
-from aeae.analysis.loading.inputs import as_seeds, as_votes, for_all_files, is_path
+from aeae.analysis.loading.inputs import as_seeds, as_votes_for, for_all_files, is_path
 from aeae.analysis.loading.models import Model, VoteSet
 from aeae.analysis.tables.table import Row, Table
 from aeae.analysis.tables.terminal import wrapped
@@ -126,8 +126,8 @@ def prevalence(
         file, *more = as_seeds(predictions, options, plain=True)
         if more or file.multi_label:
             raise InputError("Give one model's predictions, with one distribution for each item.")
-        reading = Reading.of(options, likely_labels=file.labels, by=fields, keeps_unvoted=True)
-        votes, data = as_votes(gold, reading, options.get("labels"))
+        reading = Reading.of(options, by=fields, keeps_unvoted=True)
+        votes, data = as_votes_for(file, gold, reading, options.get("labels"))
         Columns.of(reading.columns).check_all_seen()
         name, file = data.title if data else "Gold", join.by_index(votes, file)
         file = _with_unanswered(file)

@@ -1,6 +1,7 @@
 """The verb `select`: which items to send to annotators next, or to train on."""
 
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -18,7 +19,7 @@ from aeae.analysis.people import shares
 from aeae.analysis.tables.terminal import wrapped
 from aeae.data.folds import tickets
 from aeae.formats import Examples, InputError, ReadingOptions
-from aeae.system.errors import counted
+from aeae.system.errors import counted, listed
 from aeae.system.results import Result, data_frame
 from aeae.system.warnings import gathering, warn
 
@@ -29,6 +30,7 @@ GOALS = ("votes", "adversarial")
 ASSUMED_WEIGHT = 2.0
 """In votes, of what is expected of an item, where no item has two votes to fit that by."""
 _FEW_VOTED_ITEMS = 30
+_FEW_VOTES, _NOTHING = 10, 1e-9
 _BITS = 32
 """Scores that agree to as many are tied, so that no rounding error decides between them."""
 
@@ -63,11 +65,14 @@ class Selection(Result):
 
     def to_text(self) -> str:
         pool, votes = counted(len(self.pool.votes), "item"), int(self.pool.totals.sum())
-        summary = f"{self.pool.name}: chose {len(self.chosen):,} of {pool}, which have "
-        summary += f"{counted(votes, 'vote')}."
+        summary = f"{self.pool.name}: {pool} with {counted(votes, 'vote')} in all."
         means = f"{self.scores.mean():.3g} on those, and {self.pool_score:.3g} over all items."
         items = f"the {counted(len(self.chosen), 'chosen item')}"
         items += f" ({self.unvoted:,} with no vote yet)" * bool(self.unvoted)
+        if self.goal == "votes" and self.scores[0] < _NOTHING:
+            return wrapped(
+                summary, f"One more vote would change no label, so {items} are arbitrary."
+            )
         if self.goal == "votes":
             return wrapped(
                 summary,
@@ -124,7 +129,11 @@ def select(
             warn(f"{pool.name} has only {counted(len(rows), 'item')} to choose from.")
         best = np.argsort(-scores, kind="stable")[:n]
         chosen = pool.votes.take(rows[best])
+        if goal == "votes" and scores.max() < _NOTHING:
+            warn(f"Every item of {pool.name} has a score of about 0, so the choice is arbitrary.")
         if output is not None:
+            if not any(chosen.texts):
+                warn(f"{output} has no texts. If a column holds them, give --columns text=NAME.")
             selection_files.write(chosen, scores[best], Path(output))
     return Selection(goal, pool, chosen, scores[best], float(scores.mean()), tuple(warnings))
 
@@ -201,10 +210,16 @@ def _named_by_content(votes: Examples, probs: list[np.ndarray]) -> Examples:
 
 def _prior(votes: Examples, probs: list[np.ndarray], name: str) -> np.ndarray:
     """That of `aggregate`, wherever the votes can fit it."""
-    if not (voted := int(votes.is_answered.sum())):
+    voted = int(votes.is_answered.sum())
+    if not voted or (untried := _untried_labels(votes, probs)):
+        fault = (
+            f"{name} has too few votes for {listed(untried)}"
+            if voted
+            else f"No votes were found in {name}"
+        )
         warn(
-            f"No votes were found in {name}, so the model is taken as it is, to be worth "
-            f"{ASSUMED_WEIGHT:g} votes an item."
+            f"{fault}, so the model is taken as it is, to be worth {ASSUMED_WEIGHT:g} votes an "
+            "item."
         )
         # The floor is all that an item with no prediction has, which makes it uniform.
         return _with_assumed_weight(np.nansum(probs, axis=0).clip(min=FLOOR))
@@ -218,6 +233,19 @@ def _prior(votes: Examples, probs: list[np.ndarray], name: str) -> np.ndarray:
         f"{ASSUMED_WEIGHT:g} votes."
     )
     return _with_assumed_weight(prior)
+
+
+def _untried_labels(votes: Examples, probs: list[np.ndarray]) -> list[str]:
+    """Those that the models choose somewhere, but that nobody has had much occasion to vote for.
+
+    A calibrator would learn to rule them out.
+    """
+    if not probs:
+        return []
+    q = np.nansum(probs, axis=0) / len(probs)
+    is_chosen = np.isin(np.arange(len(votes.labels)), q[q.any(axis=1)].argmax(axis=1))
+    is_untried = ~votes.counts.any(axis=0) & (votes.counts.sum(axis=1) @ q < _FEW_VOTES)
+    return list(compress(votes.labels, is_chosen & is_untried))
 
 
 def _with_assumed_weight(expected: np.ndarray) -> np.ndarray:
