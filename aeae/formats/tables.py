@@ -149,7 +149,7 @@ class Column:
         if set(map(type, self.values)) == {str}:
             joined = "\0".join([*self.values, ""])
             is_plain = joined.isascii() and not any(
-                part in joined for part in (".0\0", ",0\0", "+")
+                part in joined for part in (".0\0", ",0\0", "+", "'")
             )
             if is_plain and list(map(str.strip, self.values)) == self.values:
                 return self

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from aeae.analysis.calibration.fitting import some_items
+from aeae.analysis.metrics.distributions import label_by_label
 from aeae.analysis.metrics.temperature import floored_log
 from aeae.analysis.sums import summing
 from aeae.formats import Examples, InputError
@@ -75,10 +76,8 @@ class _Crowd:
         self._uses = self._votes.T @ (votes.counts / votes.counts.sum(axis=1).clip(min=1)[:, None])
         self._hardness = np.array([0.9, 0.1])
 
-    def step(
-        self, before: np.ndarray, pull: float, may_confuse: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The chance of each right label, and the votes' log odds for it, both `[items, labels]`.
+    def step(self, before: np.ndarray, pull: float, may_confuse: bool) -> np.ndarray:
+        """The chance of each right label `[items, labels]`.
 
         `before` are the logits before the votes. Unless the crowd `may_confuse` some labels more
         than others, all its mistakes are alike.
@@ -86,7 +85,7 @@ class _Crowd:
         totals, crowd = self._tallies(may_confuse)
         careful = (self._uses + pull * crowd) / (totals + pull)
         chances = [(1 - guess) * careful + guess / self._labels for guess in _GUESSES]
-        logs = np.stack([self._votes @ np.log(own) for own in chances])
+        logs = label_by_label(np.stack([self._votes @ np.log(own) for own in chances]))
         logs += np.log(self._hardness)[:, None, None]
         joint = softmax(before + logs, axis=(0, 2))
         self._uses = sum(
@@ -95,7 +94,7 @@ class _Crowd:
         )
         items = joint.sum(axis=2) @ self._is_voted + 1
         self._hardness, self._joint, self._careful = items / items.sum(), joint, careful
-        return joint.sum(axis=0), logsumexp(logs, axis=0)
+        return joint.sum(axis=0)
 
     def best_pull(self, before: np.ndarray, items: np.ndarray) -> float:
         """By the likelihood of the votes on `items`, each under its person's other votes.
@@ -144,7 +143,7 @@ class _Before:
     def __init__(self, expected: np.ndarray) -> None:
         self.is_covered = ~np.isnan(expected[:, 0])
         logs = floored_log(expected[self.is_covered])
-        self._features = np.zeros(expected.shape)
+        self._features = label_by_label(np.zeros(expected.shape))
         self._features[self.is_covered] = logs - logs.sum(axis=0) / max(len(logs), 1)
         self._bias, self._multiple = np.zeros(expected.shape[1]), 1.0
 
@@ -152,18 +151,17 @@ class _Before:
     def logits(self) -> np.ndarray:
         return self._bias + self._multiple * self._features
 
-    def improve(self, truth: np.ndarray, rows: np.ndarray) -> None:
-        """By one step towards the `truth` of these rows."""
-        truth, features = truth[rows], self._features[rows]
-        chances = softmax(self.logits[rows], axis=1)
-        more = _PULL_ON_THE_CROWD / truth.shape[1]  # items with each label, which no model covers
-        theirs = chances.sum(axis=0) + _PULL_ON_THE_CROWD * softmax(self._bias)
-        self._bias += np.log((truth.sum(axis=0) + more) / theirs)
+    def improve(self, truth: np.ndarray, is_voted: np.ndarray) -> None:
+        """By one step towards the `truth` of the items that have votes."""
+        weights, more = is_voted.astype(float), _PULL_ON_THE_CROWD / truth.shape[1]
+        theirs = weights @ softmax(self.logits, axis=1) + _PULL_ON_THE_CROWD * softmax(self._bias)
+        self._bias += np.log((weights @ truth + more) / theirs)
         if self.is_covered.any():
-            chances = softmax(self.logits[rows], axis=1)
-            features = features - (chances * features).sum(axis=1, keepdims=True)
-            slope = (truth * features).sum() - _PULL_ON_THE_MULTIPLE * (self._multiple - 1)
-            curvature = (chances * features**2).sum() + _PULL_ON_THE_MULTIPLE
+            chances = softmax(self.logits, axis=1)
+            features = self._features - (chances * self._features).sum(axis=1, keepdims=True)
+            pull = _PULL_ON_THE_MULTIPLE
+            slope = (weights @ (truth * features)).sum() - pull * (self._multiple - 1)
+            curvature = (weights @ (chances * features**2)).sum() + pull
             self._multiple += np.clip(slope / curvature, -0.5, 0.5)
 
 
@@ -180,13 +178,14 @@ def truth(votes: Examples, expected: np.ndarray) -> Truth:
         if step == _STEPS_AS_ONE_CROWD:
             pull = crowd.best_pull(before.logits, some_items(votes, np.flatnonzero(totals)))
         earlier = probs
-        probs, of_votes = crowd.step(before.logits, pull, step >= _STEPS_AS_ONE_CROWD - 1)
+        probs = crowd.step(before.logits, pull, step >= _STEPS_AS_ONE_CROWD - 1)
         if step >= _STEPS_AS_ONE_CROWD and np.abs(probs - earlier).mean() < _TOLERANCE:
             break
     if np.abs(probs - earlier).mean() > 100 * _TOLERANCE:
         warn(f"The annotators' confusion matrices had not settled after {MOST_STEPS} steps.")
     if not (own := before.is_covered & (totals > 0)).any():
         return Truth(probs, None)
+    of_votes = np.log(probs.clip(min=1e-300)) - before.logits
     gains = probs[own] - probs[own].mean(axis=0)
     of_models, of_all_votes = ((gains * logs[own]).sum() for logs in (before.logits, of_votes))
     worth = max(of_models, 0) / max(of_all_votes, 1e-9) * totals[own].mean()
