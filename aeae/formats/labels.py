@@ -111,7 +111,12 @@ def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:
 
 
 def index_of_spelling(name: str, labels: Sequence[str]) -> int:
-    """A label's index or `NO_LABEL`, where either side may have another of NLI's spellings."""
+    """A label's index or `NO_LABEL`, where either side may have another of NLI's spellings.
+
+    A language model may put its answer in quotes or in bold, and end it with a full stop.
+    """
+    if name not in labels:
+        name = unicodedata.normalize("NFKC", name).rstrip(".!。").strip("*\"'`").rstrip(".!。")
     if name in labels:
         return labels.index(name)
     meant = NLI_SPELLINGS.get(name)

@@ -90,6 +90,16 @@ def test_a_file_of_judges_gives_what_their_own_files_do(ratings):
         pd.testing.assert_frame_equal(together, apart.to_frame("annotators"), check_like=True)
 
 
+@pytest.mark.parametrize("form", ["{}.", "**{}**", "'{}'."])
+def test_a_label_may_be_dressed_as_a_language_model_writes_it(ratings, form):
+    people, models = ratings
+    gold, plain = answers(people), labels(models.good)
+    dressed = labels(models.good.map(form.format).rename("dressed"))
+    first, second = aeae.judge(gold, {"plain": plain, "dressed": dressed}).judges.values()
+    assert first == second
+    assert commands.score(gold, dressed) == commands.score(gold, plain)
+
+
 def test_a_tie_between_a_models_labels_is_broken_at_random(ratings):
     people, models = ratings
     rows = [{"uid": uid, "label_probs": {"2": 0.5, "4": 0.5}} for uid in people.index]

@@ -19,7 +19,7 @@ from aeae.analysis.tables.table import Row, Table
 from aeae.analysis.tables.terminal import wrapped
 from aeae.formats import Examples, InputError, Predictions, ReadingOptions, values
 from aeae.formats.fields import Columns
-from aeae.formats.labels import index_by_name
+from aeae.formats.labels import index_of_spelling
 from aeae.formats.options import Reading
 from aeae.system.console import without_messages
 from aeae.system.errors import counted, listed, shown
@@ -288,7 +288,7 @@ def _answers(name: str, file: Predictions, votes: Examples, scoring: str) -> Ans
     """A model's answer is its top label. One that no person used is an answer like any other."""
     weights = argmax_weights(file.probs)
     items, columns = np.nonzero(weights)
-    labels = np.array(list(map(index_by_name(votes.labels), file.labels)))
+    labels = np.array([index_of_spelling(own, votes.labels) for own in file.labels])
     others = [file.labels[at] for at in np.unique(columns) if labels[at] < 0]
     places = np.zeros(len(file.labels))
     is_foreign = labels[columns] < 0

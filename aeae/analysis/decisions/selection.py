@@ -131,9 +131,11 @@ def select(
         chosen = pool.votes.take(rows[best])
         if goal == "votes" and scores.max() < _NOTHING:
             warn(f"Every item of {pool.name} has a score of about 0, so the choice is arbitrary.")
+        if not any(chosen.texts):
+            warn(
+                "The chosen items have no texts. If a column holds them, give --columns text=NAME."
+            )
         if output is not None:
-            if not any(chosen.texts):
-                warn(f"{output} has no texts. If a column holds them, give --columns text=NAME.")
             selection_files.write(chosen, scores[best], Path(output))
     return Selection(goal, pool, chosen, scores[best], float(scores.mean()), tuple(warnings))
 
