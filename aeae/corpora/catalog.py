@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Download:
-    """A zip archive or a single file. `sha256` is None where none is published.
+    """A zip archive or a single file. `sha256` is None where we know none.
 
     With no `url` it is never fetched, and `origin` tells the user where to get it.
     """
@@ -153,10 +153,13 @@ _LEWIDI_FOLDERS = {2023: "LeWiDi_2-2023/{}_dataset", 2025: "LeWiDi_3-2025/{}"}
 
 
 def _published(title: str, url: str, facts: _Facts) -> Split:
-    """Only a file whose checksum is known is fetched."""
     rows, sha256 = facts
-    download = Download(url.rpartition("/")[2], url if sha256 else None, sha256, url)
-    return Split(download, None, rows, sha256, title)
+    return Split(Download(url.rpartition("/")[2], url, sha256), None, rows, sha256, title)
+
+
+def _unpublished(title: str, file: str, origin: str, facts: _Facts = _UNKNOWN) -> Split:
+    rows, sha256 = facts
+    return Split(Download(file, None, sha256, origin), None, rows, sha256, title)
 
 
 def _lewidi(year: int, name: str, map: str | None = None, **known: _Facts) -> dict[str, Split]:
@@ -169,10 +172,16 @@ def _lewidi(year: int, name: str, map: str | None = None, **known: _Facts) -> di
     return splits
 
 
+def _lewidi_without_train(name: str, dev: _Facts) -> dict[str, Split]:
+    """We have no address for its training set."""
+    train = _unpublished(f"{name} train", f"{name}_train.json", "the LeWiDi 2025 shared task")
+    return _lewidi(2025, name, dev=dev) | {"train": train}
+
+
 def _dynasent(title: str, file: str, facts: _Facts) -> Split:
-    rows, sha256 = facts
-    download = Download(f"{file}.jsonl", None, sha256, "its authors' release, DynaSent v1.1")
-    return Split(download, None, rows, sha256, f"DynaSent {title}", columns="id=text_id")
+    origin = "its authors' release, DynaSent v1.1"
+    split = _unpublished(f"DynaSent {title}", f"{file}.jsonl", origin, facts)
+    return replace(split, columns="id=text_id")
 
 
 def _dynasent_round(number: int, source: str, **known: _Facts) -> dict[str, Split]:
@@ -221,13 +230,11 @@ OTHER_TASKS: dict[str, dict[str, Split]] = {
         test=(840, "4a88c6cf2530eb3610bd1e9e7291916ad7fdaedc01dca4e68bcc3e846310afd9"),
     ),
     "armis": _lewidi(2023, "ArMIS"),
-    "csc": _lewidi(
-        2025,
+    "csc": _lewidi_without_train(
         "CSC",
         dev=(704, "e20b142573639c50640b2ab720d79d348005b174e36bc8332fbadbfd53160be5"),
     ),
-    "mp": _lewidi(
-        2025,
+    "mp": _lewidi_without_train(
         "MP",
         dev=(3_005, "284bd1d9119b46878b9eb18db369e90db53d1e9cf7ce0c519157bac53bd24e29"),
     ),

@@ -39,8 +39,7 @@ def install(corpus: str, download: Download, targets: Targets, folder: Path, by_
         if (folder / download.name).is_file():
             return _unpack(download, folder / download.name, targets)
         if url is None:
-            lack = "address" if download.sha256 else "checksum"
-            raise InputError(f"aeae has no {lack} for it, so it is not downloaded")
+            raise InputError("aeae has no address for it, so it is not downloaded")
         if is_offline():
             raise InputError("AEAE_OFFLINE is set, so nothing is downloaded")
         with downloaded(url, folder, download.name) as copy:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import socket
 import threading
 import zipfile
@@ -13,8 +14,10 @@ from unittest.mock import patch
 
 import pytest
 
-from aeae.corpora import CORPORA, CorpusFile, addresses, register_corpus
+from aeae.corpora import CORPORA, CorpusFile, addresses, read_corpus, register_corpus
 from aeae.corpora.added import ADDED
+from aeae.formats.reader import Purpose
+from aeae.system.warnings import gathering
 from tests.commands import aeae, score
 from tests.files import write
 
@@ -127,6 +130,30 @@ def test_chaosnli_passes_its_real_checksums(mirror, shared):
     listing = aeae("data", "chaos-snli", "chaos-mnli", "chaos-alpha").ok().out
     assert listing.count(" official release") == 3
     assert listing.count("1,599") == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "file"),
+    [
+        ("armis/train", "LeWiDi_2-2023/ArMIS_dataset/ArMIS_train.json"),
+        ("armis/dev", "LeWiDi_2-2023/ArMIS_dataset/ArMIS_dev.json"),
+        ("armis/test", "LeWiDi_2-2023/ArMIS_dataset/ArMIS_test.json"),
+        ("csc/test", "LeWiDi_3-2025/CSC/CSC_test.json"),
+        ("mp/test", "LeWiDi_3-2025/MP/MP_test.json"),
+        ("varierr-nli/train", "LeWiDi_3-2025/VariErrNLI/VariErrNLI_train.json"),
+        ("varierr-nli/test", "LeWiDi_3-2025/VariErrNLI/VariErrNLI_test.json"),
+    ],
+)
+def test_a_lewidi_file_with_no_checksum_is_fetched_and_not_called_official(source, file, mirror):
+    corpus, split = source.split("/")
+    commit = "45d7b06e4c36b59472d6bdf9281f7f1e395eb0e0"
+    assert CORPORA[corpus][split].download.url.endswith(f"/{commit}/{file}")
+    item = {"text": "Made up.", "annotators": "Ann1,Ann2,Ann3", "annotations": "0,1,1"}
+    served = write(mirror / Path(file).name, json.dumps({"1": item}))
+    with gathering() as warnings:
+        examples, data = read_corpus(source, Purpose.SCORE)
+    assert hashlib.sha256(served.read_bytes()).hexdigest() in warnings[0]
+    assert (examples.counts.tolist(), data.status) == ([[1, 2]], "not verified by checksum")
 
 
 def test_two_files_for_one_split_are_refused(own_data):

@@ -83,7 +83,7 @@ def test_what_cannot_be_fetched_says_where_to_put_it(monkeypatch):
     aeae("data", "dynasent-r2").refused(
         "round02-dynabench-train.jsonl", "data/dynasent-r2/train.jsonl"
     )
-    aeae("data", "armis").refused("no checksum", "ArMIS_dataset/ArMIS_train.json", "data/armis/")
+    aeae("audit", "csc/train").refused("no address", "CSC_train.json", "data/csc/train.json")
     votes = {"positive": ["w1", "w2"], "negative": ["w3"]}
     item = {"text_id": "r2-7", "sentence": "Fine.", "label_distribution": votes}
     jsonl("data/dynasent-r2/train.jsonl", [item])
