@@ -130,6 +130,27 @@ def test_a_models_numbers_are_cut_and_placed_as_peoples_are(ratings):
     assert aeae.judge(gold, {"means": means}, scoring="rmse").judges["means"].passes
 
 
+@pytest.mark.parametrize("scoring", ["accuracy", "rmse"])
+def test_numbers_that_are_off_by_one_are_refused(ratings, scoring):
+    people, models = ratings
+    gold, flags = answers(people), ("--scoring", scoring, "--json")
+    right = commands.aeae("judge", gold, labels(models.good), *flags).json()["judges"]
+    lower, shift = labels(models.good - 1), "0=1,1=2,2=3,3=4,4=5"
+    commands.aeae("judge", gold, lower, *flags).refused(f"--map {shift}", "--gold-labels")
+    assert commands.aeae("judge", gold, lower, *flags, "--map", shift).json()["judges"] == right
+    meant = commands.aeae("judge", gold, lower, *flags, "--gold-labels", "0,1,2,3,4,5").json()
+    assert meant["judges"]["good"]["advantage"] < right["good"]["advantage"]
+
+
+def test_probabilities_and_a_file_of_judges_may_be_off_by_one_too(ratings):
+    people, models = ratings
+    gold, higher = answers(people), models.assign(bad=models.bad + 1)
+    commands.aeae("judge", gold, "--judges", answers(higher, "all.csv")).refused("bad in", "6=5")
+    probs = {"0": 0.1, "1": 0.1, "2": 0.6, "3": 0.1, "4": 0.1}
+    rows = [{"uid": uid, "label_probs": probs} for uid in people.index]
+    commands.aeae("judge", gold, jsonl("probs.jsonl", rows)).refused("--map 0=1")
+
+
 @pytest.mark.slow
 def test_a_report_has_the_test(ratings):
     people, models = ratings

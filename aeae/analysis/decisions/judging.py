@@ -12,7 +12,7 @@ from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Evaluation, Gold, Recipe
 from aeae.analysis.loading.inputs import as_seeds, as_votes, for_all_files, is_path
 from aeae.analysis.loading.models import Model, VoteSet
-from aeae.analysis.loading.plain import check_mapped_alike
+from aeae.analysis.loading.plain import check_mapped_alike, map_by_one
 from aeae.analysis.metrics.distributions import argmax_weights
 from aeae.analysis.people.agreement import label_places
 from aeae.analysis.tables.table import Row, Table
@@ -181,6 +181,7 @@ def judge(
             files |= more
         for file in files.values():
             check_mapped_alike(file, own.votes.labels, options.get("gold_map"), own.name)
+            _check_counts_alike(file, own)
         Columns.of(options.get("columns")).check_all_seen()
         result = Judgement.of(*_joined(own, files, allow_missing, allow_seen), scoring, epsilon)
     return replace(result, warnings=tuple(warnings))
@@ -261,6 +262,17 @@ def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str
             text_hashes=votes.text_hashes[rows],
         )
     return found
+
+
+def _check_counts_alike(file: Predictions, gold: VoteSet) -> None:
+    """A judge that counts from 0 where people count from 1 would only seem to be a poor one."""
+    if shifted := map_by_one(file, gold.votes.labels):
+        raise InputError(
+            f"{file.source} may count from another number than {gold.name}, which has "
+            f"{listed(gold.votes.labels)}. If so, give --map {shifted}, which applies to every "
+            "judge. If its numbers are meant as they are, name them and the gold's in "
+            "--gold-labels."
+        )
 
 
 def _joined(

@@ -1,5 +1,7 @@
 """Matching a model's plain labels to the labels that people used."""
 
+from itertools import compress
+
 import numpy as np
 
 from aeae.formats import Examples, InputError, Predictions
@@ -43,7 +45,7 @@ def check_labels(predictions: Predictions, labels: tuple[str, ...], gold: str) -
         advice = f"To name the gold's numbers, give their order with --gold-labels. {advice}"
     if 1 - wrong / len(predictions) < _FEWEST_MATCHING:
         raise InputError(f"The labels differ: {found} The gold has {listed(labels)}. {advice}")
-    if shifted := _shifted(tuple(uses), labels):
+    if shifted := map_by_one(predictions, labels):
         raise InputError(
             f"{found} It may count from another number than the gold, which has {listed(labels)}. "
             f"If so, give --map {shifted}. If those answers are wrong, give --map "
@@ -56,9 +58,12 @@ def _shown(label: str) -> str:
     return label if label.replace("_", "").isalnum() and len(label) < 30 else shown(label)
 
 
-def _shifted(own: tuple[str, ...], labels: tuple[str, ...]) -> str:
-    """The map that moves numbers by one, if only then do they all fit."""
-    numbers = [int(name) for name in own if name.isdecimal()]
+def map_by_one(predictions: Predictions, labels: tuple[str, ...]) -> str:
+    """The `--map` that moves the numbers in use by one, if only then do they all fit."""
+    used = list(compress(predictions.labels, predictions.probs.any(axis=0)))
+    if set(used) <= set(labels):
+        return ""
+    numbers = [int(name) for name in used if name.isdecimal()]
     for step in (1, -1) if not set(map(str, numbers)) <= set(labels) else ():
         if {str(number + step) for number in numbers} <= set(labels):
             return ",".join(f"{number}={number + step}" for number in numbers)
