@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _MOST_SAID = 5
-_ESTIMATES = {"shares": "Share", "votes_only": "The votes alone", "model_only": "The model alone"}
+_COLUMNS = ["Share", "The votes alone", "The model alone"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +71,7 @@ class Prevalence(Result):
                 f"{counted(own.items, 'item')}, "
                 + ("with 95% intervals" if has_intervals else "too few for an interval")
             )
-            tables.append(Table("prevalence", caption, list(_ESTIMATES.values()), rows).to_text())
+            tables.append(Table("prevalence", caption, _COLUMNS, rows).to_text())
         worth = self.whole.worth
         said = [] if worth is None else [f"The model was worth {worth:,.0f} more labelled items."]
         return "\n\n".join([*tables, wrapped(*said, self.verdict)])
@@ -140,7 +140,6 @@ def prevalence(
         labels = list(sample.shown_labels)
         order = [sample.labels.index(label) for label in labels]
         corpus = join.probs_in_order(file, sample.labels, name)[:, order]
-        corpus *= file.probs.any(axis=1, keepdims=True)
         columns = {one: _column(one, votes, rows, file, predictions, options) for one in fields}
         _check_is_random(sample, corpus, columns, at, name)
 

@@ -11,7 +11,7 @@ import numpy as np
 from aeae.analysis.arguments import File, as_list, check_outputs, input_files
 from aeae.analysis.decisions import selection_files
 from aeae.analysis.decisions.item_values import expected_kl, value_of_a_vote
-from aeae.analysis.loading import Gold, Recipe, join
+from aeae.analysis.loading import Gold, Recipe
 from aeae.analysis.loading.models import Model, VoteSet
 from aeae.analysis.loading.sets import read_sets
 from aeae.analysis.metrics.temperature import FLOOR
@@ -169,18 +169,12 @@ def _check_pool(pool: VoteSet, models: list[Model], goal: str) -> None:
 def _probs(model: Model, pool: VoteSet, allow_missing: bool, allow_seen: bool) -> np.ndarray:
     """`[items, labels]`, with NaN for the items that it lacks."""
     rows = model.rows_for(pool, allow_seen)
-    if missing := int((rows < 0).sum()):
-        fault = (
+    if (missing := int((rows < 0).sum())) and not allow_missing:
+        raise InputError(
             f"{model.predictions.source} lacks {missing:,} of the {len(rows):,} items of "
-            f"{pool.name}."
+            f"{pool.name}. To go on without them, give --allow-missing."
         )
-        if not allow_missing:
-            raise InputError(f"{fault} To go on without them, give --allow-missing.")
-        warn(fault)
-    if pool.totals[rows >= 0].any():
-        return model.probs(pool, rows)
-    probs = join.probs_in_order(model.predictions, pool.votes.labels, pool.name)[rows]
-    return np.where(rows[:, None] >= 0, probs, np.nan)
+    return model.probs(pool, rows)
 
 
 def _scores(pool: VoteSet, probs: list[np.ndarray], goal: str) -> tuple[np.ndarray, np.ndarray]:

@@ -101,10 +101,10 @@ class Model:
         known = rows >= 0
         if not known.all():
             warn(f"{source} lacks {(~known).sum():,} of the {len(rows):,} items of {own.name}.")
-        if not (checked := known & (own.totals > 0)).all():
-            votes = votes.take(np.flatnonzero(checked))
-        for warning in join.label_order_traps(votes, probs[checked], source):
-            warn(warning)
+        if (checked := known & (own.totals > 0)).any():
+            voted = votes if checked.all() else votes.take(np.flatnonzero(checked))
+            for warning in join.label_order_traps(voted, probs[checked], source):
+                warn(warning)
         return np.where(known[:, None], probs, np.nan)
 
     def sightings_in(self, own: VoteSet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,9 +21,11 @@ def unknown_labels(predictions: Predictions, labels: tuple[str, ...]) -> list[st
 
 
 def one_hot(predictions: Predictions, labels: tuple[str, ...]) -> np.ndarray:
-    """`[rows, labels]`. A row whose label is not among them is all zeros."""
+    """`[rows, labels]`. A row with no label, or with one that is not among them, is all zeros."""
     places = np.array([index_of_spelling(own, labels) for own in predictions.labels])
-    return (places[predictions.probs.argmax(axis=1), None] == np.arange(len(labels))).astype(float)
+    probs = predictions.probs
+    said = np.where(probs.any(axis=1), places[probs.argmax(axis=1)], NO_LABEL)
+    return (said[:, None] == np.arange(len(labels))).astype(float)
 
 
 def check_labels(predictions: Predictions, labels: tuple[str, ...], gold: str) -> None:
