@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from aeae.analysis.audit.chance import beyond_chance
+from aeae.analysis.audit.lists import spelt_labels
 from aeae.analysis.audit.views import Ballots
 from aeae.analysis.audit.voters import FEWEST_TO_JUDGE, Pattern, Patterns, label_counts
 from aeae.analysis.intervals import LEVEL, MANY_GROUPS, Estimate
@@ -74,7 +75,7 @@ def annotators(votes: Examples, patterns: Patterns) -> list[Annotator]:
     shares = _estimates(people[shared], groups[shared], agree[shared], len(names), (0, 1))
     gaps = _estimates(people[has_gap], groups[has_gap], gap[has_gap], len(names), _POSSIBLE_GAPS)
     counts = label_counts(votes)
-    labels = tuple(votes.shown_labels[label] for label in votes.labels)
+    labels = tuple(spelt_labels(votes))
     order = _in_order(votes, patterns)
     return [
         Annotator(
@@ -107,14 +108,6 @@ def _in_order(votes: Examples, patterns: Patterns) -> list[int]:
     return sorted(
         range(len(names)), key=lambda at: (at not in patterns, too_few[at], kappa[at], names[at])
     )
-
-
-def repeated_answers(votes: Examples) -> int:
-    """How many times a person has more than one vote on an item."""
-    if (table := votes.votes) is None:
-        return 0
-    pairs = table.items * len(votes.annotators.names) + table.annotators
-    return int((np.unique(pairs, return_counts=True)[1] > 1).sum())
 
 
 def _answers(votes: Examples) -> tuple[np.ndarray, ...]:

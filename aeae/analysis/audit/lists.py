@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aeae.analysis.audit.confusions import confusions
-from aeae.analysis.audit.ranking import ranked_votes, ranks
+from aeae.analysis.audit.ranking import NOBODY, ranked_votes
 from aeae.analysis.intervals import Estimate
+from aeae.analysis.loading.models import ranks
 from aeae.analysis.people.agreement import distinct_rows
 from aeae.formats import Examples
 from aeae.system.errors import counted
@@ -65,6 +66,13 @@ def annotator_numbers(own: "SetAudit") -> np.ndarray:
     """Each of `own.annotators`, as the table of votes numbers them."""
     number_of = {name: at for at, name in enumerate(own.votes.annotators.names)}
     return np.array([number_of[person.name] for person in own.annotators], int)
+
+
+def annotator_places(own: "SetAudit") -> np.ndarray:
+    """By an annotator's number: their place in the list. `NOBODY` stays `NOBODY`."""
+    places = np.full(len(own.votes.annotators.names) + 1, NOBODY)
+    places[annotator_numbers(own)] = np.arange(len(own.annotators))
+    return places
 
 
 def votes_in_words(votes: Examples, counts: np.ndarray) -> Texts:
@@ -168,8 +176,6 @@ def _confusions(own: "SetAudit") -> Columns:
     if not own.annotators:
         return {}
     found, labels = confusions(own.votes), Texts.of(spelt_labels(own.votes))
-    places = np.zeros(len(own.votes.annotators.names), int)
-    places[annotator_numbers(own)] = np.arange(len(own.annotators))
     columns: Columns = {
         "annotator": Texts.of(own.votes.annotators.names)[found.annotators],
         "label": labels[found.labels],
@@ -179,7 +185,7 @@ def _confusions(own: "SetAudit") -> Columns:
     }
     if own.votes.asked is not None:
         columns = {**columns, "about": Texts.of(found.about.tolist())}
-    order = np.argsort(places[found.annotators], kind="stable")
+    order = np.argsort(annotator_places(own)[found.annotators], kind="stable")
     return {name: column[order] for name, column in columns.items()}
 
 

@@ -78,13 +78,6 @@ def _item_scores(own: ShownSet) -> np.ndarray:
     return scores
 
 
-def _annotator_places(own: SetAudit) -> np.ndarray:
-    """By an annotator's number: their place in the list. `NOBODY` stays `NOBODY`."""
-    places = np.full(len(own.votes.annotators.names) + 1, NOBODY)
-    places[lists.annotator_numbers(own)] = np.arange(len(own.annotators))
-    return places
-
-
 def _label_places(own: SetAudit) -> np.ndarray:
     """By a label's number: its place on the page. `NO_WINNER` stays `NO_WINNER`."""
     return np.append(np.argsort(lists.label_order(own.votes)), NO_WINNER)
@@ -93,7 +86,7 @@ def _label_places(own: SetAudit) -> np.ndarray:
 def _by_annotator(own: SetAudit, ranked: RankedVotes) -> tuple[RankedVotes, np.ndarray]:
     """The named votes by their annotator's place, and those places. Contested ones come first."""
     named = ranked[ranked.annotators != NOBODY]
-    places = _annotator_places(own)[named.annotators]
+    places = lists.annotator_places(own)[named.annotators]
     order = np.argsort(2 * places + ~named.is_contested, kind="stable")
     return named[order], places[order]
 
@@ -111,7 +104,7 @@ def _items_suspects(own: ShownSet, places: np.ndarray) -> dict[int, tuple[int, i
     top = _most_suspect(own.ranked)
     top = top[places[top.items] >= 0]
     labels = _label_places(own.audit)[top.labels].tolist()
-    people = _annotator_places(own.audit)[top.annotators].tolist()
+    people = lists.annotator_places(own.audit)[top.annotators].tolist()
     return dict(zip(places[top.items].tolist(), zip(labels, people, strict=True), strict=True))
 
 
@@ -145,7 +138,7 @@ def _annotators(own: ShownSet, places: np.ndarray) -> list[dict[str, Any]]:
 
 def _confusions(own: SetAudit) -> dict[str, list[Any]]:
     found, labels = confusions(own.votes), _label_places(own)
-    people = _annotator_places(own)[found.annotators]
+    people = lists.annotator_places(own)[found.annotators]
     order = np.argsort(people, kind="stable")
     columns = [
         labels[found.labels],

@@ -1,12 +1,12 @@
 """The votes in the order of their suspect scores, and which of them are worth reading again."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aeae.formats import Examples
+from aeae.analysis.loading.models import ranks
+from aeae.analysis.people.counts import unnamed_counts
 
 if TYPE_CHECKING:
     from aeae.analysis.audit.results import SetAudit
@@ -52,14 +52,6 @@ def tie_sizes(scores: np.ndarray, first: int) -> list[int]:
     return [int(np.isclose(scores, score, rtol=1e-9, atol=0).sum()) for score in scores[:first]]
 
 
-def unnamed_counts(votes: Examples) -> np.ndarray:
-    """`[items, labels]`: the votes that name no annotator."""
-    if (table := votes.votes) is None:
-        return votes.counts
-    cells = np.ravel_multi_index((table.items, table.labels), votes.counts.shape)
-    return votes.counts - np.bincount(cells, minlength=votes.counts.size).reshape(len(votes), -1)
-
-
 def _scored_votes(own: "SetAudit") -> tuple[np.ndarray, ...]:
     table, unnamed = own.votes.votes, unnamed_counts(own.votes)
     items, labels = np.nonzero(unnamed)
@@ -95,8 +87,3 @@ def _models_differ(own: "SetAudit") -> np.ndarray:
 
     by_some = np.any([trails(probs) for _, probs in own.opinions], axis=0)
     return by_some & trails(own.suspicion.expected)
-
-
-def ranks(names: Sequence[str]) -> np.ndarray:
-    """Each one's place once they are sorted."""
-    return np.argsort(sorted(range(len(names)), key=names.__getitem__))

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aeae.analysis.audit.annotators import Annotator, annotators, notes_on, repeated_answers
+from aeae.analysis.audit.annotators import Annotator, annotators, notes_on
 from aeae.analysis.audit.lists import LISTS, ambiguous_items, whole_list
 from aeae.analysis.audit.suspects import DataMap, Suspicion
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.models import VoteSet
 from aeae.analysis.people import agreement
 from aeae.analysis.people.agreement import TITLES, Measures
+from aeae.analysis.people.counts import repeated_answers
 from aeae.analysis.people.groups import Groups
 from aeae.analysis.results import GroupScores, as_json
 from aeae.analysis.scorecard import YES_OR_NO

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 
 from aeae.analysis.audit.camps import Division
 from aeae.analysis.people.agreement import label_places
+from aeae.analysis.people.counts import unnamed_counts
 from aeae.data.folds import tickets
 from aeae.formats import Examples
 
@@ -52,19 +53,17 @@ class Ballots:
 
     @staticmethod
     def of(votes: Examples) -> "Ballots":
-        nobody, unnamed = len(votes.annotators.names), votes.counts.ravel().astype(float)
+        nobody, unnamed = len(votes.annotators.names), unnamed_counts(votes).ravel().astype(float)
         named = np.zeros(0, int)
         if table := votes.votes:
             cells = np.ravel_multi_index((table.items, table.labels), votes.counts.shape)
-            unnamed -= np.bincount(cells, minlength=len(unnamed))
             named = table.annotators.astype(int) * len(unnamed) + cells
         named, row_of_vote, sizes = np.unique(named, return_inverse=True, return_counts=True)
         rest = np.flatnonzero(unnamed > 0)
         keys = np.concatenate([named, nobody * len(unnamed) + rest])
         people, items, labels = np.unravel_index(keys, (nobody + 1, *votes.counts.shape))
         sizes = np.append(sizes, unnamed[rest])
-        asked = np.zeros(len(votes)) if votes.asked is None else votes.asked
-        questions = np.unique(asked, return_inverse=True)[1]
+        _, questions = votes.questions
         counts = np.ascontiguousarray(votes.counts, float)
         return Ballots(people, items, labels, sizes, nobody, row_of_vote, questions, counts)
 

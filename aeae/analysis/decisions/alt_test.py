@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from aeae.analysis.intervals import LEVEL
+from aeae.analysis.people.counts import repeated_answers
 from aeae.formats import Examples, InputError
 from aeae.system.errors import counted
 
@@ -73,8 +74,7 @@ class Panel:
                 f"{name} does not say who gave its votes, and the test holds out one annotator at "
                 "a time. If a column does, name it with --columns annotator=NAME."
             )
-        pairs = table.items * len(votes.annotators.names) + table.annotators
-        if len(np.unique(pairs)) < len(pairs):
+        if repeated_answers(votes):
             raise InputError(
                 f"The test takes one label an answer, and some in {name} hold several."
             )

@@ -15,6 +15,7 @@ from aeae.analysis.loading.models import Model, VoteSet
 from aeae.analysis.loading.plain import check_mapped_alike, map_by_one
 from aeae.analysis.metrics.distributions import argmax_weights
 from aeae.analysis.people.agreement import label_places
+from aeae.analysis.people.counts import item_counts
 from aeae.analysis.tables.table import Row, Table
 from aeae.analysis.tables.terminal import wrapped
 from aeae.formats import Examples, InputError, Predictions, ReadingOptions, values
@@ -249,10 +250,8 @@ def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str
         raise InputError(f"{source} does not say which model gave each answer.")
     found = {}
     for number, name in enumerate(votes.annotators.names):
-        own = table.where(table.annotators == number)
-        counts = np.zeros(votes.counts.shape)
-        np.add.at(counts, (own.items, own.labels), 1)
-        if not len(rows := np.unique(own.items)):
+        counts = item_counts(votes, table.where(table.annotators == number))
+        if not len(rows := np.flatnonzero(counts.any(axis=1))):
             raise InputError(f"{shown(name)} in {source} has given no label. Take it out.")
         found[name] = Predictions(
             [votes.uids[row] for row in rows],

@@ -40,8 +40,12 @@ class VoteSet:
     @cached_property
     def id_ranks(self) -> np.ndarray:
         """Each item's place among the sorted ids, so that no list depends on the order of rows."""
-        uids = self.votes.uids
-        return np.argsort(sorted(range(len(uids)), key=uids.__getitem__))
+        return ranks(self.votes.uids)
+
+
+def ranks(names: Sequence[str]) -> np.ndarray:
+    """Each one's place once they are sorted."""
+    return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
 
 @dataclass(frozen=True)

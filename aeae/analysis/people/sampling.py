@@ -8,6 +8,7 @@ import numpy as np
 
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate, SeedVariance, Weighted
+from aeae.analysis.people.counts import item_counts
 from aeae.data.folds import tickets
 from aeae.formats import Examples
 from aeae.formats.examples import VoteTable
@@ -26,9 +27,7 @@ def of_people(votes: Examples, is_member: np.ndarray) -> Examples:
 
 
 def _counted(votes: Examples, table: VoteTable) -> Examples:
-    cells = table.items * len(votes.labels) + table.labels
-    counts = np.bincount(cells, minlength=votes.counts.size).reshape(votes.counts.shape)
-    none = np.full(len(votes), -1)
+    counts, none = item_counts(votes, table), np.full(len(votes), -1)
     return replace(votes, counts=counts, votes=table, plurality=none, stated=None, answers=None)
 
 

@@ -17,6 +17,7 @@ from scipy.special import logsumexp, softmax
 from aeae.analysis.calibration.fitting import some_items
 from aeae.analysis.metrics.distributions import label_by_label
 from aeae.analysis.metrics.temperature import floored_log
+from aeae.analysis.people.counts import unnamed_counts
 from aeae.analysis.sums import summing
 from aeae.formats import Examples, InputError
 from aeae.system.warnings import warn
@@ -52,11 +53,10 @@ class _Crowd:
     """
 
     def __init__(self, votes: Examples) -> None:
-        table, unnamed, labels = votes.votes, votes.counts.copy(), len(votes.labels)
+        table, unnamed, labels = votes.votes, unnamed_counts(votes), len(votes.labels)
         people = items = said = np.zeros(0, int)
         if table is not None:
             people, items, said = table.annotators, table.items, table.labels
-            np.subtract.at(unnamed, (items, said), 1)
         more_items, more_said = np.nonzero(unnamed)
         nobody = np.full(len(more_items), len(votes.annotators.names))
         keys = np.r_[people, nobody] * labels + np.r_[said, more_said]
