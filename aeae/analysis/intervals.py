@@ -27,6 +27,11 @@ class Estimate:
     def to_json(self) -> dict[str, Any]:
         return {"mean": self.mean, "ci": self.ci and list(self.ci)}
 
+    def to_row(self, names: Sequence[str] = ("mean", "ci_low", "ci_high")) -> dict[str, float]:
+        """The value and its interval's ends under three `names`, with NaN for what is undefined."""
+        numbers = np.array([self.mean, *(self.ci or (None, None))], float)
+        return dict(zip(names, numbers.tolist(), strict=True))
+
     def within(self, low: float, high: float) -> "Estimate":
         """With the interval cut to the values that the statistic can take."""
         if self.mean is None or self.ci is None:

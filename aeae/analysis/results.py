@@ -1,6 +1,5 @@
 """What scoring and comparing return, and its forms: JSON and data frames."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -104,7 +103,7 @@ class Scores(Result):
                 row[key] = theirs["mean"]
         if part == "metrics" and isinstance(human := self.references.get("human"), Human):
             for row in rows:
-                row["less_human"] = _row(human.difference.get(row["metric"], Estimate()))["mean"]
+                row["less_human"] = human.difference.get(row["metric"], Estimate()).to_row()["mean"]
         return data_frame(rows, _INDEXES[part])
 
     def rows(self, part: str) -> list[dict[str, Any]]:
@@ -115,18 +114,21 @@ class Scores(Result):
             raise InputError("There are no slices. Name a field when you score, as in by='genre'.")
         if part == "strata":
             return [
-                {"metric": key, "low": bin.low, "high": bin.high, "items": bin.count} | _row(bin)
+                {"metric": key, "low": bin.low, "high": bin.high, "items": bin.count} | bin.to_row()
                 for key, bins in self.strata.items()
                 for bin in bins
             ]
         if part == "by":
             return [
-                {"field": name, "value": value, "metric": key, "items": own.items} | _row(estimate)
+                {"field": name, "value": value, "metric": key, "items": own.items}
+                | estimate.to_row()
                 for name, slices in self.by.items()
                 for value, own in slices.items()
                 for key, estimate in own.metrics.items()
             ]
-        return [{"metric": key} | _row(estimate) for key, estimate in getattr(self, part).items()]
+        return [
+            {"metric": key} | estimate.to_row() for key, estimate in getattr(self, part).items()
+        ]
 
     def to_json(self) -> dict[str, Any]:
         own = {
@@ -161,15 +163,6 @@ class Human(Scores):
     def to_json(self) -> dict[str, Any]:
         beside = {"model": as_json(self.model), "difference": as_json(self.difference)}
         return super().to_json() | (beside if self.model else {})
-
-
-def _row(estimate: Estimate) -> dict[str, float]:
-    low, high = estimate.ci or (math.nan, math.nan)
-    return {
-        "mean": math.nan if estimate.mean is None else estimate.mean,
-        "ci_low": low,
-        "ci_high": high,
-    }
 
 
 @dataclass(frozen=True, repr=False)

@@ -167,8 +167,8 @@ def _annotators(own: "SetAudit") -> Columns:
 
 
 def _estimates(estimates: list[Estimate], *names: str) -> Columns:
-    numbers = np.array([(own.mean, *(own.ci or (None, None))) for own in estimates], float)
-    return dict(zip(names, numbers.reshape(-1, 3).T, strict=True))
+    rows = [own.to_row(names) for own in estimates]
+    return {name: np.array([row[name] for row in rows]) for name in names}
 
 
 def _confusions(own: "SetAudit") -> Columns:

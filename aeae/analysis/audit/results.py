@@ -350,5 +350,4 @@ def _table(
 
 def _as_rows(measures: Measures, **first: object) -> Iterator[dict[str, Any]]:
     for key, value in measures.items():
-        mean, low, high = np.array([value.mean, *(value.ci or (None, None))], dtype=float)
-        yield first | {"measure": key, "mean": mean, "ci_low": low, "ci_high": high}
+        yield first | {"measure": key} | value.to_row()

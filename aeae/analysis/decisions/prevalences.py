@@ -90,15 +90,10 @@ class Prevalence(Result):
 
     def to_frame(self) -> "DataFrame":
         """A row for each label, in the whole corpus and then in any slices."""
-
-        def columns(own: Estimate, *names: str) -> dict[str, float]:
-            numbers = np.array([own.mean, *(own.ci or (None, None))], float)
-            return dict(zip(names, numbers.tolist(), strict=True))
-
         rows = [
             {"field": field, "value": value, "label": label}
-            | columns(share, "mean", "ci_low", "ci_high")
-            | columns(own.votes_only[label], "votes_only", "votes_only_low", "votes_only_high")
+            | share.to_row()
+            | own.votes_only[label].to_row(("votes_only", "votes_only_low", "votes_only_high"))
             | {"model_only": own.model_only[label]}
             for field, value, own in self._parts()
             for label, share in own.shares.items()
