@@ -12,7 +12,6 @@ from aeae.analysis.audit import confusions, list_files
 from aeae.analysis.audit.item_lists import ambiguous_list, suspect_list
 from aeae.analysis.audit.lists import list_columns
 from aeae.analysis.audit.page import write_audit
-from aeae.analysis.audit.ranking import ranked_votes
 from aeae.analysis.tables import Row, Table
 from tests.files import jsonl, probs_file, votes_file, write
 from tests.page.reports import AWKWARD
@@ -38,7 +37,7 @@ def rows_of(file):
 
 def suspects_shown(gold, **options):
     [own] = audit(gold, **options).sets.values()
-    return suspect_list(own, ranked_votes(own))
+    return suspect_list(own)
 
 
 def test_each_vote_has_a_row_with_its_text_its_voter_and_its_label_as_spelt():

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from aeae.analysis.audit.chance import beyond_chance
+from aeae.analysis.audit.chance import BeyondChance
 from aeae.analysis.audit.lists import spelt_labels
-from aeae.analysis.audit.views import Ballots
+from aeae.analysis.audit.suspects import Suspicion
 from aeae.analysis.audit.voters import FEWEST_TO_JUDGE, Pattern, Patterns, label_counts
 from aeae.analysis.intervals import LEVEL, MANY_GROUPS, Estimate
 from aeae.formats import Examples
@@ -63,11 +63,11 @@ def notes_on(people: list[Annotator]) -> list[str]:
     return notes
 
 
-def annotators(votes: Examples, patterns: Patterns) -> list[Annotator]:
+def annotators(votes: Examples, suspicion: Suspicion) -> list[Annotator]:
     """Those who most need a look come first. Items that nobody else voted on do not count."""
-    if votes.votes is None:
+    if suspicion.chance is None:
         return []
-    names = votes.annotators.names
+    names, patterns = votes.annotators.names, suspicion.patterns
     people, items, agree, others_agree = _answers(votes)
     shared, has_gap = ~np.isnan(agree), ~np.isnan(others_agree)
     sizes = np.bincount(people[shared], minlength=len(names))
@@ -76,7 +76,7 @@ def annotators(votes: Examples, patterns: Patterns) -> list[Annotator]:
     gaps = _estimates(people[has_gap], groups[has_gap], gap[has_gap], len(names), _POSSIBLE_GAPS)
     counts = label_counts(votes)
     labels = tuple(spelt_labels(votes))
-    order = _in_order(votes, patterns)
+    order = _in_order(votes, patterns, suspicion.chance)
     return [
         Annotator(
             names[at],
@@ -92,19 +92,18 @@ def annotators(votes: Examples, patterns: Patterns) -> list[Annotator]:
     ]
 
 
-def _in_order(votes: Examples, patterns: Patterns) -> list[int]:
+def _in_order(votes: Examples, patterns: Patterns, chance: BeyondChance) -> list[int]:
     """First those with a pattern, and last those with too few answers to judge.
 
     Within that, people go by the most that their agreement beyond chance may be, as a part of what
     it could be. That is Cohen's kappa, drawn towards the crowd's, plus two standard errors.
     """
-    ballots, names = Ballots.of(votes), votes.annotators.names
-    chance = beyond_chance(ballots)
+    names, (questions, _) = votes.annotators.names, votes.questions
     crowds = chance.excess.sum() / max(chance.room.sum(), 1)
     most = chance.excess + 2 * chance.error + _CROWDS_WEIGHT * crowds
     # Rounded, so that ties go by name and not by the noise of floating point.
     kappa = (most / (chance.room + _CROWDS_WEIGHT)).round(7)
-    too_few = chance.answers.round(7) < FEWEST_TO_JUDGE * (ballots.questions.max() + 1)
+    too_few = chance.answers.round(7) < FEWEST_TO_JUDGE * len(questions)
     return sorted(
         range(len(names)), key=lambda at: (at not in patterns, too_few[at], kappa[at], names[at])
     )

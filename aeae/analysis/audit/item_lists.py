@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aeae.analysis.audit import lists
-from aeae.analysis.audit.ranking import NOBODY, RankedVotes, tie_sizes
+from aeae.analysis.audit.ranking import NOBODY, tie_sizes
 from aeae.analysis.audit.results import SetAudit
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.tables import Cell, Row, Table
@@ -52,9 +52,9 @@ class ItemList:
     rows: list[ListedItem]
 
 
-def suspect_list(own: SetAudit, ranked: RankedVotes) -> ItemList:
+def suspect_list(own: SetAudit) -> ItemList:
     """Only contested votes are listed, however few those are."""
-    contested, noun = ranked[ranked.is_contested], "vote" if own.annotators else "label"
+    contested, noun = own.ranked[own.ranked.is_contested], "vote" if own.annotators else "label"
     top, labels = contested[:SHOWN], lists.spelt_labels(own.votes)
     rows = []
     for row, label, annotator in zip(

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aeae.analysis.audit.confusions import confusions
-from aeae.analysis.audit.ranking import NOBODY, ranked_votes
+from aeae.analysis.audit.ranking import NOBODY
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.models import ranks
 from aeae.analysis.people.agreement import distinct_rows
@@ -127,7 +126,7 @@ def _text_columns(votes: Examples, items: np.ndarray) -> Columns:
 
 
 def _suspects(own: "SetAudit") -> Columns:
-    votes, ranked = own.votes, ranked_votes(own)
+    votes, ranked = own.votes, own.ranked
     names = Texts.of([*votes.annotators.names, ""])  # the last is nobody's
     return {
         "uid": Texts.of(votes.uids)[ranked.items],
@@ -175,7 +174,7 @@ def _confusions(own: "SetAudit") -> Columns:
     """In the order of the annotators' list."""
     if not own.annotators:
         return {}
-    found, labels = confusions(own.votes), Texts.of(spelt_labels(own.votes))
+    found, labels = own.confusions, Texts.of(spelt_labels(own.votes))
     columns: Columns = {
         "annotator": Texts.of(own.votes.annotators.names)[found.annotators],
         "label": labels[found.labels],

@@ -11,7 +11,6 @@ from aeae.analysis.audit import lists
 from aeae.analysis.audit.item_lists import SHOWN, ItemList, ambiguous_list, suspect_list
 from aeae.analysis.audit.list_files import ListFile, list_file
 from aeae.analysis.audit.page_data import ShownSet, page_data
-from aeae.analysis.audit.ranking import ranked_votes
 from aeae.analysis.audit.results import Audit, SetAudit
 from aeae.analysis.audit.suspects import SIZEABLE, DataMap
 from aeae.analysis.figures import style
@@ -77,10 +76,10 @@ def written(audit: Audit, folder: Path, inputs: Iterable[str | Path]) -> Audit:
 
 def _add_set(page: Page, own: SetAudit, prefix: str) -> _SetParts:
     slices = page.add_section(Section("Slices", own.slice_tables()), prefix)
-    ranked, points = ranked_votes(own), _points(own)
+    points = _points(own)
     suspects, ambiguous = (
         replace(found, table=page.add_table(found.table, prefix))
-        for found in (suspect_list(own, ranked), ambiguous_list(own))
+        for found in (suspect_list(own), ambiguous_list(own))
     )
     in_lists = np.array([row.item for row in suspects.rows + ambiguous.rows], int)
     annotators = page.add_table(_annotators(own), prefix) if own.annotators else None
@@ -88,7 +87,7 @@ def _add_set(page: Page, own: SetAudit, prefix: str) -> _SetParts:
     if own.data_map and len(points):
         data_map = page.add_plot(_data_map(own.name, own.data_map, points), prefix)
         _fix_layout(data_map.figure)
-    shown = ShownSet(own, ranked, in_lists, points)
+    shown = ShownSet(own, in_lists, points)
     return _SetParts(shown, _notes(own), slices, suspects, ambiguous, annotators, data_map)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from aeae.analysis.audit import lists
-from aeae.analysis.audit.confusions import NO_WINNER, confusions, others_labels
+from aeae.analysis.audit.confusions import NO_WINNER, others_labels
 from aeae.analysis.audit.ranking import NOBODY, RankedVotes
 from aeae.analysis.audit.results import SetAudit
 from aeae.analysis.loading import Evaluation
@@ -30,21 +30,21 @@ class ShownSet:
     """`listed` are the items in the page's lists, and `points` those on its data map."""
 
     audit: SetAudit
-    ranked: RankedVotes
     listed: np.ndarray
     points: np.ndarray
 
 
 def page_data(sets: Sequence[ShownSet]) -> dict[str, Any]:
-    kept = [np.concatenate([own.listed, own.points, _annotators_items(own)]) for own in sets]
-    data = browser_data([_evaluation(own.audit) for own in sets], _item_orders(sets), kept)
+    audits = [own.audit for own in sets]
+    kept = [np.concatenate([own.listed, own.points, _annotators_items(own.audit)]) for own in sets]
+    data = browser_data(list(map(_evaluation, audits)), _item_orders(audits), kept)
     for own, found in zip(sets, data["sets"], strict=True):
         place_of = {uid: place for place, uid in enumerate(found["uids"])}
         places = np.array([place_of.get(uid, -1) for uid in own.audit.votes.uids])
         found["votesByLabel"] = list(own.audit.votes_by_label.values())
         found["points"] = places[own.points].tolist()
-        found["suspects"] = _items_suspects(own, places)
-        found["annotators"] = _annotators(own, places) if own.audit.annotators else []
+        found["suspects"] = _items_suspects(own.audit, places)
+        found["annotators"] = _annotators(own.audit, places) if own.audit.annotators else []
     return data
 
 
@@ -53,10 +53,9 @@ def _evaluation(own: SetAudit) -> Evaluation:
     return Evaluation(own.name, own.votes, recipes)
 
 
-def _item_orders(sets: Sequence[ShownSet]) -> Orders:
-    audits = [own.audit for own in sets]
+def _item_orders(audits: Sequence[SetAudit]) -> Orders:
     orders = {
-        "suspect": ("Suspect score", list(map(_item_scores, sets))),
+        "suspect": ("Suspect score", list(map(_item_scores, audits))),
         "ambiguity": ("Ambiguity", [own.suspicion.ambiguity for own in audits]),
     }
     if any(own.data_map for own in audits):
@@ -72,8 +71,8 @@ def _most_suspect(ranked: RankedVotes) -> RankedVotes:
     return contested[np.unique(contested.items, return_index=True)[1]]
 
 
-def _item_scores(own: ShownSet) -> np.ndarray:
-    top, scores = _most_suspect(own.ranked), np.full(len(own.audit.votes), np.nan)
+def _item_scores(own: SetAudit) -> np.ndarray:
+    top, scores = _most_suspect(own.ranked), np.full(len(own.votes), np.nan)
     scores[top.items] = top.scores
     return scores
 
@@ -91,53 +90,51 @@ def _by_annotator(own: SetAudit, ranked: RankedVotes) -> tuple[RankedVotes, np.n
     return named[order], places[order]
 
 
-def _annotators_items(own: ShownSet) -> np.ndarray:
+def _annotators_items(own: SetAudit) -> np.ndarray:
     """Those of each annotator's most suspect votes, and more for those who most need a look."""
-    votes, people = _by_annotator(own.audit, own.ranked)
-    share = min(_MOST_VOTES_EACH, max(1, _MOST_VOTES_KEPT // max(1, len(own.audit.annotators))))
+    votes, people = _by_annotator(own, own.ranked)
+    share = min(_MOST_VOTES_EACH, max(1, _MOST_VOTES_KEPT // max(1, len(own.annotators))))
     rank = np.arange(len(people)) - np.searchsorted(people, people)
     return votes.items[rank < np.where(people < _FIRST_ANNOTATORS, _MOST_VOTES_EACH, share)]
 
 
-def _items_suspects(own: ShownSet, places: np.ndarray) -> dict[int, tuple[int, int]]:
+def _items_suspects(own: SetAudit, places: np.ndarray) -> dict[int, tuple[int, int]]:
     """By an item's place on the page: its most suspect vote's label and annotator."""
     top = _most_suspect(own.ranked)
     top = top[places[top.items] >= 0]
-    labels = _label_places(own.audit)[top.labels].tolist()
-    people = lists.annotator_places(own.audit)[top.annotators].tolist()
+    labels = _label_places(own)[top.labels].tolist()
+    people = lists.annotator_places(own)[top.annotators].tolist()
     return dict(zip(places[top.items].tolist(), zip(labels, people, strict=True), strict=True))
 
 
-def _annotators(own: ShownSet, places: np.ndarray) -> list[dict[str, Any]]:
+def _annotators(own: SetAudit, places: np.ndarray) -> list[dict[str, Any]]:
     """Their counts and confusions are of all their votes, whichever items the page holds."""
-    audit, order = own.audit, lists.label_order(own.audit.votes)
-    counts = np.array([person.label_counts for person in audit.annotators])[:, order]
+    order = lists.label_order(own.votes)
+    counts = np.array([person.label_counts for person in own.annotators])[:, order]
     people, labels = np.nonzero(counts)
     label_counts = np.column_stack([labels, counts[people, labels]])
     columns = {
         "counts": _split(label_counts, people, len(counts)),
-        **_confusions(audit),
+        **_confusions(own),
         **_votes_on_the_page(own, places),
     }
-    numbers = lists.annotator_numbers(audit)
+    numbers = lists.annotator_numbers(own)
     return [
         {
             "name": person.name,
             "pattern": person.pattern,
-            "groups": {
-                trait: column[number] for trait, column in audit.votes.annotators.by.items()
-            },
+            "groups": {trait: column[number] for trait, column in own.votes.annotators.by.items()},
             "shared": person.items,
             "agreement": printed(person.agreement),
             "gap": printed(person.gap, signed=True),
         }
         | {key: column[at] for key, column in columns.items()}
-        for at, (person, number) in enumerate(zip(audit.annotators, numbers, strict=True))
+        for at, (person, number) in enumerate(zip(own.annotators, numbers, strict=True))
     ]
 
 
 def _confusions(own: SetAudit) -> dict[str, list[Any]]:
-    found, labels = confusions(own.votes), _label_places(own)
+    found, labels = own.confusions, _label_places(own)
     people = lists.annotator_places(own)[found.annotators]
     order = np.argsort(people, kind="stable")
     columns = [
@@ -154,12 +151,12 @@ def _confusions(own: SetAudit) -> dict[str, list[Any]]:
     }
 
 
-def _votes_on_the_page(own: ShownSet, places: np.ndarray) -> dict[str, list[Any]]:
+def _votes_on_the_page(own: SetAudit, places: np.ndarray) -> dict[str, list[Any]]:
     """Each annotator's, the most suspect first. `scores` end with their last contested vote."""
-    audit, labels = own.audit, _label_places(own.audit)
-    votes, people = _by_annotator(audit, own.ranked[places[own.ranked.items] >= 0])
-    others = others_labels(audit.votes, VoteTable(votes.annotators, votes.items, votes.labels))
-    count, contested = len(audit.annotators), votes.is_contested
+    labels = _label_places(own)
+    votes, people = _by_annotator(own, own.ranked[places[own.ranked.items] >= 0])
+    others = others_labels(own.votes, VoteTable(votes.annotators, votes.items, votes.labels))
+    count, contested = len(own.annotators), votes.is_contested
     return {
         "items": _split(places[votes.items], people, count),
         "labels": _split(labels[votes.labels], people, count),

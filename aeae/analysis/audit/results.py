@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aeae.analysis.audit.annotators import Annotator, annotators, notes_on
+from aeae.analysis.audit.confusions import Confusions, confusions
 from aeae.analysis.audit.lists import LISTS, ambiguous_items, whole_list
+from aeae.analysis.audit.ranking import RankedVotes, ranked_votes
 from aeae.analysis.audit.suspects import DataMap, Suspicion
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.models import VoteSet
@@ -103,7 +105,15 @@ class SetAudit(VoteSet):
 
     @cached_property
     def annotators(self) -> list[Annotator]:
-        return annotators(self.votes, self.suspicion.patterns)
+        return annotators(self.votes, self.suspicion)
+
+    @cached_property
+    def ranked(self) -> RankedVotes:
+        return ranked_votes(self)
+
+    @cached_property
+    def confusions(self) -> Confusions:
+        return confusions(self.votes)
 
     @property
     def votes_by_label(self) -> dict[str, int]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
+from aeae.analysis.audit.chance import BeyondChance
 from aeae.analysis.audit.views import places, row_sums
 from aeae.analysis.audit.voters import Patterns, Voters, fit_voters
 from aeae.analysis.metrics.distributions import argmax_weights
@@ -34,6 +35,8 @@ class Suspicion:
 
     `ambiguity` `[items]` is the chance that the item's runner-up has a sizeable share. It is 0
     unless two labels have two votes each: one vote alone may be a slip.
+
+    `patterns` and `chance` are as in `Voters`.
     """
 
     expected: np.ndarray
@@ -41,6 +44,7 @@ class Suspicion:
     ambiguity: np.ndarray
     vote_scores: np.ndarray | None
     patterns: Patterns
+    chance: BeyondChance | None
 
 
 def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
@@ -54,12 +58,12 @@ def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     if votes.votes is None and places(votes) is None:
         voted, others = votes.counts > 0, after.sum(axis=1, keepdims=True) - after
         scores[voted] = _rare(after[voted], others[voted])
-        return Suspicion(expected, scores, ambiguity, None, {})
+        return Suspicion(expected, scores, ambiguity, None, {}, None)
     voters = fit_voters(votes, prior)
     ballots, found = voters.views.ballots, _ballot_scores(voters, places(votes))
     np.fmax.at(scores, (ballots.items, ballots.labels), found)
     vote_scores = None if votes.votes is None else found[ballots.row_of_vote]
-    return Suspicion(expected, scores, ambiguity, vote_scores, voters.patterns)
+    return Suspicion(expected, scores, ambiguity, vote_scores, voters.patterns, voters.chance)
 
 
 def _rare(for_label: np.ndarray, for_others: np.ndarray) -> np.ndarray:

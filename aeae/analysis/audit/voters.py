@@ -37,13 +37,14 @@ _LEAST_LEANING, _EM_STEPS = 1e-6, 100
 class Voters:
     """`trust` `[annotators + 1]` is how much each person's votes count, and then nobody's.
 
-    `judged` is of each of the `views`' ballots.
+    `judged` is of each of the `views`' ballots. `chance` is None if no vote names its voter.
     """
 
     views: Views
     trust: np.ndarray
     judged: Judged
     patterns: Patterns
+    chance: BeyondChance | None
 
 
 def fit_voters(votes: Examples, prior: np.ndarray) -> Voters:
@@ -52,7 +53,7 @@ def fit_voters(votes: Examples, prior: np.ndarray) -> Voters:
     sample, trust = sample_of(ballots, votes), np.ones(ballots.nobody + 1)
     if ballots.people[0] == ballots.nobody:
         views = fit_views(ballots, sample, prior, near, trust, [])
-        return Voters(views, trust, _as_anybodys(views, BROAD), {})
+        return Voters(views, trust, _as_anybodys(views, BROAD), {}, None)
     # People who always give the same label agree with each other, but are no camp.
     varied = (label_counts(votes) > 0).sum(axis=1) > 1
     views = fit_views(ballots, sample, prior, near, trust, list(divisions(votes, varied)))
@@ -71,7 +72,7 @@ def fit_voters(votes: Examples, prior: np.ndarray) -> Voters:
         judged.careless[rows], judged.share[rows] = own.careless, own.share
         judged.offset[rows] = own.offset
     named[:, 1] &= chance.stands_out[:-1]
-    return Voters(views, trust, judged, _patterns(ballots, named))
+    return Voters(views, trust, judged, _patterns(ballots, named), chance)
 
 
 def _as_anybodys(views: Views, habits: Habits) -> Judged:
