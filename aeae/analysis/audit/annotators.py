@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -54,12 +54,23 @@ class Annotator:
         }
 
 
-def notes_on(people: list[Annotator]) -> list[str]:
+class Note(NamedTuple):
+    """A sentence with any annotators' `names` in the middle, which a page makes into links."""
+
+    before: str
+    names: tuple[str, ...] = ()
+    after: str = ""
+
+    def to_text(self) -> str:
+        return f"{self.before}{listed(self.names)}{self.after}" if self.names else self.before
+
+
+def notes_on(people: list[Annotator]) -> list[Note]:
     """The sentences that name the people who have a pattern."""
     notes = []
     for pattern, what in _NOTES.items():
         if names := sorted(person.name for person in people if person.pattern == pattern):
-            notes.append(f"{counted(len(names), 'annotator')} {what}: {listed(names)}.")
+            notes.append(Note(f"{counted(len(names), 'annotator')} {what}: ", tuple(names), "."))
     return notes
 
 

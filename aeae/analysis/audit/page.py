@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from aeae.analysis.audit import lists
+from aeae.analysis.audit.annotators import Note
 from aeae.analysis.audit.item_lists import SHOWN, ItemList, ambiguous_list, suspect_list
 from aeae.analysis.audit.list_files import ListFile, list_file
 from aeae.analysis.audit.page_data import ShownSet, page_data
@@ -19,7 +20,7 @@ from aeae.analysis.report.folder import PAGE_FILE
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.tables import Row, Table
 from aeae.corpora.provenance import SYNTHETIC
-from aeae.system.errors import counted, listed
+from aeae.system.errors import counted
 from aeae.system.folders import AUDIT, check_kind
 from aeae.system.names import slugs
 
@@ -32,7 +33,7 @@ class _SetParts:
     """What one set adds to the page. audit.html has the parts' words."""
 
     shown: ShownSet
-    notes: list[tuple[str, list[str], str]]
+    notes: list[Note]
     slices: Section
     suspects: ItemList
     ambiguous: ItemList
@@ -88,24 +89,7 @@ def _add_set(page: Page, own: SetAudit, prefix: str) -> _SetParts:
         data_map = page.add_plot(_data_map(own.name, own.data_map, points), prefix)
         _fix_layout(data_map.figure)
     shown = ShownSet(own, in_lists, points)
-    return _SetParts(shown, _notes(own), slices, suspects, ambiguous, annotators, data_map)
-
-
-def _notes(own: SetAudit) -> list[tuple[str, list[str], str]]:
-    """Each in three parts. In the middle are any answerers that it names, to be made links."""
-    names_of: dict[str, list[str]] = {}
-    for person in own.annotators:
-        if person.pattern:
-            names_of.setdefault(person.pattern, []).append(person.name)
-
-    def parts(note: str) -> tuple[str, list[str], str]:
-        for names in map(sorted, names_of.values()):
-            before, found, after = note.partition(f": {listed(names)}.")
-            if found:
-                return f"{before}: ", names, f".{after}"
-        return note, [], ""
-
-    return list(map(parts, own.notes))
+    return _SetParts(shown, own.notes_in_parts, slices, suspects, ambiguous, annotators, data_map)
 
 
 def _list_files(sets: list[SetAudit]) -> dict[str, ListFile]:

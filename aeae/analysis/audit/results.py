@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aeae.analysis.audit.annotators import Annotator, annotators, notes_on
+from aeae.analysis.audit.annotators import Annotator, Note, annotators, notes_on
 from aeae.analysis.audit.confusions import Confusions, confusions
 from aeae.analysis.audit.lists import LISTS, ambiguous_items, whole_list
 from aeae.analysis.audit.ranking import RankedVotes, ranked_votes
@@ -120,11 +120,19 @@ class SetAudit(VoteSet):
         totals = dict(zip(self.votes.labels, self.votes.counts.sum(axis=0).tolist(), strict=True))
         return {typed: totals[label] for label, typed in self.votes.shown_labels.items()}
 
-    @cached_property
+    @property
     def notes(self) -> list[str]:
-        return list(self._notes())
+        return [note.to_text() for note in self.notes_in_parts]
 
-    def _notes(self) -> Iterator[str]:
+    @cached_property
+    def notes_in_parts(self) -> list[Note]:
+        notes = [*map(Note, self._notes_on_the_votes()), *notes_on(self.annotators)]
+        if self.data_map and (once := int((self.data_map.sightings == 1).sum())):
+            items = counted(once, "item")
+            notes.append(Note(f"The data map leaves out {items} that training saw only once."))
+        return notes
+
+    def _notes_on_the_votes(self) -> Iterator[str]:
         totals = self.totals
         if self.votes.asked is not None:
             yield (
@@ -158,9 +166,6 @@ class SetAudit(VoteSet):
                 "Items with more votes agree less, as when another person is asked only after a "
                 "split. If so, every measure here is biased: audit only each item's first votes."
             )
-        yield from notes_on(self.annotators)
-        if self.data_map and (once := int((self.data_map.sightings == 1).sum())):
-            yield f"The data map leaves out {counted(once, 'item')} that training saw only once."
 
     @property
     def summary(self) -> str:
