@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from aeae.analysis.people.aggregation import TEXT_KEYS
 from aeae.analysis.tables.csv_lines import UTF8_MARK, csv_cell, csv_lines
 from aeae.formats import Examples, InputError
 from aeae.system.errors import counted, shown
@@ -17,8 +18,6 @@ from aeae.system.output import replacing
 from aeae.system.warnings import warn
 
 Columns = dict[str, list[Any]]
-
-_TEXT_KEYS = {1: ("text",), 2: ("premise", "hypothesis")}
 
 
 def check_name(path: Path) -> None:
@@ -29,7 +28,7 @@ def check_name(path: Path) -> None:
 def columns(items: Examples, scores: np.ndarray) -> Columns:
     """A name with a dot is a field of an object."""
     parts = max(map(len, items.texts))
-    keys = _TEXT_KEYS.get(parts) or [f"text.{part + 1}" for part in range(parts)]
+    keys = TEXT_KEYS.get(parts) or [f"text.{part + 1}" for part in range(parts)]
     found: Columns = {"uid": items.uids}
     found |= {key: [texts[at] for texts in items.texts] for at, key in enumerate(keys)}
     if _needs_groups(items):

@@ -21,14 +21,14 @@ from aeae.analysis.tables.table import printed
 from aeae.analysis.tables.terminal import wrapped
 from aeae.formats import Examples, InputError, Predictions, ReadingOptions, write_predictions
 from aeae.formats.made_from import MadeFrom
-from aeae.formats.multi_label import as_yes_or_no, yes_or_no_probs
+from aeae.formats.multi_label import yes_or_no_probs
 from aeae.formats.seen import BY_ITEM, Use
 from aeae.system.errors import counted
 from aeae.system.results import Result
 from aeae.system.warnings import gathering, warn
 
 TARGETS = {"shares": "true shares", "truth": "right answer"}
-_TEXT_KEYS = {1: ("text",), 2: ("premise", "hypothesis")}
+TEXT_KEYS = {1: ("text",), 2: ("premise", "hypothesis")}
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Aggregate(Result, Predictions):
 
     target: str
     gold: VoteSet
+    vote_count: int
     worth: dict[str, Worth]
 
     to_frame = Predictions.to_frame
@@ -70,16 +71,12 @@ class Aggregate(Result, Predictions):
         has_groups = votes.groups.max() + 1 < len(votes)
         for row in super().rows():
             item = item_of[row["uid"]]
-            row |= zip(_TEXT_KEYS.get(len(votes.texts[item]), ()), votes.texts[item], strict=False)
+            row |= zip(TEXT_KEYS.get(len(votes.texts[item]), ()), votes.texts[item], strict=False)
             if has_groups:
                 row["group"] = int(votes.groups[item])
             if not self.multi_label:
                 row["soft_label"] = row["label_probs"]
             yield row
-
-    @property
-    def _votes(self) -> int:
-        return int(self.gold.item_by_label().totals.sum())
 
     @property
     def overruled(self) -> int | None:
@@ -95,14 +92,14 @@ class Aggregate(Result, Predictions):
             "target": self.target,
             "data": self.gold.data and asdict(self.gold.data),
             "items": len(self),
-            "votes": self._votes,
+            "votes": self.vote_count,
             **({"worth_by_label": worth} if self.multi_label else {"worth": worth[""]}),
             "overruled": self.overruled,
             "warnings": list(self.warnings),
         }
 
     def to_text(self) -> str:
-        items, votes = counted(len(self), "item"), counted(self._votes, "vote")
+        items, votes = counted(len(self), "item"), counted(self.vote_count, "vote")
         lines = [f"{self.gold.name}: the {TARGETS[self.target]} of {items}, from {votes}."]
         for label, own in self.worth.items():
             lines += [f"{label}: {own.to_text()}" if label else own.to_text()] * bool(own.to_text())
@@ -139,13 +136,17 @@ def aggregate(
             own.votes,
             [model.probs(own, at) for model, at in zip(models, rows, strict=True)],
         )
-        if own.item_by_label().totals.max() < 2:
+        by_label = own.item_by_label()
+        if by_label.totals.max() < 2:
             raise InputError(
                 f"No item of {own.name} has two votes, so nothing shows how far one can be "
                 "trusted. Collect more votes on some items, or use the labels as they are."
             )
-        estimate = _each_label if votes.multi_label else _one_distribution
-        found, worth = estimate(votes, probs, target)
+        if votes.multi_label:
+            found, worth = _each_label(votes, by_label.votes, probs, target)
+        else:
+            found, whole = _one_distribution(votes, probs, target)
+            worth = {"": whole}
     uses = np.where(votes.is_answered, Use.AGGREGATION, 0)
     earlier = []
     for model, at in zip(models, rows, strict=True):
@@ -165,6 +166,7 @@ def aggregate(
         made_from=MadeFrom.together([MadeFrom.of(votes), *earlier]),
         target=target,
         gold=own,
+        vote_count=int(by_label.totals.sum()),
         worth=worth,
     )
     if output is not None:
@@ -195,23 +197,22 @@ def _with_evidence(
 
 
 def _each_label(
-    votes: Examples, models: list[np.ndarray], target: str
+    votes: Examples, yes_or_no: Examples, models: list[np.ndarray], target: str
 ) -> tuple[np.ndarray, dict[str, Worth]]:
     """Each label is a yes-or-no task of its own, on which a person may be more reliable or less."""
-    whole, labels = as_yes_or_no(votes), len(votes.labels)
+    labels = len(votes.labels)
     found, worth = np.empty(votes.counts.shape), {}
     for at, label in enumerate(votes.labels):
-        own = whole.take(np.arange(at, len(whole), labels))
+        own = yes_or_no.take(np.arange(at, len(yes_or_no), labels))
         probs, its = _one_distribution(own, [yes_or_no_probs(q[:, [at]]) for q in models], target)
-        found[:, at], worth[votes.shown_labels[label]] = probs[:, 1], its[""]
+        found[:, at], worth[votes.shown_labels[label]] = probs[:, 1], its
     return found, worth
 
 
 def _one_distribution(
     votes: Examples, models: list[np.ndarray], target: str
-) -> tuple[np.ndarray, dict[str, Worth]]:
-    probs, worth = (_true_shares if target == "shares" else _right_answers)(votes, models)
-    return probs, {"": worth}
+) -> tuple[np.ndarray, Worth]:
+    return _true_shares(votes, models) if target == "shares" else _right_answers(votes, models)
 
 
 def _true_shares(votes: Examples, models: list[np.ndarray]) -> tuple[np.ndarray, Worth]:
