@@ -1,7 +1,5 @@
 """Matching a model's plain labels to the labels that people used."""
 
-from itertools import compress
-
 import numpy as np
 
 from aeae.formats import Examples, InputError, Predictions
@@ -62,7 +60,7 @@ def _shown(label: str) -> str:
 
 def map_by_one(predictions: Predictions, labels: tuple[str, ...]) -> str:
     """The `--map` that moves the numbers in use by one, if only then do they all fit."""
-    used = list(compress(predictions.labels, predictions.probs.any(axis=0)))
+    used = [predictions.labels[at] for at in np.flatnonzero(predictions.probs.sum(axis=0))]
     if set(used) <= set(labels):
         return ""
     numbers = [int(name) for name in used if name.isdecimal()]
