@@ -45,6 +45,10 @@ _SEVERAL_LABELS = (
     "yes-or-no item, as LeWiDi does, give --multi-label."
 )
 YES_OR_NO = "Answers may hold several labels, so each item and label is a yes-or-no item here."
+_CHOICES = (
+    "These items are multiple choice, and a choice's number means nothing. So there is no macro F1 "
+    "and no kappa, and the label prior is the uniform guess."
+)
 _SHARES = (
     "The gold has shares and no vote totals, so there is no squared error, no floor and no row for "
     "a model that is right. Each needs the number of votes. If those were few, even the truth "
@@ -207,6 +211,8 @@ class Scorecard:
                 "that needs probabilities is left out.",
             )
             notes += [_OF_GROUPS] if self.groups else []
+        if votes.has_choices:
+            notes.append(_CHOICES)
         if votes.asked is not None:
             notes += [YES_OR_NO, _POOLED]
         elif votes.answers and votes.answers.holds_several:

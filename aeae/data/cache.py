@@ -88,6 +88,8 @@ def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
             f"{entry.teacher} has no prediction for {missing:,} of the {len(items):,} items of "
             f"{data.name}, which are skipped."
         )
+    if items.has_choices and teacher.choice_ranks is not None:
+        teacher = teacher.over_choices(len(items.labels))
     counts = np.where(rows[:, None] >= 0, teacher.probs[rows], 0)
     examples = replace(items, labels=teacher.labels, counts=counts, stated=None, has_totals=False)
     summary = {"name": entry.teacher_file.name, "sha256": checksum(entry.teacher_file)}

@@ -41,7 +41,9 @@ class Mix:
         return any(summary["targets"] == "votes" for summary in self.summaries)
 
     def over(self, labels: tuple[str, ...]) -> "Mix":
-        """With a model's labels, in its order."""
+        """With a model's labels, in its order. A model of multiple choice takes any number."""
+        if self.examples.has_choices:
+            return self
         if unknown := [label for label in self.examples.used_labels if label not in labels]:
             raise InputError(
                 f"{listed(summary['name'] for summary in self.summaries)} has the label "
@@ -94,7 +96,7 @@ def _joined(parts: list[_Part]) -> Examples:
     for part in parts[1:]:
         check_same_kind(first.examples, part.examples, part.summary["name"])
         expected, found = first.examples.labels, part.examples.labels
-        if set(found) != set(expected):
+        if set(found) != set(expected) and not first.examples.has_choices:
             fault = (
                 f"{first.summary['name']} has the labels {listed(expected)}, and "
                 f"{part.summary['name']} has {listed(found)}. If they mean the same, give one's "

@@ -36,10 +36,15 @@ class ItemKeys:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [plain(*texts) for texts in self.examples.texts]
+        """With any choices in one order."""
+        each = zip(self.examples.texts, self.examples.choices, strict=True)
+        return [plain(*(sorted(map(plain, texts)) if own else texts)) for texts, own in each]
 
     @cached_property
     def premises(self) -> list[str]:
+        """Multiple choice has none: many items may ask the same question."""
+        if self.examples.has_choices:
+            return self.texts
         return [plain(texts[0]) for texts in self.examples.texts]
 
     def overlap(self, other: "ItemKeys") -> Overlap:

@@ -10,7 +10,7 @@ from aeae.formats import values
 from aeae.formats.examples import person_key
 from aeae.formats.fields import PERSON, Columns, Fields, label_of_column
 from aeae.formats.filters import Condition
-from aeae.formats.labels import CHAOS_ORDERS, MAX_LABELS, label_name
+from aeae.formats.labels import CHAOS_ORDERS, MAX_LABELS, are_choices, choice_labels, label_name
 from aeae.formats.layouts import TICKED, UNTICKED, Layout, alike_columns, holds_lists
 from aeae.formats.options import Reading
 from aeae.formats.predictions import sum_tolerance
@@ -203,10 +203,12 @@ def _ticked(fields: Fields, names: list[str]) -> tuple[Column, list[str]]:
     return Column.of(keys.name, lists, table.place), keys.values
 
 
-def by_label(fields: Fields, names: list[str], role: str, order: Any, flag: str) -> Entries:
+def by_label(
+    fields: Fields, names: list[str], role: str, order: Any, flag: str, may_be_short: bool = False
+) -> Entries:
     """A cell for each label: from a column for each, or from one column of objects or lists.
 
-    A list is named by `order`, which `flag` supplies.
+    A list is named by `order`, which `flag` supplies. It `may_be_short` of the last choices.
     """
     table = fields.table
     if len(names) > MAX_LABELS:
@@ -216,11 +218,13 @@ def by_label(fields: Fields, names: list[str], role: str, order: Any, flag: str)
         return entries._replace(keys=entries.keys.map(lambda name: label_of_column(name, role)))
     column = table[names[0]]
     if set(map(type, column.values)) != {dict}:
-        column = column.map(lambda cell: _by_label(cell, order, flag))
+        column = column.map(lambda cell: _by_label(cell, order, flag, may_be_short))
     return column.exploded()
 
 
-def _by_label(cell: Any, order: tuple[str, ...] | None, flag: str) -> dict[str, Any]:
+def _by_label(
+    cell: Any, order: tuple[str, ...] | None, flag: str, may_be_short: bool = False
+) -> dict[str, Any]:
     cell = {} if values.is_blank(cell) else values.nested(cell)
     if isinstance(cell, dict):
         return cell
@@ -231,6 +235,8 @@ def _by_label(cell: Any, order: tuple[str, ...] | None, flag: str) -> dict[str, 
             f"the list {shown(cell)} does not name its labels, and their order is never guessed. "
             f"Give it, as in {flag}"
         )
+    if may_be_short and are_choices(order):
+        order = order[: len(cell)]
     if len(cell) != len(order):
         raise InputError(f"{len(cell)} values for the {len(order)} labels {listed(order)}")
     return dict(zip(order, cell, strict=True))
@@ -246,7 +252,19 @@ def _counts(fields: Fields, layout: Layout, reading: Reading) -> Answers:
     ):
         chaos = CHAOS_ORDERS.get(len(_as_lists(table.sample[names[0]]).values[0]))
         order = chaos if table.find("label_counter") else order or chaos
-    rows, keys, cells = by_label(fields, names, layout.role, order, reading.advice(labels="e,n,c"))
+    offered = fields.choices.array(len, int) if fields.choices else None
+    such = "e,n,c" if offered is None else ",".join(choice_labels(offered.max()))
+    rows, keys, cells = by_label(
+        fields, names, layout.role, order, reading.advice(labels=such), offered is not None
+    )
+    if offered is not None and holds_lists(table, names[0]):
+        lengths = np.bincount(rows, minlength=len(table))
+        table[names[0]].refuse((lengths > 0) & (lengths < offered), "{} lacks a count for a choice")
+    elif offered is not None and len(names) > 1:  # a choice that an item lacks has a blank
+        is_offered = np.bincount(rows, ~cells.array(values.is_blank))[rows] >= offered[rows]
+        rows, keys, cells = Entries(rows, keys, cells).where(
+            ~(is_offered & cells.array(values.is_blank))
+        )
     keys.refuse(repeats(rows, keys.map(label_name).codes), "the label {} is repeated")
     if cells.holds_only(lambda cell: isinstance(cell, list)):  # of the people who chose the label
         at, _, people = cells.map(lambda cell: cell or []).exploded()

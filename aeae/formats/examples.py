@@ -5,13 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, as_scale
-from aeae.formats.text_hashes import text_hashes
+from aeae.formats.text_hashes import choice_hash, choice_ranks, text_hashes
 
 UNSTATED = -2
+WITH_CHOICES = 0
+"""In place of an item's number of texts, for multiple choice."""
+
+_TEXT_KEYS = {1: ("text",), 2: ("premise", "hypothesis")}
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,9 @@ class Examples:
     sentences: its premise and its hypothesis, if it is a pair. Items with one number in `groups`
     are dependent.
 
+    With `choice_counts`, the items are multiple choice. Each has so many choices among its `texts`,
+    after the first, and its labels are their numbers. Any further text follows the choice.
+
     `plurality`, `original` and `stated` index `labels`. They are the file's majority label, the
     source corpus's label, and the label that the file gives for training. Each is -1 where there
     is none, and `stated` is -2 where the file leaves it to the votes.
@@ -116,6 +124,7 @@ class Examples:
     answers: AnswerTable | None = None  # if one holds several labels or none
     multi_label: bool = False  # each label is to be taken as a yes-or-no item
     asked: np.ndarray | None = None  # of yes-or-no items, each one's label; `[items]` of text
+    choice_counts: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -123,6 +132,28 @@ class Examples:
     @property
     def shares(self) -> np.ndarray:
         return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    @property
+    def has_choices(self) -> bool:
+        return self.choice_counts is not None
+
+    @cached_property
+    def choices(self) -> list[tuple[str, ...]]:
+        """Each item's. Other tasks have none."""
+        counts = [0] * len(self) if self.choice_counts is None else self.choice_counts
+        return [texts[1 : 1 + count] for texts, count in zip(self.texts, counts, strict=True)]
+
+    @property
+    def choice_ranks(self) -> np.ndarray | None:
+        """As a prediction file holds them."""
+        return choice_ranks(self.choices, len(self.labels)) if self.has_choices else None
+
+    @property
+    def offered(self) -> np.ndarray:
+        """`[items, labels]`: whether the item has that label, as all do without choices."""
+        if self.choice_counts is None:
+            return np.broadcast_to(True, self.counts.shape)
+        return np.arange(len(self.labels)) < self.choice_counts[:, None]
 
     @property
     def is_answered(self) -> np.ndarray:
@@ -156,7 +187,7 @@ class Examples:
     @property
     def scale(self) -> tuple[str, ...] | None:
         """The labels from one end to the other, if they are numbers or the user ordered them."""
-        return None if self.unnamed else as_scale(self.labels, self.order)
+        return None if self.unnamed or self.has_choices else as_scale(self.labels, self.order)
 
     @cached_property
     def shown_labels(self) -> dict[str, str]:
@@ -167,12 +198,35 @@ class Examples:
 
     @cached_property
     def text_hashes(self) -> np.ndarray:
-        return text_hashes(self.texts)
+        if self.choice_counts is None:
+            return text_hashes(self.texts)
+        return np.fromiter(map(choice_hash, self.texts, self.choice_counts), np.int64, len(self))
 
     @property
     def texts_each(self) -> int:
-        """One or two, in examples that were read for a model."""
-        return len(self.texts[0])
+        """One, two or `WITH_CHOICES`, in examples that were read for a model."""
+        return WITH_CHOICES if self.has_choices else len(self.texts[0])
+
+    @property
+    def suits_a_model(self) -> bool:
+        if self.has_choices:
+            return all(map(any, self.choices))
+        return set(map(len, self.texts)) in ({1}, {2})
+
+    def record(self, item: int) -> dict[str, Any]:
+        """An item's texts, under the names that we read them by. Several unnamed ones give none."""
+        texts = self.texts[item]
+        if not self.has_choices:
+            return dict(zip(_TEXT_KEYS.get(len(texts), ()), texts, strict=False))
+        if len(texts) > 1 + len(choices := self.choices[item]):
+            return dict(zip(("obs1", "hyp1", "hyp2", "obs2"), texts, strict=True))
+        return {"text": texts[0], "choices": list(choices)}
+
+    def without_common_choices(self) -> "Examples":
+        """Choices that every item shares are only a list of labels, to whoever has its own."""
+        if not self.has_choices or len(set(map(frozenset, self.choices))) > 1:
+            return self
+        return replace(self, texts=[texts[:1] for texts in self.texts], choice_counts=None)
 
     @property
     def used_labels(self) -> list[str]:
@@ -201,6 +255,7 @@ class Examples:
             votes=self.votes and self.votes.moved(items=places),
             answers=self.answers and self.answers.of_items(places),
             asked=None if self.asked is None else self.asked[rows],
+            choice_counts=None if self.choice_counts is None else self.choice_counts[rows],
         )
 
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":
@@ -225,6 +280,7 @@ class Examples:
         """The parts have the same labels, and no group spans two of them."""
         firsts = np.cumsum([0, *(part.groups.max(initial=-1) + 1 for part in parts[:-1])])
         groups = [part.groups + first for part, first in zip(parts, firsts, strict=True)]
+        choice_counts = [part.choice_counts for part in parts if part.choice_counts is not None]
         return Examples(
             uids=list(chain.from_iterable(part.uids for part in parts)),
             labels=parts[0].labels,
@@ -235,4 +291,5 @@ class Examples:
             texts=list(chain.from_iterable(part.texts for part in parts)),
             numbered=any(part.numbered for part in parts),
             stated=np.concatenate([part.stated_labels for part in parts]),
+            choice_counts=np.concatenate(choice_counts) if choice_counts else None,
         )

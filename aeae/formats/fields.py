@@ -14,6 +14,7 @@ FIELDS = {
     "premise": ("premise", "sentence1", "context", "example.premise"),
     "hypothesis": ("hypothesis", "sentence2", "query", "claim", "textpair", "example.hypothesis"),
     "text": ("text", "sentence"),
+    "choices": ("choices",),
     "group": ("group",),
     "label": ("goldlabel", "label", "gold"),
     "annotator": (
@@ -126,6 +127,7 @@ class Fields:
         self.named: dict[str, list[str]] = {}
         self.of_labels: list[str] = []  # columns that are labels', whatever they are called
         self.in_answers = False
+        self.choices: Column | None = None  # each row's, for multiple choice
         for role, wanted in columns.own:
             if found := table.find(wanted):
                 absent = [part for part in wanted.split("+") if not table.find(part.strip())]

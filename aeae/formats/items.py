@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from aeae.formats import values
-from aeae.formats.examples import Examples
+from aeae.formats.examples import WITH_CHOICES, Examples
 from aeae.formats.fields import AN_ID, Fields
 from aeae.formats.tables import Column
 from aeae.formats.text_hashes import text_hash
 from aeae.system.errors import InputError, listed, shown
 
-KINDS = {1: "one text", 2: "a pair of texts"}
+KINDS = {1: "one text", 2: "a pair of texts", WITH_CHOICES: "a text with choices"}
 """What an item is called, by its number of texts."""
 
 _MOST_COPIES = 0.02
@@ -39,7 +39,7 @@ class Items:
     def __len__(self) -> int:
         return len(self.ids.values if self.merge else self.ids)
 
-    def per_item(self, column: Column, blank: str = "") -> tuple[Column, np.ndarray]:
+    def per_item(self, column: Column, blank: object = "") -> tuple[Column, np.ndarray]:
         """Each item's first cell that is not blank, and the rows that have another."""
         if not self.merge:
             return column, np.array([], int)
@@ -86,16 +86,18 @@ def _occurrences(codes: np.ndarray) -> np.ndarray:
 
 def is_pair(fields: Fields) -> bool:
     """A premise and a hypothesis are read, unless the user has named a text in their place."""
-    named = fields.named
-    return bool(fields.names("premise")) and ("text" not in named or "premise" in named)
+    named, has_premise = fields.named, bool(fields.names("premise") and not fields.choices)
+    return has_premise and ("text" not in named or "premise" in named)
 
 
 def text_columns(fields: Fields, for_a_model: bool) -> list[Column]:
     """Whatever text the table has, which for scoring may be none."""
     table = fields.table
+    if fields.choices:
+        return _beside_choices(fields, for_a_model)
     if is_pair(fields):
         found = [fields.column(role, f"the {role}") for role in ("premise", "hypothesis")]
-    elif names := fields.names("parts") or _parts(fields):
+    elif names := _parts(fields):
         fields.used["the texts, in that order"] = names
         found = [table[name] for name in names]
     else:
@@ -104,6 +106,25 @@ def text_columns(fields: Fields, for_a_model: bool) -> list[Column]:
     if for_a_model:
         _check_for_a_model(fields, columns)
     return [column.as_texts() for column in columns]
+
+
+def _beside_choices(fields: Fields, for_a_model: bool) -> list[Column]:
+    """One text, which joins any context to its question. Only αNLI has a second."""
+    table = fields.table
+    if names := fields.names("around_choices"):
+        fields.used["the texts before and after a choice"] = names
+        return [table[name].as_texts() for name in names]
+    question = [name for name in table.find("question") if name not in fields.names("uid")]
+    parts = [*fields.names("premise"), *fields.names("text"), *fields.names("hypothesis")]
+    if names := fields.named.get("text") or parts + question:
+        fields.used["the text"] = names
+        return [Column.zipped([table[name].as_texts() for name in names]).map(" ".join)]
+    if for_a_model:
+        raise InputError(
+            f"{table.source}: no text to go with the choices, among the columns "
+            f"{listed(table.cells)}. Name it with --columns text=NAME, or text=A+B."
+        )
+    return []
 
 
 def _parts(fields: Fields) -> list[str]:
@@ -118,9 +139,6 @@ def _check_for_a_model(fields: Fields, columns: list[Column]) -> None:
     source = fields.table.source
     halves = [role for role in ("premise", "hypothesis") if fields.names(role)]
     is_text_chosen = "text" in fields.named and fields.named.keys().isdisjoint(halves)
-    if fields.names("parts"):
-        name = fields.preset.name
-        raise InputError(f"{source}: {name} is no task on pairs, so it can only be scored.")
     if len(halves) == 1 and not is_text_chosen:
         [absent] = {"premise", "hypothesis"} - set(halves)
         raise InputError(
@@ -133,7 +151,7 @@ def _check_for_a_model(fields: Fields, columns: list[Column]) -> None:
             "Name one text with --columns text=NAME, or two with "
             "--columns premise=NAME,hypothesis=NAME."
         )
-    if len(columns) not in KINDS:
+    if len(columns) > 2:
         raise InputError(
             f"{source}: the text has {len(columns)} parts ({listed(own.name for own in columns)}), "
             "and a model takes one or two. Choose, as in "
@@ -161,12 +179,23 @@ def texts_of(items: Items, columns: list[Column]) -> list[Column]:
     return texts
 
 
+def choices_of(items: Items, column: Column) -> Column:
+    """For each item. Its rows must show them in one order, or their numbers would mean nothing."""
+    own, differing = items.per_item(column, blank=())
+    for row in differing[:1]:
+        uid = shown(items.uids[items.of_rows[row]])
+        raise column.fault(row, f"the id {uid} has other choices, or another order, than before")
+    return own
+
+
 def groups_of(fields: Fields, items: Items, texts: list[Column]) -> np.ndarray:
     """Items are dependent if they have one `group`, or failing that one first text of several."""
     keys = np.arange(len(items))
     sharing = [texts[0].map(str.strip)] if len(texts) > 1 or (texts and is_pair(fields)) else []
-    if len(texts) > 2 and not fields.names("parts"):
+    if len(texts) > 2:
         sharing = []
+    if fields.choices and (context := fields.names("premise")):
+        sharing = [items.per_item(fields.table[context[0]].map(_group_key))[0]]
     if (group := fields.column("group", "the group")) is not None:
         own, differing = items.per_item(group.map(_group_key))
         if len(differing) and "group" not in fields.named:

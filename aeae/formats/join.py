@@ -5,9 +5,10 @@ import logging
 import numpy as np
 
 from aeae.formats.examples import Examples
+from aeae.formats.labels import are_choices
 from aeae.formats.predictions import Predictions
-from aeae.formats.text_hashes import comparable
-from aeae.system.errors import InputError, counted, shown
+from aeae.formats.text_hashes import UNRANKED, comparable
+from aeae.system.errors import InputError, counted, listed, shown
 from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ def rows_for(
     are_checked = _check_texts(votes, gold, file, rows, made_from_gold)
     if not (are_checked or file.positional or made_from_gold):
         _warn_of_bare_numbers(votes, gold, file, made_from_gold)
+    _check_choices(votes, gold, file, rows)
     missing = np.flatnonzero(rows < 0)
     if len(missing) and not allow_missing:
         raise InputError(
@@ -111,6 +113,62 @@ def _check_texts(
         f"{file.source} and {gold} give different sentences for {len(others):,} of "
         f"{counted(both.sum(), 'id')}, such as {shown(votes.uids[others[0]])}. {cause}"
     )
+
+
+def _check_choices(votes: Examples, gold: str, file: Predictions, rows: np.ndarray) -> None:
+    """A label's number must mean the same choice on both sides."""
+    items = np.flatnonzero(rows >= 0)
+    if (ranks := votes.choice_ranks) is None:
+        if file.choice_ranks is not None and not file.is_plain:
+            _check_is_like_labels(votes, gold, file)
+        return
+    own = file.take(rows[items].tolist())
+    if are_choices(own.labels) and not own.is_plain:
+        _check_counts(own, (ranks[items] != 0).sum(axis=1), gold)
+    if own.choice_ranks is not None:
+        check_same_order(own.over_choices(ranks.shape[1]), ranks[items], gold)
+
+
+def _check_is_like_labels(votes: Examples, gold: str, file: Predictions) -> None:
+    """For a gold that shows no choices."""
+    if not (whole := file.offered.all(axis=1)).all():
+        raise InputError(
+            f"{file.source} lacks the label {file.labels[-1]} for some items, such as "
+            f"{shown(file.uids[whole.argmin()])}. Give every label a probability. If these are "
+            f"multiple choice, {gold} needs each item's `choices`."
+        )
+    if not set(votes.used_labels) <= set(file.labels):
+        raise InputError(
+            f"{file.source} is for items with {len(file.labels)} choices, and {gold} has the "
+            f"labels {listed(votes.labels)}."
+        )
+
+
+def _check_counts(file: Predictions, counts: np.ndarray, gold: str) -> None:
+    """`counts` `[rows]` are the gold's choices. A file may fill up its rows with zeros."""
+    if file.choice_ranks is None:
+        last = len(file.labels) - (file.probs[:, ::-1] > 0).argmax(axis=1)
+        theirs = counts.clip(last, len(file.labels))
+    else:
+        theirs = file.offered.sum(axis=1)
+    for row in np.flatnonzero(theirs != counts)[:1]:
+        raise InputError(
+            f"The item {shown(file.uids[row])} has {counts[row]} choices in {gold}, but "
+            f"{file.source} has probabilities for {theirs[row]}."
+        )
+
+
+def check_same_order(file: Predictions, ranks: np.ndarray, other: str) -> None:
+    """`ranks` are the `other` side's, for the same rows."""
+    assert file.choice_ranks is not None
+    are_known = (ranks != UNRANKED) & (file.choice_ranks != UNRANKED)
+    differs = np.where(are_known, ranks != file.choice_ranks, (ranks != 0) != file.offered)
+    if len(moved := np.flatnonzero(differs.any(axis=1))):
+        raise InputError(
+            f"{file.source} and {other} have the choices of {counted(len(moved), 'item')} in "
+            f"different orders, such as {shown(file.uids[moved[0]])}. Predict on the file as it "
+            "is now."
+        )
 
 
 def _warn_of_bare_numbers(

@@ -109,6 +109,8 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     if predictions.is_plain:
         return _mapped_plain(predictions, renamed)
     source = predictions.source
+    if predictions.choice_ranks is not None:
+        raise InputError(f"{source} is for multiple choice, whose labels cannot be mapped.")
     labels, destinations = _destinations(predictions.labels, renamed, source)
     probs = _added_up(predictions.probs, destinations)
     meta = predictions.meta | {"map": renamed}

@@ -71,6 +71,16 @@ def position(name: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def choice_labels(choices: int) -> tuple[str, ...]:
+    """Those of a multiple-choice item."""
+    return tuple(map(str, range(1, choices + 1)))
+
+
+def are_choices(labels: Sequence[str]) -> bool:
+    """Whether they may be those of multiple choice."""
+    return tuple(labels) == choice_labels(len(labels))
+
+
 def resolve(names: Collection[str], order: Sequence[str] | None) -> dict[str, str]:
     """The label that each of a file's names stands for. Numbers count from 0 along `order`."""
     if order and not set(names) <= set(order):

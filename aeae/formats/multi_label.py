@@ -17,6 +17,8 @@ BY_LABEL = "label"
 def check_holds_answers(votes: Examples, source: str) -> None:
     """Counts do not say how many people answered, and a bare list may be one answer or several."""
     answers = votes.answers
+    if not votes.offered.all():
+        raise InputError(f"{source}: --multi-label needs as many choices in every item.")
     if votes.votes is None and (answers is None or (answers.chosen.sum(axis=1) == 1).all()):
         raise InputError(
             f"{source}: --multi-label needs each person's whole answer, but no answer holds "

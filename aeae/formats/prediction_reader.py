@@ -9,13 +9,15 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.answers import by_label
+from aeae.formats.choices import choices_in
 from aeae.formats.fields import ColumnNames, Columns, Fields
 from aeae.formats.files import Data, File, split_model
-from aeae.formats.items import Items, find_items, is_pair
+from aeae.formats.items import Items, find_items, is_pair, text_columns
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
     CHAOS_ORDERS,
     LabelOrder,
+    are_choices,
     index_by_name,
     label_name,
     label_order,
@@ -26,22 +28,24 @@ from aeae.formats.plain_labels import PREDICTED
 from aeae.formats.predictions import (
     BY_ANNOTATOR,
     HASH_KEY,
+    RANKS_KEY,
     SET_KEY,
     USES_KEY,
     Predictions,
     read_meta,
 )
-from aeae.formats.probabilities import Order, find_probabilities
+from aeae.formats.probabilities import Order, Probabilities, find_probabilities
 from aeae.formats.seen import USES
 from aeae.formats.tables import KEY, Table
-from aeae.formats.text_hashes import parsed, text_hashes
+from aeae.formats.text_hashes import UNRANKED, choice_hash, choice_ranks, parsed, text_hashes
 from aeae.formats.values import bare
-from aeae.system.errors import InputError, listed
+from aeae.system.errors import InputError, listed, shown
 from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
 _OUR_KEYS = {"uid", "label", "label_probs", "logits", "annotator", HASH_KEY, SET_KEY, USES_KEY}
+_OUR_KEYS |= {RANKS_KEY}
 _TOP_LABELS = (*PREDICTED, "label")
 _ROUNDING = 0.0101
 _ENOUGH_ROWS = 5
@@ -109,6 +113,8 @@ def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool)
             f"{table.source}: no uid among the columns {listed(table.cells)}. "
             "If it has another name, give --columns id=NAME."
         )
+    if are_choices(found.labels) or found.are_plain:
+        fields.choices = choices_in(fields)
     uses = [table[name].array(_uses, int) for name in table.find(USES_KEY)]
     predictions = Predictions(
         items.uids,
@@ -124,6 +130,9 @@ def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool)
         is_plain=found.are_plain,
     )
     if found.are_plain:
+        if choices := fields.choices:
+            ranks = choice_ranks(choices.cells, max(map(len, choices.values)))
+            predictions = replace(predictions, choice_ranks=ranks)
         predictions = predictions.answered("is blank")
     else:
         predictions = replace(
@@ -131,6 +140,7 @@ def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool)
             annotators=_annotators(fields, items, meta),
             label_sets=_label_sets(fields, found.labels),
             made_from=_made_from(fields, found.labels),
+            choice_ranks=_choice_ranks(fields, found),
         )
         _check_top_labels(fields, predictions, order if found.took_the_order else None)
     if table.cells.keys() - _OUR_KEYS:
@@ -162,6 +172,34 @@ def _label_sets(fields: Fields, labels: tuple[str, ...]) -> np.ndarray | None:
     return sets
 
 
+def _choice_ranks(fields: Fields, found: Probabilities) -> np.ndarray | None:
+    """Those that we wrote, or those of the rows' own choices. Rows of unlike length imply some."""
+    table, width = fields.table, len(found.labels)
+    given = np.arange(width) < found.sizes[:, None]
+    if not (names := table.find(RANKS_KEY)) and not fields.choices:
+        return None if given.all() else given * UNRANKED
+    column = table[names[0]].map(_ranks) if names else fields.choices
+    assert column
+    counts = column.array(len, int)
+    counts = np.where(counts > 0, counts, found.sizes)
+    offered = np.arange(width) < counts[:, None]
+    misfits = (counts > found.sizes) | (found.probs * ~offered).any(axis=1)
+    column.refuse(misfits, f"the probabilities are not one for each of {column.name}, {{}}")
+    if not names:
+        ranks = choice_ranks(column.cells, width)
+    else:
+        fields.used["the choices' order"] = names
+        ranks = np.array([own + (0,) * (width - len(own)) for own in column.cells])
+    return np.where(ranks > 0, ranks, offered * UNRANKED)
+
+
+def _ranks(cell: Any) -> tuple[int, ...]:
+    ranks = [] if values.is_blank(cell) else values.nested(cell)
+    if type(ranks) is not list or any(rank not in ranks for rank in range(1, len(ranks) + 1)):
+        raise InputError(f"expected the numbers from 1 in some order, found {shown(cell)}")
+    return tuple(map(int, ranks))
+
+
 def _made_from(fields: Fields, labels: tuple[str, ...]) -> MadeFrom | None:
     if not (names := fields.table.find(VOTES_KEY)):
         return None
@@ -183,12 +221,17 @@ def _text_hashes(fields: Fields) -> np.ndarray:
     hashes = np.zeros(len(table), np.int64)
     for name in table.find(HASH_KEY):
         hashes = table[name].array(lambda cell: parsed(str(cell).strip().lower()), np.int64)
+    if fields.choices:
+        texts = [column.cells for column in text_columns(fields, for_a_model=False)]
+        each = zip(fields.choices.cells, *(texts or [[""] * len(table)]), strict=True)
+        found = [choice_hash((first, *own, *rest), len(own)) for own, first, *rest in each]
+        return np.where(hashes, hashes, found)
     roles = ("premise", "hypothesis") if is_pair(fields) else ("text",)
     columns = [column for role in roles if (column := fields.column(role, f"the {role}"))]
     if len(columns) == len(roles) and not hashes.all():
         rows = zip(*(column.cells for column in columns), strict=True)
-        texts = [own if all(isinstance(text, str) for text in own) else () for own in rows]
-        hashes = np.where(hashes, hashes, text_hashes(texts))
+        whole = [own if all(isinstance(text, str) for text in own) else () for own in rows]
+        hashes = np.where(hashes, hashes, text_hashes(whole))
     return hashes
 
 

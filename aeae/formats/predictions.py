@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from aeae.formats.files import File, checksum, read_json
-from aeae.formats.labels import CHAOS_ORDERS, NO_LABEL, in_standard_order
+from aeae.formats.labels import CHAOS_ORDERS, NO_LABEL, choice_labels, in_standard_order
 from aeae.formats.made_from import VOTERS_KEY, VOTES_KEY, MadeFrom
 from aeae.formats.seen import USES, Use
-from aeae.formats.text_hashes import unpacked, written
+from aeae.formats.text_hashes import UNRANKED, unpacked, written
 from aeae.system.errors import InputError, listed, shown
 from aeae.system.output import replacing, write_json
 from aeae.system.results import data_frame
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 META_FORMAT = 1
-HASH_KEY, USES_KEY, SET_KEY = "text_hash", "seen_in", "label_set"
+HASH_KEY, USES_KEY, SET_KEY, RANKS_KEY = "text_hash", "seen_in", "label_set", "choice_ranks"
 BY_ANNOTATOR = "annotator"
 """The method of calibration that gives a row for each vote."""
 _IN_ATTRS = "aeae_items"
@@ -42,6 +42,9 @@ class Predictions:
 
     With `annotators` `[rows]`, a row is for one person's vote. With `multi_label`, each label has
     a probability of its own. An aggregate says what it was `made_from`.
+
+    For multiple choice, `choice_ranks` `[rows, labels]` gives the order in which each item had its
+    choices, as `text_hashes.choice_ranks` does. A choice that it lacks has the probability 0.
 
     If it `is_plain`, the model gave only labels. `probs` is then one-hot over those that it used,
     which may be only one, and holds no probabilities.
@@ -66,6 +69,7 @@ class Predictions:
     unanswered: tuple[str, ...] = ()  # the ids of the file's rows that had no plain label
     label_sets: np.ndarray | None = None  # `[rows, labels]`: which are in each row's set
     is_plain: bool = False
+    choice_ranks: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for name in ("text_hashes", "uses"):
@@ -75,12 +79,35 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.uids)
 
+    @property
+    def offered(self) -> np.ndarray:
+        """`[rows, labels]`: whether the row's item has that label."""
+        if self.choice_ranks is None:
+            return np.broadcast_to(True, self.probs.shape)
+        return self.choice_ranks != 0
+
+    def over_choices(self, count: int) -> "Predictions":
+        """With labels for so many choices. A row that has more is cut short, so it is of no use."""
+        assert self.choice_ranks is not None
+
+        def resized(array: np.ndarray) -> np.ndarray:
+            return np.pad(array, [(0, 0), (0, max(count - array.shape[1], 0))])[:, :count]
+
+        return replace(
+            self,
+            labels=choice_labels(count),
+            probs=resized(self.probs),
+            logits=None,
+            label_sets=None if self.label_sets is None else resized(self.label_sets),
+            choice_ranks=resized(self.choice_ranks),
+        )
+
     def rows(self) -> Iterator[dict[str, Any]]:
         """The rows of a prediction file."""
         by_label = {} if self.is_plain else {"label_probs": self.probs, "logits": self.logits}
         if self.made_from:
             by_label[VOTES_KEY] = self.made_from.counts
-        for at, uid in enumerate(self.uids):
+        for at, (uid, count) in enumerate(zip(self.uids, self.offered.sum(axis=1), strict=True)):
             row: dict[str, Any] = {"uid": uid}
             if self.annotators:
                 row["annotator"] = self.annotators[at]
@@ -88,13 +115,15 @@ class Predictions:
                 row["label"] = self.labels[self.probs[at].argmax()]
             for key, values in by_label.items():
                 if values is not None:
-                    row[key] = dict(zip(self.labels, values[at].tolist(), strict=True))
+                    row[key] = dict(zip(self.labels, values[at, :count].tolist(), strict=False))
             if self.label_sets is not None:
                 row[SET_KEY] = list(compress(self.labels, self.label_sets[at]))
             if self.made_from and self.made_from.voters[at]:
                 row[VOTERS_KEY] = self.made_from.voters[at]
             if self.text_hashes[at]:
                 row[HASH_KEY] = written(self.text_hashes[at])
+            if self.choice_ranks is not None and self.choice_ranks[at, 0] != UNRANKED:
+                row[RANKS_KEY] = self.choice_ranks[at, :count].tolist()
             if flags := self.uses[at]:
                 row[USES_KEY] = [name for name, use in USES.items() if flags & use]
             yield row
@@ -112,6 +141,7 @@ class Predictions:
             annotators=self.annotators and [self.annotators[row] for row in rows],
             label_sets=None if self.label_sets is None else self.label_sets[at],
             made_from=self.made_from and self.made_from.take(at),
+            choice_ranks=None if self.choice_ranks is None else self.choice_ranks[at],
         )
 
     def answered(self, fault: str) -> "Predictions":
@@ -149,7 +179,8 @@ class Predictions:
             frame[SET_KEY] = [list(compress(self.labels, own)) for own in self.label_sets]
         if self.annotators:
             frame.insert(0, "annotator", self.annotators)
-        known = zip(self.text_hashes.tolist(), self.uses.tolist(), strict=True)
+        ranks = [] if self.choice_ranks is None else [self.choice_ranks]
+        known = np.column_stack([self.text_hashes, self.uses, *ranks]).tolist()
         frame.attrs[_IN_ATTRS] = json.dumps(dict(zip(self.uids, known, strict=True)))
         return frame
 
@@ -158,8 +189,10 @@ class Predictions:
         known = json.loads(getattr(table, "attrs", {}).get(_IN_ATTRS, "{}"))
         if not known or (self.positional and not self.frame_index):
             return self
-        hashes, uses = np.array([known.get(uid, (0, 0)) for uid in self.uids]).T
-        return replace(self, text_hashes=hashes, uses=uses)
+        width = len(next(iter(known.values()))) - 2
+        rows = np.array([known.get(uid, [0, 0] + [UNRANKED] * width) for uid in self.uids])
+        ranks = rows[:, 2:] if self.labels == choice_labels(width) else self.choice_ranks
+        return replace(self, text_hashes=rows[:, 0], uses=rows[:, 1], choice_ranks=ranks)
 
     def check_has_probabilities(self, needs: str = "this command") -> None:
         if self.is_plain:
@@ -222,7 +255,7 @@ def read_meta(file: File) -> dict[str, Any]:
 def write_predictions(predictions: Predictions, path: str | Path) -> None:
     """Write JSON Lines, gzipped if the name ends in `.gz`, and `FILE.meta.json` beside it."""
     path = Path(path)
-    _write_lines(path, predictions.rows())
+    _write_json_lines(path, predictions.rows())
     if path.is_file() and not path.is_relative_to("/dev"):
         meta = {"format": META_FORMAT, **predictions.meta, "sha256": checksum(path)}
         write_json(meta_path(path), meta)
@@ -248,12 +281,16 @@ def write_scoreboard(predictions: Predictions, path: Path, model: str) -> None:
             "predicted_probabilities": predictions.probs[row].tolist(),
             "predicted_label": int(label) if label.isdigit() else label,
         }
-    _write_lines(path, [{model: rows}])
+    _write_json_lines(path, [{model: rows}])
 
 
-def _write_lines(path: Path, values: Iterable[Any]) -> None:
+def _write_json_lines(path: Path, values: Iterable[Any]) -> None:
+    write_lines(path, (json.dumps(value, allow_nan=False) + "\n" for value in values))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """Gzipped if the name ends in `.gz`."""
     with replacing(path, binary=True) as file:
-        zipped = path.suffix == ".gz"
+        zipped = path.suffix.lower() == ".gz"
         with gzip.GzipFile("", "wb", fileobj=file, mtime=0) if zipped else nullcontext(file) as out:
-            for value in values:
-                out.write(json.dumps(value, allow_nan=False).encode() + b"\n")
+            out.writelines(line.encode(errors="replace") for line in lines)

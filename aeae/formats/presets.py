@@ -55,16 +55,11 @@ def _answers(annotation: Any) -> dict[str, Any]:
 
 REGIONS = "a choice for one region, and not for the whole item"
 
+_ALPHA: dict[str, tuple[str, ...]] = {"around_choices": ("obs1+obs2",), "choices": ("hyp1+hyp2",)}
 _PRODIGY = {"uid": ("uid", "id", "_input_hash"), "annotator": ("_annotator_id", "_session_id")}
 PRESETS = (
-    Preset(
-        "αNLI",
-        "example.obs1 example.hyp1",
-        {"parts": ("obs1+hyp1+hyp2+obs2",)},
-        lifted="example",
-        has_chaos_order=True,
-    ),
-    Preset("αNLI", "obs1 hyp1 hyp2 obs2", {"parts": ("obs1+hyp1+hyp2+obs2",)}),
+    Preset("αNLI", "example.obs1 example.hyp1", _ALPHA, lifted="example", has_chaos_order=True),
+    Preset("αNLI", "obs1 hyp1 hyp2 obs2", _ALPHA),
     Preset("ChaosNLI", "label_count label_counter", lifted="example", has_chaos_order=True),
     Preset("ChaosNLI", "label_count majority_label", lifted="example", has_chaos_order=True),
     Preset("ChaosNLI", "example.premise", lifted="example", has_chaos_order=True),

@@ -10,7 +10,9 @@ from aeae.formats.answers import by_label, repeats
 from aeae.formats.fields import Columns, Fields
 from aeae.formats.labels import (
     MAX_LABELS,
+    are_choices,
     as_typed,
+    choice_labels,
     in_standard_order,
     label_name,
     label_order,
@@ -38,13 +40,15 @@ Order = tuple[str, ...] | None
 class Probabilities(NamedTuple):
     """`probs` is `[rows, labels]`. If they `took_the_order`, the user's order named the numbers.
 
-    If they `are_plain`, they are one-hot, and all zeros in a row whose label is blank.
+    If they `are_plain`, they are one-hot, and all zeros in a row whose label is blank. `sizes`
+    `[rows]` counts each row's labels, which for multiple choice may be only the first few.
     """
 
     labels: tuple[str, ...]
     typed: dict[str, str]
     probs: np.ndarray
     took_the_order: bool
+    sizes: np.ndarray
     are_plain: bool = False
 
 
@@ -56,9 +60,12 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
     fields.used["logits" if role == "logits" else "probabilities"] = fields.of_labels = names
     are_lists = len(names) == 1 and holds_lists(table, names[0])
     own = _in_own_order(fields, names[0], order) if are_lists else None
-    rows, keys, cells = own or by_label(fields, names, role, order, "--labels e,n,c")
+    entries = own or by_label(fields, names, role, order, "--labels e,n,c", may_be_short=True)
+    if are_choices([label_name(key) for key in entries.keys.values]):
+        entries = entries.where(~entries.cells.array(values.is_blank))
+    rows, keys, cells = entries
     labels, indices = _labels(rows, keys, order, table)
-    matrix = np.zeros((len(table), len(labels)))
+    matrix = np.full((len(table), len(labels)), -np.inf if role == "logits" else 0.0)
     matrix[rows, indices] = numbers = cells.numbers()
     cells.refuse(np.isnan(numbers), "expected a number, found a blank")
     if multi_label:
@@ -70,7 +77,9 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
         probs /= probs.sum(axis=1, keepdims=True)
     renamed = set(map(label_name, keys.values)) - set(labels)
     took_the_order = (are_lists and not own) or any(position(key) is not None for key in renamed)
-    return Probabilities(labels, as_typed(labels, keys.values), probs, took_the_order)
+    return Probabilities(
+        labels, as_typed(labels, keys.values), probs, took_the_order, np.bincount(rows)
+    )
 
 
 def _plain(fields: Fields, name: str, order: Order, multi_label: bool) -> Probabilities:
@@ -81,7 +90,8 @@ def _plain(fields: Fields, name: str, order: Order, multi_label: bool) -> Probab
         )
     column = read_labels(fields, name, order)
     labels, probs = as_one_hot(column.values, column.codes)
-    return Probabilities(labels, as_typed(labels, fields.table[name].values), probs, False, True)
+    typed, sizes = as_typed(labels, fields.table[name].values), np.full(len(probs), len(labels))
+    return Probabilities(labels, typed, probs, False, sizes, are_plain=True)
 
 
 def _columns(fields: Fields, order: Order) -> tuple[str, list[str]]:
@@ -170,7 +180,7 @@ def _in_own_order(fields: Fields, name: str, order: Order) -> Entries | None:
 def _labels(
     rows: np.ndarray, keys: Column, order: Order, table: Table
 ) -> tuple[tuple[str, ...], np.ndarray]:
-    """The labels, which every row must have, and the index of each key."""
+    """The labels, and the index of each key. A row has them all, or its own choices' numbers."""
     names = keys.map(label_name)
     if len(names.values) > MAX_LABELS:
         raise names.fault(0, f"over the limit of {MAX_LABELS:,} labels")
@@ -186,11 +196,15 @@ def _labels(
     indices = names.array(lambda name: labels.index(meanings[name]), int)
     names.refuse(repeats(rows, indices), "the label {} is repeated")
     sizes = np.bincount(rows, minlength=len(table))
-    if (sizes < len(labels)).any():
-        row = int(sizes.argmin())
+    is_short = sizes < len(labels)
+    if are_choices(labels):
+        is_short = (sizes < 2) | (np.bincount(rows, indices >= sizes[rows], len(table)) > 0)
+    if is_short.any():
+        row, from_one = int(is_short.argmax()), ",".join(choice_labels(len(labels)))
         own = listed(labels[index] for index in indices[rows == row]) or "none"
         raise InputError(
             f"{table.place(row)}: the labels are {own}, but other rows have {listed(labels)}."
+            + f" If they number choices from 0, give --labels {from_one}." * (labels[0] == "0")
         )
     return labels, indices
 
@@ -240,8 +254,9 @@ def _softmax(logits: np.ndarray, table: Table) -> np.ndarray:
     top = logits.max(axis=1, keepdims=True)
     if np.isinf(top).any():
         raise InputError(f"{table.place(int(np.isinf(top).argmax()))}: the logits are infinite.")
-    sums, slack = logits.sum(axis=1), min(0.05 * logits.shape[1], 0.3) + 1e-9  # however rounded
-    if logits.min() >= 0 and ((abs(sums - 1) <= slack) | (abs(sums - 100) <= 10 * slack)).all():
+    given = np.where(np.isinf(logits), 0, logits)
+    sums, slack = given.sum(axis=1), min(0.05 * logits.shape[1], 0.3) + 1e-9  # however rounded
+    if given.min() >= 0 and ((abs(sums - 1) <= slack) | (abs(sums - 100) <= 10 * slack)).all():
         raise InputError(
             f"{table.source}: in every row the `logits` are not negative and sum to about 1 or "
             "100, as probabilities do. Name the field `label_probs`, or give "

@@ -12,18 +12,19 @@ import numpy as np
 
 from aeae.formats import checks, layouts, offers
 from aeae.formats.answers import by_annotator, read_answers
+from aeae.formats.choices import choices_in, with_choices
 from aeae.formats.examples import Examples
 from aeae.formats.fields import ColumnNames, Columns, Fields
 from aeae.formats.files import Data, File
 from aeae.formats.filters import Condition, conditions_in, filtered
-from aeae.formats.items import Items, find_items, groups_of, text_columns, texts_of
+from aeae.formats.items import Items, choices_of, find_items, groups_of, text_columns, texts_of
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, LabelOrder
 from aeae.formats.layouts import Layout, Unclear
 from aeae.formats.options import Reading
 from aeae.formats.parsers import as_source, from_records, read_table
 from aeae.formats.presets import with_preset
 from aeae.formats.slices import By, check_found, field_names, with_slices
-from aeae.formats.tables import FILE, Table
+from aeae.formats.tables import FILE, Column, Table
 from aeae.formats.votes import counted_votes
 from aeae.system.console import without_messages
 from aeae.system.errors import InputError, counted, listed, shown
@@ -90,15 +91,16 @@ def _read(table: Table, purpose: Purpose, reading: Reading) -> Examples:
     if reading.layout == "by-annotator" and FILE not in table.cells:
         fields = by_annotator(fields)
     are_answers = layouts.rows_are_answers(fields, reading)
-    layout = None
+    fields.choices, layout = choices_in(fields), None
     if purpose not in (Purpose.PREDICT, Purpose.PREDICT_PAIRS):
         layout = _layout(fields, purpose, reading)
     columns = text_columns(fields, for_a_model=purpose is not Purpose.SCORE)
-    items = find_items(fields, columns, are_answers and reading.merge_answers)
+    known_by = [Column.zipped([*columns, fields.choices])] if fields.choices else columns
+    items = find_items(fields, known_by, are_answers and reading.merge_answers)
     if are_answers and reading.merge_answers and not items.merge:
         raise Unclear(f"{table.source} has a row for each answer, but its items have no known id.")
     if layout and layout.role in ("label", "") and not reading.label_suffices:
-        checks.check_one_row_each(fields, items, columns, layout, reading)
+        checks.check_one_row_each(fields, items, known_by, layout, reading)
     texts = texts_of(items, columns)
     none = np.full(len(items), NO_LABEL)
     examples = Examples(
@@ -113,6 +115,8 @@ def _read(table: Table, purpose: Purpose, reading: Reading) -> Examples:
         stated=none,
         answer_rows=len(fields.table) if are_answers else 0,
     )
+    if fields.choices:
+        examples = with_choices(examples, choices_of(items, fields.choices))
     if layout and layout.columns:
         answers = read_answers(fields, layout, reading, on_lists)
         examples = counted_votes(examples, fields, items, layout, answers, reading)
@@ -139,7 +143,10 @@ def _layout(fields: Fields, purpose: Purpose, reading: Reading) -> Layout:
 
 
 def _check_texts(examples: Examples, source: str, purpose: Purpose) -> None:
-    if purpose in (Purpose.PREDICT_PAIRS, Purpose.TRAIN_NLI) and examples.texts_each == 1:
+    needs_pairs = purpose in (Purpose.PREDICT_PAIRS, Purpose.TRAIN_NLI)
+    if needs_pairs and examples.has_choices:
+        raise InputError(f"{source} is multiple choice, and not NLI. Train with votes.jsonnet.")
+    if needs_pairs and examples.texts_each == 1:
         raise InputError(
             f"{source}: there is one text, and no premise and hypothesis. If those have other "
             "names, give --columns premise=NAME,hypothesis=NAME. To train on one text, use "

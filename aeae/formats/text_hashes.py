@@ -13,6 +13,7 @@ from functools import cache
 import numpy as np
 
 NO_TEXT = 0
+UNRANKED = -1
 _BYTES = 6
 _KIND = 0b11
 """The last bits of a hash count its texts, so that one text is never compared with a pair."""
@@ -50,6 +51,31 @@ def text_hash(texts: Sequence[str]) -> int:
 
 def text_hashes(items: Sequence[Sequence[str]]) -> np.ndarray:
     return np.fromiter(map(text_hash, items), np.int64, len(items))
+
+
+def in_fixed_order(choices: Sequence[str]) -> list[int]:
+    """Their places, in an order that owes nothing to the one that they are given in."""
+    return sorted(range(len(choices)), key=lambda at: (_plain(choices[at]), choices[at]))
+
+
+def choice_hash(texts: Sequence[str], count: int) -> int:
+    """Of an item with `count` choices after its first text. It is the same in any order of them."""
+    choices = texts[1 : 1 + count]
+    if not (texts[0].strip() and any(choices)):
+        return NO_TEXT
+    ordered = (choices[at] for at in in_fixed_order(choices))
+    return text_hash([texts[0], *ordered, *texts[1 + count :]])
+
+
+def choice_ranks(items: Sequence[Sequence[str]], width: int) -> np.ndarray:
+    """`[items, width]`: each choice's place in that fixed order, from 1, and then zeros.
+
+    Choices whose texts are not known have `UNRANKED`.
+    """
+    ranks = np.zeros((len(items), width), int)
+    for own, choices in zip(ranks, items, strict=True):
+        own[in_fixed_order(choices)] = np.arange(len(choices)) + 1 if any(choices) else UNRANKED
+    return ranks
 
 
 def comparable(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

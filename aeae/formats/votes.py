@@ -8,6 +8,7 @@ import numpy as np
 from aeae.formats import checks, values
 from aeae.formats.annotators import annotators_of
 from aeae.formats.answers import Answers, people_of, repeats
+from aeae.formats.choices import Numbering, over_choices
 from aeae.formats.examples import UNSTATED, Annotators, AnswerTable, Examples, VoteTable
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
@@ -38,12 +39,26 @@ def counted_votes(
     elif people and answers.beside and not fields.in_answers and not fields.names("soft_label"):
         twice = repeats(answers.rows, people.codes) & people.array(bool)
         people.refuse(twice & (not reading.multi_label), "{} has answered this item twice")
+    stated, plurality, original = _given_labels(fields, items, layout)
+    if examples.has_choices:
+        numbering, of_answers = Numbering.of(examples, reading), items.of_rows[answers.rows]
+        plain = examples.without_common_choices()
+        may_be_plain = not (plain.has_choices or "choices" in fields.named)
+        if may_be_plain and numbering.are_texts(answers.labels, of_answers):
+            examples, fields.used["the labels"] = plain, fields.used.pop("the choices")
+        else:
+            answers = replace(
+                answers, labels=numbering.numbered(answers.labels, of_answers), scale=[]
+            )
+            stated, plurality, original = (
+                own and numbering.numbered(own, np.arange(len(items)))
+                for own in (stated, plurality, original)
+            )
     at, typed = np.arange(len(answers.rows)), answers.labels
     if answers.weights is None:
         at, typed = single_labels(typed, reading, table.may_have_decimal_commas)
     names, item_of = typed.map(label_name), items.of_rows[answers.rows[at]]
 
-    stated, plurality, original = _given_labels(fields, items, layout)
     soft_scale = _soft_scale(fields, layout)
     scale = [*soft_scale, *answers.scale]
     alone = np.array([], int)  # the items whose label stands for their one vote
@@ -56,6 +71,8 @@ def counted_votes(
     if reading.bins is not None:
         scale = list(range(1, len(cut_points(reading)) + 2))
     meanings = Meanings.of(names, list(map(label_name, scale)), reading)
+    if examples.has_choices and stated and "0" not in meanings.indices:
+        stated.refuse(stated.array("0".__eq__), f"{stated.name} is 0, but the votes count from 1")
 
     label_of = meanings.indices_of(names, NO_LABEL)
     annotators, person_of = Annotators(), np.full(len(answers.rows), -1)
@@ -109,6 +126,8 @@ def counted_votes(
     mapped = mapped_votes(examples, reading.map, table.source)
     if soft_scale and not fields.named.keys() & {"votes", "answers"}:
         checks.check_soft_labels(fields, examples, meanings, mapped, reading)
+    if mapped.has_choices:
+        return over_choices(mapped, table.source, reading)
     return _as_nli(mapped, names, reading) if reading.only_nli else mapped
 
 

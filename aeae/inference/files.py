@@ -3,6 +3,7 @@
 import shutil
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import combinations
 from os import PathLike, fspath
@@ -14,8 +15,10 @@ from aeae.corpora.addresses import fetched
 from aeae.formats import Examples, InputError, ReadingOptions
 from aeae.formats.fields import Columns
 from aeae.formats.files import Data
+from aeae.formats.items import KINDS
 from aeae.formats.options import Reading
 from aeae.formats.reader import Purpose, read_examples
+from aeae.system.errors import listed
 from aeae.system.output import check_output
 from aeae.system.warnings import keep, warn
 
@@ -64,8 +67,8 @@ def read_source(
 ) -> tuple[Examples, dict[str, Any] | None]:
     """Its items, and its description if it is a file."""
     if isinstance(source, Examples):
-        if {len(texts) for texts in source.texts} not in ({1}, {2}):
-            raise InputError("A model needs one text for every item, or two for every item.")
+        if not source.suits_a_model:
+            raise InputError("A model needs one text for every item, two, or a text with choices.")
         keep(source.warnings)
         return source, None
     if not isinstance(source, str | PathLike):
@@ -92,8 +95,11 @@ def _read(
     try:
         examples, file = read_source(source, Purpose.TRAIN, reading)
     except InputError as error:
+        with suppress(InputError):  # choices bring their own labels
+            if (read := read_source(source, Purpose.PREDICT, reading))[0].has_choices:
+                return read
         raise InputError(f"{error}\nVotes are read only for their labels. {GIVE_LABELS}") from None
-    if not examples.counts.any():
+    if not (examples.counts.any() or examples.has_choices):
         raise InputError(f"The items have no votes to take labels from. {GIVE_LABELS}")
     return examples, file
 
@@ -101,11 +107,13 @@ def _read(
 def _joined(parts: list[Examples], with_labels: bool) -> Examples:
     if len(parts) == 1:
         return parts[0]
-    if len({part.texts_each for part in parts}) > 1:
-        raise InputError("Some inputs hold pairs, and some one text an item. Predict each alone.")
-    if with_labels and len({frozenset(part.labels) for part in parts}) > 1:
+    if len(kinds := {KINDS[part.texts_each] for part in parts}) > 1:
+        raise InputError(f"The inputs' items differ: {listed(sorted(kinds))}. Predict each alone.")
+    labels = parts[0].labels if with_labels else ()
+    if parts[0].has_choices:
+        labels = max((part.labels for part in parts), key=len)
+    elif with_labels and len({frozenset(part.labels) for part in parts}) > 1:
         raise InputError(f"The inputs' votes have different labels. {GIVE_LABELS}")
     if shared := sum(len(set(a.uids) & set(b.uids)) for a, b in combinations(parts, 2)):
         warn(f"The inputs share {shared:,} ids. To score them, predict each by itself.")
-    labels = parts[0].labels if with_labels else ()
     return Examples.concatenate([part.with_labels(labels) for part in parts])

@@ -12,15 +12,15 @@ from typing import Any, Protocol, Unpack
 import numpy as np
 
 from aeae.corpora import locate
-from aeae.formats import InputError, Predictions, ReadingOptions
+from aeae.formats import Examples, InputError, Predictions, ReadingOptions
 from aeae.formats.files import Data
 from aeae.formats.items import KINDS
-from aeae.formats.labels import in_standard_order, label_order, position
+from aeae.formats.labels import are_choices, in_standard_order, label_order, position
 from aeae.formats.reader import Purpose
 from aeae.inference.files import GIVE_LABELS, Inputs, read_source
 from aeae.inference.methods import IF_IT_THINKS, METHODS, SAMPLES, Decoding, Reply
 from aeae.inference.predictor import ModelOptions, Output, Predictor
-from aeae.inference.prompts import Chat, Prompt, WorkedExample, orders
+from aeae.inference.prompts import Chat, Options, Prompt, WorkedExample, orders
 from aeae.inference.replies import Question, ReplyCache, ReplySummary
 from aeae.system.console import progress_bar
 from aeae.system.errors import listed, shown
@@ -100,37 +100,36 @@ class _Questions:
         self, predictor: LanguageModelPredictor, inputs: Inputs, output: Path | None
     ) -> None:
         options, self.model, self.items = predictor.options, predictor.model, inputs.examples
-        self.labels = predictor.labels or in_standard_order(inputs.labels)
-        if not self.labels:
-            raise InputError(GIVE_LABELS)
-        logger.info(f"The options are {listed(self.labels)}.")
-        are_numbers = all(position(label.lstrip("-")) is not None for label in self.labels)
-        if are_numbers and not options.prompt:
-            warn("The default prompt does not say what those numbers mean. Give --prompt.")
-        self.method, self.orders = METHODS[predictor.method], orders(self.labels)
+        if predictor.labels and not are_choices(predictor.labels):
+            self.items = self.items.without_common_choices()
+        self.labels = self._labels(predictor.labels or in_standard_order(inputs.labels), options)
+        self.method, self.orders = METHODS[predictor.method], self._orders_of(self.items)
         self.decoding = self.method.decoding(len(self.labels))
         self.cache = predictor.cache(output, self.decoding)
 
         examples, examples_file = self._worked_examples(options.examples, inputs)
-        prompt = Prompt(
-            Path(options.prompt) if options.prompt else None, predictor.method, examples
+        file = Path(options.prompt) if options.prompt else None
+        prompt = Prompt(file, predictor.method, examples, self.items.has_choices)
+        texts = _without_choices(self.items)
+        trial = (
+            orders(["yes", "no"], are_choices=True) if self.items.has_choices else self.orders[0]
         )
-        prompt.check(self.items.texts_each, self.orders)
+        prompt.check(len(texts[0]), trial)
         samples = (options.samples or SAMPLES) if predictor.method == "sample" else 1
-        self.draws = math.ceil(samples / len(self.orders))
+        self.most_orders = max(map(len, self.orders))
+        self.draws = math.ceil(samples / self.most_orders)
         self.by_item: list[list[list[Question]]] = []
-        for item, texts in enumerate(self.items.texts):
-            chats = [prompt.chat(texts, order) for order in self.orders]
-            self.by_item.append(
-                [[Question(chat, draw, item) for draw in range(self.draws)] for chat in chats]
-            )
+        for item, own in enumerate(self.orders):
+            chats = [prompt.chat(texts[item], order) for order in own]
+            draws = range(math.ceil(samples / len(own)))
+            self.by_item.append([[Question(chat, draw, item) for draw in draws] for chat in chats])
         distinct = dict.fromkeys(chain.from_iterable(chain.from_iterable(self.by_item)))
         self.unanswered = [question for question in distinct if self.cache.get(question) is None]
         self.answered = len(distinct) - len(self.unanswered)
 
         self.settings = self.decoding.settings(self.model.identity.get("request", {})) | {
-            "orders": len(self.orders),
-            "samples": self.draws * len(self.orders),
+            "orders": self.most_orders,
+            "samples": self.draws * self.most_orders,
             "prior_count": self.method.prior_count,
         }
         self.meta = self.model.identity | {
@@ -139,6 +138,23 @@ class _Questions:
             "examples": examples_file,
             "settings": self.settings,
         }
+
+    def _labels(self, given: tuple[str, ...], options: ModelOptions) -> tuple[str, ...]:
+        if self.items.has_choices:
+            options.refuse("labels", why="these items' own choices are the options")
+            return self.items.labels
+        if not given:
+            raise InputError(GIVE_LABELS)
+        logger.info(f"The options are {listed(given)}.")
+        if all(position(label.lstrip("-")) is not None for label in given) and not options.prompt:
+            warn("The default prompt does not say what those numbers mean. Give --prompt.")
+        return given
+
+    def _orders_of(self, items: Examples) -> list[list[Options]]:
+        """Those in which each item's options are shown."""
+        if items.has_choices:
+            return [orders(own, are_choices=True) for own in items.choices]
+        return [orders(self.labels)] * len(items)
 
     def _worked_examples(
         self, source: Data, inputs: Inputs
@@ -154,7 +170,7 @@ class _Questions:
             raise InputError(
                 f"Each example in {name} must be {KINDS[items.texts_each]}, as the items are."
             )
-        if unknown := set(examples.labels) - set(self.labels):
+        if (unknown := set(examples.labels) - set(self.labels)) and not items.has_choices:
             raise InputError(f"{name} has {listed(sorted(unknown))}, beside {listed(self.labels)}.")
         if len(shared := np.flatnonzero(np.isin(examples.text_hashes, items.text_hashes))):
             raise InputError(
@@ -162,22 +178,26 @@ class _Questions:
                 f"would give away their answers. One begins {shown(examples.texts[shared[0]][0])}."
             )
         worked = []
-        for at, (texts, counts) in enumerate(zip(examples.texts, examples.counts, strict=True)):
+        each = zip(
+            _without_choices(examples), examples.counts, self._orders_of(examples), strict=True
+        )
+        for at, (texts, counts, own) in enumerate(each):
             if not counts.any():
                 raise InputError(
                     f"{name}: the example {shown(texts[0])} has no label and no votes."
                 )
             votes = dict(zip(examples.labels, counts, strict=True))
             top = examples.labels[counts.argmax()]
-            turn, place = divmod(at, len(self.labels))
-            fitting = [order for order in self.orders if order[place].label == top]
+            turn, place = divmod(at, len(own[0]))
+            fitting = [order for order in own if order[place].answer == top]
             order = fitting[turn % len(fitting)]
-            shares = np.array([votes.get(option.label, 0) for option in order]) / counts.sum()
+            shares = np.array([votes.get(option.answer, 0) for option in order]) / counts.sum()
             worked.append(WorkedExample(texts, order, self.method.model_reply(shares, order)))
         return worked, file or {"rows": len(examples)}
 
     def preview(self) -> str:
-        each = f"{len(self.orders)} orders"
+        vary = len(set(map(len, self.orders))) > 1
+        each = f"{'up to ' * vary}{self.most_orders} orders"
         if self.draws > 1:
             each += f" and {self.draws} samples of each"
         lines = [f"{len(self.unanswered):,} requests for {len(self.items):,} items, in {each}."]
@@ -199,8 +219,8 @@ class _Questions:
             return
         order_of = {
             draws[0].chat: order
-            for questions in self.by_item
-            for draws, order in zip(questions, self.orders, strict=True)
+            for questions, own in zip(self.by_item, self.orders, strict=True)
+            for draws, order in zip(questions, own, strict=True)
         }
         on_trial, tried = not self.answered, set[int]()
         total = self.answered + len(self.unanswered)
@@ -222,8 +242,8 @@ class _Questions:
         for item, (uid, questions) in enumerate(zip(self.items.uids, self.by_item, strict=True)):
             replies = [list(map(self.cache.get, draws)) for draws in questions]
             served |= {reply.model for reply in chain(*replies) if reply and reply.model}
-            if (probs := summary.distribution(uid, self.orders, replies)) is not None:
-                rows[item] = probs
+            if (probs := summary.distribution(uid, self.orders[item], replies)) is not None:
+                rows[item] = np.pad(probs, (0, len(self.labels) - len(probs)))
         summary.log()
         if advice := self._advice(summary.unreadable):
             warn(advice)
@@ -237,9 +257,15 @@ class _Questions:
             )
         meta = self.meta | {"replies": summary.to_json()}
         meta |= {"served_by": sorted(served)} if served else {}
-        uids, hashes = [self.items.uids[item] for item in rows], self.items.text_hashes[list(rows)]
-        probs = np.array(list(rows.values()))
-        return Predictions(uids, self.labels, probs, meta=meta, text_hashes=hashes)
+        items = self.items.take(np.array(list(rows)))
+        return Predictions(
+            items.uids,
+            self.labels,
+            np.array(list(rows.values())),
+            meta=meta,
+            text_hashes=items.text_hashes,
+            choice_ranks=items.choice_ranks,
+        )
 
     def _notes_on_the_cache(self) -> list[str]:
         notes = []
@@ -272,3 +298,9 @@ class _Questions:
         if not (reply.is_empty and self.model.is_remote):
             lines.append("To go on regardless, run the command again.")
         return InputError(" ".join(filter(None, lines)))
+
+
+def _without_choices(items: Examples) -> list[tuple[str, ...]]:
+    """The texts that a prompt shows beside the options."""
+    each = zip(items.texts, items.choices, strict=True)
+    return [(texts[0], *texts[1 + len(choices) :]) for texts, choices in each]

@@ -27,21 +27,29 @@ HARMLESS: Chat = (Message("user", "Reply with the letter A."),)
 
 
 class Option(NamedTuple):
+    """The `label` is what is shown. For multiple choice that is the text of the choice `number`."""
+
     letter: str
     label: str
+    number: str = ""
+
+    @property
+    def answer(self) -> str:
+        """As a prediction file names it."""
+        return self.number or self.label
 
 
 Options = Sequence[Option]
 
 
-def orders(labels: Collection[str]) -> list[Options]:
+def orders(labels: Collection[str], are_choices: bool = False) -> list[Options]:
     """Each label has each letter equally often, and the order of `labels` has no effect."""
     if not 2 <= len(labels) <= len(ascii_uppercase):
         raise InputError(f"A language model is offered 2 to 26 labels, and not {len(labels):,}.")
-    first = sorted(labels)
+    first = sorted((label, str(at) * are_choices) for at, label in enumerate(labels, 1))
     rotations = [first[at:] + first[:at] for at in range(len(first))]
     return [
-        list(map(Option, ascii_uppercase, order))
+        [Option(letter, *own) for letter, own in zip(ascii_uppercase, order, strict=False)]
         for order in (permutations(first) if len(first) <= 3 else rotations)
     ]
 
@@ -63,9 +71,11 @@ class WorkedExample:
 class Prompt:
     """A template gives the user's message. If it sets `system`, that is the system's."""
 
-    def __init__(self, file: Path | None, method: str, examples: list[WorkedExample]) -> None:
+    def __init__(
+        self, file: Path | None, method: str, examples: list[WorkedExample], has_choices: bool
+    ) -> None:
         self._name, self._method = file or "The default prompt", method
-        default = files(__package__) / "default.jinja"
+        default = files(__package__) / ("choices.jinja" if has_choices else "default.jinja")
         self.source = _read(file) if file else default.read_text("utf-8")
         jinja = SandboxedEnvironment(
             undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True

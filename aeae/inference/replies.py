@@ -123,7 +123,7 @@ class ReplySummary:
         return counts / counts.sum()
 
     def _shares(self, reply: Reply | None, options: Options) -> np.ndarray | None:
-        """In the order of `labels`."""
+        """In the order of `labels`, for those that are among the options."""
         self.asked += 1
         if reply is None:
             self.refused += 1
@@ -136,8 +136,8 @@ class ReplySummary:
             return None
         if reply.first is not None:
             self.missing_options += int((masses_of(reply, options) == 0).sum())
-        by_label = dict(zip((option.label for option in options), weights, strict=True))
-        return np.array([by_label[label] for label in self.labels]) / weights.sum()
+        by_label = dict(zip((option.answer for option in options), weights, strict=True))
+        return np.array([by_label[own] for own in self.labels if own in by_label]) / weights.sum()
 
     def to_json(self) -> dict[str, Any]:
         counts = {

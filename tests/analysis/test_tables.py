@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aeae import read_votes
 from aeae.analysis import Estimate
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.tables import Row, Table
 from aeae.analysis.tables.captions import text_captions
 from aeae.analysis.tables.table import printed, side_of_zero
+from tests.files import jsonl
 from tests.latex import compiled
 
 
@@ -83,6 +85,12 @@ def test_a_long_table_goes_on_over_sheets_under_one_number(options, count):
 
 
 def test_only_the_texts_of_nli_are_called_premise_and_hypothesis():
-    assert text_captions(["entailment", "not_entailment"], 2) == ["Premise", "Hypothesis"]
-    assert text_captions(["same", "different"], 2) == ["Text 1", "Text 2"]
-    assert text_captions(["1", "2"], 4)[1:3] == ["Hypothesis 1", "Hypothesis 2"]
+    def captions(labels, **texts):
+        row = texts | {"uid": 1, "votes": dict.fromkeys(labels, 1)}
+        return text_captions(read_votes(jsonl("gold.jsonl", [row])), 0)
+
+    pair = {"premise": "a", "hypothesis": "b"}
+    assert captions(["entailment", "not_entailment"], **pair) == ["Premise", "Hypothesis"]
+    assert captions(["same", "different"], **pair) == ["Text 1", "Text 2"]
+    assert captions("12", text="a", choices=["b", "c"]) == ["Text", "Choice 1", "Choice 2"]
+    assert captions("12", obs1="a", hyp1="b", hyp2="c", obs2="d")[1] == "Hypothesis 1"

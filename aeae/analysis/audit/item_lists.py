@@ -166,7 +166,7 @@ def _texts(own: SetAudit, item: int, longest: int) -> list[tuple[str, str]]:
     """The beginning of each, counted in characters, since some scripts have no spaces."""
     lines = [" ".join(text.split()) for text in own.votes.texts[item]]
     texts = [line if len(line) <= longest else f"{line[: longest - 1]}…" for line in lines]
-    return list(zip(text_captions(own.votes.labels, len(texts)), texts, strict=True))
+    return list(zip(text_captions(own.votes, item), texts, strict=True))
 
 
 def _text_in_a_line(own: SetAudit, item: int) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from aeae.analysis.audit.ranking import NOBODY
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.models import ranks
+from aeae.analysis.metrics.per_item import text_columns
 from aeae.analysis.people.agreement import distinct_rows
 from aeae.formats import Examples
 from aeae.system.errors import counted
@@ -116,13 +117,7 @@ def _voters_in_words(votes: Examples, items: np.ndarray) -> Texts:
 
 
 def _text_columns(votes: Examples, items: np.ndarray) -> Columns:
-    """`text`, or `text_1`, `text_2` and so on. A set with no texts has none."""
-    most = max(map(len, votes.texts))
-    names = ["text"] if most == 1 else [f"text_{at + 1}" for at in range(most)]
-    return {
-        name: Texts.of([texts[at] if at < len(texts) else "" for texts in votes.texts])[items]
-        for at, name in enumerate(names)
-    }
+    return {name: Texts.of(own.tolist())[items] for name, own in text_columns(votes).items()}
 
 
 def _suspects(own: "SetAudit") -> Columns:

@@ -20,12 +20,12 @@ from aeae.analysis.calibration.members import (
     read_members,
     side_by_side,
 )
-from aeae.analysis.calibration.methods import STACK
+from aeae.analysis.calibration.methods import STACK, alike_for
 from aeae.analysis.calibration.own_items import OwnItems
 from aeae.analysis.calibration.tilts import Tilts
 from aeae.analysis.loading.evaluation import ROUNDED
 from aeae.analysis.loading.inputs import Recipe
-from aeae.analysis.metrics.temperature import FLOOR, floored_log
+from aeae.analysis.metrics.temperature import FLOOR, Offered, among, floored_log
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.labels import LabelOrder
 from aeae.formats.seen import Use
@@ -58,9 +58,18 @@ class Calibrator:
         """For the method `temperature`."""
         return float(1 / self.weights[0, 0])
 
-    def logits(self, q: np.ndarray) -> np.ndarray:
+    def logits(self, q: np.ndarray, offered: Offered = True) -> np.ndarray:
         """For `q` `[items, labels]`, in the order of `labels`."""
-        return floored_log(q) @ self.weights.T + self.bias
+        return among(offered, floored_log(q) @ self.weights.T + self.bias)
+
+    def for_choices(self, labels: tuple[str, ...]) -> "Calibrator":
+        """The same for any number of choices. It must treat them all alike."""
+        weights = self.weights[0, :: len(self.labels)]
+        own = np.column_stack([self.weights, self.bias])
+        if self.tilts or not np.array_equal(own, alike_for(len(self.labels), weights)):
+            raise favours_positions(self.method)
+        own = alike_for(len(labels), weights)
+        return replace(self, labels=labels, weights=own[:, :-1], bias=own[:, -1])
 
     def apply(
         self, predictions: Recipe, labels: LabelOrder = None, votes: Examples | None = None
@@ -75,12 +84,20 @@ class Calibrator:
         members = in_order_of(self.models, members)
         if self.method != STACK:
             self._check_new_to(members[0].meta, members[0].source)
-        q, rows = side_by_side(members, self.labels, "the calibrator"), combined(members)
+        rows = combined(members)
+        if rows.choice_ranks is not None:
+            return self.for_choices(rows.labels)._applied(members, rows, votes)
+        return self._applied(members, rows, votes)
+
+    def _applied(
+        self, members: list[Predictions], rows: Predictions, votes: Examples | None
+    ) -> Predictions:
+        q = side_by_side(members, self.labels, "the calibrator")
         uses = Use.CALIBRATION * self.own_items.among(rows, q)
         step = self.step
         if len(self.own_items.texts) and not rows.text_hashes.all():
             step["texts"] = packed(self.own_items.texts)  # for the gold's texts to be matched to
-        logits = self.logits(q)
+        logits = self.logits(q, rows.offered)
         if self.tilts:
             who = (
                 Asked.everyone(rows, list(self.tilts.people))
@@ -90,7 +107,10 @@ class Calibrator:
             logits = self.tilts.tilted(logits[who.rows], who.annotators, who.people)
             rows, uses = who.predictions(rows), uses[who.rows]
         found = calibrated(members, rows, self.labels, logits, step, uses)
-        return replace(found, label_sets=self.set_rule.sets(found.probs) if self.set_rule else None)
+        return replace(
+            found,
+            label_sets=self.set_rule.sets(found.probs) & found.offered if self.set_rule else None,
+        )
 
     def check_belongs_to(self, meta: dict[str, Any], source: str) -> None:
         """That it may go on the one model that `meta` describes."""
@@ -150,6 +170,14 @@ class Calibrator:
         )
 
 
+def favours_positions(method: str) -> InputError:
+    return InputError(
+        f"A calibrator of the method {method} treats each label in a way of its own. On multiple "
+        "choice that would favour a position, whichever choice stands there. Use --method "
+        "temperature."
+    )
+
+
 def _fit_of(step: dict[str, Any]) -> tuple[Any, Any]:
     return step["method"], step["on"]
 
@@ -163,7 +191,12 @@ def calibrated(
     uses: np.ndarray,
 ) -> Predictions:
     """The members' combined `rows` with new logits and further `uses`, and `step` in their meta."""
-    floored = np.array([(member.probs < FLOOR).any(axis=1) for member in members])
+    floored = np.array(
+        [
+            ((member.probs < FLOOR) & rows.offered[:, : len(member.labels)]).any(axis=1)
+            for member in members
+        ]
+    )
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
             warn(f"{member.source} has a probability of 0 in {counted(zeros, 'row')}. {ROUNDED}")

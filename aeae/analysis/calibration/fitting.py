@@ -14,7 +14,7 @@ from scipy.special import log_softmax, softmax
 
 from aeae.analysis import intervals
 from aeae.analysis.calibration.asked import Asked, named_votes
-from aeae.analysis.calibration.calibrator import Calibrator, calibrated
+from aeae.analysis.calibration.calibrator import Calibrator, calibrated, favours_positions
 from aeae.analysis.calibration.label_sets import SetRule
 from aeae.analysis.calibration.members import Identity, combined, side_by_side
 from aeae.analysis.calibration.methods import METHODS, STACK
@@ -23,12 +23,13 @@ from aeae.analysis.calibration.tilts import Tilts
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.loading.join import by_index, items_of
 from aeae.analysis.loading.seen import cross_fitted_on
-from aeae.analysis.metrics.temperature import HIGHEST
+from aeae.analysis.metrics.temperature import HIGHEST, Offered
 from aeae.corpora import DataFile
 from aeae.data.folds import FOLDS, assign_folds, tickets
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.predictions import BY_ANNOTATOR
 from aeae.formats.seen import BY_ITEM, Use
+from aeae.formats.text_hashes import UNRANKED
 from aeae.system.console import progress_bar
 from aeae.system.warnings import warn
 
@@ -39,6 +40,8 @@ _ENOUGH_ITEMS = 5_000
 
 def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
     """The calibrator that brings `q`, which has a row for each item, nearest to the votes."""
+    if votes.has_choices and method in (BY_ANNOTATOR, "dirichlet", "matrix"):
+        raise favours_positions(method)
     if method == BY_ANNOTATOR:
         named_votes(votes)
         some = some_items(votes, np.arange(len(votes)))
@@ -75,7 +78,7 @@ class CrossFit:
             for fold in range(folds):
                 own = fold_of == fold
                 by_fold.append(fit(method, votes.take(np.flatnonzero(~own)), q[~own]))
-                held_out[own] = by_fold[-1].logits(q[own])
+                held_out[own] = by_fold[-1].logits(q[own], votes.offered[own])
                 bar.update()
         return cls(votes, q, by_fold, held_out, fold_of)
 
@@ -84,9 +87,9 @@ class CrossFit:
         """That of all the items, which is fitted only if it is needed."""
         return fit(self.by_fold[0].method, self.votes, self.q)
 
-    def logits(self, q: np.ndarray, items: np.ndarray) -> np.ndarray:
+    def logits(self, q: np.ndarray, items: np.ndarray, offered: Offered = True) -> np.ndarray:
         """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
-        return np.where(items[:, None] >= 0, self.held_out[items], self.whole.logits(q))
+        return np.where(items[:, None] >= 0, self.held_out[items], self.whole.logits(q, offered))
 
     def set_rule(self, coverage: float, items: np.ndarray | slice = slice(None)) -> SetRule:
         return SetRule.fit(
@@ -98,7 +101,7 @@ class CrossFit:
         sets = np.empty(self.held_out.shape, bool)
         for own in (self.fold_of == fold for fold in range(len(self.by_fold))):
             sets[own] = self.set_rule(coverage, ~own).sets(softmax(self.held_out[own], axis=1))
-        return sets
+        return sets & self.votes.offered
 
     def tilted(self, items: np.ndarray, people: np.ndarray) -> np.ndarray:
         """With the method `annotator`, held-out logits for the vote of each person on each item."""
@@ -127,10 +130,13 @@ def cross_fit_each(
 ) -> tuple[Predictions, Callable[[], Calibrator]]:
     """Within each of the members' evaluations alone. Rows in none get the first one's whole
     calibrator, which the function that is returned gives too."""
+    evaluations = _equally_wide(evaluations, members[0])
     first = evaluations[0]
     raw = file = by_index(first.votes, combined(members))
     if raw.positional:
         raw = replace(raw, uids=first.votes.uids)
+    if first.votes.has_choices:
+        raw = _with_choices(raw, evaluations)
     q = side_by_side(members, first.votes.labels, first.name)
     logits, covered = np.empty_like(raw.probs), np.zeros(len(raw), bool)
     uses = np.full(len(raw), Use.CROSS_FITTING)
@@ -163,17 +169,45 @@ def cross_fit_each(
         logger.info(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
-        logits[~covered] = first_fit.whole.logits(q[~covered])
+        logits[~covered] = first_fit.whole.logits(q[~covered], raw.offered[~covered])
         uses[~covered] = Use.CALIBRATION * whole().own_items.among(raw, q)[~covered]
     found = calibrated(members, raw, first.votes.labels, logits, step, uses)
     return (_with_label_sets(found, fits, coverage) if coverage else found), whole
+
+
+def _equally_wide(evaluations: Sequence[Evaluation], file: Predictions) -> Sequence[Evaluation]:
+    """With a label for every choice that any gold item or any row has."""
+    if not any(own.votes.has_choices for own in evaluations):
+        return evaluations
+    if not all(own.votes.has_choices for own in evaluations):
+        raise InputError("Only some of the gold sets are multiple choice. Calibrate those apart.")
+    labels = max([file.labels, *(own.votes.labels for own in evaluations)], key=len)
+
+    def widened(gold: Evaluation) -> Evaluation:
+        room = [(0, 0), (0, 0), (0, len(labels) - len(gold.votes.labels))]
+        recipes = {name: np.pad(q, room) for name, q in gold.recipes.items()}
+        return replace(gold, votes=gold.votes.with_labels(labels), recipes=recipes)
+
+    return list(map(widened, evaluations))
+
+
+def _with_choices(file: Predictions, evaluations: Sequence[Evaluation]) -> Predictions:
+    """Over the golds' labels, and with all that they know of each row's choices."""
+    ranks = file.offered * UNRANKED if file.choice_ranks is None else file.choice_ranks
+    file = replace(file, choice_ranks=ranks).over_choices(len(evaluations[0].votes.labels))
+    for votes in (evaluation.votes for evaluation in evaluations):
+        items, theirs = items_of(file, votes), votes.choice_ranks
+        assert file.choice_ranks is not None and theirs is not None
+        is_new = (items >= 0) & (file.choice_ranks[:, 0] == UNRANKED)
+        file.choice_ranks[is_new] = theirs[items[is_new]]
+    return file
 
 
 def _with_label_sets(
     file: Predictions, fits: list[tuple[CrossFit, np.ndarray]], coverage: float
 ) -> Predictions:
     """Each fit comes with each row's item in its gold set. Other rows get the first one's rule."""
-    sets = fits[0][0].set_rule(coverage).sets(file.probs)
+    sets = fits[0][0].set_rule(coverage).sets(file.probs) & file.offered
     for fitted, items in fits:
         sets[items >= 0] = fitted.label_sets(coverage)[items[items >= 0]]
     is_gold = np.any([items >= 0 for _, items in fits], axis=0)

@@ -18,6 +18,7 @@ from aeae.analysis.loading.inputs import Recipe, as_seeds, for_all_files
 from aeae.analysis.loading.join import probs_in_order
 from aeae.formats import InputError, Predictions, ReadingOptions
 from aeae.formats.fields import Columns
+from aeae.formats.join import check_same_order
 from aeae.formats.made_from import MadeFrom
 from aeae.formats.text_hashes import NO_TEXT, comparable
 from aeae.system.errors import counted, listed, shown
@@ -39,7 +40,7 @@ def read_members(
 
 
 def _lined_up(other: Predictions, first: Predictions) -> Predictions:
-    probs = probs_in_order(other, first.labels, first.source)
+    probs = probs_in_order(replace(other, choice_ranks=None), first.labels, first.source)
     other = replace(other, labels=first.labels, probs=probs, logits=None)
     if other.positional != first.positional:
         raise InputError("Arrays have no ids, so they cannot be averaged with files.")
@@ -52,6 +53,8 @@ def _lined_up(other: Predictions, first: Predictions) -> Predictions:
             )
         other = other.take([rows[uid] for uid in first.uids])
     _check_texts(first, other)
+    if first.choice_ranks is not None and other.choice_ranks is not None:
+        check_same_order(other, first.choice_ranks, first.source)
     return other
 
 
@@ -72,10 +75,12 @@ def combined(members: Sequence[Predictions]) -> Predictions:
     """The first member's rows, with all that any member knows of their items."""
     hashes = np.stack([member.text_hashes for member in members])
     first_known = (hashes != NO_TEXT).argmax(axis=0)
+    ranks = [member.choice_ranks for member in members if member.choice_ranks is not None]
     return replace(
         members[0],
         text_hashes=hashes[first_known, np.arange(hashes.shape[1])],
         made_from=MadeFrom.together([own for member in members for own in member.aggregated()]),
+        choice_ranks=np.max(ranks, axis=0) if ranks else None,
         label_sets=None,  # they were for the old probabilities
         uses=np.bitwise_or.reduce([member.uses for member in members]),
         warnings=tuple(chain.from_iterable(member.warnings for member in members)),

@@ -7,10 +7,11 @@ column. For a stack, `q` holds the members side by side.
 from collections.abc import Callable
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from aeae.analysis.calibration.dirichlet import fit_dirichlet
-from aeae.analysis.metrics.temperature import fit_temperature, floored_log
+from aeae.analysis.calibration.dirichlet import RIDGE, fit_dirichlet
+from aeae.analysis.metrics.temperature import among, fit_temperature, floored_log
 from aeae.data.folds import FOLDS, assign_folds
 from aeae.formats import Examples
 
@@ -20,7 +21,7 @@ STACK_RIDGES = (10_000.0, 1_000.0, 100.0, 10.0, 1.0)
 
 
 def temperature(votes: Examples, q: np.ndarray) -> np.ndarray:
-    return np.eye(q.shape[1], q.shape[1] + 1) / fit_temperature(votes.shares, q)
+    return np.eye(q.shape[1], q.shape[1] + 1) / fit_temperature(votes.shares, q, votes.offered)
 
 
 def dirichlet(votes: Examples, q: np.ndarray) -> np.ndarray:
@@ -35,8 +36,30 @@ def matrix(votes: Examples, q: np.ndarray) -> np.ndarray:
 
 
 def stack(votes: Examples, q: np.ndarray) -> np.ndarray:
+    if votes.has_choices:
+        return _stack_of_choices(votes, q)
     p = votes.shares
     return fit_dirichlet(p, floored_log(q), _tempered_mean(p, q), _best_ridge(votes, q))
+
+
+def _stack_of_choices(votes: Examples, q: np.ndarray) -> np.ndarray:
+    """One weight for each member, which treats every choice alike."""
+    p, offered, labels = votes.shares, votes.offered, len(votes.labels)
+    members = np.hsplit(q, q.shape[1] // labels)
+    logs = np.stack(list(map(floored_log, members)), axis=-1)
+    start = np.array([1 / fit_temperature(p, own, offered) for own in members]) / len(members)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        log_probs, change = log_softmax(among(offered, logs @ weights), axis=1), weights - start
+        slope = np.einsum("il,ilm->m", np.exp(log_probs) - p, logs)
+        return RIDGE / 2 * change @ change - p[offered] @ log_probs[offered], slope + RIDGE * change
+
+    return alike_for(labels, minimize(loss, start, jac=True).x)
+
+
+def alike_for(labels: int, weights: np.ndarray) -> np.ndarray:
+    """From one weight for each member, and with no bias."""
+    return np.column_stack([np.kron(weights, np.eye(labels)), np.zeros(labels)])
 
 
 def _tempered_mean(p: np.ndarray, q: np.ndarray) -> np.ndarray:

@@ -127,6 +127,8 @@ def prevalence(
         name, file = data.title if data else "Gold", join.by_index(votes, file)
         file = _with_unanswered(file)
         file.index()  # a repeated id would count twice
+        if votes.has_choices or file.choice_ranks is not None:
+            raise InputError("These items are multiple choice, so no label is common to them.")
         own = VoteSet(name, join.widened(votes, name, file, reading.map), data)
         if reading.where:
             warn(f"--where chooses among the votes only. The corpus is all of {file.source}.")

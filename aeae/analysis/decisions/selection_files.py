@@ -1,20 +1,17 @@
 """Chosen items as a votes file, in JSON Lines or CSV."""
 
-import gzip
 import json
 from collections.abc import Iterator
-from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from aeae.analysis.people.aggregation import TEXT_KEYS
 from aeae.analysis.tables.csv_lines import UTF8_MARK, csv_cell, csv_lines
 from aeae.formats import Examples, InputError
+from aeae.formats.predictions import write_lines
 from aeae.system.errors import counted, shown
-from aeae.system.output import replacing
 from aeae.system.warnings import warn
 
 Columns = dict[str, list[Any]]
@@ -27,10 +24,12 @@ def check_name(path: Path) -> None:
 
 def columns(items: Examples, scores: np.ndarray) -> Columns:
     """A name with a dot is a field of an object."""
-    parts = max(map(len, items.texts))
-    keys = TEXT_KEYS.get(parts) or [f"text.{part + 1}" for part in range(parts)]
+    records = [
+        items.record(item) or {f"text.{part}": text for part, text in enumerate(texts, 1)}
+        for item, texts in enumerate(items.texts)
+    ]
     found: Columns = {"uid": items.uids}
-    found |= {key: [texts[at] for texts in items.texts] for at, key in enumerate(keys)}
+    found |= {key: [record[key] for record in records] for key in records[0]}
     if _needs_groups(items):
         firsts = np.unique(items.groups, return_index=True)[1]
         found["group"] = [items.uids[first] for first in firsts[items.groups].tolist()]
@@ -44,10 +43,7 @@ def write(items: Examples, scores: np.ndarray, path: Path) -> None:
     """Gzipped if the name ends in `.gz`."""
     table = columns(items, scores)
     lines = _csv_lines(table, path) if _suffix(path) == ".csv" else _json_lines(table)
-    with replacing(path, binary=True) as file:
-        zipped = path.suffix.lower() == ".gz"
-        with gzip.GzipFile("", "wb", fileobj=file, mtime=0) if zipped else nullcontext(file) as out:
-            out.writelines(line.encode(errors="replace") for line in lines)
+    write_lines(path, lines)
 
 
 def _suffix(path: Path) -> str:
@@ -76,6 +72,10 @@ def _json_lines(table: Columns) -> Iterator[str]:
 
 
 def _csv_lines(table: Columns, path: Path) -> Iterator[str]:
+    if "choices" in table:
+        table = table | {
+            "choices": [json.dumps(own, ensure_ascii=False) for own in table["choices"]]
+        }
     texts = [cell for cell in chain(table, *table.values()) if isinstance(cell, str)]
     marked = [own for own in texts if own[:1] != "'" and csv_cell(own).startswith(("'", "\"'"))]
     if marked:

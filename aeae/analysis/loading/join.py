@@ -10,7 +10,7 @@ from aeae.analysis.loading import plain
 from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.label_maps import LabelMap, parse_map
-from aeae.formats.labels import in_standard_order, position
+from aeae.formats.labels import are_choices, in_standard_order, position
 from aeae.system.errors import counted, listed
 from aeae.system.warnings import warn
 
@@ -53,6 +53,8 @@ def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: Labe
         plain.check_labels(predictions, votes.labels, gold)
         unknown = plain.unknown_labels(predictions, votes.labels)
         return votes.with_labels(in_standard_order([*votes.labels, *unknown])) if unknown else votes
+    if predictions.choice_ranks is not None or votes.has_choices:
+        return _as_choices(votes, predictions)
     if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
     unvoted = [label for label in predictions.labels if label not in votes.labels]
@@ -68,6 +70,16 @@ def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: Labe
     return votes.with_labels(in_standard_order(predictions.labels))
 
 
+def _as_choices(votes: Examples, predictions: Predictions) -> Examples:
+    """Votes that do not show their choices still have some, if every predicted item has as many."""
+    labels = predictions.labels
+    if votes.has_choices or not (predictions.offered.all() and set(votes.labels) <= set(labels)):
+        return votes
+    texts = [(" ".join(own), *[""] * len(labels)) for own in votes.texts]
+    counts = np.full(len(votes), len(labels))
+    return replace(votes.with_labels(labels), texts=texts, choice_counts=counts)
+
+
 def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str) -> np.ndarray:
     """The probabilities, with their columns in the order of `other`'s labels.
 
@@ -77,6 +89,8 @@ def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str
     if predictions.is_plain:
         plain.check_labels(predictions, labels, other)
         return plain.one_hot(predictions, labels)
+    if predictions.choice_ranks is not None and are_choices(labels):
+        return predictions.over_choices(len(labels)).probs
     if set(labels) != set(predictions.labels):
         advice = (
             "To rename or merge labels, give --map FROM=TO for the predictions or --gold-map "

@@ -40,6 +40,12 @@ def read_sets(
                 f"{name} has only each label's share, and the result depends on how many people "
                 "voted. Give a file with the counts of votes, or with each person's answer."
             )
+        if not votes.offered.all():
+            raise InputError(
+                f"The items of {name} have different numbers of choices, and this command takes "
+                "every label to be open to every voter. Save those with each number in a file of "
+                "their own."
+            )
         check_rows_in_order(gold, votes, pred)
         sets[name] = VoteSet(name, votes, data)
     check_found(reading.by, [(name, own.votes.sliced_by) for name, own in sets.items()])

@@ -1,6 +1,6 @@
 """Every metric's key, name, unit and strata."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -10,6 +10,7 @@ from aeae.analysis import intervals
 from aeae.analysis.intervals import Statistic
 from aeae.analysis.metrics import confusion, formulas, strata
 from aeae.analysis.metrics.distributions import Distributions
+from aeae.formats import Examples
 
 ACCURACY, UNCERTAINTY, CALIBRATION = "accuracy", "uncertainty", "calibration"
 DISTANCE = "distances"
@@ -21,7 +22,8 @@ class Metric:
 
     It is a column of the table that `table` names. `rare` gives values that an item may well have,
     though none of a few items shows them: by default, the upper bound. Plain labels have no value
-    for it, unless the top `label_suffices`.
+    for it, unless the top `label_suffices`. Multiple choice has none if it `needs_names`: it
+    would change with the order of the choices.
     """
 
     name: str
@@ -32,13 +34,17 @@ class Metric:
     whole: Callable[[Distributions], Statistic] | None = None
     rare: Callable[[Distributions], tuple[float, ...]] | None = None
     label_suffices: bool = False
+    needs_names: bool = False
 
     @property
     def title(self) -> str:
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
     def takes(self, items: Distributions) -> bool:
-        return self.label_suffices or not items.is_plain
+        return self.suits(items.is_plain, items.are_positions)
+
+    def suits(self, is_plain: bool, has_choices: bool) -> bool:
+        return (self.label_suffices or not is_plain) and not (self.needs_names and has_choices)
 
     def values(self, items: Distributions) -> np.ndarray:
         assert self.per_item, f"{self.name} has no value for one item"
@@ -85,8 +91,18 @@ METRICS = {
     "expected_accuracy": _accuracy("Expected accuracy", formulas.expected_accuracy),
     "plurality_accuracy": _accuracy("Plurality accuracy", formulas.plurality_accuracy),
     "original_accuracy": _accuracy("Original accuracy", formulas.original_accuracy),
-    "macro_f1": Metric("Macro F1", ACCURACY, None, whole=_macro_f1, label_suffices=True),
-    "kappa": Metric("Cohen's kappa", ACCURACY, None, (-1, 1), whole=_kappa, label_suffices=True),
+    "macro_f1": Metric(
+        "Macro F1", ACCURACY, None, whole=_macro_f1, label_suffices=True, needs_names=True
+    ),
+    "kappa": Metric(
+        "Cohen's kappa",
+        ACCURACY,
+        None,
+        (-1, 1),
+        whole=_kappa,
+        label_suffices=True,
+        needs_names=True,
+    ),
     "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs, rare=_right_or_wrong),
     "perplexity": Metric(
         "Perplexity",
@@ -135,11 +151,14 @@ METRICS = {
 """Ours, and after them any that `register_metric` adds."""
 
 
-def metrics_for(is_ordered: bool, is_plain: bool = False) -> dict[str, Metric]:
-    """Those that a set has, by whether its labels are a scale, and the predictions plain labels."""
-    if is_plain:
-        return {key: metric for key, metric in METRICS.items() if metric.label_suffices}
-    return {key: metric for key, metric in METRICS.items() if is_ordered or key != "wasserstein"}
+def metrics_for(sets: Sequence[Examples], is_plain: bool = False) -> dict[str, Metric]:
+    """Those that any of the sets has, for probabilities or for plain labels."""
+    is_ordered, has_choices = any(own.scale for own in sets), all(own.has_choices for own in sets)
+    return {
+        key: metric
+        for key, metric in METRICS.items()
+        if metric.suits(is_plain, has_choices) and (is_ordered or key != "wasserstein")
+    }
 
 
 STRATA = {

@@ -6,7 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from aeae.analysis.metrics.confusion import Confusion
-from aeae.analysis.metrics.temperature import fit_temperature, floored_log, with_temperature
+from aeae.analysis.metrics.temperature import (
+    Offered,
+    fit_temperature,
+    floored_log,
+    with_temperature,
+)
 from aeae.formats import Examples
 
 DIGITS = 12
@@ -38,6 +43,8 @@ class Distributions:
 
     If it `is_plain`, `q` is one-hot and holds no probabilities. An answer that is none of the
     labels is all zeros.
+
+    Where items have choices, the labels `are_positions`, and an item may be `offered` only some.
     """
 
     labels: tuple[str, ...]
@@ -51,6 +58,8 @@ class Distributions:
     stands_for: int | None = None
     leading: np.ndarray | None = None
     is_plain: bool = False
+    are_positions: bool = False
+    offered: Offered = True
 
     @classmethod
     def of(cls, votes: Examples, q: np.ndarray, is_plain: bool = False) -> "Distributions":
@@ -59,8 +68,18 @@ class Distributions:
         p, totals = counts / sums[:, None], sums if votes.has_totals else np.full(len(sums), np.nan)
         plurality = np.where(votes.plurality >= 0, votes.plurality == labels, argmax_weights(p).T).T
         original = np.where(votes.original >= 0, votes.original == labels, np.nan).T
-        q = label_by_label(q)
-        return cls(votes.labels, p, q, plurality, original, totals, votes.scale, is_plain=is_plain)
+        return cls(
+            votes.labels,
+            p,
+            label_by_label(q),
+            plurality,
+            original,
+            totals,
+            votes.scale,
+            is_plain=is_plain,
+            are_positions=votes.has_choices,
+            offered=votes.offered if votes.has_choices else True,
+        )
 
     @cached_property
     def choice(self) -> np.ndarray:
@@ -79,9 +98,8 @@ class Distributions:
 
         The label prior rules out a label that got no vote only because it knows the votes.
         """
-        if self.is_reference:
-            q = q[..., self.p.any(axis=0)]
-        return float(-floored_log(q.min(axis=-1)).mean())
+        possible = self.offered & self.p.any(axis=0) if self.is_reference else self.offered
+        return float(-floored_log(q.min(axis=-1, where=possible, initial=1)).mean())
 
     @cached_property
     def human_entropy(self) -> np.ndarray:
@@ -99,7 +117,10 @@ class Distributions:
     @cached_property
     def tempered(self) -> np.ndarray:
         """Each seed's `q` at the one temperature that suits these very items best."""
-        return np.stack([with_temperature(q, fit_temperature(self.p, q)) for q in self.q])
+        p, offered = self.p, self.offered
+        return np.stack(
+            [with_temperature(q, fit_temperature(p, q, offered), offered) for q in self.q]
+        )
 
     @cached_property
     def tempered_surprise(self) -> np.ndarray:

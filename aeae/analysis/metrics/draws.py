@@ -28,19 +28,34 @@ Drawn = tuple[np.ndarray, np.ndarray]
 
 def from_model(q: np.ndarray, totals: np.ndarray) -> Drawn:
     """For `q` `[items, labels]`, with as many votes as each item has in `totals`."""
-    rows = _spread(_sorted_items(q, totals), q.shape[1])
+    rows = _spread(_sorted_items(q, totals), _draws_each(*q.shape))
     truth = q[rows]
     label_order = np.argsort(truth.round(9), axis=1, kind="stable")
     return truth, _votes(truth, totals[rows], label_order, sobol(*truth.shape))
 
 
-def from_posterior(counts: np.ndarray) -> Drawn:
+def among_choices(counts: np.ndarray, choices: np.ndarray) -> Drawn:
+    """As `from_posterior`, from the items with as many `choices` `[items]`.
+
+    Their order is drawn anew, so that the prior learns nothing from the one that the file has.
+    """
+    parts = []
+    for count in np.unique(choices):
+        own = np.sort(counts[choices == count, :count])
+        own = np.random.default_rng(0).permuted(own[np.lexsort(own.T)], axis=1)
+        drawn = from_posterior(own, _draws_each(*counts.shape))
+        parts.append([np.pad(side, [(0, 0), (0, counts.shape[1] - count)]) for side in drawn])
+    truth, votes = map(np.concatenate, zip(*parts, strict=True))
+    return truth, votes
+
+
+def from_posterior(counts: np.ndarray, draws_each: float | None = None) -> Drawn:
     """Each item's truth, given its votes and the whole set's, and then as many new votes."""
     patterns, items = _patterns(counts)
     posterior = fit_posterior(patterns, items)
     labels, totals = counts.shape[1], patterns.sum(axis=1)
     order = _sorted_items(patterns + posterior.chances @ posterior.alphas, totals)
-    rows = _spread(order.repeat(items[order]), labels)
+    rows = _spread(order.repeat(items[order]), draws_each or _draws_each(*counts.shape))
     for_component, for_truth, for_votes = np.hsplit(
         sobol(len(rows), 1 + 2 * labels), [1, 1 + labels]
     )
@@ -74,12 +89,15 @@ def _sorted_items(values: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return order
 
 
-def _spread(items: np.ndarray, labels: int) -> np.ndarray:
-    """Each item as often as the others, in a run whose length suits the sequence."""
-    wanted = min(max(_DRAWS_AN_ITEM * len(items), _FEWEST_DRAWS), _MOST_CELLS // labels)
-    if wanted < len(items):
-        return items[((np.arange(wanted) + 0.5) * len(items) / wanted).astype(int)]
-    return items.repeat(2 ** int(np.log2(wanted / len(items))))
+def _draws_each(items: int, labels: int) -> float:
+    """A run whose length suits the sequence, or in a large set the share of items to draw for."""
+    each = min(max(_DRAWS_AN_ITEM * items, _FEWEST_DRAWS), _MOST_CELLS // labels) / items
+    return each if each < 1 else 2 ** int(np.log2(each))
+
+
+def _spread(items: np.ndarray, draws_each: float) -> np.ndarray:
+    wanted = max(round(draws_each * len(items)), 1)
+    return items[((np.arange(wanted) + 0.5) * len(items) / wanted).astype(int)]
 
 
 def sobol(draws: int, dimensions: int) -> np.ndarray:

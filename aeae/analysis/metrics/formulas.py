@@ -88,7 +88,7 @@ def rank_cs(items: Distributions) -> np.ndarray:
     """The chance that `q`, with its ties broken at random, orders the labels as the votes do."""
     # One whole number holds both, so that one sort orders the labels by q and then by p.
     p = (items.p * (_P_LEVELS - 1)).round().astype(np.int64)
-    q = (items.q * 10**DIGITS).round().astype(np.int64)
+    q = (items.q * 10**DIGITS).round().astype(np.int64) + items.offered  # so none ties with a lack
     q, p = np.divmod(np.sort(q * _P_LEVELS + p, axis=-1), _P_LEVELS)
     p_steps, q_steps = np.diff(p), np.diff(q)
     chance = (p_steps >= 0).all(axis=-1).astype(float)

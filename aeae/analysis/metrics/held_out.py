@@ -30,6 +30,7 @@ class HeldOut:
     plurality: np.ndarray
     hits: np.ndarray
     agreement: np.ndarray
+    are_positions: bool
 
     @classmethod
     def of(cls, votes: Examples) -> "HeldOut | None":
@@ -48,7 +49,9 @@ class HeldOut:
         lone = (leaders == 1) * most / totals
         after = near * (lone / near.sum(axis=1, keepdims=True))
         agreement = (shares * (counts - 1)).sum(axis=1) / (totals[:, 0] - 1)
-        return cls(shares, top * ((1 - lone) / leaders) + after, top * after, agreement)
+        return cls(
+            shares, top * ((1 - lone) / leaders) + after, top * after, agreement, votes.has_choices
+        )
 
     @property
     def items(self) -> int:
@@ -56,19 +59,19 @@ class HeldOut:
 
     def of_annotator(self) -> dict[str, Statistic]:
         table = Confusion.of(self.shares[None], self.plurality, self.hits[None])
-        return _statistics(table, self.agreement[None])
+        return self._statistics(table, self.agreement[None])
 
     def of_model(self, choice: np.ndarray) -> dict[str, Statistic]:
         """`choice` `[seeds, items, labels]` is the chance that a label is the model's answer."""
-        return _statistics(
+        return self._statistics(
             Confusion.of(choice, self.plurality), (choice * self.shares).sum(axis=-1)
         )
 
-
-def _statistics(table: Confusion, agreement: np.ndarray) -> dict[str, Statistic]:
-    return {
-        "plurality_accuracy": intervals.mean(table.accuracy, possible=(0, 1)),
-        "expected_accuracy": intervals.mean(agreement, possible=(0, 1)),
-        "macro_f1": macro_f1(table),
-        "kappa": kappa(table),
-    }
+    def _statistics(self, table: Confusion, agreement: np.ndarray) -> dict[str, Statistic]:
+        found = {
+            "plurality_accuracy": intervals.mean(table.accuracy, possible=(0, 1)),
+            "expected_accuracy": intervals.mean(agreement, possible=(0, 1)),
+        }
+        if self.are_positions:
+            return found
+        return found | {"macro_f1": macro_f1(table), "kappa": kappa(table)}

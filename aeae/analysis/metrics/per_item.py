@@ -18,7 +18,7 @@ def item_columns(
     """
     models = [(name, seed) for name, probs in recipes.items() for seed in range(len(probs))]
     names, seeds = zip(*models, strict=True)
-    of_items = {"uid": np.array(votes.uids, object), **_texts(votes)}
+    of_items = {"uid": np.array(votes.uids, object), **text_columns(votes)}
     of_items |= {f"by_{name}": column for name, column in votes.fields.items()}
     kind = "votes" if votes.has_totals else "share"
     of_items |= {f"{kind}_{label}": votes.counts[:, at] for at, label in enumerate(votes.labels)}
@@ -43,7 +43,8 @@ def _of_recipe(items: Distributions, with_label: bool) -> dict[str, np.ndarray]:
     return columns | {key: own.values(items) for key, own in METRICS.items() if own.per_item}
 
 
-def _texts(votes: Examples) -> dict[str, np.ndarray]:
+def text_columns(votes: Examples) -> dict[str, np.ndarray]:
+    """`text`, or `text_1`, `text_2` and so on. A set with no texts has none."""
     most = max(map(len, votes.texts))
     names = ["text"] if most == 1 else [f"text_{number + 1}" for number in range(most)]
     return {

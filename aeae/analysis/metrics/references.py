@@ -14,17 +14,18 @@ _FEWEST_ITEMS = 50
 """With more than one vote, for a floor. In a smaller set, half of them."""
 
 
-def _guessing(votes: Examples, q: np.ndarray | float) -> Distributions:
+def _guessing(votes: Examples, q: np.ndarray) -> Distributions:
     one_seed = np.broadcast_to(q, (1, *votes.counts.shape))
     return replace(Distributions.of(votes, one_seed), is_reference=True)
 
 
 def uniform(votes: Examples) -> Distributions:
-    return _guessing(votes, 1 / len(votes.labels))
+    return _guessing(votes, votes.offered / votes.offered.sum(axis=1, keepdims=True))
 
 
 def prior(votes: Examples) -> Distributions:
-    return _guessing(votes, usual_shares(votes))
+    """Choices may come in any order, so none of their numbers is usual."""
+    return uniform(votes) if votes.has_choices else _guessing(votes, usual_shares(votes))
 
 
 def usual_shares(votes: Examples) -> np.ndarray:
@@ -45,6 +46,8 @@ def floor(votes: Examples) -> Distributions | None:
     several = (votes.counts.sum(axis=1) > 1).sum()
     if not votes.has_totals or several < min(_FEWEST_ITEMS, len(votes) / 2):
         return None
+    if votes.choice_counts is not None:
+        return _of_draws(votes, *draws.among_choices(votes.counts, votes.choice_counts))
     return _of_draws(votes, *draws.from_posterior(votes.counts))
 
 
@@ -74,6 +77,7 @@ def _of_draws(votes: Examples, truth: np.ndarray, counts: np.ndarray) -> Distrib
         is_reference=True,
         stands_for=len(votes),
         leading=(real == real.max(axis=1, keepdims=True)).any(axis=0),
+        are_positions=votes.has_choices,
     )
 
 

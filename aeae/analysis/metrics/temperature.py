@@ -20,20 +20,28 @@ def floored_log(q: np.ndarray) -> np.ndarray:
     return np.log(floored, out=floored)
 
 
-def with_temperature(q: np.ndarray, temperature: float) -> np.ndarray:
-    return softmax(floored_log(q) / temperature, axis=-1)
+Offered = np.ndarray | bool
+"""`[items, labels]`: whether the item has that label. One that it lacks never gets a share."""
 
 
-def fit_temperature(p: np.ndarray, q: np.ndarray) -> float:
+def among(offered: Offered, logits: np.ndarray) -> np.ndarray:
+    return logits if np.all(offered) else np.where(offered, logits, -np.inf)
+
+
+def with_temperature(q: np.ndarray, temperature: float, offered: Offered = True) -> np.ndarray:
+    return softmax(among(offered, floored_log(q) / temperature), axis=-1)
+
+
+def fit_temperature(p: np.ndarray, q: np.ndarray, offered: Offered = True) -> float:
     """The temperature, from 0.001 to 1,000, that brings `q` `[items, labels]` nearest to `p`."""
     logits = np.ascontiguousarray(floored_log(q).T)  # sums over labels are quicker down columns
     logits -= logits.max(axis=0)
-    wanted = (p.T * logits).sum()
+    wanted, possible = (p.T * logits).sum(), among(np.transpose(offered), logits)
 
     @cache
     def excess(log_temperature: float) -> float:
         """KL's derivative in 1/T. KL is convex in 1/T, so this falls as T rises."""
-        odds = np.exp(logits * np.exp(-log_temperature))
+        odds = np.exp(possible * np.exp(-log_temperature))
         return float(((odds * logits).sum(axis=0) / odds.sum(axis=0)).sum() - wanted)
 
     if abs(excess(0.0)) < 1e-12 * len(p):

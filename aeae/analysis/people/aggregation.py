@@ -28,7 +28,6 @@ from aeae.system.results import Result
 from aeae.system.warnings import gathering, warn
 
 TARGETS = {"shares": "true shares", "truth": "right answer"}
-TEXT_KEYS = {1: ("text",), 2: ("premise", "hypothesis")}
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Aggregate(Result, Predictions):
         has_groups = votes.groups.max() + 1 < len(votes)
         for row in super().rows():
             item = item_of[row["uid"]]
-            row |= zip(TEXT_KEYS.get(len(votes.texts[item]), ()), votes.texts[item], strict=False)
+            row |= votes.record(item)
             if has_groups:
                 row["group"] = int(votes.groups[item])
             if not self.multi_label:
@@ -164,6 +163,7 @@ def aggregate(
         warnings=tuple(warnings),
         multi_label=votes.multi_label,
         made_from=MadeFrom.together([MadeFrom.of(votes), *earlier]),
+        choice_ranks=votes.choice_ranks,
         target=target,
         gold=own,
         vote_count=int(by_label.totals.sum()),

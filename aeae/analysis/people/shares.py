@@ -65,7 +65,9 @@ def _expected(
 
 
 def _shares_of_the_set(votes: Examples) -> np.ndarray:
-    """Yes-or-no items take those of the items about their own label."""
+    """Yes-or-no items take those of the items about their own label. No choice is usual."""
+    if votes.has_choices:
+        return np.full(votes.counts.shape, 1 / len(votes.labels))
     _, kinds = votes.questions
     totals = summing(kinds) @ votes.counts + 1
     return (totals / totals.sum(axis=1, keepdims=True))[kinds]

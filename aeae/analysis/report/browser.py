@@ -33,7 +33,7 @@ def browser_data(
 
     `kept` has each gold set's items that the page must hold besides its sample.
     """
-    metrics = metrics_for(any(evaluation.votes.scale for evaluation in evaluations))
+    metrics = metrics_for([evaluation.votes for evaluation in evaluations])
     keys = [] if own else [key for key, metric in metrics.items() if metric.per_item]
     titles = {key: title for key, (title, _) in (own or {}).items()}
     return {
@@ -76,8 +76,10 @@ def _gold_set(
         "uids": shown.uids,
         "texts": shown.texts,
         "captions": {
-            count: text_captions(votes.labels, count) for count in set(map(len, shown.texts))
+            count: text_captions(shown, item)
+            for count, item in {len(texts): at for at, texts in enumerate(shown.texts)}.items()
         },
+        "choices": None if shown.choice_counts is None else shown.choice_counts.tolist(),
         "hasTotals": votes.has_totals,  # or else `counts` holds shares
         "counts": votes.counts[cells].round(5).tolist(),
         "values": columns(of_votes),

@@ -157,7 +157,7 @@ class Report(Result):
             | origin([meta for gold in evaluations for meta in gold.meta.get(name, [])])
             for number, (name, probs) in enumerate(evaluations[0].recipes.items())
         ]
-        metrics = metrics_for(any(gold.votes.scale for gold in evaluations))
+        metrics = metrics_for([gold.votes for gold in evaluations])
         warnings = self.page.write(
             folder,
             kind,

@@ -61,17 +61,18 @@ def human_tables(card: Scorecard) -> list[Table]:
     human = next(iter(card.held_out.values()))
     if not human.items:
         return []
+    keys = list(human.model)
     rows = [
-        Row(title, [part[key] for key in HELD_OUT])
+        Row(title, [part[key] for key in keys])
         for name, own in card.held_out.items()
         for title, part in ((name, own.model), (f"{name}, less the annotator", own.difference))
     ]
-    rows.append(Row("Held-out annotator", [human.metrics[key] for key in HELD_OUT], True))
+    rows.append(Row("Held-out annotator", [human.metrics[key] for key in keys], True))
     caption = (
         f"{card.title}: against the other votes when one is held out, on "
         f"{counted(human.items, 'item')}, with 95% intervals"
     )
-    return [Table("human", caption, [METRICS[key].title for key in HELD_OUT], rows)]
+    return [Table("human", caption, [METRICS[key].title for key in keys], rows)]
 
 
 def sliced_tables(card: Scorecard, field: str, views: Iterable[bool]) -> list[Table]:
@@ -83,7 +84,7 @@ def sliced_tables(card: Scorecard, field: str, views: Iterable[bool]) -> list[Ta
 def _overall(votes: Examples, is_plain: bool) -> Iterator[_Layout]:
     """A table for each kind of metric, and after the third, one for the slopes."""
     scale = list(votes.shown_labels.values()) if votes.scale else None
-    shown = metrics_for(bool(scale), is_plain)
+    shown = metrics_for([votes], is_plain)
     for table in dict.fromkeys(metric.table for metric in shown.values()):
         keys = [key for key, metric in shown.items() if metric.table == table]
         columns = [METRICS[key].title for key in keys]

@@ -23,8 +23,8 @@ function marked(text, pattern) {
 }
 
 // Each row is a name and the labels that it adds up. Past the most, the least likely share a row.
-function labelRows(set, columns, showsAll) {
-  const all = [...set.labels.keys()];
+function labelRows(set, item, columns, showsAll) {
+  const all = [...set.labels.keys()].slice(0, set.choices?.[item]);
   const alone = (label) => [set.labels[label], [label]];
   if (showsAll || all.length <= MOST_LABELS) return all.map(alone);
   const weights = all.map((label) => Math.max(...columns.map((shares) => shares[label])));
@@ -45,7 +45,7 @@ function distributions({ set, values }, item, view) {
   const isChosen = ({ name }) => name === view.recipe; // it stands first, where a phone shows it
   const recipes = [...set.recipes].sort((a, b) => isChosen(b) - isChosen(a));
   const probs = recipes.map((recipe) => recipe.probs[item]);
-  const rows = labelRows(set, [shares, ...probs], view.all || view.item).map(([name, labels]) => {
+  const rows = labelRows(set, item, [shares, ...probs], view.all || view.item).map(([name, labels]) => {
     const total = (column) => sum(labels.map((label) => column[label]));
     const votes = bar(total(shares), set.hasTotals ? total(counts) : fixed(total(shares), 2), "var(--quiet)");
     const models = probs.map((q, at) => bar(total(q), fixed(total(q), 2), recipes[at].colour));

@@ -1,0 +1,167 @@
+"""Scoring and calibrating multiple choice. A choice that an item lacks takes no part."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+import aeae as api
+from tests.choices.items import by_choice, gold, items, numbered, only, pred, shuffled
+from tests.commands import aeae
+from tests.files import jsonl, load, rows
+
+ITEMS = items()
+OF_THE_WHOLE = {"macro_f1", "kappa", "wasserstein", "ece", "kl_removable", "kl_residual"}
+
+
+def scored(gold_file, pred_file):
+    found = aeae("score", gold_file, pred_file, "--json").json()
+    return {
+        (row, key): own["mean"]
+        for row, scores in {"model": found, **found["references"]}.items()
+        for key, own in scores["metrics"].items()
+    }
+
+
+def best_temperature(found):
+    """And the mean KL at it, item by item with no arrays of one width."""
+
+    def loss(temperature):
+        total = 0
+        for item in found:
+            p = np.array(list(item["votes"].values())) / 20
+            logs = log_softmax(np.log(list(item["label_probs"].values())) / temperature)
+            total += p[p > 0] @ (np.log(p[p > 0]) - logs[p > 0])
+        return total / len(found)
+
+    best = minimize_scalar(loss, bounds=(0.1, 200), options={"xatol": 1e-8})
+    return best.x, best.fun
+
+
+def test_scores_are_the_mean_of_those_of_ordinary_sets_of_each_size():
+    whole = scored(gold(ITEMS), pred(ITEMS))
+    parts = [
+        scored(jsonl("part.jsonl", only(ITEMS[at::3], "votes")), pred(ITEMS[at::3], "own.jsonl"))
+        for at in range(3)
+    ]
+    for (row, key), value in whole.items():
+        if key in ("macro_f1", "kappa", "wasserstein"):
+            assert value is None
+        elif value is not None and key not in OF_THE_WHOLE and row != "prior":
+            slack = 0.03 if row in ("floor", "if_right") else 1e-9  # these are drawn
+            assert value == pytest.approx(np.mean([own[row, key] for own in parts]), abs=slack)
+    assert whole["prior", "kl"] == whole["uniform", "kl"]
+    assert whole["uniform", "perplexity"] == pytest.approx(3)
+
+
+def test_no_number_depends_on_the_order_of_the_choices():
+    moved = shuffled(ITEMS)
+    before, after = scored(gold(ITEMS), pred(ITEMS)), scored(gold(moved), pred(moved))
+    assert before == pytest.approx(after, abs=1e-9)
+
+
+def test_a_high_temperature_gives_nothing_to_a_choice_that_is_not_there():
+    rng = np.random.default_rng(0)
+    guessing = [
+        item | {"label_probs": numbered(rng.dirichlet(np.full(len(item["choices"]), 0.5)))}
+        for item in ITEMS
+    ]
+    temperature, kl = best_temperature(guessing)
+    assert temperature > 10
+    assert scored(gold(guessing), pred(guessing))["model", "kl_residual"] == pytest.approx(kl)
+    flags = ["--gold", "gold.jsonl", "--method", "temperature", "--coverage", 0.999]
+    done = aeae("calibrate", "pred.jsonl", "-o", "out.jsonl", *flags, "--save", "t.json").ok()
+    assert "probability of 0" not in done.err
+    assert load("t.json")["temperature"] == pytest.approx(temperature, rel=1e-4)
+    for item, row in zip(ITEMS, rows("out.jsonl"), strict=True):
+        assert row["label_probs"].keys() == item["votes"].keys() == set(row["label_set"])
+        assert sum(row["label_probs"].values()) == pytest.approx(1)
+
+
+def test_a_saved_temperature_suits_any_number_of_choices():
+    wider = items(12, (5, 2), seed=3)
+    flags = ["--gold", gold(ITEMS), "--method", "temperature", "--save", "t.json"]
+    aeae("calibrate", pred(ITEMS + wider), "-o", "both.jsonl", *flags).ok()
+    aeae("calibrate", pred(wider), "-o", "out.jsonl", "--load", "t.json").ok()
+    temperature, _ = best_temperature(ITEMS)
+    for file in ("both.jsonl", "out.jsonl"):
+        for item, row in zip(wider, rows(file)[-12:], strict=True):
+            logs = log_softmax(np.log(list(item["label_probs"].values())) / temperature)
+            assert row["label_probs"] == pytest.approx(numbered(np.exp(logs)), abs=1e-5)
+
+
+def test_a_stack_weighs_its_members_and_no_position():
+    noise = [
+        item | {"label_probs": other["label_probs"]}
+        for item, other in zip(ITEMS, items(seed=5), strict=True)
+    ]
+    found = []
+    for good, bad in [(ITEMS, noise), (shuffled(ITEMS), shuffled(noise))]:
+        flags = ["--gold", gold(good), "-o", "out.jsonl", "--save", "stack.json"]
+        aeae("ensemble", pred(good), pred(bad, "bad.jsonl"), *flags).ok()
+        found.append(by_choice(good, "out.jsonl"))
+    assert found[0] == pytest.approx(found[1], abs=1e-6)
+    first, second = load("stack.json")["weights"][0][::4]
+    assert first == pytest.approx(1 / best_temperature(ITEMS)[0], abs=0.03) and abs(second) < 0.03
+
+
+@pytest.mark.parametrize("method", ["dirichlet", "matrix", "annotator"])
+def test_a_calibrator_that_would_favour_a_position_is_refused(method):
+    flags = ["--gold", gold(ITEMS), "--method", method]
+    aeae("calibrate", pred(ITEMS), "-o", "out.jsonl", *flags).refused("favour a position")
+
+
+def test_so_is_one_that_was_fitted_to_numbered_labels():
+    pairs = items(60, (2,))
+    flags = ["--gold", jsonl("plain.jsonl", only(pairs, "votes")), "--method", "dirichlet"]
+    aeae("calibrate", pred(pairs), "-o", "out.jsonl", *flags, "--save", "d.json").ok()
+    marked = jsonl("marked.jsonl", only(pairs, "choices", "label_probs"))
+    aeae("calibrate", marked, "-o", "out.jsonl", "--load", "d.json").refused("favour a position")
+    aeae("calibrate", marked, "-o", "out.jsonl", *flags).refused("favour a position")
+
+
+def test_predictions_for_other_choices_are_refused():
+    moved = jsonl("moved.jsonl", only(shuffled(ITEMS), "text", "choices", "label_probs"))
+    aeae("score", gold(ITEMS), moved).refused("different orders")
+    plain = [own | {"prediction": 1} for own in only(shuffled(ITEMS), "text", "choices")]
+    aeae("score", "gold.jsonl", jsonl("plain.jsonl", plain)).refused("different orders")
+    same = jsonl("same.jsonl", only(ITEMS, "text", "choices", "label_probs"))
+    aeae("ensemble", same, moved, "-o", "out.jsonl").refused("different orders")
+    for probs in ([0.5, 0.3, 0.2], [0.1, 0.2, 0.3, 0.4]):
+        alike = [item | {"label_probs": numbered(probs)} for item in ITEMS]
+        aeae("score", "gold.jsonl", pred(alike)).refused("has 2 choices")
+    aeae("score", jsonl("bare.jsonl", only(ITEMS, "votes")), pred(ITEMS)).refused("`choices`")
+
+
+def test_a_frame_or_an_array_has_zeros_for_the_choices_that_are_not_there():
+    expected = pytest.approx(api.score(gold(ITEMS), pred(ITEMS)).metrics["kl_residual"].mean)
+    frame = api.read_predictions("pred.jsonl").to_frame()
+    assert api.score("gold.jsonl", frame).metrics["kl_residual"].mean == expected
+    scores = api.score("gold.jsonl", frame.to_numpy(), labels="1,2,3,4")
+    assert scores.metrics["kl_residual"].mean == expected
+
+
+def test_the_report_holds_each_items_choices():
+    aeae("report", "--gold", gold(ITEMS), f"mine={pred(ITEMS)}", "-o", "out").ok()
+    page = Path("out/index.html").read_text()
+    assert "Choice 4" in page and ITEMS[0]["choices"][0] in page
+    tables = "".join(file.read_text() for file in Path("out/tables").glob("*.md"))
+    assert "Plurality accuracy" in tables and "Macro F1" not in tables
+
+
+def test_an_audit_takes_choices_only_if_every_item_has_as_many():
+    aeae("audit", gold(ITEMS), "--json").refused("different numbers of choices")
+    assert aeae("audit", gold(ITEMS[::3]), "--json").json()
+
+
+@pytest.mark.parametrize("name", ["chosen.jsonl", "chosen.csv"])
+def test_selected_and_aggregated_items_keep_their_choices(name):
+    pairs = ITEMS[::3]
+    aeae("select", gold(pairs), "--pred", pred(pairs), "-n", 5, "-o", name).ok()
+    aeae("aggregate", "gold.jsonl", "--pred", "pred.jsonl", "-o", "shares.jsonl").ok()
+    expected = {item["uid"]: tuple(item["choices"]) for item in pairs}
+    chosen = api.read_votes(name)
+    assert chosen.choices == [expected[uid] for uid in chosen.uids] and len(chosen) == 5
+    assert [tuple(row["choices"]) for row in rows("shares.jsonl")] == list(expected.values())
