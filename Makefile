@@ -89,6 +89,7 @@ picture: $(INSTALLED)
 
 public-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.public_models
+	$(BIN)/python -m benchmarks.experiments.abductive
 
 language-models: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.language_models
