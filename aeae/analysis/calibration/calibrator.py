@@ -191,12 +191,8 @@ def calibrated(
     uses: np.ndarray,
 ) -> Predictions:
     """The members' combined `rows` with new logits and further `uses`, and `step` in their meta."""
-    floored = np.array(
-        [
-            ((member.probs < FLOOR) & rows.offered[:, : len(member.labels)]).any(axis=1)
-            for member in members
-        ]
-    )
+    offered = True if rows.choice_ranks is None else rows.offered[:, : len(members[0].labels)]
+    floored = np.array([((member.probs < FLOOR) & offered).any(axis=1) for member in members])
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
             warn(f"{member.source} has a probability of 0 in {counted(zeros, 'row')}. {ROUNDED}")
