@@ -4,9 +4,11 @@ AllenNLP's pins cannot be met on Python 3.11, so it cannot be a dependency. Its 
 unpacked, unmodified and checked by hash, into a folder that `aeae.compat` puts on the path.
 """
 
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from setuptools import setup
@@ -14,6 +16,12 @@ from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
 STARTER_FILES = ("training_config/*sonnet", "experiments/*sonnet", "analysis/*.ipynb")
+
+# The user's pip settings reach our own call of pip, which needs their index and certificates.
+# Those that say where to install are overruled. pip unpacks in a temporary folder first, so that
+# folder's root is the one that changes nothing.
+PIP_FLAGS = ("--no-user", "--prefix=", f"--root={Path(tempfile.gettempdir()).anchor}")
+PIP_VARIABLES = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_REQUIRE_VENV": "0"}
 
 
 class Build(build_py):
@@ -29,7 +37,8 @@ class Build(build_py):
         pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--require-hashes"]
         bytecode = "--compile" if self.editable_mode else "--no-compile"
         wheels = ROOT / "aeae" / "compat" / "wheels.txt"
-        subprocess.run([*pip, bytecode, "--target", target, "-r", wheels], check=True)
+        command = [*pip, *PIP_FLAGS, bytecode, "--target", target, "-r", wheels]
+        subprocess.run(command, env=os.environ | PIP_VARIABLES, check=True)
         shutil.rmtree(target / "bin", ignore_errors=True)
 
     def copy_starter_files(self, target: Path) -> None:

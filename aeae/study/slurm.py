@@ -208,10 +208,15 @@ def _without_inherited_settings() -> Iterator[None]:
 
 
 def _ask(*command: str) -> list[str] | None:
-    """The lines of the answer, or None if the command fails."""
+    """The rows of the answer, or None if the command fails.
+
+    Even with --noheader, each cluster's rows may come under a line with its name.
+    """
     with _without_inherited_settings():
         answer = subprocess.run(command, capture_output=True, text=True)
-    return None if answer.returncode else [line.strip() for line in answer.stdout.splitlines()]
+    lines = map(str.strip, answer.stdout.splitlines())
+    rows = [line for line in lines if line and not line.startswith("CLUSTER:")]
+    return None if answer.returncode else rows
 
 
 def _queued() -> dict[str, str] | None:

@@ -13,6 +13,9 @@ USER_FAULT = 2
 INTERRUPTED = 128 + signal.SIGINT
 TERMINATED = 128 + signal.SIGTERM
 
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+"""Windows has no SIGHUP."""
+
 
 class Stopped(Exception):
     """The work was asked to stop, and has saved its place."""
@@ -53,8 +56,8 @@ def without_tracebacks(
 ) -> Iterator[None]:
     """A fault of the user's is one message and exit status 2."""
     users_faults: tuple[type[Exception], ...] = (InputError, OSError, *faults)
-    endings = (signal.SIGTERM, signal.SIGHUP)  # nohup has SIGHUP ignored, and so it stays
-    fatal = [number for number in endings if signal.getsignal(number) == signal.SIG_DFL]
+    # nohup has SIGHUP ignored, and so it stays.
+    fatal = [number for number in _ENDINGS if signal.getsignal(number) == signal.SIG_DFL]
     try:
         with _handling(fatal, _unwind):
             yield

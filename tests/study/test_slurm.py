@@ -91,6 +91,21 @@ def start_job(run):
     return subprocess.Popen([sys.executable, "-c", program, run.path], env=os.environ | job)
 
 
+def test_the_lines_that_name_a_federations_clusters_are_no_nodes(run, monkeypatch):
+    answers = {
+        "sinfo": "CLUSTER: east\n2 1:00:00 (null)\n\nCLUSTER: gpu-west\n3 30:00 (null)",
+        "squeue": "CLUSTER: east\n\nCLUSTER: gpu-west",
+        "sbatch": "Submitted batch job 7 on cluster east",
+    }
+    for name, answer in answers.items():
+        write(f"bin/{name}", f"#!/bin/sh\necho '{answer}'\n").chmod(0o755)
+    write("bin/srun", "").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()))
+    assert list(Slurm("main", Path("slurm")).work([run], False)) == [run]
+    script = Path("slurm/7_submission.sh").read_text()
+    assert "--cpus-per-task=3\n" in script and "--time=30\n" in script and "gres" not in script
+
+
 def test_time_limits_are_read_as_sbatch_documents_them():
     known = {
         "90": 90,
