@@ -28,6 +28,7 @@ from aeae.system.exits import on_request_to_stop
 from aeae.training.callbacks import DynamicsRecorder, LearningCurves, ProgressBar, RunDescriber
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
 from aeae.training.loader import FrozenVectors, PairLoader
+from aeae.training.log_writers import TensorBoard
 from aeae.training.loop import Loop, UpstreamTrainer, check_loss, updates_per_round
 from aeae.training.optimizer import FusedAdamW
 
@@ -180,10 +181,11 @@ class ResumableTrainer(Loop):
     def _add_our_callbacks(self) -> None:
         ours = (RunDescriber, ProgressBar, LearningCurves)
         self.callbacks += [kind(self._serialization_dir) for kind in ours]
-        has_curves = any(isinstance(callback, TensorBoardCallback) for callback in self.callbacks)
+        kinds = (TensorBoard, TensorBoardCallback)
+        has_curves = any(isinstance(callback, kinds) for callback in self.callbacks)
         if find_spec("tensorboardX") and not has_curves:
             interval = math.lcm(10, self.read_every)
-            self.callbacks.append(TensorBoardCallback(self._serialization_dir, interval))
+            self.callbacks.append(TensorBoard(self._serialization_dir, interval))
 
     def train(self) -> dict[str, Any]:
         with on_request_to_stop(self._checkpointer.request_stop):
