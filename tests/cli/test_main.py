@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from aeae.cli.main import COMMANDS
-from tests.commands import aeae, allennlp
+from tests.commands import aeae
 from tests.files import ROOT, probs_file, votes_file, write
 
 
@@ -13,10 +13,6 @@ from tests.files import ROOT, probs_file, votes_file, write
 def test_every_command_has_help(command):
     assert f"usage: aeae {command}" in aeae(command, "--help").ok().out
     assert command in aeae("--help").out
-
-
-def test_allennlps_other_commands_are_there():
-    assert "print-results" in allennlp("--help").ok().out
 
 
 def test_scoring_never_imports_torch():

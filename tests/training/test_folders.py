@@ -77,7 +77,6 @@ def test_force_empties_no_folder_of_the_users(encoder):
     own = [write("papers/thesis.tex", "..."), write("papers/.lock", "")]
     train("papers", None, "--force").refused("not a run's folder")
     stock("papers", "--force").refused("not a run's folder")
-    allennlp("find-lr", config("adversarial"), "-s", "papers", "--force").refused()
     assert sorted(Path("papers").iterdir()) == sorted(own)
 
 

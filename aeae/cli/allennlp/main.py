@@ -10,7 +10,15 @@ import aeae.training  # noqa: F401
 import allennlp.commands
 from allennlp.common.checks import ConfigurationError
 
-from aeae.cli.allennlp import evaluate, find_lr, predict, train  # noqa: F401
+from aeae.cli.allennlp import (  # noqa: F401
+    build_vocab,
+    count_instances,
+    evaluate,
+    find_lr,
+    others,
+    predict,
+    train,
+)
 from aeae.system.console import show_messages
 from aeae.system.exits import without_tracebacks
 from aeae.system.extensions import include_packages
