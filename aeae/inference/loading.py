@@ -15,6 +15,7 @@ from aeae.system.output import check_output
 
 _MODEL_FILES = (
     "config.json", "run.json", "model*", "*.bin", "*.th", "*token*", "vocab*", "merges.txt",
+    "adapter_*",
 )  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Finding a Hugging Face encoder's config and tokenizer. Remote code is never run."""
+"""Finding a Hugging Face model's config and tokenizer, or an adapter's. No remote code is run."""
 
 import pickle
 from collections.abc import Iterator
@@ -7,16 +7,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import httpx
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
-from transformers.utils import cached_file
+from transformers.utils import cached_file, has_file
 
 from aeae.formats import InputError
 from aeae.formats.files import checksum
 from aeae.formats.seen import SeenItems
+from aeae.modeling.adapters import LANGUAGE_MODELS, SETTINGS_FILE, WEIGHTS_FILES, Adapter
 from aeae.system.warnings import warn
 
 CALIBRATORS_KEY, TRAINING_KEY = "aeae_calibrators", "aeae_training_data"
@@ -29,6 +29,10 @@ SEEN_FILE = "aeae_seen.json"
 _POSITIONS_FROM_PADDING = (
     "camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "roberta",
     "roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod",
+)  # fmt: skip
+_WHOLE_WEIGHTS = (
+    "model.safetensors", "model.safetensors.index.json",
+    "pytorch_model.bin", "pytorch_model.bin.index.json",
 )  # fmt: skip
 
 
@@ -53,7 +57,10 @@ def loading(encoder: str) -> Iterator[None]:
         raise
     except pickle.UnpicklingError:
         raise InputError(f"{encoder}: the weights hold pickled code, which is never run.") from None
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
+    except Exception as error:
+        expected = (OSError, ValueError, ImportError, SafetensorError)
+        if not (isinstance(error, expected) or _is_from_the_network(error)):
+            raise
         if (silent or was_offline) and isinstance(error, OSError) and not Path(encoder).exists():
             _hub_answers.cache_clear()  # so that a program which tries again asks again
             why = "HF_HUB_OFFLINE is set" if was_offline else "the hub does not answer"
@@ -76,13 +83,21 @@ def _hub_answers(name: str) -> bool:
     try:
         with suppress(HfHubHTTPError):  # a refusal is an answer, and transformers explains it
             get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-    except httpx.TransportError:
+    except Exception as error:
+        if not _is_from_the_network(error):
+            raise
         warn(
             f"The hub does not answer, so {name} is read from the cache. "
             "To skip this wait, set HF_HUB_OFFLINE=1."
         )
         return False
     return True
+
+
+def _is_from_the_network(error: Exception) -> bool:
+    """Whichever library the hub's client uses. httpx, httpx2 and urllib3 share only this name."""
+    names = {kind.__name__ for kind in type(error).__mro__}
+    return isinstance(error, OSError) or "HTTPError" in names
 
 
 def _cause(error: Exception) -> str:
@@ -97,40 +112,118 @@ def _cause(error: Exception) -> str:
     return cause
 
 
-def hub_revision(encoder: str) -> str | None:
+def hub_revision(encoder: str, branch: str | None = None) -> str | None:
     """The commit that a hub name stands for, all through this process. A folder has none."""
-    return None if Path(encoder).exists() else _commit(encoder)
+    return None if Path(encoder).exists() else _commit(encoder, branch)
 
 
 @cache
-def _commit(name: str) -> str:
+def _commit(name: str, branch: str | None) -> str:
     with loading(name):
-        if config := cached_file(name, "config.json"):
-            return Path(config).parent.name
-        raise FileNotFoundError("it has no config.json")
+        try:
+            config = cached_file(name, "config.json", revision=branch)
+        except OSError:
+            if not (config := _file(name, SETTINGS_FILE, branch)):
+                raise
+        if not config:
+            raise FileNotFoundError("it has no config.json")
+    return Path(config).parent.name
+
+
+def _file(name: str, file: str, revision: str | None) -> str | None:
+    """One that a model need not have. With no hub, the cache has all that there is."""
+    return cached_file(
+        name,
+        file,
+        revision=revision,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=not constants.HF_HUB_OFFLINE,
+    )
+
+
+def adapter_in(name: str, branch: str | None = None) -> Adapter | None:
+    """None for a whole model."""
+    revision = hub_revision(name, branch)
+    with loading(name):
+        if Path(name).is_file() or not (settings := _file(name, SETTINGS_FILE, revision)):
+            return None
+        if _file(name, "config.json", revision) and any(
+            has_file(name, file, revision) for file in _WHOLE_WEIGHTS
+        ):
+            raise InputError(
+                f"{name} holds both a whole model and an adapter, which may or may not be merged "
+                "into it. Put the one that you mean in a folder of its own."
+            )
+        any(_file(name, file, revision) for file in WEIGHTS_FILES)  # to download it
+        words = (
+            _file(name, file, revision) for file in ("tokenizer_config.json", "tokenizer.json")
+        )
+        return Adapter(name, Path(settings).parent, has_tokenizer=any(words))
+
+
+def base_revision(adapter: Adapter) -> str | None:
+    """The commit of its base, at the revision that it asks for."""
+    return hub_revision(adapter.base, adapter.settings.get("revision"))
+
+
+def origin(name: str) -> dict[str, str]:
+    """What a prediction file's meta says of where a model came from."""
+    meta = {"model": short_name(name), "encoder_revision": hub_revision(name)}
+    if adapter := adapter_in(name):
+        meta |= {"base_model": short_name(adapter.base), "base_revision": base_revision(adapter)}
+    return {key: value for key, value in meta.items() if value}
 
 
 def contents(encoder: str) -> list[Any]:
-    """What tells one model from another: a hub model's name and commit, or a folder's files."""
+    """What tells one model from another: a hub model's name and commit, or a folder's files.
+
+    An adapter's are followed by its base's.
+    """
     load_config(encoder)
-    if revision := hub_revision(encoder):
-        return [encoder, revision]
-    files = sorted(Path(encoder).iterdir())
+    own = _contents(encoder, hub_revision(encoder))
+    adapter = adapter_in(encoder)
+    return [own, _contents(adapter.base, base_revision(adapter))] if adapter else own
+
+
+def _contents(name: str, revision: str | None) -> list[Any]:
+    if revision:
+        return [name, revision]
+    files = sorted(Path(name).iterdir())
     return [[file.name, checksum(file)] for file in files if file.is_file()]
 
 
 def load_config(encoder: str) -> PreTrainedConfig:
-    revision = hub_revision(encoder)
+    if not (adapter := adapter_in(encoder)):
+        return _config(encoder, hub_revision(encoder))
+    name = adapter.base
+    try:
+        if adapter_in(name, adapter.settings.get("revision")):
+            raise InputError("It is an adapter too. Merge that one with `aeae export`.")
+        base = _config(name, base_revision(adapter))
+    except InputError as error:
+        raise InputError(
+            f"{encoder} is an adapter, and the base_model_name_or_path in its {SETTINGS_FILE} is "
+            f"{name}. {error}"
+        ) from None
     with loading(encoder):
-        return AutoConfig.from_pretrained(encoder, revision=revision, trust_remote_code=False)
+        return adapter.config(base)
+
+
+def _config(name: str, revision: str | None) -> PreTrainedConfig:
+    with loading(name):
+        return AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
 
 
 def load_tokenizer(encoder: str) -> PreTrainedTokenizerBase:
-    """A `</s>` or `<pad>` in a sentence stays text."""
-    revision = hub_revision(encoder)
+    """A `</s>` or `<pad>` in a sentence stays text. An adapter that has none takes its base's."""
+    options: dict[str, Any] = {"revision": hub_revision(encoder)}
+    if adapter := adapter_in(encoder):
+        options["config"] = load_config(encoder)
+        if not adapter.has_tokenizer:
+            encoder, options["revision"] = adapter.base, base_revision(adapter)
     with loading(encoder):
         tokenizer = AutoTokenizer.from_pretrained(
-            encoder, revision=revision, trust_remote_code=False, split_special_tokens=True
+            encoder, trust_remote_code=False, split_special_tokens=True, **options
         )
         # With no files, transformers makes one of the special tokens, and at most a word boundary.
         if len(tokenizer.get_vocab().keys() - tokenizer.get_added_vocab().keys()) <= 1:
@@ -163,10 +256,13 @@ def calibrators_in(config: PreTrainedConfig) -> list[dict[str, Any]]:
 def seen_by(config: PreTrainedConfig) -> SeenItems:
     """Nothing, for a model that was not trained here or that has lost its record."""
     name = str(config.name_or_path)
+    revision = hub_revision(name)
+    if adapter := adapter_in(name):
+        name, revision = adapter.base, base_revision(adapter)
     path = Path(name, SEEN_FILE)
     if not Path(name).exists() and any(hasattr(config, key) for key in _HISTORY.values()):
         with loading(name), suppress(OSError):
-            path = Path(cached_file(name, SEEN_FILE, revision=hub_revision(name)) or path)
+            path = Path(cached_file(name, SEEN_FILE, revision=revision) or path)
     return SeenItems.load(path) if path.is_file() else SeenItems()
 
 
@@ -177,8 +273,7 @@ def history_in(config: PreTrainedConfig) -> dict[str, list[dict[str, Any]]]:
 
 def is_language_model(config: PreTrainedConfig) -> bool:
     """XLNet has such a head, and yet predicts no next token from plain text."""
-    kinds = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
     return (
-        any(name.endswith(kinds) for name in config.architectures or [])
+        any(name.endswith(LANGUAGE_MODELS) for name in config.architectures or [])
         and config.model_type != "xlnet"
     )

@@ -11,14 +11,18 @@ from transformers import PreTrainedConfig, PreTrainedModel
 
 from aeae.formats import InputError
 from aeae.formats.labels import LabelOrder, label_name, label_order, position, resolve
+from aeae.modeling.adapters import BASE_LABELS_KEY
 from aeae.modeling.encoders import (
     CALIBRATORS_KEY,
-    hub_revision,
+    adapter_in,
+    is_language_model,
     load_config,
     load_tokenizer,
     loading,
 )
+from aeae.modeling.weights import load_weights
 from aeae.system.errors import listed
+from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +38,9 @@ def head_labels(config: PreTrainedConfig, order: LabelOrder = None) -> tuple[str
         raise InputError(f"The model has two labels of one name, among {listed(names)}.")
     are_numbers = all(name.isdecimal() for name in names)  # a task's labels may be 0 and 1
     is_renamed = given is not None and set(given) != set(names)
-    if all(position(name) is not None for name in names) and (is_renamed or not are_numbers):
+    is_unnamed = all(position(name) is not None for name in names)
+    is_overruled = given is not None and getattr(config, BASE_LABELS_KEY, False)
+    if is_overruled or (is_unnamed and (is_renamed or not are_numbers)):
         if given and len(given) != len(names):
             raise InputError(f"The model has {len(names)} outputs; the labels are {listed(given)}.")
         return given
@@ -54,16 +60,25 @@ def pretrained(
     encoder: str, labels: Sequence[str], order: LabelOrder, head: str
 ) -> PreTrainedModel:
     """The encoder, with its own head if that has `labels`. `PairClassifier` explains `head`."""
-    options = _SAFELY | {"revision": hub_revision(encoder)}
-    with loading(encoder):
-        model, report = Classifier.from_pretrained(encoder, output_loading_info=True, **options)
+    if adapter_in(encoder) and is_language_model(load_config(encoder)):
+        raise InputError(
+            f"{encoder} is a language model's adapter, so it makes no classifier. "
+            "Merge it with peft's merge_and_unload, and name the result."
+        )
+    model, missing = load_weights(Classifier, encoder)
     _note_segments(model, encoder)
-    missing, body = set(report["missing_keys"]), f"{model.base_model_prefix}."
+    body = f"{model.base_model_prefix}."
     if lost := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
         raise InputError(f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}.")
     if missing and head == "keep":
         raise InputError(f"{encoder} has no trained classification head, so it cannot predict.")
     own = None if missing or head == "new" else head_labels(model.config, order)
+    if vars(model.config).pop(BASE_LABELS_KEY, False) and own and not order:
+        warn(
+            f"{encoder} does not name its labels, so they are its base's: {listed(own)}. "
+            "If it was trained on others, or in another order, give them as --labels or "
+            "model.labels."
+        )
     if own is not None and set(own) == set(labels):
         logger.info(f"Keeping the head of {encoder}, whose labels are {listed(own)}.")
         return _named(model, own)

@@ -12,7 +12,8 @@ from allennlp.training import Checkpointer, Trainer
 from allennlp.training.optimizers import Optimizer
 
 import aeae.modeling.archives  # noqa: F401
-from aeae.modeling.encoders import loading
+from aeae.formats import InputError
+from aeae.modeling.encoders import adapter_in, loading
 from aeae.modeling.on_demand import register_on_demand
 
 # Jsonnet has no default for an external variable, and the configs read these.
@@ -38,5 +39,10 @@ class StockEmbedder(PretrainedTransformerEmbedder):
     """The parameters are AllenNLP's. A hub that does not answer is not waited for again."""
 
     def __init__(self, model_name: str, **kwargs: Any) -> None:
+        if adapter_in(model_name):
+            raise InputError(
+                f"{model_name} is an adapter, which AllenNLP's embedder would not apply. "
+                "Merge it with `aeae export`, and name the result."
+            )
         with loading(model_name):
             super().__init__(model_name, **kwargs)

@@ -19,7 +19,8 @@ from aeae.inference.prompts import Chat, spellings
 from aeae.inference.replies import Question
 from aeae.modeling.cpu_layers import use_onednn
 from aeae.modeling.devices import attention_without_cudnn, choose_device, onednn_is_faster
-from aeae.modeling.encoders import contents, hub_revision, load_config, loading, short_name
+from aeae.modeling.encoders import contents, load_config, origin
+from aeae.modeling.weights import load_weights
 from aeae.predictors.chat_tokens import ChatTokenizer
 from aeae.predictors.decoding import (
     Causal,
@@ -55,24 +56,21 @@ class LocalModel:
     @cached_property
     def identity(self) -> dict[str, Any]:
         """A folder's revision is a hash of its files."""
-        revision = hub_revision(self.name) or _hash(contents(self.name)).hex()
+        meta = origin(self.name)
+        for model, revision in (("model", "encoder_revision"), ("base_model", "base_revision")):
+            if model in meta and revision not in meta:
+                meta[revision] = _hash(contents(self.name)).hex()
         own = {"precision": "bf16" if self._bf16 else "float32", "sampling_seed": self._seed}
-        return {"model": short_name(self.name), "encoder_revision": revision} | own
+        return meta | own
 
     @cached_property
     def model(self) -> Any:
         kind: Any = (
             AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else AutoModelForCausalLM
         )
-        with loading(self.name):
-            model, report = kind.from_pretrained(
-                self.name,
-                revision=hub_revision(self.name),
-                dtype=torch.bfloat16 if self._bf16 else torch.float32,
-                trust_remote_code=False,
-                output_loading_info=True,
-            )
-        if lost := sorted(report["missing_keys"]):
+        dtype = torch.bfloat16 if self._bf16 else torch.float32
+        model, missing = load_weights(kind, self.name, dtype, merge=False)
+        if lost := sorted(missing):
             raise InputError(f"{self.name} lacks some of its weights: {listed(lost, 3)}.")
         if onednn_is_faster():
             use_onednn(model)
