@@ -2,6 +2,8 @@
 local variable(name, default) = if std.extVar(name) == '' then default else std.extVar(name);
 local number(name, default) =
   if std.extVar(name) == '' then default else std.parseInt(std.extVar(name));
+// LoRA needs a far higher learning rate than training all the weights does.
+local rate(model, full) = if std.objectHas(model, 'lora') && model.lora != null then 3e-4 else full;
 
 {
   mixes: {
@@ -16,6 +18,7 @@ local number(name, default) =
 
   // With AEAE_EXAMPLES, a trial run: one pass over that many examples.
   config(train, dev=train):: {
+    local config = self,
     local examples = $.examples,
     local reader = { type: 'nli', encoder: $.encoder, max_length: 512, examples: examples },
 
@@ -46,7 +49,13 @@ local number(name, default) =
       num_epochs: if examples == null then 50 else 1,
       patience: 5,
       validation_metric: '+accuracy',
-      optimizer: { type: 'fused_adamw', lr: 2e-6, betas: [0.9, 0.999], eps: 1e-8, weight_decay: 0.1 },
+      optimizer: {
+        type: 'fused_adamw',
+        lr: rate(config.model, 2e-6),
+        betas: [0.9, 0.999],
+        eps: 1e-8,
+        weight_decay: 0.1,
+      },
       learning_rate_scheduler: { type: 'slanted_triangular', cut_frac: 0.06, ratio: 32 },
       checkpointer: { type: 'atomic' },
       run_confidence_checks: false,
@@ -57,6 +66,7 @@ local number(name, default) =
 
   // Our own recipe for any task, on a few thousand examples. A round is one pass over them.
   votes(train, dev):: self.config(train, dev) + {
+    local config = self,
     local encoder = variable('AEAE_ENCODER', $.votes_encoder),
     local reader = { type: 'votes', encoder: encoder, targets: 'votes' },
     dataset_reader+: reader,
@@ -69,7 +79,7 @@ local number(name, default) =
       num_epochs: if $.examples == null then 6 else 1,
       patience: 2,
       validation_metric: '-loss',
-      optimizer+: { lr: 3e-5, weight_decay: 0.01 },
+      optimizer+: { lr: rate(config.model, 3e-5), weight_decay: 0.01 },
       learning_rate_scheduler+: { cut_frac: 0.1 },
     },
   },

@@ -2,6 +2,8 @@
 
 The batch's real tokens are laid end to end as `[tokens, width]`. Only attention needs to know
 where one pair ends and the next begins. The last layer is computed for first tokens alone.
+
+A layer is called, and so applies any adapter. Its weights are read only if it `_is_plain`.
 """
 
 from itertools import groupby
@@ -12,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aeae.modeling.cpu_layers import dropout
+from aeae.modeling.cpu_layers import Linear, dropout
 from aeae.modeling.devices import to_device
 from aeae.modeling.encoders import first_position
 
@@ -123,7 +125,14 @@ def _attention(module: Any, hidden: Tensor, packing: Packing | Strip) -> Tensor:
     return attend([part(hidden).unflatten(1, heads) for part in parts], packing, rate).flatten(1)
 
 
+def _is_plain(layer: torch.nn.Module) -> bool:
+    """Whether its weight and its bias are all that it applies."""
+    return type(layer) in (torch.nn.Linear, Linear)
+
+
 def _in_one_product(layers: tuple[Any, ...], hidden: Tensor) -> Tensor:
+    if not all(map(_is_plain, layers)):
+        return torch.cat([layer(hidden) for layer in layers], dim=1)
     weight = torch.cat([layer.weight for layer in layers])
     bias = torch.cat([layer.bias for layer in layers])
     return functional.linear(hidden, weight, bias)
@@ -163,18 +172,26 @@ def attend_padded(qkv: list[Tensor], packing: Packing, rate: float) -> Tensor:
 def _attention_of_firsts(
     module: Any, firsts: Tensor, hidden: Tensor, packing: Packing | Strip
 ) -> Tensor:
-    """With one query a pair, no token needs a key or a value.
+    """With one query a pair, no token needs a key or a value, unless those are adapted.
 
     The key's matrix moves onto the query, and the value's is applied after the weighted sum.
     Indices: p pair, t token, h head, d within a head, w width.
     """
     heads = (module.num_attention_heads, module.attention_head_size)
-    key, value, tokens = module.key, module.value, packing.pad(hidden)
+    key, value = module.key, module.value
     query = module.query(firsts).unflatten(1, heads) * module.attention_head_size**-0.5
+
+    def weighed(scores: Tensor) -> Tensor:
+        return module.dropout(scores.masked_fill(~packing.mask[:, None], -torch.inf).softmax(-1))
+
+    if not (_is_plain(key) and _is_plain(value)):
+        keys, values = (packing.pad(part(hidden)).unflatten(2, heads) for part in (key, value))
+        weights = weighed(torch.einsum("phd,pthd->pht", query, keys))
+        return torch.einsum("pht,pthd->phd", weights, values).flatten(1)
+    tokens = packing.pad(hidden)
     probe = torch.einsum("phd,hdw->phw", query, key.weight.unflatten(0, heads))
     scores = torch.einsum("phw,ptw->pht", probe, tokens)
-    scores = scores + (query * key.bias.view(heads)).sum(-1, keepdim=True)
-    weights = module.dropout(scores.masked_fill(~packing.mask[:, None], -torch.inf).softmax(-1))
+    weights = weighed(scores + (query * key.bias.view(heads)).sum(-1, keepdim=True))
     mixed = torch.einsum("pht,ptw->phw", weights, tokens)
     attended = torch.einsum("phw,hdw->phd", mixed, value.weight.unflatten(0, heads))
     return (attended + weights.sum(-1, keepdim=True) * value.bias.view(heads)).flatten(1)

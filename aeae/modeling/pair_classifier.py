@@ -15,6 +15,7 @@ from aeae.modeling.cpu_layers import replace_dropout, use_onednn
 from aeae.modeling.devices import attention_without_cudnn, onednn_is_faster
 from aeae.modeling.encoders import archived_encoder
 from aeae.modeling.heads import pretrained, untrained
+from aeae.modeling.lora import Lora
 from aeae.modeling.packed import can_pack, head_logits, packed_logits, packed_vectors, strip_logits
 from aeae.modeling.padded import padded_logits
 
@@ -32,6 +33,7 @@ class PairClassifier(Model):
     packed : Do no work on padding, where the encoder is a BERT or a RoBERTa.
     label_smoothing : The share of each training target that is spread evenly over the labels.
     freeze_encoder : Train the head alone. The encoder then has no dropout either.
+    lora : Train low-rank adapters and the head, as in `{"r": 8}`. `Lora` has the keys.
     """
 
     default_predictor = "nli"
@@ -47,6 +49,7 @@ class PairClassifier(Model):
         serialization_dir: Optional[str] = None,
         label_smoothing: float = 0.0,
         freeze_encoder: bool = False,
+        lora: Optional[dict[str, Any]] = None,
     ) -> None:
         super().__init__(vocab, regularizer, serialization_dir)
         if head not in ("auto", "new", "keep"):
@@ -55,12 +58,16 @@ class PairClassifier(Model):
             raise InputError("model.label_smoothing must be at least 0, and less than 1.")
         if type(freeze_encoder) is not bool:
             raise InputError("Set model.freeze_encoder to true or false.")
+        if freeze_encoder and lora is not None:
+            raise InputError("model.lora trains the encoder, so leave out model.freeze_encoder.")
         self.label_smoothing, self.freeze_encoder = label_smoothing, freeze_encoder
         self.labels = vocabulary_labels(vocab)
         if archived := archived_encoder(serialization_dir):
             self.transformer = untrained(archived)
         else:
             self.transformer = pretrained(encoder, self.labels, labels, head).train()
+        if lora is not None:
+            Lora.of(lora).add_to(self.transformer)
         config = self.transformer.config
         by_name = cast(dict[str, int], config.label2id)
         outputs = torch.tensor([by_name[label] for label in self.labels])

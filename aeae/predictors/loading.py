@@ -14,12 +14,13 @@ from aeae.modeling.archives import is_archive, load_checked
 from aeae.modeling.devices import choose_device
 from aeae.modeling.encoders import (
     history_in,
-    hub_revision,
     is_language_model,
     load_config,
+    origin,
     short_name,
 )
 from aeae.modeling.heads import head_labels
+from aeae.modeling.lora import merge_lora
 from aeae.modeling.pair_classifier import PairClassifier
 from aeae.modeling.readers import VotesReader
 from aeae.predictors.classifier import NliPredictor
@@ -61,6 +62,8 @@ def from_archive(
     chosen = loaded.validation_dataset_reader if reader == "validation" else loaded.dataset_reader
     if not isinstance(chosen, VotesReader):
         raise InputError("This archive uses neither of our readers. Try `allennlp predict`.")
+    if isinstance(loaded.model, PairClassifier):
+        merge_lora(loaded.model.transformer)
     predictor = NliPredictor(loaded.model, chosen)
     if record:
         earlier = history_in(chosen.tokenizer.config)
@@ -93,7 +96,7 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
     labels = ",".join(own) if own and order else None
     model = PairClassifier(vocab, name, head="keep", labels=labels)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
-    predictor.meta |= {"model": short_name(name)} | _revision(hub_revision(name))
+    predictor.meta |= origin(name)
     history = history_in(config)
     predictor.meta |= history if predictor.seen.hashes else _by_file(history)
     return predictor

@@ -37,6 +37,8 @@ _UPDATES_ON_A_CPU, _UPDATES_ON_A_GPU = 4, 25
 _ITEMS_TO_SCORE = 32
 _COPIES_IN_TRAINING = 7
 """Of the weights: the best, and two checkpoints of three, as one replaces the other."""
+_COPIES_WITH_LORA = 3
+"""Frozen weights have no state in the optimiser. The adapters' own size is left out."""
 
 
 @dataclass(frozen=True)
@@ -193,7 +195,8 @@ class Disk:
             size = 0 if run.folder.is_trained else weights(run.config["dataset_reader"]["encoder"])
             held = sum(file.stat().st_size for file in run.folder.model.glob("*.th"))
             kept = 0 if drop_weights else size
-            return max(_COPIES_IN_TRAINING * size - held, 0), max(kept - held, 0)
+            copies = _COPIES_WITH_LORA if "lora" in run.config["model"] else _COPIES_IN_TRAINING
+            return max(copies * size - held, 0), max(kept - held, 0)
 
         there = next(path for path in (folder, *folder.parents) if path.exists())
         return cls(list(map(growth, runs)), shutil.disk_usage(there).free)

@@ -1,5 +1,6 @@
 """Reading a training config."""
 
+import logging
 import os
 import re
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from allennlp.common import Params
+from allennlp.common.params import parse_overrides
 
 from aeae.corpora import locate
 from aeae.data.cache import FileCache
@@ -15,8 +17,12 @@ from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import in_standard_order, label_order
 from aeae.modeling.devices import check_device
 from aeae.modeling.encoders import load_config
+from aeae.modeling.lora import LEARNING_RATE, Lora
 from aeae.system.console import without_messages
 from aeae.system.errors import listed
+from aeae.system.warnings import warn
+
+logger = logging.getLogger(__name__)
 
 Config = dict[str, Any]
 
@@ -55,7 +61,31 @@ def names_an_encoder(dotted_key: str) -> bool:
 
 def read_config(path: str | Path, overrides: str = "") -> Params:
     """The config with its overrides. `random_seed` seeds every library that has no seed set."""
-    return resolved(read_jsonnet(path, overrides))
+    params = read_jsonnet(path, overrides)
+    if _has_lora(params.params):
+        _choose_lora_rate(params.params, read_jsonnet(path).params, parse_overrides(overrides))
+    return resolved(params)
+
+
+def _choose_lora_rate(config: Config, written: Config, overrides: Config) -> None:
+    """If the overrides turn LoRA on and give no rate, the `written` one is for all the weights."""
+    places = ("trainer", "trainer.optimizer", "trainer.optimizer.lr")
+    is_turned_on = _has_lora(config) and not _has_lora(written)
+    if is_turned_on and _optimizer(config) and not overrides.keys() & places:
+        _optimizer(config)["lr"] = LEARNING_RATE
+        logger.info(f"With model.lora, trainer.optimizer.lr is {LEARNING_RATE} unless you set it.")
+
+
+def _has_lora(config: Config) -> bool:
+    return _part(config, "model").get("lora") is not None
+
+
+def _optimizer(config: Config) -> Config:
+    return _part(_part(config, "trainer"), "optimizer")
+
+
+def _part(config: Config, key: str) -> Config:
+    return config[key] if isinstance(config.get(key), dict) else {}
 
 
 def read_jsonnet(path: str | Path, overrides: str = "") -> Params:
@@ -82,6 +112,7 @@ def resolved(params: Params) -> Params:
         _resolve_corpora(params.params)
         _resolve_labels(params.params)
         _resolve_encoder(params.params)
+        _resolve_lora(params.params)
         check_device(params.params["trainer"].get("cuda_device"))
     return params
 
@@ -157,6 +188,17 @@ def _resolve_encoder(config: Config) -> None:
     pooler = config["model"].get("seq2vec_encoder", {})
     if named and pooler.get("embedding_dim", 0) is None:
         pooler["embedding_dim"] = load_config(next(iter(named.values()))).hidden_size
+
+
+def _resolve_lora(config: Config) -> None:
+    """Every default is written out, so that an archive and a run's identity hold them."""
+    model = config["model"]
+    if model.get("type") != "pair_classifier" or (settings := model.pop("lora", None)) is None:
+        return
+    model["lora"] = Lora.of(settings).model_dump()
+    rate = _optimizer(config).get("lr")
+    if isinstance(rate, float) and rate < LEARNING_RATE / 9:
+        warn(f"trainer.optimizer.lr is {rate}. LoRA usually needs about {LEARNING_RATE}.")
 
 
 def is_ours(params: Params) -> bool:

@@ -8,6 +8,7 @@ from transformers import AutoModelForSequenceClassification
 from aeae.modeling import packed
 from aeae.modeling.cpu_layers import dropout, use_onednn
 from aeae.modeling.encoding import Encoded
+from aeae.modeling.lora import Lora
 from tests import tiny
 from tests.files import NLI
 
@@ -135,3 +136,23 @@ def test_a_step_never_waits_for_the_device(device, tmp_path):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert logits.isfinite().all()
+
+
+@pytest.mark.parametrize("target", ["query", "key", "value", "dense", "position_embeddings"])
+def test_no_adapter_is_skipped(target, tmp_path):
+    model, batch, lengths = model_and_batch("bert", tmp_path)
+    before = model(**batch).logits
+    Lora(target_modules=[target]).add_to(model)
+    trained = [part for name, part in model.named_parameters() if "lora_" in name]
+    for part in trained:
+        torch.nn.init.normal_(part, std=0.1)
+    is_real = batch["attention_mask"].bool()
+    flat = (batch[name][is_real].numpy() for name in ("input_ids", "token_type_ids"))
+    encoded = Encoded(*flat, np.cumsum(lengths) - lengths, np.array(lengths), None, pad_id=1)
+    in_a_strip = packed.strip_logits(model, encoded.strip(np.arange(4)), 4)
+    theirs, *both = (
+        (logits, torch.autograd.grad(logits.square().mean(), trained))
+        for logits in (model(**batch).logits, ours(model, batch, lengths), in_a_strip)
+    )
+    assert (theirs[0] - before).abs().max() > 0.01
+    torch.testing.assert_close(both, [theirs, theirs], atol=1e-4, rtol=1e-4)

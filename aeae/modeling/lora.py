@@ -1,0 +1,85 @@
+"""Training low-rank adapters with peft, in the body of a model with any head."""
+
+from typing import Annotated, Any
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from transformers import PreTrainedModel
+
+from aeae.formats import InputError
+from aeae.modeling.adapters import keeping_outputs
+from aeae.system.errors import listed
+
+LEARNING_RATE = 3e-4
+"""`recipe.libsonnet` has the same."""
+
+
+class Lora(BaseModel):
+    """`model.lora`. Each key means what it does in peft's `LoraConfig`."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+    r: Annotated[int, Field(ge=1)] = 8
+    lora_alpha: Annotated[float, Field(gt=0)] = 32.0
+    lora_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    target_modules: Annotated[str | list[str], Field(min_length=1)] = "all-linear"
+    use_rslora: bool = False
+    use_dora: bool = False
+
+    @classmethod
+    def of(cls, settings: Any) -> "Lora":
+        if not isinstance(settings, dict):
+            raise InputError('model.lora is an object, as in {"r": 8}.')
+        if unknown := sorted(settings.keys() - cls.model_fields.keys()):
+            known = listed(list(cls.model_fields))
+            raise InputError(f"model.lora has no key {listed(unknown)}. It has {known}.")
+        try:
+            return cls(**settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(f"model.lora.{fault['loc'][0]}: {fault['msg']}.") from None
+
+    def add_to(self, model: PreTrainedModel) -> None:
+        """Of the body, only the adapters then train, and the pooler, where BERT's head begins."""
+        import peft  # which takes a second
+
+        body = model.base_model
+        names = [f".{name}" for name, _ in body.named_modules()]
+        targets = self.target_modules if isinstance(self.target_modules, list) else []
+        # peft is content if any one of them is found.
+        if absent := [end for end in targets if not any(n.endswith(f".{end}") for n in names)]:
+            layers = {
+                name.rpartition(".")[2] for name, part in body.named_modules() if _dense(part)
+            }
+            raise InputError(
+                f"model.lora.target_modules names {listed(absent)}, which the encoder lacks. "
+                f"It has {listed(sorted(layers))}. The head is trained whole."
+            )
+        try:
+            peft.inject_adapter_in_model(peft.LoraConfig(**self.model_dump()), body)
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"Cannot apply model.lora.target_modules: {cause}") from None
+        for name, weights in body.named_parameters():
+            weights.requires_grad |= name.startswith("pooler.")
+
+
+def _dense(module: torch.nn.Module) -> bool:
+    return getattr(getattr(module, "weight", None), "ndim", 0) == 2
+
+
+def merge_lora(model: PreTrainedModel) -> None:
+    """Leave a plain model, with the same bits wherever this is done: they are its fingerprint."""
+    if not hasattr(model.base_model, "peft_config"):
+        return
+    from peft.tuners.lora import LoraLayer
+
+    device = model.device
+    with keeping_outputs(model.cpu(), "this model's adapter"):
+        for name, layer in list(model.named_modules()):
+            if isinstance(layer, LoraLayer):
+                model.get_submodule(name).double()
+                layer.merge()
+                model.set_submodule(name, layer.get_base_layer().float())
+    del model.base_model.peft_config
+    model.to(device)
