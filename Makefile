@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip refuses a user's install inside a virtual environment.
+export PIP_USER := 0
 INSTALLED := .venv/.installed
 LOWEST := .venv/lowest
 # One thread a process: the tests' models are tiny, and the cores go to running tests side by side.

@@ -49,7 +49,7 @@ def export(
     transformer, seen = predictor.model.transformer, predictor.seen
     if calibrator:
         calibrator.check_belongs_to(predictor.meta, fspath(model))
-        _fold(calibrator, transformer)
+        _fold(calibrator, transformer, predictor.model.choices)
         seen = seen.adding(Use.CALIBRATION, calibrator.own_items.texts)
     if training_data := predictor.meta.get("training_data"):
         setattr(transformer.config, TRAINING_KEY, training_data)
@@ -85,33 +85,44 @@ def _check_foldable(calibrator: Calibrator) -> None:
         )
 
 
-def _fold(calibrator: Calibrator, model: PreTrainedModel) -> None:
+def _fold(calibrator: Calibrator, model: PreTrainedModel, is_for_choices: bool) -> None:
     """In place. Labels are matched by name."""
+    if is_for_choices:
+        weight = calibrator.for_choices(calibrator.labels).weights[:1, :1]
+        _fold_linear(weight, np.zeros(1), model)
+    else:
+        order = _order_of_outputs(calibrator, model)
+        _fold_linear(calibrator.weights[np.ix_(order, order)], calibrator.bias[order], model)
+    setattr(model.config, CALIBRATORS_KEY, [*calibrators_in(model.config), calibrator.step])
+
+
+def _order_of_outputs(calibrator: Calibrator, model: PreTrainedModel) -> list[int]:
     labels = [label for _, label in sorted((model.config.id2label or {}).items())]
     if set(labels) != set(calibrator.labels):
         raise InputError(
             f"The labels differ: the model has {listed(labels)}, and the calibrator has "
             f"{listed(calibrator.labels)}."
         )
-    order = [calibrator.labels.index(label) for label in labels]
-    weights = torch.from_numpy(calibrator.weights[np.ix_(order, order)]).double()
-    bias = torch.from_numpy(calibrator.bias[order]).double()
-    last = _last_layer(model)
+    return [calibrator.labels.index(label) for label in labels]
+
+
+def _fold_linear(matrix: np.ndarray, shift: np.ndarray, model: PreTrainedModel) -> None:
+    weights, bias = torch.from_numpy(matrix).double(), torch.from_numpy(shift).double()
+    last = _last_layer(model, len(bias))
     if last.bias is None and bias.any():
         raise InputError("This model's last layer has no bias, so it takes only a temperature.")
     with torch.no_grad():
         last.weight.copy_(weights @ last.weight.double())
         if last.bias is not None:
             last.bias.copy_(weights @ last.bias.double() + bias)
-    setattr(model.config, CALIBRATORS_KEY, [*calibrators_in(model.config), calibrator.step])
 
 
-def _last_layer(model: PreTrainedModel) -> torch.nn.Linear:
+def _last_layer(model: PreTrainedModel, outputs: int) -> torch.nn.Linear:
     body = set(model.base_model.modules())
     layers = [
         layer
         for layer in model.modules()
-        if isinstance(layer, torch.nn.Linear) and layer.out_features == model.config.num_labels
+        if isinstance(layer, torch.nn.Linear) and layer.out_features == outputs
         if layer not in body
     ]
     if len(layers) != 1:

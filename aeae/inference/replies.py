@@ -1,6 +1,5 @@
 """Keeping a language model's replies, and turning them into distributions."""
 
-import fcntl
 import hashlib
 import json
 import logging
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from aeae.formats import InputError
 from aeae.inference.methods import Method, Reply, masses_of
@@ -61,11 +61,12 @@ class ReplyCache:
             yield
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"Another process is adding to {self.path}.") from None
+        self.path.touch()
+        try:
+            lock = FileLock(self.path.with_name(f".{self.path.name}.lock")).acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"Another process is adding to {self.path}.") from None
+        with lock:
             yield
 
     def forget_empty(self) -> None:

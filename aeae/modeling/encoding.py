@@ -2,19 +2,23 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 
-from aeae.formats import NLI_LABELS, InputError
+from aeae.formats import NLI_LABELS, Examples, InputError
+from aeae.formats.examples import WITH_CHOICES
 from aeae.formats.items import KINDS
 from aeae.modeling.devices import to_device
 from aeae.modeling.encoders import load_config, load_tokenizer, longest_input
+from aeae.system.errors import listed
 
 _CHUNK = 2048
 _STRIP_STEP = 32
+_COLUMNS = {1: "text=NAME", 2: "premise=NAME,hypothesis=NAME", WITH_CHOICES: "choices=NAME"}
 LONGEST_STRIP = 2048
 """Past this, attention over a whole strip costs too much, and launching kernels matters little."""
 
@@ -23,11 +27,16 @@ Texts = Sequence[tuple[str, ...]]
 
 
 TEXTS_KEY = "aeae_texts"
-"""In a trained model's Hugging Face config: how many texts each of its items had."""
+"""In a trained model's Hugging Face config: the `texts_each` of its items."""
 
 
-def plural(texts: Texts) -> str:
-    return "pairs" if len(texts[0]) == 2 else "texts"
+def plural(items: Examples) -> str:
+    return {1: "texts", 2: "pairs"}.get(items.texts_each, "items")
+
+
+def is_for_choices(config: Any) -> bool:
+    """Of a Hugging Face config."""
+    return any(name.endswith("ForMultipleChoice") for name in config.architectures or [])
 
 
 @dataclass(frozen=True)
@@ -76,8 +85,47 @@ class Encoded:
 
     def by_length(self, batch_size: int) -> list[np.ndarray]:
         """Batches of rows, longest first, for when the order does not matter."""
-        order = np.argsort(-self.lengths, kind="stable")
-        return [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
+        return _by_length(self.lengths, batch_size)
+
+
+@dataclass(frozen=True)
+class EncodedChoices:
+    """Multiple-choice items, as `Encoded` has others. Each choice makes one of the `pairs`.
+
+    `places` `[items, labels]` gives its row among those, or -1 where the item lacks that choice.
+    """
+
+    pairs: Encoded
+    places: np.ndarray
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return (self.pairs.lengths[self.places] * (self.places >= 0)).sum(axis=1)
+
+    @cached_property
+    def truncated(self) -> np.ndarray:
+        return (self.pairs.truncated[self.places] & (self.places >= 0)).any(axis=1)
+
+    def inputs(
+        self, rows: np.ndarray, device: torch.device, as_strip: bool = False
+    ) -> dict[str, Any]:
+        """The pairs, item by item, and which choices they are. They never come as a strip."""
+        places = self.places[rows]
+        inputs = self.pairs.inputs(places[places >= 0], device)
+        inputs["tokens"]["tokens"]["offered"] = to_device(torch.from_numpy(places >= 0), device)
+        return inputs
+
+    def by_length(self, batch_size: int) -> list[np.ndarray]:
+        """Batches of about so many pairs, as they are what fills the memory."""
+        return _by_length(self.lengths, max(batch_size // self.places.shape[1], 1))
+
+
+EncodedItems = Encoded | EncodedChoices
+
+
+def _by_length(lengths: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    order = np.argsort(-lengths, kind="stable")
+    return [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
 
 
 class PairTokenizer:
@@ -93,13 +141,32 @@ class PairTokenizer:
     def check_kind(self, texts_each: int, labels: Collection[str]) -> None:
         """Given items of another kind, a model would answer, and mean nothing by it."""
         is_nli = set(labels) == set(NLI_LABELS)
-        trained_on = getattr(self.config, TEXTS_KEY, 2 if is_nli else texts_each)
+        trained_on = getattr(self.config, TEXTS_KEY, 2 if is_nli else texts_each or 1)
+        if is_for_choices(self.config):
+            trained_on = WITH_CHOICES
+        if texts_each == WITH_CHOICES != trained_on:
+            raise InputError(
+                f"The items are multiple choice, and the model gives the labels {listed(labels)}. "
+                "Use a ForMultipleChoice model or a language model, or train one on such items."
+            )
         if texts_each != trained_on:
-            fields = "premise=NAME,hypothesis=NAME" if trained_on == 2 else "text=NAME"
             raise InputError(
                 f"The model takes {KINDS[trained_on]}, and each item here is {KINDS[texts_each]}. "
-                f"To read the data otherwise, give --columns {fields}."
+                f"To read the data otherwise, give --columns {_COLUMNS[trained_on]}."
             )
+
+    def encode_items(self, items: Examples) -> EncodedItems:
+        """A choice is paired with its item's text. Any text that follows it goes on its side."""
+        if not items.has_choices:
+            return self.encode(items.texts)
+        pairs = [
+            (texts[0], " ".join([choice, *texts[1 + len(choices) :]]))
+            for texts, choices in zip(items.texts, items.choices, strict=True)
+            for choice in choices
+        ]
+        places = np.full(items.offered.shape, -1)
+        places[items.offered] = np.arange(len(pairs))
+        return EncodedChoices(self.encode(pairs), places)
 
     def encode(self, texts: Texts) -> Encoded:
         chunks = [self._encode(texts[at : at + _CHUNK]) for at in range(0, len(texts), _CHUNK)]

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import torch
+from transformers import MODEL_FOR_MULTIPLE_CHOICE_MAPPING, PreTrainedConfig, PreTrainedModel
+from transformers import AutoModelForMultipleChoice as Chooser
 from transformers import AutoModelForSequenceClassification as Classifier
-from transformers import PreTrainedConfig, PreTrainedModel
 
 from aeae.formats import InputError
 from aeae.formats.labels import LabelOrder, label_name, label_order, position, resolve
@@ -20,6 +21,7 @@ from aeae.modeling.encoders import (
     load_tokenizer,
     loading,
 )
+from aeae.modeling.encoding import is_for_choices
 from aeae.modeling.weights import load_weights
 from aeae.system.errors import listed
 from aeae.system.warnings import warn
@@ -50,29 +52,20 @@ def head_labels(config: PreTrainedConfig, order: LabelOrder = None) -> tuple[str
     return own
 
 
-def untrained(encoder: str) -> PreTrainedModel:
+def untrained(encoder: str, choices: bool) -> PreTrainedModel:
     """The architecture alone, for an archive's weights to fill."""
+    kind: Any = Chooser if choices else Classifier
     with loading(encoder):
-        return Classifier.from_config(load_config(encoder), **_SAFELY)
+        return kind.from_config(load_config(encoder), **_SAFELY)
 
 
 def pretrained(
     encoder: str, labels: Sequence[str], order: LabelOrder, head: str
 ) -> PreTrainedModel:
     """The encoder, with its own head if that has `labels`. `PairClassifier` explains `head`."""
-    if adapter_in(encoder) and is_language_model(load_config(encoder)):
-        raise InputError(
-            f"{encoder} is a language model's adapter, so it makes no classifier. "
-            "Merge it with peft's merge_and_unload, and name the result."
-        )
-    model, missing = load_weights(Classifier, encoder)
-    _note_segments(model, encoder)
-    body = f"{model.base_model_prefix}."
-    if lost := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
-        raise InputError(f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}.")
-    if missing and head == "keep":
-        raise InputError(f"{encoder} has no trained classification head, so it cannot predict.")
-    own = None if missing or head == "new" else head_labels(model.config, order)
+    model, missing = _loaded(Classifier, encoder, head)
+    has_no_labels = missing or head == "new" or is_for_choices(model.config)
+    own = None if has_no_labels else head_labels(model.config, order)
     if vars(model.config).pop(BASE_LABELS_KEY, False) and own and not order:
         warn(
             f"{encoder} does not name its labels, so they are its base's: {listed(own)}. "
@@ -88,7 +81,7 @@ def pretrained(
         raise InputError(
             f"The head of {encoder} has the labels {listed(own)}, not {listed(labels)}."
         )
-    could_fit = not missing and head == "auto" and model.config.num_labels == len(labels)
+    could_fit = not has_no_labels and head == "auto" and model.config.num_labels == len(labels)
     if own is None and (could_fit or head == "keep"):
         raise InputError(
             f"The head of {encoder} does not name its labels, and their order is never guessed. "
@@ -96,12 +89,52 @@ def pretrained(
         )
     logger.info(f"Putting a new head on {encoder}.")
     model.config.id2label = dict(enumerate(labels))
+    return _named(_with_new_head(Classifier, model, missing), labels)
+
+
+def pretrained_for_choices(encoder: str, head: str) -> PreTrainedModel:
+    """The encoder under a head that scores one choice. It keeps one that was trained for that."""
+    config = load_config(encoder)
+    if type(config) not in MODEL_FOR_MULTIPLE_CHOICE_MAPPING:
+        raise InputError(
+            f"transformers has no multiple-choice head for {encoder}, which is a "
+            f"{config.model_type}. Use an encoder such as BERT, RoBERTa or DeBERTa."
+        )
+    model, missing = _loaded(Chooser, encoder, head)
+    vars(model.config).pop(BASE_LABELS_KEY, None)
+    if is_for_choices(config) and not missing and head != "new":
+        return model
+    if head == "keep":
+        raise InputError(f"{encoder} has no head for multiple choice.")
+    return _with_new_head(Chooser, model, missing)
+
+
+def _loaded(kind: Any, encoder: str, head: str) -> tuple[PreTrainedModel, set[str]]:
+    """With the names of the weights that its head lacks."""
+    if adapter_in(encoder) and is_language_model(load_config(encoder)):
+        raise InputError(
+            f"{encoder} is a language model's adapter, so it makes no classifier. "
+            "Merge it with peft's merge_and_unload, and name the result."
+        )
+    model, missing = load_weights(kind, encoder)
+    _note_segments(model, encoder)
+    body = f"{model.base_model_prefix}."
+    if lost := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
+        raise InputError(f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}.")
+    if missing and head == "keep":
+        raise InputError(f"{encoder} has no trained classification head, so it cannot predict.")
+    return model, missing
+
+
+def _with_new_head(kind: Any, model: Any, missing: set[str]) -> PreTrainedModel:
     vars(model.config).pop(CALIBRATORS_KEY, None)  # they went with the old head
-    fresh = Classifier.from_config(model.config, **_SAFELY)
+    if is_for_choices(model.config):
+        model.config.architectures = None
+    fresh = kind.from_config(model.config, **_SAFELY)
     fresh.base_model.load_state_dict(model.base_model.state_dict())
     if model.config.model_type == "modernbert" and "head.dense.weight" not in missing:
         fresh.head.load_state_dict(model.head.state_dict())  # pretrained, though outside the body
-    return _named(fresh, labels)
+    return fresh
 
 
 def _note_segments(model: PreTrainedModel, encoder: str) -> None:

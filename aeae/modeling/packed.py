@@ -90,7 +90,7 @@ def packed_vectors(model: Any, token_ids: Tensor, type_ids: Tensor, lengths: lis
 
 
 def head_logits(model: Any, vectors: Tensor) -> Tensor:
-    if model.config.model_type == "bert":
+    if model.base_model.pooler is not None:
         return model.classifier(model.dropout(model.base_model.pooler(vectors[:, None])))
     return model.classifier(vectors[:, None])
 

@@ -23,13 +23,20 @@ def padded_logits(
     if takes_segments or getattr(config, "type_vocab_size", 0) > 1:
         inputs["token_type_ids"] = type_ids
     if config.model_type in _SEE_PADDING:
-        return torch.cat([model(**run).logits for run in _unpadded_runs(inputs, lengths)])
+        return torch.cat([_logits(model, run) for run in _unpadded_runs(inputs, lengths)])
     with _pad_id(model, token_ids, lengths) as pad_id:
         inputs["input_ids"] = token_ids.masked_fill(~mask, pad_id)
         if config.model_type == "xlnet":  # it classifies the last position, so pad on the left
             order = mask.argsort(dim=1, stable=True)
             inputs = {name: tensor.gather(1, order) for name, tensor in inputs.items()}
-        return model(**inputs).logits
+        return _logits(model, inputs)
+
+
+def _logits(model: PreTrainedModel, inputs: dict[str, Tensor]) -> Tensor:
+    """A multiple-choice head scores each pair alone, so each can be an item with one choice."""
+    if type(model).__name__.endswith("ForMultipleChoice"):
+        inputs = {name: tensor[:, None] for name, tensor in inputs.items()}
+    return model(**inputs).logits
 
 
 def _unpadded_runs(inputs: dict[str, Tensor], lengths: list[int]) -> Iterator[dict[str, Tensor]]:

@@ -9,15 +9,20 @@ from allennlp.models import Model
 from allennlp.nn import RegularizerApplicator
 from allennlp.nn.util import dist_reduce_sum
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from aeae.formats import InputError
+from aeae.formats.labels import choice_labels
 from aeae.modeling.cpu_layers import replace_dropout, use_onednn
 from aeae.modeling.devices import attention_without_cudnn, onednn_is_faster
 from aeae.modeling.encoders import archived_encoder
-from aeae.modeling.heads import pretrained, untrained
+from aeae.modeling.heads import pretrained, pretrained_for_choices, untrained
 from aeae.modeling.lora import Lora
 from aeae.modeling.packed import can_pack, head_logits, packed_logits, packed_vectors, strip_logits
 from aeae.modeling.padded import padded_logits
+
+_IMPOSSIBLE = -1e9
+"""The logit of a choice that an item lacks. Minus infinity would make the loss NaN."""
 
 
 @Model.register("pair_classifier")
@@ -34,6 +39,8 @@ class PairClassifier(Model):
     label_smoothing : The share of each training target that is spread evenly over the labels.
     freeze_encoder : Train the head alone. The encoder then has no dropout either.
     lora : Train low-rank adapters and the head, as in `{"r": 8}`. `Lora` has the keys.
+    choices : The items are multiple choice. The head scores each choice alone, beside its text, so
+        their order and their number do not matter. Training sets this by itself.
     """
 
     default_predictor = "nli"
@@ -50,6 +57,7 @@ class PairClassifier(Model):
         label_smoothing: float = 0.0,
         freeze_encoder: bool = False,
         lora: Optional[dict[str, Any]] = None,
+        choices: bool = False,
     ) -> None:
         super().__init__(vocab, regularizer, serialization_dir)
         if head not in ("auto", "new", "keep"):
@@ -61,17 +69,20 @@ class PairClassifier(Model):
         if freeze_encoder and lora is not None:
             raise InputError("model.lora trains the encoder, so leave out model.freeze_encoder.")
         self.label_smoothing, self.freeze_encoder = label_smoothing, freeze_encoder
-        self.labels = vocabulary_labels(vocab)
+        self.labels, self.choices = vocabulary_labels(vocab), choices
         if archived := archived_encoder(serialization_dir):
-            self.transformer = untrained(archived)
+            self.transformer = untrained(archived, choices)
+        elif choices:
+            self.transformer = pretrained_for_choices(encoder, head).train()
         else:
             self.transformer = pretrained(encoder, self.labels, labels, head).train()
         if lora is not None:
             Lora.of(lora).add_to(self.transformer)
         config = self.transformer.config
-        by_name = cast(dict[str, int], config.label2id)
-        outputs = torch.tensor([by_name[label] for label in self.labels])
-        self.register_buffer("outputs", outputs, persistent=False)
+        if not choices:
+            by_name = cast(dict[str, int], config.label2id)
+            outputs = torch.tensor([by_name[label] for label in self.labels])
+            self.register_buffer("outputs", outputs, persistent=False)
         self.packed = packed and can_pack(config)
         replace_dropout(self.transformer)
         if onednn_is_faster():
@@ -108,12 +119,15 @@ class PairClassifier(Model):
         `votes` is people's shares `[items, labels]`, for measuring KL whatever the target is.
         """
         with attention_without_cudnn():
-            logits = self._logits(tokens["tokens"], metadata).float().index_select(1, self.outputs)
+            logits = self._logits(tokens["tokens"], metadata).float()
+        if (offered := tokens["tokens"].get("offered")) is None:
+            logits = logits.index_select(1, self.outputs)
+        else:
+            logits = logits.new_full(offered.shape, _IMPOSSIBLE).masked_scatter(offered, logits)
         output = {"logits": logits, "probs": logits.softmax(-1)}
         if label is not None:
-            output["loss"] = torch.nn.functional.cross_entropy(
-                logits, label, label_smoothing=self.label_smoothing if self.training else 0.0
-            )
+            smoothing = self.label_smoothing if self.training else 0.0
+            output["loss"] = _loss(logits, label, smoothing, offered)
             self._running.add(output["loss"], logits, label)
         if votes is not None:
             kl = torch.nn.functional.kl_div(logits.log_softmax(-1), votes, reduction="batchmean")
@@ -142,8 +156,17 @@ class PairClassifier(Model):
         return metrics
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
-        labels = [self.labels[index] for index in output_dict["logits"].argmax(-1).tolist()]
+        names = choice_labels(output_dict["logits"].shape[1]) if self.choices else self.labels
+        labels = [names[index] for index in output_dict["logits"].argmax(-1).tolist()]
         return {**output_dict, "label": labels}
+
+
+def _loss(logits: Tensor, label: Tensor, smoothing: float, offered: Optional[Tensor]) -> Tensor:
+    """Smoothing spreads its share over the choices that are `offered`."""
+    if offered is None:
+        return cross_entropy(logits, label, label_smoothing=smoothing)
+    even = offered / offered.sum(-1, keepdim=True)
+    return (1 - smoothing) * cross_entropy(logits, label) + smoothing * cross_entropy(logits, even)
 
 
 def vocabulary_labels(vocab: Vocabulary) -> tuple[str, ...]:

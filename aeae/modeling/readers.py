@@ -91,6 +91,8 @@ class VotesReader(DatasetReader):
         return self.instances(mix.examples)
 
     def instances(self, examples: Examples) -> Iterator[Instance]:
+        if examples.has_choices:
+            raise InputError('Multiple choice needs the data loader "pairs".')
         encoded = self.tokenizer.encode(examples.texts)
         for row, label in enumerate(examples.hard_labels):
             yield _instance(encoded, row, None if label == NO_LABEL else examples.labels[label])

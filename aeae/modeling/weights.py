@@ -24,16 +24,16 @@ def load_weights(
     neither a low precision nor tied weights can spoil it.
     """
     options = {"dtype": dtype, "trust_remote_code": False, "output_loading_info": True}
+    options["ignore_mismatched_sizes"] = True  # another kind of head counts as missing
     if not (adapter := adapter_in(name)):
         with loading(name):
             model, report = kind.from_pretrained(name, revision=hub_revision(name), **options)
-        return model, set(report["missing_keys"])
+        return model, _untrained(report)
     options |= {"config": load_config(name), "revision": base_revision(adapter)}
     with loading(adapter.base):
-        model, report = kind.from_pretrained(adapter.base, ignore_mismatched_sizes=True, **options)
-    untrained = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+        model, report = kind.from_pretrained(adapter.base, **options)
     with loading(name):
-        model = adapter.apply(model, untrained, merge)
+        model = adapter.apply(model, _untrained(report), merge)
     words, rows = load_tokenizer(name), model.config.get_text_config().vocab_size
     special = {at for at, token in words.added_tokens_decoder.items() if token.special}
     if set(range(rows, len(words))) - special:  # no item's text yields a special token
@@ -42,3 +42,7 @@ def load_weights(
             "embeddings. Save the adapter with save_embedding_layers=True."
         )
     return model, set()
+
+
+def _untrained(report: dict[str, Any]) -> set[str]:
+    return {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}

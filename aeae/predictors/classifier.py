@@ -22,7 +22,7 @@ from aeae.inference.files import Inputs
 from aeae.inference.predictor import ModelOptions, Output, Predictor
 from aeae.modeling.archives import seen_by_archived
 from aeae.modeling.devices import autocast
-from aeae.modeling.encoding import Encoded, plural
+from aeae.modeling.encoding import EncodedItems, plural
 from aeae.modeling.pair_classifier import vocabulary_labels
 from aeae.modeling.readers import VotesReader
 from aeae.system.console import progress_bar
@@ -60,11 +60,14 @@ class NliPredictor(Predictor, predictors.Predictor):
         return self.predict_examples(inputs.examples)
 
     def predict_examples(self, examples: Examples) -> Predictions:
-        texts, hashes = examples.texts, examples.text_hashes
+        if not getattr(self.model, "choices", False):
+            examples = examples.without_common_choices()
         self.tokenizer.check_kind(examples.texts_each, self.labels)
-        encoded = self.tokenizer.encode(texts)
+        encoded, hashes = self.tokenizer.encode_items(examples), examples.text_hashes
         if truncated := int(encoded.truncated.sum()):
-            warn(f"Truncated {truncated:,} {plural(texts)} to {self.tokenizer.max_length} tokens.")
+            warn(
+                f"Truncated {truncated:,} {plural(examples)} to {self.tokenizer.max_length} tokens."
+            )
         precision = "bf16" if self.options.bf16 else "float32"
         meta = self.meta | {"truncated": truncated, "precision": precision}
         passes, seed = self.options.mc_dropout, self.options.seed or 0
@@ -74,13 +77,19 @@ class NliPredictor(Predictor, predictors.Predictor):
         else:
             logits, probs = None, self._mean_with_dropout(encoded, precision, passes, seed)
             meta["mc_dropout"] = {"passes": passes, "seed": seed}
-        uses = self.seen.uses(hashes)
         return Predictions(
-            examples.uids, self.labels, probs, logits, meta, text_hashes=hashes, uses=uses
+            examples.uids,
+            examples.labels if examples.has_choices else self.labels,
+            probs,
+            logits,
+            meta,
+            text_hashes=hashes,
+            uses=self.seen.uses(hashes),
+            choice_ranks=examples.choice_ranks,
         )
 
     def _mean_with_dropout(
-        self, encoded: Encoded, precision: str, passes: int, seed: int
+        self, encoded: EncodedItems, precision: str, passes: int, seed: int
     ) -> np.ndarray:
         """Monte Carlo dropout (Gal and Ghahramani 2016)."""
         if passes < 2:
@@ -95,7 +104,7 @@ class NliPredictor(Predictor, predictors.Predictor):
                 total += probs
         return total / passes
 
-    def _logits(self, encoded: Encoded, precision: str) -> np.ndarray:
+    def _logits(self, encoded: EncodedItems, precision: str) -> np.ndarray:
         """Batches hold items of like length."""
         batch_size, device = self.options.batch_size, next(self.model.parameters()).device
         if batch_size is not None and batch_size < 1:
@@ -109,7 +118,7 @@ class NliPredictor(Predictor, predictors.Predictor):
             for rows in batches:
                 outputs.append(self.model(**encoded.inputs(rows, device))["logits"])
                 bar.update(int(encoded.lengths[rows].sum()))
-        logits = np.empty((len(encoded.lengths), len(self.labels)))
+        logits = np.empty((len(encoded.lengths), outputs[0].shape[1]))
         logits[np.concatenate(batches)] = torch.cat(outputs).float().cpu().numpy()
         if not np.isfinite(logits).all():
             raise InputError("The model gives NaN or infinite logits: its weights are damaged.")

@@ -6,7 +6,7 @@ from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
 
 from aeae.formats import NLI_LABELS, InputError
-from aeae.formats.labels import LabelOrder, in_standard_order
+from aeae.formats.labels import LabelOrder, choice_labels, in_standard_order
 from aeae.formats.seen import BY_ITEM
 from aeae.inference.language_model import LanguageModelPredictor
 from aeae.inference.predictor import ModelOptions, Predictor
@@ -19,6 +19,7 @@ from aeae.modeling.encoders import (
     origin,
     short_name,
 )
+from aeae.modeling.encoding import is_for_choices
 from aeae.modeling.heads import head_labels
 from aeae.modeling.lora import merge_lora
 from aeae.modeling.pair_classifier import PairClassifier
@@ -78,6 +79,23 @@ def from_archive(
 
 def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredictor:
     config = load_config(name)
+    model = (_chooser if is_for_choices(config) else _classifier)(name, order)
+    predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
+    predictor.meta |= origin(name)
+    history = history_in(config)
+    predictor.meta |= history if predictor.seen.hashes else _by_file(history)
+    return predictor
+
+
+def _chooser(name: str, order: LabelOrder) -> PairClassifier:
+    if order is not None:
+        raise InputError(f"Leave out --labels: {name} is for multiple choice.")
+    vocab = Vocabulary(tokens_to_add={"labels": choice_labels(2)})
+    return PairClassifier(vocab, name, head="keep", choices=True)
+
+
+def _classifier(name: str, order: LabelOrder) -> PairClassifier:
+    config = load_config(name)
     if config.problem_type in _NO_DISTRIBUTION:
         raise InputError(
             f"{name} is for {config.problem_type.replace('_', ' ')}. It scores each output by "
@@ -94,12 +112,7 @@ def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredicto
         raise InputError(f"{name} has a single output, so it gives no distribution over labels.")
     vocab = Vocabulary(tokens_to_add={"labels": in_standard_order(own or NLI_LABELS)})
     labels = ",".join(own) if own and order else None
-    model = PairClassifier(vocab, name, head="keep", labels=labels)
-    predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
-    predictor.meta |= origin(name)
-    history = history_in(config)
-    predictor.meta |= history if predictor.seen.hashes else _by_file(history)
-    return predictor
+    return PairClassifier(vocab, name, head="keep", labels=labels)
 
 
 def _revision(commit: str | None) -> dict[str, str]:

@@ -7,24 +7,24 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoModel
 
 from aeae.analysis.tables import Row, Table
-from aeae.formats import InputError
+from aeae.formats import Examples, InputError
 from aeae.modeling.devices import autocast
 from aeae.modeling.encoders import load_config, loading
-from aeae.modeling.encoding import Texts
 from aeae.study.plan import Run, blaming
 from aeae.system.console import without_messages
 from aeae.system.warnings import gathering, warn
-from aeae.training.config import DEV, TRAIN, config_labels
+from aeae.training.config import DEV, TRAIN
 from aeae.training.trainer import ResumableTrainer
 from aeae.training.workers import started_trainer
 
@@ -106,11 +106,12 @@ def _measured(run: Run) -> Speed:
     accumulated = config["trainer"].get("num_gradient_accumulation_steps", 1)
     updates = _UPDATES_ON_A_GPU if on_gpu else _UPDATES_ON_A_CPU
     sample = _typical(run.sample, updates * accumulated * config["data_loader"]["batch_size"])
-    predicted = [texts for items in run.sets for texts in items.examples.texts]
+    labels = max((items.examples.labels for items in run.sets), key=len)
+    predicted = Examples.concatenate([items.examples.with_labels(labels) for items in run.sets])
     with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
-        labels = config_labels(config)
-        train = _write_votes(sample, labels, Path(scratch, "train.jsonl"))
-        dev = _write_votes([("dev",) * len(sample[0])], labels, Path(scratch, "dev.jsonl"))
+        apart = replace(sample.take(np.array([0])), texts=[("dev", *sample.texts[0][1:])])
+        train = _write_votes(sample, Path(scratch, "train.jsonl"))
+        dev = _write_votes(apart, Path(scratch, "dev.jsonl"))
         on_the_sample = config | {
             TRAIN.data_key: train,
             DEV.data_key: dev if run.size.selects else None,
@@ -118,27 +119,25 @@ def _measured(run: Run) -> Speed:
             "data_loader": config["data_loader"] | {"examples_per_round": None},
         }
         with started_trainer(on_the_sample) as trainer:
-            return _timed(trainer, run.dev.examples.texts, predicted)
+            return _timed(trainer, run.dev.examples, predicted)
 
 
-def _typical(texts: Texts, count: int) -> Texts:
+def _typical(items: Examples, count: int) -> Examples:
     """From the middles of `count` equal parts, in order of length."""
-    ordered = sorted(texts, key=lambda item: sum(map(len, item)))
-    return [ordered[int((at + 0.5) * len(ordered) / count)] for at in range(count)]
+    order = np.argsort([sum(map(len, texts)) for texts in items.texts], kind="stable")
+    return items.take(order[((np.arange(count) + 0.5) * len(order) / count).astype(int)])
 
 
-def _write_votes(texts: Texts, labels: tuple[str, ...], file: Path) -> str:
+def _write_votes(items: Examples, file: Path) -> str:
     """Made-up ones, for every label. Returns the file's path."""
-    fields = ["premise", "hypothesis"] if len(texts[0]) == 2 else ["text"]
-    votes = dict.fromkeys(labels, 1) | {labels[0]: 2}
     with file.open("w") as lines:
-        for uid, item in enumerate(texts):
-            row = dict(zip(fields, item, strict=True), uid=uid, votes=votes)
-            print(json.dumps(row), file=lines)
+        for item, offered in enumerate(items.offered):
+            votes = dict.fromkeys(compress(items.labels, offered), 1) | {items.labels[0]: 2}
+            print(json.dumps({"uid": item, **items.record(item), "votes": votes}), file=lines)
     return str(file)
 
 
-def _timed(trainer: ResumableTrainer, dev: Texts, predicted: Texts) -> Speed:
+def _timed(trainer: ResumableTrainer, dev: Examples, predicted: Examples) -> Speed:
     device, model = trainer.cuda_device, trainer.model
     on_gpu = device.type == "cuda"
 
@@ -150,15 +149,17 @@ def _timed(trainer: ResumableTrainer, dev: Texts, predicted: Texts) -> Speed:
             torch.cuda.synchronize(device)
         return (time.perf_counter() - start) / len(inputs)
 
-    def seconds_an_item(texts: Texts, precision: str) -> float:
-        encoded = trainer.data_loader.reader.tokenizer.encode(_typical(texts, _ITEMS_TO_SCORE))
+    def seconds_an_item(items: Examples, precision: str) -> float:
+        encoded = trainer.data_loader.reader.tokenizer.encode_items(
+            _typical(items, _ITEMS_TO_SCORE)
+        )
         # A model that pads is given batches of like length, as it is in a real set.
         size = _ITEMS_TO_SCORE if getattr(model, "packed", False) or on_gpu else 4
         batches = [encoded.inputs(rows, device) for rows in encoded.by_length(size)]
         with torch.no_grad(), autocast(precision, device):
             for _ in range(1 + on_gpu):  # a GPU first warms up
                 each = seconds_each(lambda batch: model(**batch), batches)
-        return each / size
+        return each * len(batches) / _ITEMS_TO_SCORE
 
     trainer.callbacks.clear()  # they expect a run that has started
     model.train()

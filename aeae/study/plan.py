@@ -15,7 +15,7 @@ from aeae.analysis.loading.seen import has_seen
 from aeae.data.cache import CachedFile, FileCache
 from aeae.data.entries import MixEntry, parse_mix
 from aeae.data.mix import Mix, read_mix
-from aeae.formats import InputError
+from aeae.formats import Examples, InputError
 from aeae.formats.items import check_same_kind
 from aeae.formats.seen import MOST_SEEN, SeenCount, Use
 from aeae.modeling.encoders import history_in, load_config, seen_by, short_name
@@ -61,7 +61,7 @@ class Size:
 class Run:
     """`first_name` is what the condition was called when the run's folder was made.
 
-    `sample` holds the texts of some of its training rows. A run with a `fold` predicts only that.
+    `sample` holds some of its training rows. A run with a `fold` predicts only that.
     """
 
     condition: Condition
@@ -72,7 +72,7 @@ class Run:
     sets: list[ItemSet]
     folder: RunFolder
     first_name: str
-    sample: list[tuple[str, ...]]
+    sample: Examples
     fold: Fold | None = None
 
     def __str__(self) -> str:
@@ -236,7 +236,7 @@ class Plan:
         config[TRAIN.data_key] = [entry.as_config() for entry in train_entries]
         size, runs = _size_of(config, len(train), len(dev.examples), selects), []
         rows = np.random.default_rng(0).permutation(len(train))[:1000]
-        sample = [train.texts[row] for row in rows]
+        sample = train.take(rows)
         sets = [*(fold.part_of(gold) if fold else gold for gold in golds), dev]
         for seed in self.design.seeds:
             own, name = config | dict.fromkeys(_SEED_KEYS, seed), condition.title

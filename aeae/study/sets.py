@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,10 +36,9 @@ class ItemSet:
     def keys(self) -> ItemKeys:
         return ItemKeys(self.examples)
 
-    def _rows(self) -> Iterator[dict[str, str]]:
-        fields = ("premise", "hypothesis") if self.examples.texts_each == 2 else ("text",)
-        for uid, texts in zip(self.examples.uids, self.examples.texts, strict=True):
-            yield {"uid": uid, **dict(zip(fields, texts, strict=True))}
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        for item, uid in enumerate(self.examples.uids):
+            yield {"uid": uid, **self.examples.record(item)}
 
     @cached_property
     def content(self) -> bytes:
@@ -70,7 +70,7 @@ class EvaluationSet(ItemSet):
 
     def check_suits(self, labels: tuple[str, ...], train: Examples) -> None:
         """Before any training, that a model with these labels can be scored here."""
-        if not set(self.examples.labels) <= set(labels):
+        if not (self.examples.has_choices or set(self.examples.labels) <= set(labels)):
             model = "NLI's" if set(labels) == set(NLI_LABELS) else f"the model's, {listed(labels)}"
             raise InputError(
                 f"{self.entry.corpus} has the labels {listed(self.examples.labels)}, "
@@ -85,7 +85,7 @@ class DevSet(ItemSet):
 
     targets: np.ndarray
 
-    def _rows(self) -> Iterator[dict[str, str]]:
+    def _rows(self) -> Iterator[dict[str, Any]]:
         for row, label in zip(super()._rows(), self.examples.hard_labels, strict=True):
             yield row | {"label": "-" if label == NO_LABEL else self.examples.labels[label]}
 
@@ -100,7 +100,7 @@ def evaluation_set(entry: EvaluationEntry, labels: tuple[str, ...]) -> Evaluatio
     votes, data = read_corpus(entry.corpus, Purpose.SCORE, reading)
     Columns.of(reading.columns).check_all_seen()
     check_found(reading.by, [(str(path), votes.fields)])
-    if set(map(len, votes.texts)) not in ({1}, {2}):
+    if not votes.suits_a_model:
         raise InputError(f"{path} needs a premise and a hypothesis, or one text, for every item.")
     name = data.title
     if entry.count is not None and entry.count < len(votes):

@@ -161,7 +161,7 @@ class ProgressBar(TrainerCallback):
             best = " (the best so far)" if metrics["best_epoch"] == epoch else ""
             parts.append(f"dev {dev_scores(metrics, 'validation')}{best}")
         if metrics["training_truncated"]:
-            items = plural(trainer.data_loader.mix.examples.texts)
+            items = plural(trainer.data_loader.mix.examples)
             parts.append(f"{metrics['training_truncated']:,} training {items} truncated")
         logger.info(f"Round {epoch + 1}: {', '.join(parts)}")
 

@@ -154,7 +154,10 @@ def _resolve_corpora(config: Config) -> None:
 
 
 def _resolve_labels(config: Config) -> None:
-    """For the reader `votes`: the labels that the config lists, or else the training files'."""
+    """For the reader `votes`: the labels that the config lists, or else the training files'.
+
+    If those are multiple choice, the model is told so.
+    """
     if config["dataset_reader"].get("type") != "votes" or not TRAIN.mix(config):
         return
     tokens = config.setdefault("vocabulary", {}).setdefault("tokens_to_add", {})
@@ -168,6 +171,8 @@ def _resolve_labels(config: Config) -> None:
     if len(labels) < 2:
         raise InputError(f"Training needs two or more labels, and its data has {listed(labels)}.")
     tokens["labels"] = list(labels)
+    if files[0].examples.has_choices and config["model"].get("type") == "pair_classifier":
+        config["model"]["choices"] = True
 
 
 def config_labels(config: Config) -> tuple[str, ...]:

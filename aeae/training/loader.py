@@ -11,7 +11,7 @@ from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
 from aeae.formats import NLI_LABELS, InputError
 from aeae.modeling.devices import autocast, to_device
-from aeae.modeling.encoding import Encoded, PairTokenizer, Texts, plural
+from aeae.modeling.encoding import EncodedItems, PairTokenizer, Texts, plural
 from aeae.modeling.pair_classifier import PairClassifier, vocabulary_labels
 from aeae.modeling.readers import VotesReader
 from aeae.system.warnings import warn
@@ -134,20 +134,20 @@ class PairLoader(DataLoader):
             yield self._batch(items, self.encoded, rows, rows)
 
     @cached_property
-    def encoded(self) -> Encoded:
+    def encoded(self) -> EncodedItems:
         """The whole mix, for evaluation."""
-        encoded = self.reader.tokenizer.encode(self.mix.examples.texts)
+        encoded = self.reader.tokenizer.encode_items(self.mix.examples)
         if truncated := encoded.truncated.sum():
             length = self.reader.tokenizer.max_length
-            items = plural(self.mix.examples.texts)
+            items = plural(self.mix.examples)
             warn(f"Truncated {truncated:,} evaluation {items} to {length} tokens.")
         return encoded
 
-    def _encode(self, items: np.ndarray) -> Encoded:
-        return self.reader.tokenizer.encode([self.mix.examples.texts[item] for item in items])
+    def _encode(self, items: np.ndarray) -> EncodedItems:
+        return self.reader.tokenizer.encode_items(self.mix.examples.take(items))
 
     def _batch(
-        self, items: np.ndarray, encoded: Encoded, own: np.ndarray, together: np.ndarray
+        self, items: np.ndarray, encoded: EncodedItems, own: np.ndarray, together: np.ndarray
     ) -> Batch:
         """`items` gives the mix's item for each row of `encoded`."""
         rows, examples = own if len(own) else together[:1], self.mix.examples

@@ -74,6 +74,8 @@ class Loop(UpstreamTrainer):
     def _obstacle_to_capture(self) -> Optional[str]:
         if not self.data_loader.gives_strips:
             return "only a packed BERT or RoBERTa can be"
+        if self.model.choices:
+            return "the items are multiple choice"
         if self._distributed:
             return "the run has several devices"
         kinds = [type(callback) for callback in self.callbacks]

@@ -132,6 +132,10 @@ class ResumableTrainer(Loop):
             raise InputError('Dev needs its own validation_data_loader: "pairs", not shuffled.')
         if dev is not None:
             check_same_kind(train.mix.examples, dev.mix.examples, "dev")
+        if train.mix.examples.has_choices != getattr(self.model, "choices", False):
+            raise InputError(
+                'Multiple choice, and only that, needs "pair_classifier" with choices.'
+            )
         soft = any(loader and loader.mix.has_soft_targets for loader in (train, dev))
         if soft and not isinstance(self.model, PairClassifier):
             raise InputError('Votes as targets need the model "pair_classifier".')
@@ -164,6 +168,7 @@ class ResumableTrainer(Loop):
         return (
             type(self.model) is PairClassifier
             and self.model.freeze_encoder
+            and not self.model.choices
             and self.model.packed
             and self.rounds * self.data_loader.round_size > len(self.data_loader.mix.examples)
         )

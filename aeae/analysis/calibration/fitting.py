@@ -27,6 +27,7 @@ from aeae.analysis.metrics.temperature import HIGHEST, Offered
 from aeae.corpora import DataFile
 from aeae.data.folds import FOLDS, assign_folds, tickets
 from aeae.formats import Examples, InputError, Predictions
+from aeae.formats.labels import choice_labels
 from aeae.formats.predictions import BY_ANNOTATOR
 from aeae.formats.seen import BY_ITEM, Use
 from aeae.formats.text_hashes import UNRANKED
@@ -89,7 +90,12 @@ class CrossFit:
 
     def logits(self, q: np.ndarray, items: np.ndarray, offered: Offered = True) -> np.ndarray:
         """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
-        return np.where(items[:, None] >= 0, self.held_out[items], self.whole.logits(q, offered))
+        whole = self.whole
+        if self.votes.has_choices:  # other items may have more of them, or fewer
+            whole = whole.for_choices(choice_labels(q.shape[1]))
+        logits, width = whole.logits(q, offered), min(q.shape[1], self.held_out.shape[1])
+        logits[items >= 0, :width] = self.held_out[items[items >= 0], :width]
+        return logits
 
     def set_rule(self, coverage: float, items: np.ndarray | slice = slice(None)) -> SetRule:
         return SetRule.fit(

@@ -97,11 +97,12 @@ def _cooled(
 ) -> np.ndarray:
     """`probs` `[seeds, items, labels]`, each item at the dev temperature of the run behind it."""
     cooled = np.empty_like(probs)
+    offered = gold.examples.offered if gold.examples.has_choices else np.ones(probs.shape[1:], bool)
     for at, runs in enumerate(seeds):
         for run in runs:
             items = run.fold.items_of(gold) if run.fold else slice(None)
             temperature = temperatures[_title(run)][run.seed]
-            cooled[at, items] = with_temperature(probs[at, items], temperature)
+            cooled[at, items] = with_temperature(probs[at, items], temperature, offered[items])
     return cooled
 
 
@@ -109,7 +110,8 @@ def _dev_temperature(run: Run) -> float:
     predictions = read_predictions(run.folder.predictions(run.dev.file_name))
     row_of = predictions.index()
     q = join.probs_in_order(predictions, run.dev.examples.labels, "dev")
-    return fit_temperature(run.dev.targets, q[[row_of[uid] for uid in run.dev.examples.uids]])
+    dev = run.dev.examples
+    return fit_temperature(run.dev.targets, q[[row_of[uid] for uid in dev.uids]], dev.offered)
 
 
 def _cross_fitted(
@@ -130,7 +132,8 @@ def _cross_fitted(
         items = np.array([item_of.get(text, -1) for text in own.votes.texts])
         for name, seeds in own.recipes.items():
             logits = [
-                fit.logits(q, items) for fit, q in zip(fits[source][name], seeds, strict=True)
+                fit.logits(q, items, own.votes.offered)
+                for fit, q in zip(fits[source][name], seeds, strict=True)
             ]
             crossed.setdefault(gold.entry.corpus, {})[name] = softmax(logits, axis=-1)
     return crossed
