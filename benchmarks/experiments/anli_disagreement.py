@@ -1,7 +1,16 @@
 """Does ANLI hold less disagreement than SNLI? `make anli-disagreement VERIFIERS=FILE`.
 
 ANLI asked two verifiers, asked a third after a split, and released the items on which two agreed.
-SNLI's validators are put through the same steps in every order, and only the first two votes count.
+SNLI's validators are put through the same steps in every order, so its counts of items are means.
+Only the first two votes count, and never the writer's label, which was chosen before the sentence.
+
+ANLI's verified training items are no random sample. The file gives neither their writers' labels
+nor their premises. So they are compared under a looser rule, in which two may agree on any label,
+and their interval takes them as independent, which makes it too narrow.
+
+Of 29,803 items with verifiers' labels, only 31 have no two that agree. Three-way splits are thus
+hardly released, and the check's own effect on ANLI is unknown. ANLI's writers also faced other
+models than the one that stands for them here.
 """
 
 import json

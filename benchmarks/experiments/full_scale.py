@@ -1,6 +1,8 @@
 """Models that were trained at full scale with and without ANLI, from pinned public files.
 
-It writes the tables and the figure of docs/full-scale.md. Predictions and reports are kept.
+It writes the tables and the figure of "Adversarial data at full scale" in docs/results.md, and a
+report for each pair in runs/full-scale. NOPE's reports have slices by trigger type. The two hub
+models are pinned by commit and predict in float32, and their predictions are kept.
 """
 
 from collections.abc import Iterator

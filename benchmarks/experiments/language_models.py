@@ -1,6 +1,9 @@
-"""Two small language models on a seeded sample of ChaosNLI: the table of docs/small-lms.md.
+"""Two small language models on a seeded sample of ChaosNLI, for docs/results.md.
 
-Replies are kept in runs/language-models, so a second run asks nothing again.
+The prompt is the default one, which was not tuned, and the models run in float32. For `stated` it
+gains three examples from SNLI's test set. A row covers only the items with a usable answer, so one
+with fewer items is not comparable with the others. The last column's temperature is cross-fitted on
+these very votes. Replies are kept in runs/language-models, so a second run asks nothing again.
 """
 
 import json

@@ -1,4 +1,7 @@
-"""Parrish et al.'s published predictions on NOPE, each file known by its checksum."""
+"""Parrish et al.'s published predictions on NOPE, each file known by its checksum.
+
+The download from the real address is untested. Our results come from copies with these checksums.
+"""
 
 import hashlib
 import zipfile

@@ -1,4 +1,8 @@
-"""The table of public models on ChaosNLI, and its figure. Predictions are kept."""
+"""The table of public models on ChaosNLI, and a report with their figures. Predictions are kept.
+
+Models predict in float32, and `ensemble` is the mean of their probabilities. Each calibrator is
+cross-fitted in five folds within each set. It takes about half an hour on two cores.
+"""
 
 from pathlib import Path
 
