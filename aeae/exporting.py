@@ -31,6 +31,10 @@ def export(
     """Write a classifier to `folder`, which must be new or empty, and appears only once complete.
 
     What it was trained on is kept in its config, and the items that it has seen beside that.
+
+    A `calibrator` of the method `temperature` or `matrix` is folded into the last layer. That is
+    exact but for probabilities under 1e-15, which `calibrate` raises to that floor and a head does
+    not.
     """
     folder = Path(folder)
     check_kind(folder, MODEL)

@@ -23,7 +23,7 @@ def declare(parser: ArgumentParser) -> None:
         "--equal-votes",
         type=int,
         metavar="N",
-        help="compare at N votes an item (default: the most that all sets allow)",
+        help="compare at N votes an item (default: the most that nearly all items have)",
     )
     parser.add_argument("--json", action="store_true", help="print every number, as JSON")
     flags.by(parser)

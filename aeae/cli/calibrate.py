@@ -7,8 +7,18 @@ from aeae.cli import fitting, flags
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 with one a seed")
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="one for each seed")
-    parser.add_argument("--method", choices=("temperature", "dirichlet", "matrix", "annotator"))
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="the file to write, or one for each seed",
+    )
+    parser.add_argument(
+        "--method",
+        choices=("temperature", "dirichlet", "matrix", "annotator"),
+        help="what to fit to --gold; annotator predicts each person's own vote",
+    )
     parser.add_argument(
         "--coverage",
         type=float,

@@ -6,7 +6,9 @@ from aeae.cli import fitting, flags
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("predictions", nargs="+", metavar="PRED")
+    parser.add_argument(
+        "predictions", nargs="+", metavar="PRED", help="a file for each model, with the same ids"
+    )
     flags.output_file(parser)
     fitting.declare(parser, "a saved stack")
 

@@ -9,8 +9,10 @@ from aeae.system.console import show_messages
 
 def declare(parser: ArgumentParser) -> None:
     flags.model(parser)
-    parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--calibrator", metavar="FILE", help="a saved one, to fold into the head")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    parser.add_argument(
+        "--calibrator", metavar="FILE", help="a saved temperature or matrix, to fold into the head"
+    )
 
 
 def run(args: Namespace) -> None:

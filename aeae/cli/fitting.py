@@ -8,7 +8,9 @@ from aeae.data.folds import FOLDS
 
 def declare(parser: ArgumentParser, loaded: str) -> None:
     parser.add_argument(
-        "--gold", action="append", help="votes or labels to fit to; may be repeated"
+        "--gold",
+        action="append",
+        help="votes or labels to fit to; each repeat is calibrated by itself",
     )
     parser.add_argument("--load", metavar="FILE", help=loaded)
     parser.add_argument("--folds", type=int, help=f"for cross-fitting (default: {FOLDS})")

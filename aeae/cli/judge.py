@@ -23,7 +23,10 @@ def declare(parser: ArgumentParser) -> None:
         "skilled annotators, 0.2 for experts",
     )
     parser.add_argument(
-        "--scoring", choices=("accuracy", "rmse"), default="accuracy", help="rmse is for ratings"
+        "--scoring",
+        choices=("accuracy", "rmse"),
+        default="accuracy",
+        help="whether equal answers agree (the default), or for ratings the nearer one wins",
     )
     parser.add_argument("--json", action="store_true", help="print every number, as JSON")
     flags.predictions_and_gold(parser)

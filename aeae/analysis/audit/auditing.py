@@ -38,10 +38,15 @@ def audit(
     """Audit one set of votes, a list of them, or a dict of them by name.
 
     `pred`, or `predictions`, are those of one model or several, and `run` is the folder of a run
-    that recorded its dynamics. Each helps to rank the votes of the items that it covers. Sets and
-    slices are compared at `equal_votes` an item. With `output`, the page and its files are written
-    into that folder. `multi_label` is the default where an answer holds several labels.
-    `load` explains what a set may be, and the other arguments.
+    that recorded its dynamics. Each helps to rank the votes of the items that it covers.
+
+    Sets and slices are compared at `equal_votes` an item, by default the most that 99% of every
+    set's items have. An item counts by its exact mean over every way to keep so many votes, and one
+    with fewer is left out.
+
+    With `output`, the page and its files are written into that folder, as by `write_audit`.
+    `multi_label` is the default where an answer holds several labels. `load` explains what a set
+    may be, and the other arguments.
     """
     if pred is not None and predictions is not None:
         raise InputError("`predictions` is another name for `pred`. Give only one of them.")

@@ -42,7 +42,21 @@ class _SetParts:
 
 
 def write_audit(audit: Audit, folder: str | Path, inputs: Iterable[str | Path] = ()) -> Path:
-    """Returns the page's path. None of the files in `inputs` will be overwritten."""
+    """Write an audit's folder, and return its page's path. No file in `inputs` is overwritten.
+
+    Beside `index.html` stand `metrics.json`, `tables/`, `figures/`, and a CSV file for each list of
+    `Audit.to_frame` that has rows. A second audit replaces the first, unless one of its lists was
+    edited. A cell is cut at 32,000 characters, and a file's later rows have no text once it holds
+    50 million characters of that. Excel changes an id such as `007`, unless its column is imported
+    as text.
+
+    The page lists the 20 most suspect of the contested votes: those whose label did not win, those
+    for the winner that are more suspect than a vote against it, and an item's only vote if the
+    models prefer another label. The order within a tie means nothing.
+
+    Of over 10,000 items, the page holds a sample, and every item that it links to. The data map has
+    at most as many. A person's counts and ten commonest confusions are of all their votes.
+    """
     check_kind(Path(folder), AUDIT)
     written(audit, Path(folder), inputs)
     return Path(folder) / PAGE_FILE

@@ -44,6 +44,15 @@ class SetAudit(VoteSet):
 
     `opinions` has the name of each model that helps to rank the votes, and its probabilities
     `[items, labels]`, with NaN for an item that it lacks. `groups` are by the annotators' traits.
+
+    In its JSON, `alpha`, `interval_alpha`, `agreement`, `unanimous` and each bin of `spread` have a
+    `mean` and a `ci`. Alpha has no interval if all the items are alike, or if under ten groups have
+    a vote for any label but the commonest. Beside them stand `data`, `items`, `votes`,
+    `votes_by_label`, `models`, `at_equal_votes`, `by`, `group_difference` and `notes`.
+
+    Each of its `annotators` has `items` (those that someone else voted on too), `agreement`, `gap`,
+    `gap_ci`, `pattern` and `votes_by_label`. The gap is taken on items with two other votes or
+    more. People with under ten items come last, as too few to judge.
     """
 
     number: int
@@ -232,7 +241,8 @@ class SetAudit(VoteSet):
 class Audit(Result):
     """`sets` by name. They are compared as if each item had `number` votes.
 
-    `path` is that of the page, if one was written.
+    `path` is that of the page, if one was written. The JSON has `sets` (see `SetAudit`),
+    `equal_votes`, `differences`, `notes` and `warnings`.
     """
 
     sets: dict[str, SetAudit]
@@ -302,8 +312,22 @@ class Audit(Result):
     def to_frame(self, part: str = "agreement") -> "DataFrame":
         """`mean`, `ci_low` and `ci_high` by set and measure, or with `"by"` for each slice.
 
-        `part` may also be a whole list: `"suspects"`, `"ambiguous"`, `"annotators"`,
-        `"confusions"` or `"data-map"`.
+        `part` may also be a whole list, with the columns of its CSV file:
+
+        - `"suspects"`: `uid`, `label`, `annotator`, `votes` (for that label), `score`, `item_votes`
+            and `all_votes`. A set that names its voters has a row for each vote. Any other has one
+            for each label that got a vote, and no `annotator`.
+        - `"ambiguous"`: `uid`, `votes`, `score`, and `annotators`, which says who chose what.
+        - `"annotators"`: `annotator`, `items`, `agreement`, `ci_low`, `ci_high`, `gap`,
+            `gap_ci_low`, `gap_ci_high`, `pattern` and `all_votes`.
+        - `"confusions"`: `annotator`, `label`, `others_label`, `votes` and `out_of`, and among
+            yes-or-no items the label that they are `about`. Items where the others tie are left
+            out.
+        - `"data-map"`: `uid`, `sightings`, `confidence`, `variability`, `correctness` and
+            `all_votes`.
+
+        Each has a column `set`. A list of items ends with their `text`, or `text_1`, `text_2` and
+        so on. Labels are spelt as in the file, but `1.0` is `1` and NLI's letters are written out.
         """
         sets = self.sets.values()
         if part in LISTS:

@@ -3,6 +3,10 @@
 Each item has true shares: those that very many people would give. Before its votes are seen, they
 are a Dirichlet around what the models expect. The votes then update that. Where the file names
 its voters, each vote is judged by what its own voter would say with care.
+
+With no names and no scale, a label's score is the chance that its true share is under `RARE`. The
+prior weighs at most `shares.MODEST_WEIGHT` votes, since a set that was chosen by its votes looks
+less varied than it is.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Judging a whole crowd: who is careless, and the chance that each vote was."""
+"""Judging a whole crowd: who is careless, and the chance that each vote was.
+
+A person is named by their chance of being of that kind (see `voter_kinds`), under fixed `BROAD`
+habits. To be random or contrary, they must also agree less than the other voters on their items, by
+two standard errors. Votes are scored under habits that are fitted to the crowd instead.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -41,6 +41,9 @@ class Calibrator:
 
     It belongs to its `models`, which for a stack stand side by side in `q`. The method `annotator`
     then `tilts` that for each person. With a `set_rule`, each row gets a set of labels too.
+
+    A classifier is known by its weights, so a renamed or exported one is the same. A language model
+    is known by its revision, its method and its prompt.
     """
 
     method: str

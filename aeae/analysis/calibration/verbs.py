@@ -47,11 +47,22 @@ def calibrate(
 ) -> Predictions | list[Predictions]:
     """Calibrate by a `method` that is cross-fitted on `gold`, or by the calibrator to `load`.
 
-    Each of several gold sets is calibrated by itself. So is each of a list of seeds, which gives a
-    list, and takes as many files for `output` and `save`. `save` gets the fit to all the gold.
-    With `coverage`, each row gets a set of labels that holds a random person's vote so often.
-    The method `annotator` gives a row for each vote. Beside its saved calibrator, `gold` only says
-    who was asked about each item.
+    Each of several gold sets is calibrated by itself, and a row in none gets the first one's fit.
+    So is each of a list of seeds, which gives a list, and takes as many files for `output` and
+    `save`. With `allow_missing`, a gold item that any seed lacks is left out for all. The `folds`
+    depend only on ids and groups. `save` gets the fit to all the gold.
+
+    A `temperature` lies between 0.001 and 1,000. `dirichlet` and `matrix` minimise the KL summed
+    over the items, plus half the squared distance of the weights and bias from the best
+    temperature's.
+
+    With `coverage`, each row gets a set of labels that holds a random person's vote so often, each
+    item weighing the same. With under nine items at 0.9, every set has every label.
+
+    The method `annotator` gives a row for each vote. Its saved calibrator gives one for each item
+    and each person whom it knows, up to two million. Beside that, `gold` only says who was asked
+    about each item, and a stranger is tilted by their traits alone.
+
     `analysis.load` explains the other arguments.
     """
     seeds, golds, saved = as_list(predictions), as_list(gold), as_list(load)
@@ -100,6 +111,11 @@ def ensemble(
 
     They must cover the same ids, and rows come in the order of the first. The other arguments are
     those of `calibrate`.
+
+    A stack is pulled towards the mean of the members' logits, each at its best temperature, as
+    strongly as cross-validation inside the training folds finds best. For multiple choice it has
+    one weight for each member. A saved stack takes its models in any order, if their files tell
+    them apart.
     """
     golds, saved, outputs, saves = map(as_list, (gold, load, output, save))
     if folds is not None and not golds:

@@ -38,7 +38,13 @@ BASELINE = "The commonest label"
 
 @dataclass(frozen=True, repr=False)
 class Judgement(Result):
-    """How the `judges` fare against the annotators of a `gold` set, on so many `items`."""
+    """How the `judges` fare against the annotators of a `gold` set, on so many `items`.
+
+    In the JSON, each of `judges` and the `baseline`, which always gives the commonest label, has
+    `winning_rate`, `advantage`, `passes` and `annotators`. Each annotator has `items`,
+    `judge_wins`, `annotator_wins`, `p` before correction, and `is_won`. Beside them stand `data`,
+    `items`, `scoring`, `epsilon`, `verdict`, `notes` and `warnings`.
+    """
 
     gold: VoteSet
     items: int
@@ -163,9 +169,17 @@ def judge(
 ) -> Judgement:
     """The alternative annotator test, of `models` by name and of those in a file of `judges`.
 
-    That file is laid out as the gold is, and its annotators are models. `epsilon` is the allowance
-    for a model's being cheaper. `scoring` is `"accuracy"`, or on a scale `"rmse"`. `load` explains
-    the other arguments.
+    That file is laid out as the gold is, and its annotators are models. `labels` and `map` apply to
+    it, and `N/A` there is no answer. The form `{annotator: {item: label}}` needs no `layout`.
+
+    `epsilon` is the allowance for a model's being cheaper. With the `scoring` `"accuracy"`, an
+    answer scores the share of the others who gave the same. With `"rmse"`, for a scale, the one
+    with the lower root mean squared difference from the others' wins. The t-tests are one-sided,
+    and are corrected by Benjamini and Yekutieli's method at 0.05.
+
+    A tie for a model's top label counts as breaking it at random would on average. A label that no
+    person used is an answer like any other. With `allow_missing`, an item that any model has not
+    answered is left out for all. `load` explains the other arguments.
     """
     if not isinstance(models, Mapping | None) or not (models or judges is not None):
         raise InputError("Give models by name, as in mine=labels.csv, or a file of --judges.")

@@ -31,7 +31,13 @@ _COLUMNS = ["Share", "The votes alone", "The model alone"]
 
 @dataclass(frozen=True, repr=False)
 class Prevalence(Result):
-    """Of the `whole` corpus, and `by` each value of each field. `gold` is its labelled sample."""
+    """Of the `whole` corpus, and `by` each value of each field. `gold` is its labelled sample.
+
+    In the JSON, `shares.LABEL` is the mean, over the corpus's items, of the share of people who
+    would give that label, with its interval. `votes_only` is the same from the sample alone, and
+    `model_only` is the model's own mean. `worth` is how many more labelled items the votes alone
+    would need, to be as precise. `by.FIELD.VALUE` has the same keys.
+    """
 
     gold: VoteSet
     whole: Shares
@@ -113,8 +119,13 @@ def prevalence(
 ) -> Prevalence:
     """From `predictions` on a whole corpus, and the `gold` votes on a random sample of it.
 
-    A field in `by` must be known for every item: from the predictions' own column, or from a gold
-    that lists the items with no votes too. `load` explains the other arguments.
+    The corpus includes the sample's rows and any whose label is blank. `where` chooses only among
+    the votes. A field in `by` must be known for every item: from the predictions' own column, or
+    from a gold that lists the items with no votes too.
+
+    The sample is refused if the model's mean probability of a label, its mean confidence, or the
+    share of a value in `by` is further from the corpus's than in one random sample of a thousand.
+    `load` explains the other arguments.
     """
     options, fields = for_all_files(options, gold), field_names(by)
     with gathering() as warnings:

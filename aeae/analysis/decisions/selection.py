@@ -37,7 +37,10 @@ _BITS = 32
 
 @dataclass(frozen=True, repr=False)
 class Selection(Result):
-    """The `chosen` items of a `pool` and their `scores`, highest first."""
+    """The `chosen` items of a `pool` and their `scores`, highest first.
+
+    The JSON has `items`, `votes`, `unvoted` and `mean_score`, under `pool` and under `selected`.
+    """
 
     goal: str
     pool: VoteSet
@@ -112,7 +115,18 @@ def select(
 
     `pred` is one model's predictions, or for `"votes"` a list of several models', or none. With
     `allow_missing`, an item that they lack rests on its votes, or for `"adversarial"` is left out.
-    `load` explains the other arguments.
+    Multiple choice needs as many choices in every item. `load` explains the other arguments.
+
+    Both goals start from `aggregate`'s posterior of each item's true shares. Where the votes cannot
+    fit its prior, that weighs 2 votes, with a warning. For `"votes"`, the score is the most, over
+    m, of the expected fall from m more votes in the chance of a wrong top label, divided by m. It
+    is approximate for over two labels. For `"adversarial"` it is in nats, and takes the model as it
+    is, so its overconfidence counts against it. Ties are broken by a hash, so the order of rows
+    changes nothing.
+
+    `output` is CSV if its name ends in `.csv`, or else JSON Lines, and `.gz` compresses it. It has
+    each item's `uid`, texts, counts and `score`, and a `group` where needed, but no annotators or
+    other fields. Three texts or more are read back only from JSON Lines.
     """
     _check_arguments(n, pred, goal)
     check_outputs([output], input_files([data], as_list(pred), options))

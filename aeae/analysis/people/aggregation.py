@@ -53,7 +53,19 @@ class Worth:
 class Aggregate(Result, Predictions):
     """Predictions of the `target` for each item of a `gold` set. They can be trained on.
 
-    `worth` is under `""`, or with `multi_label` under each label.
+    `worth` is under `""`, or with `multi_label` under each label. For true shares, a worth of `w`
+    means that `n` votes come as near to them, in squared error, as `n + w` raw votes do. The
+    model's is what it adds to that of the set's own shares. For the right answer it is the log odds
+    that the model adds, over those that one vote adds: a rough figure, with no interval.
+
+    The JSON has `target`, `data`, `items`, `votes`, `worth` (or `worth_by_label`), `overruled` and
+    `warnings`. A written row also has the item's texts, any `group`, and its `soft_label`. Its
+    `from_votes` and `from_voters` pass into any file that is made from it.
+
+    Against a gold, an item counts as seen if a voter has the same name on both sides. The file is
+    also refused if the counts are equal, or if one side's votes hold all of the other's far more
+    often than by chance. A gold of single labels is refused by its counts only if those are the
+    majority's throughout. Where the counts cannot tell, there is a warning.
     """
 
     target: str
@@ -123,7 +135,8 @@ def aggregate(
 
     `pred` is one model's predictions, or a list of several models'. With those, an item that has
     no vote is kept. With `allow_missing`, an item that they lack rests on its votes alone.
-    `load` explains the other arguments.
+    With `multi_label`, each label is fitted by itself, and aeae's models cannot train on the
+    result. `load` explains the other arguments.
     """
     if target not in TARGETS:
         raise InputError(f"The target is {' or '.join(TARGETS)}, not {target!r}.")

@@ -2,6 +2,9 @@
 
 Before its votes are seen, they are a Dirichlet around what the models expect. Its votes then add
 to that Dirichlet's parameters.
+
+What the models expect is their stack, fitted to at most 5,000 items, or with no model the whole
+set's shares. The Dirichlet's weight is fitted by the likelihood of the votes.
 """
 
 from itertools import compress
