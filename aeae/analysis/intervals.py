@@ -1,7 +1,8 @@
 """The one engine behind every interval. Nothing in it is random.
 
 A statistic is a function of sums over items. Leaving a group out of a sum is a subtraction, so a
-whole jackknife costs one pass. docs/intervals.md gives the method, and measures its coverage.
+whole jackknife costs one pass. docs/metrics.md gives the method, and docs/validation.md its
+coverage.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +20,10 @@ MANY_GROUPS = 100
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% interval. Each is None where it is undefined."""
+    """A value, `mean`, and the two ends of its 95% interval, `ci`. Each is None where undefined.
+
+    In the finite-vote floor, `ci` is instead the range that the votes allow.
+    """
 
     mean: float | None = None
     ci: tuple[float, float] | None = None
@@ -249,7 +253,10 @@ def reach(variance: Variance, moves: Sequence[float]) -> tuple[float, float]:
 def steps(weighted: Weighted, group_of: np.ndarray, value: float, groups: float) -> list[float]:
     """How far one more group would move the value, if it were at an extreme.
 
-    A few items often lack the rare ones that carry much of a mean, and then look too alike.
+    A few items often lack the rare ones that carry much of a mean, and then look too alike. The
+    extremes are the least and the most that a group of the set scores, or that is `possible`. For
+    an accuracy those are 0 and 1, and the interval is near Clopper and Pearson's. A line gets the
+    extra group at each of its ends.
     """
     sides = [(weight, side.values) for weight, side in weighted if side.values is not None]
     if len(sides) < len(weighted):

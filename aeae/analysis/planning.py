@@ -1,6 +1,8 @@
 """The verb `plan`: how wide a difference's interval would be, with other seeds, items and votes.
 
-The pilot's variance is split by its source, and each part is scaled. docs/planning.md has more.
+The pilot's variance is split by its source, and each part is scaled. How items differ shrinks with
+more items; the sampling of the votes with items and votes; how seeds differ item by item with items
+and seeds; and how seeds differ overall with seeds alone.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -124,7 +126,8 @@ class Plan(Result):
     """For each recipe less the baseline, the pilot's `differences` by metric, and its `plans`.
 
     Each of those has `seeds`, `baseline_seeds`, `items`, `votes`, and `widths` by metric. The first
-    is the pilot itself.
+    is the pilot itself. A width runs from one end of the 95% interval to the other, and is None
+    where the pilot cannot tell. `votes` is None for gold with only shares.
     """
 
     gold: str
@@ -184,6 +187,11 @@ def plan(
 
     Every mix of `seeds`, `items` and `votes` is tried, or with none, more of one thing at a time.
     `metric` is a key or several. `load` explains the other arguments.
+
+    More seeds need a pilot with two or more of each recipe. Other numbers of votes need two votes
+    on some items, and are planned only for `kl`, `cross_entropy`, `squared_error`,
+    `expected_accuracy`, `confidence_gap` and `perplexity`: in any other metric, the number of votes
+    changes the difference itself.
     """
     check_keywords(options)
     if not isinstance(recipes, Mapping) or len(recipes) < 2:

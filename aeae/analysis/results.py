@@ -25,7 +25,11 @@ _INDEXES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Bin(Estimate):
-    """A stratum. Where its members depend on the seed, `count` is their mean number."""
+    """A stratum: the `count` items above `low` and up to `high`. The first also holds `low`.
+
+    Where its members depend on the seed, `count` is their mean number, rounded up, and the value is
+    the mean over the seeds that have some. In a difference, `count` is not the baseline's.
+    """
 
     low: float
     high: float
@@ -66,11 +70,20 @@ def as_json(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
 
 @dataclass(frozen=True, repr=False)
 class Scores(Result):
-    """By the keys of docs/metrics.md. `references` holds the same for the reference rows.
+    """A recipe's `metrics`, `strata` and `slopes`, by the keys of docs/metrics.md.
 
-    `by` holds a slice for each value of each field that was asked for. A reference row has
-    the `intercepts` of its slopes' lines, for the figures. `warnings` and `seen` are as in an
-    `Evaluation`. What `score` returns also describes its `gold`, and has a `text` to print.
+    A metric or a slope is an `Estimate`. A stratum is a list of bins, each an `Estimate` with its
+    edges `low` and `high` and its `count` of items.
+
+    `references` holds the same for the rows `uniform`, `prior`, `floor`, `if_right` and `human`,
+    with the `intercepts` of their slopes' lines. `human` counts the `items` with two votes or more.
+    It also has `model`, the recipe's scores against the votes that are not held out, and
+    `difference`, which is that less the annotator's. There the plurality is always that of those
+    votes, whatever `majority_label` the file states.
+
+    `by[field][value]` is a slice, with its `items` and `metrics`. `label_sets` has the coverage of
+    a file's sets of labels. `warnings` and `seen` are as in an `Evaluation`. What `score` returns
+    also describes its `gold`, and has a `text` to print.
     """
 
     items: int
@@ -167,8 +180,9 @@ class Human(Scores):
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Result):
-    """Each recipe less the baseline. `scope` says in words what the intervals are a claim about.
+    """`differences` holds each recipe less the `baseline`, as `Scores` by the recipe's name.
 
+    `seeds` counts each recipe's, and `scope` says in words what the intervals are a claim about.
     `groups` describes the annotators' groups, as JSON. `human` sets each recipe beside a held-out
     annotator.
     """

@@ -1,7 +1,12 @@
 """Whether the audit names careless people who are planted in real votes, and ranks their votes.
 
 It also audits the sets as they are, and crowds whose true answers are known. The baseline is the
-audit without the voters' names or the scale.
+audit without the voters' names or the scale. No model is used. "Others" counts the people who were
+not planted, and are named only after a planting. Intervals are over plantings.
+
+`--popquorn` is POPQUORN's offensiveness ratings (Pei and Jurgens 2023), and `--truth` a folder of
+the crowds' `X_answer.csv` and `X_truth.csv` that Zheng et al. (2017) gathered. The other sets are
+LeWiDi's, from the data folder.
 """
 
 import argparse

@@ -1,6 +1,8 @@
 """How well the audit finds mistaken votes, given only ChaosNLI's five original ones an item.
 
-A voted label is a mistake if under 5% of the 100 later votes chose it.
+A voted label is a mistake if under 5% of the 100 later votes chose it. The intervals come from
+resampling premises. Every item was chosen for having three of five votes for one label, which makes
+all voted labels look sound, and leaves no fair test of the list of ambiguous items.
 """
 
 import csv

@@ -1,6 +1,10 @@
 """Whether `judge`, `prevalence` and `calibrate --coverage` keep their promises on real sets.
 
-The files are found by name, anywhere under one folder. docs/decisions.md lists them.
+The files are found by name, anywhere under one folder, and may be gzipped:
+
+- `X_human.json` and the model-labelled `X_llm.json` for `wax`, `mtbench`, `10k_prompts` and
+  `cebab_stars`, from Calderon, Reichart and Dror (2025).
+- `*_snli_*seed0*` and `*_mnli_*seed0*`: Baan et al.'s (2022) RoBERTa-base, in the order e, c, n.
 """
 
 import argparse

@@ -1,7 +1,8 @@
 """The floor and `if_right` against what the truth really scores, on real distributions.
 
 A set with many votes an item stands for the truth, and a few votes are drawn from it. Give the path
-of `cifar10h-counts.npy` to add CIFAR-10H. The floor's range is also tried on synthetic truths.
+of `cifar10h-counts.npy` to add CIFAR-10H (Peterson, Battleday, Griffiths and Russakovsky 2019). The
+floor's range is also tried on synthetic truths, in italics. The slope is that of perplexity.
 """
 
 import sys

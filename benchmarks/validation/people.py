@@ -1,6 +1,13 @@
 """How well `aggregate`, the method `annotator` and the claims about groups do.
 
-The real sets are found by name, anywhere under one folder. docs/people.md lists them.
+The real sets are found by name, anywhere under one folder, and may be gzipped:
+
+- `X_answer.csv` and `X_truth.csv` for `product`, `duck` and `dog`, from Zheng et al. (2017).
+- `*_snli_*seed0*` and `*_mnli_*seed0*`: Baan et al.'s (2022) RoBERTa-base, in the order e, c, n.
+- LeWiDi's `HS-Brexit_train.json` and `Paraphrase_train.json`.
+- `*offensiveness*.csv`: POPQUORN's ratings (Pei and Jurgens 2023).
+
+In the table of log losses, the set's shares are taken from the scored votes, which flatters them.
 """
 
 import argparse

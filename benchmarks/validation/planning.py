@@ -1,4 +1,7 @@
-"""`aeae plan`'s widths against those of simulated studies, in the synthetic world."""
+"""`aeae plan`'s widths against those of simulated studies, in the synthetic world.
+
+A cell gives the mean error over the pilots, and in brackets the share that came within 25%.
+"""
 
 from functools import cache
 

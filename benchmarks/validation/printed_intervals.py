@@ -1,6 +1,7 @@
 """How often each interval that aeae prints holds the truth, in the synthetic world.
 
-It exits with status 1 if any holds it less than 90% of the time.
+Each trial draws a study, and computes every estimate for a recipe and for a difference. A cell
+gives the lowest coverage of any interval of its kind. It exits with status 1 if one is under 90%.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Metrics from users' own modules. docs/extending.md has an example."""
+"""Metrics from users' own modules. docs/python.md has an example."""
 
 import inspect
 import re

@@ -3,6 +3,9 @@
 `n` votes fix only the first `n` moments of the prior, so very different priors fit equally well.
 The sum's mean is linear in how many labels an item has at each true share, and so is what the votes
 should show. A linear programme over a grid of shares therefore bounds it, for any number of labels.
+
+`kl_removable`, `confidence_gap` and `squared_error` need no range: the truth's expected score is 0
+under every prior.
 """
 
 from collections.abc import Callable

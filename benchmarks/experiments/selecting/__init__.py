@@ -1,1 +1,1 @@
-"""What `aeae select` is worth on ChaosNLI. docs/select.md reports these."""
+"""What `aeae select` is worth on ChaosNLI. docs/validation.md reports these."""

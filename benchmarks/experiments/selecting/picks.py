@@ -1,4 +1,8 @@
-"""What Formula 3 and the usual rule choose on five votes an item, judged by the other votes."""
+"""What Formula 3 and the usual rule choose on five votes an item, judged by the other votes.
+
+The model's worst items are those with the highest KL, and as many as are chosen. There is a table
+for each number of the five that the usual rule needs to agree. Intervals cover premises and draws.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

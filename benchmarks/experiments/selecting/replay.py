@@ -1,4 +1,8 @@
-"""Do votes that `select` buys find the top label more often than as many evenly spread ones?"""
+"""Do votes that `select` buys find the top label more often than as many evenly spread ones?
+
+ChaosNLI's votes are replayed in a random order. Each round buys one for a quarter of the items, and
+`aggregate` then combines them with the small public model. Intervals cover premises and draws.
+"""
 
 from collections.abc import Iterator
 

@@ -2,6 +2,7 @@
 
 Each seed draws a pool, five votes for each of its items, and the batches. That is why this is no
 study file, whose seeds all train on one mix. Every setting was fixed before any run was scored.
+The nine runs take about 12 minutes of one core.
 """
 
 import os
