@@ -8,7 +8,7 @@ LOWEST := .venv/lowest
 PYTEST = AEAE_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow test-bare test-long test-lowest lint fuzz
+.PHONY: install demo docs test test-slow test-bare test-long test-lowest lint fuzz
 .PHONY: bench gpu precision coverage few-votes full-scale picture public-models language-models results
 .PHONY: people decisions select formula-3 remedies suspects anli-disagreement
 
@@ -22,6 +22,10 @@ $(INSTALLED): setup.cfg setup.py constraints.txt aeae/compat/wheels.txt
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
+
+# The manual, as build/site/index.html. It needs no network.
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
 
 test: $(INSTALLED)
 	HF_HUB_OFFLINE=1 $(PYTEST) -m 'not slow'

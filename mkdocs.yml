@@ -2,7 +2,7 @@ site_name: aeae
 site_description: Measure whether models are unsure where people disagree
 site_dir: build/site
 strict: true
-hooks: [scripts/site.py]
+hooks: [scripts/manual.py]
 watch: [README.md, aeae]
 
 theme:

@@ -27,9 +27,7 @@ def run(*command, **variables):
 def test_a_notebook_runs_as_it_is(path):
     notebook = NotebookClient(nbformat.read(path, 4)).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert {"image/png", "text/markdown"} <= {
-        kind for one in outputs for kind in one.get("data", ())
-    }
+    assert {"image/png", "text/html"} <= {kind for one in outputs for kind in one.get("data", ())}
 
 
 @pytest.mark.long
@@ -72,7 +70,7 @@ def test_the_main_job_runs_from_a_clean_install(source, encoder, data, tmp_path)
     gold = gold if gold.exists() else data / "chaos-snli/dev.jsonl"
     run(programs / "aeae", "init", ".")
     assert len(list(Path("experiments").glob("*.jsonnet"))) == 6
-    assert len(list(Path("analysis").glob("*.ipynb"))) == 3
+    assert len(list(Path("analysis").glob("*.ipynb"))) == 4
     run(programs / "allennlp", "train", "training_config/adversarial.jsonnet", AEAE_EXAMPLES="16")
     archive = "runs/adversarial/model.tar.gz"
     run(programs / "allennlp", "predict", archive, gold, "--output-file", "out.jsonl")

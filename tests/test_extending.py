@@ -1,8 +1,6 @@
-"""A user's own metric and corpus, as docs/extending.md has them."""
+"""A user's own metric and corpus."""
 
 import csv
-import runpy
-import shlex
 import sys
 from pathlib import Path
 from unittest.mock import patch
@@ -22,31 +20,34 @@ from tests.files import load, overconfident, rows, write
 from tests.pages import blocks
 from tests.study.studies import run
 
-MODULE, FROM_PYTHON, BY_LABEL, *_ = blocks("extending.md", "python")
+[METRIC] = (code for code in blocks("python.md", "python") if "register_metric" in code)
+MODULE = f"""{METRIC}
+register_corpus("pets", {{"dev": "photos.csv"}}, title="Pet photographs", columns="id=photo")
+"""
 INCLUDE = ("--include-package", "mine")
 
 
 @pytest.fixture(autouse=True)
-def the_pages_files():
+def own_files():
     write("mine.py", MODULE)
-    for name, table in zip(["photos.csv", "model.csv"], blocks("extending.md", "csv"), strict=True):
-        write(name, table)
+    write("photos.csv", "photo,cat,dog\na,4,0\nb,2,2\nc,1,3\n")
+    write("model.csv", "id,cat,dog\na,0.9,0.1\nb,0.8,0.2\nc,0.25,0.75\n")
     with patch.dict(METRICS), patch.dict(MEANINGS), patch.dict(ADDED):
         yield
     sys.modules.pop("mine", None)
 
 
-def test_the_pages_commands_show_the_metric_and_the_corpus_everywhere():
+def test_the_commands_show_the_metric_and_the_corpus_everywhere():
     aeae("score", "pets", "model.csv").refused("no such corpus", "--include-package")
-    score, report = (shlex.split(line)[1:] for line in blocks("extending.md", "sh")[0].splitlines())
-    assert blocks("extending.md", "text")[0] in aeae(*score).ok().out
+    score = ("score", "pets", "model.csv", *INCLUDE)
+    assert "Brier score          0.067   [0.000, 2.000]    0.208" in aeae(*score).ok().out
     # The items score 0.02, 0.18 and 0. Three items rule out nothing within the bounds.
     found = aeae(*score, "--json").json()
     assert found["metrics"]["brier"]["mean"] == pytest.approx(0.066667, abs=1e-6)
     assert found["metrics"]["brier"]["ci"] == [0, 2]
     assert found["data"]["name"] == "pets/dev"
 
-    aeae(*report).ok()
+    aeae("report", "--gold", "pets", "model.csv", "-o", "report", *INCLUDE).ok()
     stored = load("report/metrics.json")["gold"]["Pet photographs"]["scores"]["model"]
     assert stored["metrics"]["brier"] == found["metrics"]["brier"]
     with Path("report/tables/pet-photographs-added-metrics.csv").open() as file:
@@ -61,11 +62,14 @@ def test_the_pages_commands_show_the_metric_and_the_corpus_everywhere():
     assert compared["differences"]["model"]["brier"]["mean"] == pytest.approx(-0.141667, abs=1e-6)
 
 
-def test_from_python_with_labels_by_name(monkeypatch):
-    monkeypatch.syspath_prepend(".")
-    runpy.run_path(write("use.py", f"{FROM_PYTHON}\nfrom mine import register_metric\n{BY_LABEL}"))
+def test_from_python_with_labels_by_name():
+    @register_metric("cat_excess", bounds=(-1, 1))
+    def cat_excess(p, q, labels):
+        return (q - p)[:, labels.index("cat")]
+
     swapped = write("swapped.csv", "id,dog,cat\na,0.1,0.9\nb,0.2,0.8\nc,0.75,0.25\n")
-    assert analysis.score("pets", swapped).metrics["cat_excess"].mean == pytest.approx(0.2 / 3)
+    scores = analysis.score("photos.csv", swapped, columns="id=photo")
+    assert scores.metrics["cat_excess"].mean == pytest.approx(0.2 / 3)
 
 
 def test_the_floor_keeps_each_labels_place():

@@ -1,10 +1,15 @@
 """The manual's guides, run as they are written on the sample and on tiny models."""
 
 import re
+import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+from aeae.analysis.metrics import METRICS
+from aeae.analysis.metrics.meanings import MEANINGS
+from aeae.corpora.added import ADDED
 from tests import tiny
 from tests.commands import aeae
 from tests.files import NLI
@@ -30,8 +35,10 @@ def test_a_page_runs_and_prints_what_it_quotes(page, monkeypatch):
     monkeypatch.setenv("AEAE_EXAMPLES", "48")
     monkeypatch.syspath_prepend(Path.cwd())
     aeae("init", ".", "--sample").ok()
-    printed = words(run_page(page))
-    assert printed or page == "python.md"
+    with patch.dict(METRICS), patch.dict(MEANINGS), patch.dict(ADDED):
+        printed = words(run_page(page))
+    sys.modules.pop("mine", None)
+    assert printed
     for quoted in blocks(page, "output"):
         for line in quoted.splitlines():
             assert words(line) in printed

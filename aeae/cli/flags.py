@@ -24,7 +24,7 @@ def model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "model",
         metavar="MODEL",
-        help="an archive, a run's folder, or a Hugging Face name or folder",
+        help="an archive, a run's folder, or the name or folder of a Hugging Face model or adapter",
     )
     parser.add_argument(
         "--labels",
@@ -33,7 +33,9 @@ def model(parser: ArgumentParser) -> None:
 
 
 def output_file(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write"
+    )
 
 
 def columns(parser: ArgumentParser) -> None:

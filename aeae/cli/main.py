@@ -19,13 +19,11 @@ COMMANDS = (
 )  # fmt: skip
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    argv = sys.argv[1:] if argv is None else argv
+def parser_for(names: Sequence[str]) -> ArgumentParser:
     parser = ArgumentParser(prog="aeae", description=aeae.__doc__)
     parser.add_argument("--version", action="version", version=f"aeae {aeae.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    named = [argv[0]] if argv and argv[0] in COMMANDS else COMMANDS  # import no more than needed
-    for name in named:
+    for name in names:
         command = import_module(f"aeae.cli.{name}")
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.declare(subparser)
@@ -37,7 +35,13 @@ def main(argv: Sequence[str] | None = None) -> None:
             help="import your own metrics and corpora; may be repeated",
         )
         subparser.set_defaults(run=command.run)
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    named = [argv[0]] if argv and argv[0] in COMMANDS else COMMANDS  # import no more than needed
+    args = parser_for(named).parse_args(argv)
     show_messages()
     for stream in (sys.stdout, sys.stderr):  # a name in any script prints in any locale
         if isinstance(stream, TextIOWrapper):

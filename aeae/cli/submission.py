@@ -6,7 +6,7 @@ from aeae.cli import flags
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("predictions", metavar="PRED")
+    parser.add_argument("predictions", metavar="PRED", help="a prediction file")
     flags.output_file(parser)
     parser.add_argument("--name", help="the model's name (default: that of PRED)")
     flags.predictions(parser)

@@ -45,6 +45,7 @@ PEOPLE, VOTES = 12, 5
 
 def write_reviews(folder: Path) -> None:
     """`votes.csv` covers a random part of `corpus.csv`. Training and dev have other reviews."""
+    folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
     parts = rng.permutation(list(product(OPENINGS, PHRASES, DISHES))).tolist()
     items = [

@@ -1,4 +1,8 @@
-"""The groups that a trait divides the annotators into: their votes, and a model's nearness."""
+"""The groups that a trait divides the annotators into: their votes, and a model's nearness.
+
+A claim about a group is about other people like these, so a jackknife over its people joins the one
+over items, as one over seeds does. `NEARNESS` is the same at any equal number of votes.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass

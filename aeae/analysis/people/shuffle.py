@@ -1,6 +1,9 @@
 """Whether groups of people differ by more than a shuffle of the people between them would give.
 
 Each vote is compared with the others on its item, so that no group stands out for its items alone.
+The test takes the larger of two signs, each scaled by its noise: that groups lean to different
+labels, and that people of one group vote alike item by item. People whose trait is blank are not
+shuffled. `differ` is whether `p` is at most 0.05, and None where no shuffle could give that.
 """
 
 import math

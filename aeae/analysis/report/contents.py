@@ -69,7 +69,19 @@ class GoldPart:
 
 @dataclass(frozen=True, repr=False)
 class Report(Result):
-    """Recipes against one or more gold sets. `path` is that of the page, if one was written."""
+    """Recipes against one or more gold sets. `path` is that of the page, if one was written.
+
+    In `to_json()`, each of `gold` has what `score` and `compare` give, and an `answer`:
+
+    - `sentences`, as plain text; the `nearest` recipe and its `kl`; `groups` and `votes_an_item`.
+    - `leads.RIVAL`: its `kl` and `kl_residual` less the nearest's. The `verdict` is `nearer`,
+      `unclear` or `tied`. `at_best_temperature` the lead `stays`, is `no longer clear`, `reverses`,
+      `appears` or is `still unclear`.
+    - `prior_lead`: the same for the label prior, which may also be `further`.
+    - `confidence.RECIPE`: its `confidence_gap`, and `overconfident`, `unclear` or `underconfident`.
+
+    A verdict is `unknown` if there are too few items for an interval.
+    """
 
     title: str
     notes: list[str]
