@@ -1,4 +1,7 @@
 // What our four studies share. A study gives a function of the scale: `study.at_each(...)`.
+// A row is a distinct training pair, and an example is one showing of a row to the model.
+// AEAE_EXAMPLES replaces a study's `scale.size` and caps its dev sets, but evaluation sets keep
+// their sizes. AEAE_ENCODER replaces the encoder, and AEAE_SEED is not used.
 local paper = import '../training_config/recipe.libsonnet';
 
 // Corpora, each with its weight in a draw: the size of its official training set.

@@ -1,6 +1,8 @@
 // The authors' exact model, from AllenNLP's own parts: the first token's vector, dropout and one
 // linear layer, trained in float32 on eight accumulated batches of one.
 // For another mix, override train_data_path and validation_data_path.
+// For several devices, set data_loader.batch_size to 8 and trainer.num_gradient_accumulation_steps
+// to 1, or only one has work. This model has no dev KL, and `aeae export` cannot write its head.
 local recipe = import 'recipe.libsonnet';
 
 recipe.config(recipe.mixes.adversarial) {

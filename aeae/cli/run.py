@@ -8,14 +8,27 @@ from aeae.system.console import show_messages
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("study", type=Path, metavar="STUDY.jsonnet")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--scale", choices=("full", "cpu"), default="full", help="default: full")
+    parser.add_argument("study", type=Path, metavar="STUDY.jsonnet", help="the study's file")
     parser.add_argument(
-        "--dry-run", action="store_true", help="check the runs, and estimate their cost"
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="for the runs and report"
     )
     parser.add_argument(
-        "--drop-weights", action="store_true", help="delete a run's weights once it has predicted"
+        "--scale",
+        choices=("full", "cpu"),
+        default="full",
+        help="which of the file's two designs to run (default: full)",
+    )
+    parser.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="check the runs, and estimate their cost from a few updates on this machine; the "
+        "hours assume one device and no early stop, count a half-trained run as a whole one, and "
+        "leave out reading data and writing to disk",
+    )
+    parser.add_argument(
+        "--drop-weights",
+        action="store_true",
+        help="delete a run's weights once it has predicted; a new evaluation set then trains again",
     )
     parser.add_argument(
         "--jobs", type=int, help="runs side by side (default: one a GPU, or as Slurm allows)"
@@ -26,7 +39,10 @@ def declare(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="an option for sbatch, as in account=lab; may be repeated",
+        help="an option for sbatch, as in account=lab, gres=gpu:a100:1 or signal=USR2@1200 (the "
+        "seconds that a job gets to save its place; default: a quarter of its time, from 90 to "
+        "600); may be repeated. SBATCH_* variables apply too, but the SLURM_* and SRUN_* variables "
+        "of a job that you launch from are not passed on",
     )
 
 

@@ -1,4 +1,4 @@
-"""Corpora from users' own modules. docs/extending.md has an example."""
+"""Corpora from users' own modules. docs/python.md has an example."""
 
 import hashlib
 import os

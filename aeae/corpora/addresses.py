@@ -50,7 +50,11 @@ def without_credentials(message: str) -> str:
 
 
 def fetched(source: str) -> str:
-    """The path of a copy in AllenNLP's cache. What is no address comes back as it is."""
+    """The path of a copy in AllenNLP's cache. What is no address comes back as it is.
+
+    The copy is used again while the server gives the same `ETag` or `Last-Modified`, and with a
+    warning if the server cannot be reached.
+    """
     if "://" not in source:
         return source
     from cached_path import cached_path

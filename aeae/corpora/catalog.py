@@ -1,4 +1,4 @@
-"""The known corpora: their addresses, checksums and official sizes. docs/data.md credits them."""
+"""The known corpora: addresses, checksums and official sizes. docs/configs.md credits them."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""A study's file. docs/studies.md explains each key."""
+"""A study's file. docs/study.md explains each key."""
 
 import os
 from collections.abc import Hashable, Sequence

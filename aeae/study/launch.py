@@ -79,6 +79,24 @@ def run_study(
 
     `output` is its folder, by default `runs/STUDY_NAME`. `slurm` names a partition, and `sbatch`
     holds that command's options. A run that fails raises no error, and stands in `failures`.
+
+    Each config must use our trainer, on one device. Data files count by their contents, and a hub
+    model by its commit. A run whose predictions no longer match their checksum predicts again. A
+    launch is refused while another is at work in the folder, or if the disk is too small: a run in
+    training needs seven copies of its weights, or three with LoRA. A quota cannot be seen.
+
+    The folder holds:
+
+    - `index.html`, `metrics.json`, `figures/` and `tables/`: the report. The study's own sections
+      are under the keys `findings`, `curve`, `contrasts`, `temperatures` and `study`.
+    - `runs/CONDITION-seed-N-HASH/`: a run's `config.json`, `log.txt`, `predictions/` and `model/`.
+      Delete a failed run's folder to have it start afresh.
+    - `tracks/NAME/`: each named track's report.
+    - `joined/`: each cross-fitted seed's predictions. A seed counts once all its folds are done.
+    - `sets/`: the items that are predicted, and those that are held out.
+    - `earlier-report/`: the last report, which is moved here when a launch has runs to do.
+    - `slurm/`: the jobs' scripts and logs.
+    - `study.json`: the version of the folder's format.
     """
     folder = Path(output or Path("runs", Path(study).stem))
     packages = [include_package] if isinstance(include_package, str) else list(include_package)

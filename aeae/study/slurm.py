@@ -1,4 +1,8 @@
-"""Runs as a Slurm job array. A job imports this before it can handle signals: keep it light."""
+"""Runs as a Slurm job array. A job imports this before it can handle signals: keep it light.
+
+The cluster decides how long a pre-empted job may take to save its place. If that is cut short, the
+run goes back to its last checkpoint.
+"""
 
 import logging
 import math

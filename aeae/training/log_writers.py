@@ -2,6 +2,11 @@
 
 Those open their logs as they are built, on every rank and in a dry run, and lose entries when a
 run is recovered. Its `wandb` also calls functions that are gone.
+
+After each round they log `train/loss`, `train/accuracy` and `validation/` loss, accuracy and KL.
+Every `summary_interval` updates they log `train/batch_loss`, of the first device's share, and
+`train/batch_loss_mov_avg` over the last 100 of those. Make that interval a multiple of any
+`trainer.read_every`.
 """
 
 import secrets
@@ -136,6 +141,9 @@ class TensorBoard(LogWriter):
 @TrainerCallback.register("wandb", exist_ok=True)
 class WeightsAndBiases(LogWriter):
     """Logs to one run of Weights & Biases, however often training is recovered.
+
+    It plots against `update`, and its summary holds `metrics.json`. A run that is stopped shows as
+    failed until it is recovered. Offline, each attempt has a folder in `wandb/`.
 
     # Parameters
 

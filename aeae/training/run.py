@@ -99,7 +99,19 @@ def train(
     """Train a Jsonnet config in a folder, by default `runs/CONFIG_NAME`, as `allennlp train` does.
 
     `overrides` maps dotted keys to their values, as in `{"trainer.optimizer.lr": 2e-5}`. On Ctrl-C
-    or SIGTERM the run saves its place and raises `Stopped`, and `recover=True` goes on from there.
+    or SIGTERM the run saves its place and raises `aeae.system.exits.Stopped`, and `recover=True`
+    goes on from there. A run in a thread gets no signals, and recovers from its last checkpoint.
+
+    - Your logging, signal handlers, standard output and the CPU's random states are left as they
+      were. To see the run's notes, and to have them in `out.log`, call
+      `logging.basicConfig(level=logging.INFO)`.
+    - Runs in several threads take turns. They share torch's generator with your other threads, so
+      a run is repeatable only if those draw nothing from it meanwhile.
+    - With glibc, the process from then on keeps the memory that it frees, for its own reuse.
+    - With several devices, a script must call this under `if __name__ == "__main__":`.
+
+    Once `aeae.predictors` is imported, AllenNLP's `train_model` trains our configs too, to the same
+    weights. It keeps AllenNLP's rules for the folder, so its `force=True` empties it.
     """
     folder = Path(serialization_dir or Path("runs", Path(config).stem))
     packages = [include_package] if isinstance(include_package, str) else list(include_package)

@@ -42,9 +42,12 @@ class ResumableTrainer(Loop):
     # Parameters
 
     precision : `"bf16"` autocast, `"float32"`, or `"auto"`: the faster one on this device.
-    capture : On a GPU, replay the forward and backward passes from CUDA graphs.
+    capture : On a GPU, replay the forward and backward passes from CUDA graphs. With this, or with
+        `read_every` above 1, a callback there sees a batch's tokens as one `strip`, and not padded.
     read_every : Updates between readings of the loss, each of which waits for the device. By
-        default it is 50 on a GPU, but 1 on a CPU or if the config has callbacks.
+        default it is 50 on a GPU, but 1 on a CPU or if the config has callbacks. Between
+        readings a callback's `batch_metrics` is empty, and a loss that diverges goes unnoticed,
+        though never past a checkpoint.
     record_dynamics : Keep the probabilities that each training example gets, for `aeae audit`.
     allow_seen : Train although over 5% of dev is among the items that the model learns from.
     """

@@ -15,7 +15,7 @@ from allennlp.data import DataLoader
 from allennlp.evaluation import Evaluator
 from allennlp.models.archival import Archive
 
-from aeae.cli.allennlp.flags import find_gpu_by_default
+from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import allow_seen
 from aeae.corpora import locate
 from aeae.data.entries import parse_mix
@@ -45,6 +45,8 @@ class Evaluate(stock.Evaluate):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
         find_gpu_by_default(subparser)
+        text = "for AllenNLP's record of each batch, which has no ids; to score, use `predict`"
+        amend(subparser, "--predictions-output-file", help=text)
         allow_seen(subparser)
         subparser.set_defaults(func=run)
         return subparser

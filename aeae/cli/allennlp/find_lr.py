@@ -33,6 +33,11 @@ class FindLearningRate(stock.FindLearningRate):
         for at, (flag, which) in enumerate([("--start-lr", "first"), ("--end-lr", "last")]):
             default = f"{_FINE_TUNING[at]:g}, or {_ALLENNLPS[at]:g} with AllenNLP's own trainer"
             amend(subparser, flag, default=None, help=f"the {which} rate (default: {default})")
+        subparser.description = (
+            f"Plot the loss against a rising learning rate, in {_PLOT} and {_TABLE}. The updates "
+            "have the config's batches and optimiser, on one device, with no scheduler or "
+            "callback, and with one rate for all parameter groups."
+        )
         subparser.set_defaults(func=run)
         return subparser
 

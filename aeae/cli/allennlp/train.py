@@ -17,6 +17,8 @@ class Train(stock.Train):
         subparser = super().add_subparser(parser)
         amend(subparser, "-s", required=False, help="the run's folder (default: runs/CONFIG_NAME)")
         amend(subparser, "--force", help="replace the folder's run, once the new one is complete")
+        amend(subparser, "--recover", help="start the run, go on with it, or skip it if finished")
+        amend(subparser, "--dry-run", help="read the data and build every part, but train nothing")
         allow_seen(subparser)
         subparser.set_defaults(func=run)
         return subparser
