@@ -1,4 +1,4 @@
-"""Public language models on Chaos-αNLI, which is multiple choice. Replies are kept."""
+"""A public language model on Chaos-αNLI, which is multiple choice. Replies are kept."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from aeae.analysis.tables import Row, Table
 from benchmarks.commands import aeae
 
 FOLDER, GOLD = Path("runs/public-models/abductive"), "chaos-alpha"
-MODELS = ("google/flan-t5-base", "HuggingFaceTB/SmolLM2-360M-Instruct")
+MODELS = ("google/flan-t5-base",)
 COLUMNS = {"plurality_accuracy": "Accuracy", "jsd": "JSD", "kl": "KL"}
 
 
