@@ -186,7 +186,8 @@ class Adapter:
             raise InputError(f"{unfit}: {' '.join(str(error).split())[:400]}") from None
         if lost := sorted(report.missing_keys):
             raise InputError(f"{self.name} lacks some of its weights: {listed(lost, 3)}.")
-        if spare := sorted(report.unexpected_keys):
+        # Embeddings that were both resized and trained are saved a second time, under such a name.
+        if spare := sorted(key for key in report.unexpected_keys if ".modules_to_save." not in key):
             raise InputError(f"{unfit}, which has no place for {listed(spare, 3)}.")
         return adapted
 

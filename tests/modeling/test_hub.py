@@ -10,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import constants
 
 from tests import tiny
+from tests.commands import aeae
 from tests.files import NLI, ROOT, load, probs, rows, write
 
 COMMIT = "0123456789abcdef" * 2 + "01234567"
@@ -73,3 +75,21 @@ def test_a_silent_hub_is_asked_once_and_the_revision_is_recorded(data):
     for file in ("hub.jsonl.meta.json", "run.jsonl.meta.json", "run/run.json", "stock/run.json"):
         assert load(file)["encoder_revision"] == COMMIT
     assert load("run/run.json")["encoder"] == "lab/warm"
+
+
+@pytest.mark.parametrize("library", ["httpx", "httpx2", "requests"])
+def test_a_silent_hub_is_known_whichever_library_its_client_uses(library, data, monkeypatch):
+    client = pytest.importorskip(library)
+    fault = getattr(client, "ConnectError", None) or client.ConnectionError
+
+    class Session:
+        def request(self, *arguments, **options):
+            raise fault("no route")
+
+    cached(f"lab/{library}")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(Path("cache").absolute()))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr("huggingface_hub.utils._http.get_session", Session)
+    said = aeae("predict", f"lab/{library}", "snli", "-o", "out.jsonl").ok().err
+    assert "The hub does not answer" in said

@@ -88,6 +88,7 @@ def test_strips_train_as_padded_batches_do(kind, tmp_path, monkeypatch):
     "overrides",
     [
         {"data_loader.examples_per_round": 100},
+        {"data_loader.examples_per_round": 40, "model.lora": {"lora_dropout": 0.1}},
         {
             "data_loader.examples_per_round": 72,
             "trainer.num_gradient_accumulation_steps": 2,
