@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrained
 from transformers.utils import cached_file, has_file
 
 from aeae.formats import InputError
-from aeae.formats.files import checksum
+from aeae.formats.files import checksum, read_json
 from aeae.formats.seen import SeenItems
 from aeae.modeling.adapters import LANGUAGE_MODELS, SETTINGS_FILE, WEIGHTS_FILES, Adapter
 from aeae.system.warnings import warn
@@ -230,6 +230,11 @@ def load_tokenizer(encoder: str) -> PreTrainedTokenizerBase:
             raise FileNotFoundError(
                 "it has no tokenizer files. Save the tokenizer beside the model."
             )
+        # A model that also takes images may keep its template where only its processor looks.
+        if not tokenizer.chat_template and (
+            file := _file(encoder, "chat_template.json", options["revision"])
+        ):
+            tokenizer.chat_template = read_json(Path(file)).get("chat_template")
     return tokenizer
 
 

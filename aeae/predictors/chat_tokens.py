@@ -35,14 +35,7 @@ class ChatTokenizer:
             leads = {"assistant": " ", "user": "\n\n", "system": ""}
             return "".join(leads[role] + content for role, content in chat).lstrip("\n")
         try:
-            messages = [message._asdict() for message in chat]
-            options: dict[str, Any] = {
-                "add_generation_prompt": True,
-                "enable_thinking": False,
-                "chat_template": _with_fixed_date(self.tokenizer.get_chat_template()),
-                "tokenize": False,
-            }
-            text = str(self.tokenizer.apply_chat_template(messages, **options))
+            text = self._rendered(chat, self._takes_parts)
         except TemplateError as error:
             raise InputError(
                 f"The chat template of {self._name} refuses the prompt: {error}"
@@ -54,6 +47,31 @@ class ChatTokenizer:
                 "larger max_tokens in --request."
             )
         return text
+
+    def _rendered(self, chat: Chat, in_parts: bool) -> str:
+        messages: list[dict[str, Any]] = [
+            {"role": role, "content": [{"type": "text", "text": text}] if in_parts else text}
+            for role, text in chat
+        ]
+        options: dict[str, Any] = {
+            "add_generation_prompt": True,
+            "enable_thinking": False,
+            "chat_template": _with_fixed_date(self.tokenizer.get_chat_template()),
+            "tokenize": False,
+        }
+        return str(self.tokenizer.apply_chat_template(messages, **options))
+
+    @cached_property
+    def _takes_parts(self) -> bool:
+        """A template that looks for images among a message's parts may drop a plain string."""
+        chat, fault = (Message("user", _BREAK),), TemplateError("it leaves the text out")
+        for in_parts in (False, True):
+            try:
+                if _BREAK in self._rendered(chat, in_parts):
+                    return in_parts
+            except TemplateError as error:
+                fault = error
+        raise fault
 
     def ids(self, chat: Chat) -> list[int]:
         """The two parts of a special token are encoded apart, so no tokenizer can join them."""

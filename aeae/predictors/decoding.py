@@ -16,7 +16,6 @@ import torch
 from more_itertools import chunked, map_reduce
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers.modeling_outputs import BaseModelOutput
 
 from aeae.formats import InputError
 
@@ -25,16 +24,20 @@ Prompts = Sequence[list[int]]
 
 @dataclass(frozen=True)
 class Causal:
-    """Reading uses a state up, so `fork` one that is needed again. No row is ever padded."""
+    """Reading uses a state up, so `fork` one that is needed again. No row is ever padded.
+
+    Unless it `uses_cache`, each reading starts from the first token.
+    """
 
     model: Any
+    uses_cache: bool
     ids: Tensor
     cache: Any = None
     logits: Any = None
 
     @classmethod
-    def start(cls, model: Any) -> Self:
-        return cls(model, torch.empty(1, 0, dtype=torch.long, device=model.device))
+    def start(cls, model: Any, uses_cache: bool) -> Self:
+        return cls(model, uses_cache, torch.empty(1, 0, dtype=torch.long, device=model.device))
 
     def fork(self, rows: list[int]) -> Self:
         index, own = torch.tensor(rows, device=self.ids.device), copy.deepcopy(self.cache)
@@ -50,8 +53,9 @@ class Causal:
         options: dict[str, Any] = {"attention_mask": torch.ones_like(ids)}
         if _takes(self.model, "logits_to_keep"):
             options["logits_to_keep"] = 1
-        if not _can_go_on(self.model, ids.shape[1]):
-            return replace(self, ids=ids, logits=self.model(ids, **options).logits[:, -1])
+        if not self.uses_cache or _positions_move(self.model, ids.shape[1]):
+            logits = self.model(input_ids=ids, **options).logits[:, -1]
+            return replace(self, ids=ids, cache=None, logits=logits)
         cache, logits = _step(self.model, self.cache, input_ids=tokens, **options)
         return replace(self, ids=ids, cache=cache, logits=logits)
 
@@ -61,7 +65,7 @@ class Seq2Seq:
     """The encoder has read the prompts, and `read` feeds the decoder."""
 
     model: Any
-    encoded: Tensor
+    encoded: Any
     mask: Tensor
     cache: Any = None
     logits: Any = None
@@ -71,7 +75,7 @@ class Seq2Seq:
         rows = [torch.tensor(prompt, device=model.device) for prompt in prompts]
         ids = pad_sequence(rows, batch_first=True)
         mask = pad_sequence(list(map(torch.ones_like, rows)), batch_first=True)
-        encoded = model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
+        encoded = model.get_encoder()(input_ids=ids, attention_mask=mask)
         config = model.generation_config
         first = config.decoder_start_token_id
         opening = [config.bos_token_id if first is None else first, config.forced_bos_token_id]
@@ -81,15 +85,14 @@ class Seq2Seq:
     def fork(self, rows: list[int]) -> Self:
         index, own = torch.tensor(rows, device=self.mask.device), copy.deepcopy(self.cache)
         own.reorder_cache(index)
-        return type(self)(
-            self.model, self.encoded[index], self.mask[index], own, self.logits[index]
-        )
+        encoded = type(self.encoded)(last_hidden_state=self.encoded.last_hidden_state[index])
+        return type(self)(self.model, encoded, self.mask[index], own, self.logits[index])
 
     def read(self, tokens: Tensor) -> Self:
         cache, logits = _step(
             self.model,
             self.cache,
-            encoder_outputs=BaseModelOutput(self.encoded),
+            encoder_outputs=self.encoded,
             attention_mask=self.mask,
             decoder_input_ids=tokens,
         )
@@ -101,13 +104,31 @@ def _step(model: Any, cache: Any, **inputs: Any) -> tuple[Any, Tensor]:
     return output[_cache_name(model)], output.logits[:, -1]
 
 
-def _can_go_on(model: Any, length: int) -> bool:
-    """From its cache, by several tokens. LongRoPE moves every position once a text grows long."""
+def cache_is_sound(model: Any) -> bool:
+    """Whether a causal model's cache can be forked, and then go on by several tokens.
+
+    It is tried, since transformers promises neither, and some keep state where a fork misses it.
+    """
+    if model._is_stateful or not _takes(model, _cache_name(model)):
+        return False
+
+    def logits(uses_cache: bool) -> Tensor:
+        ids = torch.arange(5, 17, device=model.device).view(2, 6)
+        state = Causal.start(model, uses_cache).fork([0, 0]).read(ids[:, :4])
+        found = state.fork([1, 0, 1]).read(ids[[0, 1, 1], 4:]).logits.float()
+        return found - found.mean(-1, keepdim=True)
+
+    whole, tolerance = logits(False), 1e-4 if model.dtype == torch.float32 else 0.05
+    try:
+        return bool((logits(True) - whole).norm() <= tolerance * whole.norm())
+    except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
+        return False
+
+
+def _positions_move(model: Any, length: int) -> bool:
+    """LongRoPE moves every position once a text grows long."""
     rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
-    moves = (
-        rope.get("rope_type") == "longrope" and length > rope["original_max_position_embeddings"]
-    )
-    return _takes(model, _cache_name(model)) and not (model._is_stateful or moves)
+    return rope.get("rope_type") == "longrope" and length > rope["original_max_position_embeddings"]
 
 
 def _cache_name(model: Any) -> str:
@@ -126,13 +147,12 @@ def read_seq2seq(model: Any, prompts: Prompts, size: int) -> Iterator[tuple[list
 
 
 def read_causal(
-    model: Any, prompts: Prompts, size: int, families: Sequence[list[int]]
+    start: Causal, prompts: Prompts, size: int, families: Sequence[list[int]]
 ) -> Iterator[tuple[list[int], Causal]]:
     """What all the prompts begin with is read once, and what a family shares is read once for it.
 
     Only pieces of one length go together, so no padding can move a token or come into its view.
     """
-    start = Causal.start(model)
 
     def read(state: Causal, rows: list[int], pieces: list[list[int]]) -> Causal:
         return state.fork(rows).read(start.ids.new_tensor(pieces))

@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 from more_itertools import always_iterable, chunked, map_reduce
-from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForSeq2SeqLM,
+    PreTrainedConfig,
+)
 
 from aeae.formats import InputError
 from aeae.inference.language_model import Keep
@@ -25,6 +30,7 @@ from aeae.predictors.chat_tokens import ChatTokenizer
 from aeae.predictors.decoding import (
     Causal,
     Seq2Seq,
+    cache_is_sound,
     generated,
     probabilities,
     read_causal,
@@ -49,7 +55,8 @@ class LocalModel:
         bf16: bool = False,
         seed: int = 0,
     ) -> None:
-        self.name, self.config, self.tokens = name, load_config(name), ChatTokenizer(name)
+        self.name, self.config = name, load_config(name)
+        self._kind, self.tokens = _auto_class(name, self.config), ChatTokenizer(name)
         self._batch_size, self._device = batch_size or BATCH_SIZE, choose_device(cuda_device)
         self._bf16, self._seed = bf16, seed
 
@@ -65,11 +72,8 @@ class LocalModel:
 
     @cached_property
     def model(self) -> Any:
-        kind: Any = (
-            AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else AutoModelForCausalLM
-        )
         dtype = torch.bfloat16 if self._bf16 else torch.float32
-        model, missing = load_weights(kind, self.name, dtype, merge=False)
+        model, missing = load_weights(self._kind, self.name, dtype, merge=False)
         if lost := sorted(missing):
             raise InputError(f"{self.name} lacks some of its weights: {listed(lost, 3)}.")
         if onednn_is_faster():
@@ -111,7 +115,16 @@ class LocalModel:
             yield from read_seq2seq(self.model, prompts, self._batch_size)
         elif prompts:
             families = list(map_reduce(range(len(items)), items.__getitem__).values())
-            yield from read_causal(self.model, prompts, self._batch_size, families)
+            yield from read_causal(self._start, prompts, self._batch_size, families)
+
+    @cached_property
+    def _start(self) -> Causal:
+        plain = Causal.start(self.model, uses_cache=False)
+        try:
+            plain.read(plain.ids.new_tensor([[5, 6]]))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"{self.name} does not run on text alone: {error}") from None
+        return Causal.start(self.model, cache_is_sound(self.model))
 
     @cached_property
     def _letters(self) -> dict[str, int]:
@@ -142,6 +155,18 @@ class LocalModel:
             )
             for ids in written
         ]
+
+
+def _auto_class(name: str, config: PreTrainedConfig) -> Any:
+    """A model that also takes images or sound is given text alone."""
+    kinds: list[Any] = [AutoModelForCausalLM, AutoModelForImageTextToText, AutoModelForSeq2SeqLM]
+    for kind in [AutoModelForSeq2SeqLM] if config.is_encoder_decoder else kinds:
+        if type(config) in kind._model_mapping:
+            return kind
+    raise InputError(
+        f"{name} is of the type {config.model_type}, which transformers does not load as a model "
+        "that continues text. If a server can run it, use --server."
+    )
 
 
 def _hash(value: Any) -> bytes:

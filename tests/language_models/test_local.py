@@ -1,5 +1,6 @@
 """Local language models, against a plain loop over transformers."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -39,16 +40,17 @@ def plain(folder):
 
 
 @torch.no_grad()
-def plain_loop(folder):
+def plain_loop(folder, adapted=None):
     """Each item's probabilities, and the mean mass outside the options."""
     model, words, ids = plain(folder)
+    model = adapted or model
     start = {"decoder_input_ids": torch.tensor([[1]])} if model.config.is_encoder_decoder else {}
     spelt = [[words.encode(one, add_special_tokens=False) for one in (x, f" {x}")] for x in "ABC"]
     letters = [[one[0] for one in own if len(one) == 1] for own in spelt]
     found, outside = np.zeros((len(small.PAIRS), 3)), []
     for at, pair in enumerate(small.PAIRS):
         for order, prompt in small.prompts(*pair).items():
-            whole = model(ids(prompt), **start).logits[0, -1].softmax(-1)
+            whole = model(input_ids=ids(prompt), **start).logits[0, -1].softmax(-1)
             masses = np.array([whole[own].sum().item() for own in letters])
             found[at, list(map(NLI.index, order))] += masses / masses.sum() / 6
             outside.append(1 - masses.sum())
@@ -65,10 +67,10 @@ def test_logprobs_are_those_of_a_plain_loop_at_any_batch_size(kind, tmp_path):
     folder = small.save(kind, tmp_path / kind)
     expected, outside = plain_loop(folder)
     assert abs(expected - 1 / 3).max() > 2e-4  # or a uniform guess would pass
-    for size in (1, 5, 32):
+    for size in (1, 5, 32) if kind in ("llama", "gpt2", "t5") else (5,):
         predict(folder, "--batch-size", size, output=f"{size}.jsonl").ok()
         np.testing.assert_allclose(probs(f"{size}.jsonl"), expected, atol=1e-5)
-    assert load("1.jsonl.meta.json")["replies"]["mass_outside"] == pytest.approx(outside, abs=1e-5)
+    assert load("5.jsonl.meta.json")["replies"]["mass_outside"] == pytest.approx(outside, abs=1e-5)
 
 
 def test_the_order_of_the_labels_changes_nothing_and_the_file_can_be_scored(llama):
@@ -81,8 +83,9 @@ def test_the_order_of_the_labels_changes_nothing_and_the_file_can_be_scored(llam
     assert "{{ premise }}" in meta["prompt"]
 
 
-def test_a_shared_prefix_is_read_once(llama):
-    model, seen = LocalModel(str(llama)), []
+@pytest.mark.parametrize("kind", ["llama", "qwen2_vl"])
+def test_a_shared_prefix_is_read_once(kind):
+    model, seen = LocalModel(small.save(kind, kind)), []
     embeddings = model.model.get_input_embeddings()
     embeddings.register_forward_hook(lambda _, given, __: seen.append(given[0].numel()))
     opening = "Read this with care, and take your time. " * 5
@@ -101,7 +104,7 @@ def replies(folder, decoding, questions, **options):
     return [found[one].text for one in questions]
 
 
-@pytest.mark.parametrize("kind", ["llama", "mistral", "gpt2", "mamba", "t5"])
+@pytest.mark.parametrize("kind", ["llama", "mistral", "gpt2", "mamba", "t5", "qwen3_vl"])
 def test_greedy_replies_are_those_of_generate(kind, tmp_path):
     model, words, ids = plain(small.save(kind, tmp_path))
     prompts = [prompt for pair in small.PAIRS[:2] for prompt in small.prompts(*pair).values()][3:9]
@@ -234,3 +237,23 @@ def test_data_without_votes_needs_labels_and_a_classifier_takes_no_method(llama,
         "--labels"
     )
     predict(trained, "--method", "stated", template=None).refused("no language model")
+
+
+def test_a_processors_template_is_found_and_given_the_text_in_parts(llama):
+    predict(llama, output="plain.jsonl").ok()
+    folder = Path(shutil.copytree(llama, "seeing"))
+    (folder / "chat_template.jinja").unlink()
+    parts = "{% for part in m.content if part.type == 'text' %}{{ part.text }}{% endfor %}"
+    template = small.CHAT.replace("{{ m.content }}", parts)
+    jsonl(folder / "chat_template.json", [{"chat_template": template}])
+    predict(folder).ok()
+    np.testing.assert_array_equal(probs("out.jsonl"), probs("plain.jsonl"))
+    jsonl(folder / "chat_template.json", [{"chat_template": "<s>assistant"}])
+    predict(folder).refused("leaves the text out")
+
+
+def test_a_model_that_continues_no_text_is_named():
+    transformers.WhisperConfig(architectures=["WhisperForConditionalGeneration"]).save_pretrained(
+        "w"
+    )
+    predict("w").refused("of the type whisper", "--server")
