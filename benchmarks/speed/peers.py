@@ -4,6 +4,7 @@ import tempfile
 import time
 from typing import Any
 
+import peft
 import torch
 from transformers import (
     AutoModelForSequenceClassification,
@@ -13,6 +14,7 @@ from transformers import (
     TrainerCallback,
     TrainerState,
     TrainingArguments,
+    set_seed,
 )
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
@@ -42,30 +44,54 @@ class Stopwatch(TrainerCallback):
         self.seconds = now() - self.start
 
 
-def train(
-    encoder: str, pairs: Examples, bf16: bool, grouped: bool = False, cudnn: bool = True
-) -> float:
+def train(encoder: str, pairs: Examples, **options: Any) -> float:
     """Seconds for one pass. Tokenising is done beforehand, and is not timed."""
+    return train_and_score(encoder, pairs, None, **options)[0]
+
+
+def train_and_score(
+    encoder: str,
+    pairs: Examples,
+    dev: Examples | None,
+    bf16: bool,
+    grouped: bool = False,
+    cudnn: bool = True,
+    lora: dict[str, Any] | None = None,
+    batch_size: int = 8,
+    rate: float = 2e-6,
+    warm_up: float = 0,
+) -> tuple[float, float | None]:
+    """Those seconds, and the accuracy on `dev`. `warm_up` is a share of the updates."""
     torch.backends.cuda.enable_cudnn_sdp(cudnn)
+    set_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(encoder)
-    rows = [
-        {**tokenizer(*texts, truncation=True, max_length=512), "label": label}
-        for texts, label in zip(pairs.texts, pairs.hard_labels.tolist(), strict=True)
-    ]
+    model = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3)
+    if lora:
+        model = peft.get_peft_model(model, peft.LoraConfig(task_type="SEQ_CLS", **lora))
+
+    def encoded(items: Examples) -> list[dict[str, Any]]:
+        return [
+            {**tokenizer(*texts, truncation=True, max_length=512), "label": label}
+            for texts, label in zip(items.texts, items.hard_labels.tolist(), strict=True)
+        ]
+
+    rows = encoded(pairs)
 
     class Grouped(Trainer):
         """Sorts 50 batches at a time, as on a full corpus. On a small one it would sort fewer."""
 
         def _get_train_sampler(self, *args: object) -> Any:
-            return get_length_grouped_indices([len(row["input_ids"]) for row in rows], 8, 50)
+            lengths = [len(row["input_ids"]) for row in rows]
+            return get_length_grouped_indices(lengths, batch_size, 50)
 
     stopwatch = Stopwatch()
     with tempfile.TemporaryDirectory() as folder:
         arguments = TrainingArguments(
             folder,
-            per_device_train_batch_size=8,
+            per_device_train_batch_size=batch_size,
             num_train_epochs=1,
-            learning_rate=2e-6,
+            learning_rate=rate,
+            warmup_steps=warm_up,
             weight_decay=0.1,
             optim="adamw_torch_fused",
             max_grad_norm=0,
@@ -79,14 +105,14 @@ def train(
             use_cpu=not ON_GPU,
         )
         assert arguments.n_gpu <= 1, "The Trainer would use every GPU. Set CUDA_VISIBLE_DEVICES=0."
-        (Grouped if grouped else Trainer)(
-            AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3),
-            arguments,
-            DataCollatorWithPadding(tokenizer),
-            rows,
-            callbacks=[stopwatch],
-        ).train()
-    return stopwatch.seconds
+        trainer = (Grouped if grouped else Trainer)(
+            model, arguments, DataCollatorWithPadding(tokenizer), rows, callbacks=[stopwatch]
+        )
+        trainer.train()
+        if dev is None:
+            return stopwatch.seconds, None
+        logits = trainer.predict(encoded(dev)).predictions
+    return stopwatch.seconds, float((logits.argmax(1) == dev.hard_labels).mean())
 
 
 def predict(model_folder: str, pairs: Examples) -> float:
