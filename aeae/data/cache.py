@@ -10,13 +10,15 @@ from aeae.corpora import DataFile, read_corpus
 from aeae.corpora.provenance import is_made_from
 from aeae.data.entries import Draw, MixEntry
 from aeae.data.overlap import ItemKeys
-from aeae.formats import Examples, read_predictions
+from aeae.formats import Examples, InputError, read_predictions
 from aeae.formats.examples import Annotators
 from aeae.formats.fields import Columns
 from aeae.formats.files import checksum
 from aeae.formats.join import rows_for
+from aeae.formats.labels import are_choices
 from aeae.formats.reader import Purpose
 from aeae.formats.seen import LEARNT, Use
+from aeae.system.errors import listed
 from aeae.system.warnings import warn
 
 
@@ -78,6 +80,11 @@ def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
     assert entry.teacher and entry.teacher_file
     teacher = read_predictions(entry.teacher, entry.labels, map=entry.map)
     teacher.check_has_probabilities("a teacher")
+    if not are_choices(teacher.labels) and (items := items.without_common_choices()).has_choices:
+        raise InputError(
+            f"{entry.teacher} has the labels {listed(teacher.labels)}, and {data.name} is multiple "
+            "choice. Number the teacher's labels from 1, or give each of its rows its `choices`."
+        )
     is_its_source = is_made_from(teacher.meta, data)
     in_order = teacher.uids == items.uids  # a corpus may repeat an id
     if in_order and len(set(items.uids)) < len(items):
@@ -88,7 +95,7 @@ def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
             f"{entry.teacher} has no prediction for {missing:,} of the {len(items):,} items of "
             f"{data.name}, which are skipped."
         )
-    if items.has_choices and teacher.choice_ranks is not None:
+    if items.has_choices:
         teacher = teacher.over_choices(len(items.labels))
     counts = np.where(rows[:, None] >= 0, teacher.probs[rows], 0)
     examples = replace(items, labels=teacher.labels, counts=counts, stated=None, has_totals=False)

@@ -1,5 +1,6 @@
 """Multiple choice: each item has choices of its own, and its labels are their numbers, from 1."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import Any, Self
@@ -20,7 +21,7 @@ _LETTERS = dict(zip(ascii_lowercase, choice_labels(len(ascii_lowercase)), strict
 
 
 def choices_in(fields: Fields) -> Column | None:
-    """Each row's, as a tuple. Unless it is named, `choices` counts only if it holds lists."""
+    """Each row's, as a tuple. Unless it is named, `choices` counts only if it looks the part."""
     table, names = fields.table, fields.names("choices")
     if not names:
         return None
@@ -28,15 +29,31 @@ def choices_in(fields: Fields) -> Column | None:
         column = Column.zipped([table[name] for name in names]).map(list)
     else:
         column = table[(table.find(f"{names[0]}.text") or names)[0]].map(values.nested)
-    is_pair = fields.names("premise") and fields.names("hypothesis") and "text" not in fields.named
-    has_lists = any(isinstance(cell, list) for cell in column.values)
-    if "choices" not in fields.named and (is_pair or not has_lists):
-        return None
+    if "choices" not in fields.named and len(names) == 1:
+        is_pair = fields.names("premise") and fields.names("hypothesis")
+        are_sound = column.array(_is_a_list_of_choices)[~column.array(values.is_blank)]
+        if (is_pair and "text" not in fields.named) or 2 * are_sound.sum() <= len(are_sound):
+            return None
+    for name in table.find(f"{names[0]}.label"):
+        is_odd = ~table[name].map(values.nested).array(_counts_along)
+        table[name].refuse(is_odd, f"{name} is {{}}. Put the choices in the order of their names")
     fields.used["the choices"] = names
-    return column.map(_as_choices)
+    return column.map(_as_tuple)
 
 
-def _as_choices(cell: Any) -> tuple[str, ...]:
+def _is_a_list_of_choices(cell: Any) -> bool:
+    """People's answers repeat, and a server's replies are objects."""
+    if not (isinstance(cell, list) and all(map(values.is_single, cell))):
+        return False
+    return 1 < len(filled := [own for own in cell if not values.is_blank(own)]) == len(set(filled))
+
+
+def _counts_along(names: Any) -> bool:
+    numbers = [_LETTERS.get(name, name) for name in _names(names or [])]
+    return tuple(numbers) == choice_labels(len(numbers))
+
+
+def _as_tuple(cell: Any) -> tuple[str, ...]:
     """Blanks at the end are no choices, as where an item fills only some of a table's columns."""
     if values.is_blank(cell):
         return ()
@@ -69,71 +86,106 @@ def with_choices(examples: Examples, choices: Column) -> Examples:
 
 @dataclass(frozen=True)
 class Numbering:
-    """Turns answers into their choices' numbers. `spare` names are the user's map's to settle."""
+    """Turns answers into their choices' numbers. Each comes with the number of its item.
+
+    `order` is what the user says that the file calls the first choice, the second and so on.
+    `spare` names are no answers, or are the user's map's to settle.
+    """
 
     choices: list[list[str]]
+    order: tuple[str, ...] | None
     spare: frozenset[str]
 
     @classmethod
-    def of(cls, examples: Examples, reading: Reading) -> Self:
-        names = [list(map(label_name, own)) for own in examples.choices]
-        return cls(names, _NO_ANSWER.union(parse_map(reading.map)))
+    def of(cls, choices: Sequence[Sequence[str]], reading: Reading) -> Self:
+        names = [list(map(label_name, own)) for own in choices]
+        return cls(names, reading.order, _NO_ANSWER.union(parse_map(reading.map)))
 
-    def are_texts(self, answers: Column, items: np.ndarray) -> bool:
-        """Whether the answers repeat their choices. Numbers are positions if they all can be."""
-        given = [
-            (name, self.choices[item])
-            for names, item in zip(answers.map(_names).cells, items, strict=True)
-            for name in names
-            if name not in self.spare
-        ]
-        if all(name.isdecimal() and 0 < int(name) <= len(own) for name, own in given):
+    def are_only_labels(self, answers: Column, items: np.ndarray) -> bool:
+        """Choices that all items share are a list of labels, unless the answers are positions."""
+        if len(self.choices) < 2 or len(set(map(frozenset, self.choices))) > 1:
             return False
-        return 2 * sum(name in own for name, own in given) > len(given) and not all(
-            name.isdecimal() and int(name) < len(own) for name, own in given
-        )
+        as_numbers, as_texts = self._fits(answers, items)
+        return bool(as_texts) or as_numbers < 1
 
-    def numbered(self, answers: Column, items: np.ndarray) -> Column:
-        """`items` gives each answer's item. All the answers are texts, or none is."""
-        if not self.are_texts(answers, items):
-            return answers.map(self._from_letters)
+    def _fits(self, answers: Column, items: np.ndarray) -> tuple[float, float]:
+        """The shares of the answers that may be positions from 1, and that may be texts."""
+        fits = [
+            (name.isdecimal() and 0 < int(name) <= len(own), name in own)
+            for names, own in zip(answers.map(_names).cells, self._of(items), strict=True)
+            for name in names
+            if name not in self.spare or name in own
+        ]
+        as_numbers, as_texts = np.mean(fits or [(True, False)], axis=0)
+        return as_numbers, as_texts
+
+    def _of(self, items: np.ndarray) -> list[list[str]]:
+        return [self.choices[item] for item in items]
+
+    def numbered(self, answers: Column, items: np.ndarray, strictly: bool = True) -> Column:
+        """All the answers are texts, or none is. One that fits neither way is left as it is."""
+        as_numbers, as_texts = self._fits(answers, items)
+        given = {name for names in answers.map(_names).values for name in names} - self.spare
+        if self.order and given & set(self.order):
+            places = dict(zip(self.order, choice_labels(len(self.order)), strict=True))
+            if strictly and (unknown := sorted(given - places.keys())):
+                raise answers.fault(0, f"{listed(unknown)} is not among {listed(self.order)}")
+            return answers.map(lambda answer: _renamed(answer, places))
+        if as_texts < 1 and (as_texts <= 0.5 or all(map(str.isdecimal, given))):
+            places = {key: to for key, to in _LETTERS.items() if key not in self.spare}
+            return answers.map(lambda answer: _renamed(answer, places))
+        numbered = self._from_texts(answers, items, strictly)
+        if as_numbers == 1 and numbered.map(_names).cells != answers.map(_names).cells:
+            positions = ",".join(choice_labels(max(map(len, self.choices))))
+            raise answers.fault(
+                0,
+                f"the numbers in {answers.name} may be the choices' positions, or their texts. If "
+                f"they are positions, give the labels {positions}. If not, write positions",
+            )
+        return numbered
+
+    def _from_texts(self, answers: Column, items: np.ndarray, strictly: bool) -> Column:
         cells = []
-        for row, (names, item) in enumerate(zip(answers.map(_names).cells, items, strict=True)):
-            own = self.choices[item]
+        each = zip(answers.map(_names).cells, self._of(items), strict=True)
+        for row, (names, own) in enumerate(each):
             for name in names:
-                if own.count(name) != 1 and (name in own or name not in self.spare):
+                if own.count(name) > 1 or (strictly and name not in {*own, *self.spare}):
                     fault = "is among the item's choices twice" if name in own else "is no choice"
                     raise answers.fault(row, f"the answer {shown(name)} {fault}")
             cells.append("|".join(str(own.index(n) + 1) if n in own else n for n in names))
         return Column.of(answers.name, cells, answers.place)
 
-    def _from_letters(self, answer: Any) -> Any:
-        if isinstance(answer, list):
-            return list(map(self._from_letters, answer))
-        name = label_name(answer)
-        return answer if name in self.spare else _LETTERS.get(name.strip("()."), answer)
-
 
 def _names(answer: Any) -> tuple[str, ...]:
-    return tuple(map(label_name, answer if isinstance(answer, list) else [answer]))
+    parts = answer if isinstance(answer, list) else [answer]
+    return tuple(label_name(part) if part == part else "" for part in parts)  # NaN is a blank
 
 
-def over_choices(examples: Examples, source: str, reading: Reading) -> Examples:
+def _renamed(answer: Any, places: dict[str, str]) -> Any:
+    if isinstance(answer, list):
+        return [_renamed(own, places) for own in answer]
+    name = label_name(answer)
+    return places.get(name) or places.get(name.strip("().")) or answer
+
+
+def checked_choices(examples: Examples, source: str, reading: Reading) -> Examples:
     """With every choice's label, once each vote is known to be for one of its item's choices."""
     counts = examples.choice_counts
     assert counts is not None
     labels = choice_labels(counts.max())
     unknown = [label for label in examples.used_labels if label not in labels]
     if "0" in unknown:
+        from_zero = reading.advice(labels=",".join(map(str, range(len(labels)))))
         raise InputError(
             f"{source} has the answer 0, and choices count from 1. If all of its answers count "
-            f"from 0, give {reading.advice(labels=','.join(labels))}."
+            f"from 0, give {from_zero}."
         )
     if unknown:
-        advice = reading.advice(map=f"{unknown[0]}=")
         raise InputError(
             f"{source}: {listed(map(shown, unknown))} is no choice. An answer is a choice's number "
-            f"from 1, its letter or its text. To drop it, give {advice}."
+            "from 1, its letter or its text. If the file has other names for the first choice, the "
+            f"second and so on, give them, as in {reading.advice(labels='first,second')}. To drop "
+            f"an answer, give {reading.advice(map=f'{unknown[0]}=')}."
         )
     examples = replace(examples.with_labels(labels), typed={}, order=None)
     given = np.c_[examples.stated_labels, examples.original].max(axis=1)
@@ -141,7 +193,7 @@ def over_choices(examples: Examples, source: str, reading: Reading) -> Examples:
     if is_beyond.any():
         item = int(is_beyond.argmax())
         raise InputError(
-            f"{source}: the item {shown(examples.uids[item])} has {counts[item]} "
-            "choices, and an answer that is beyond them."
+            f"{source}: the item {shown(examples.uids[item])} has {counts[item]} choices, and an "
+            "answer that is beyond them."
         )
     return examples

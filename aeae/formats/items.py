@@ -115,7 +115,7 @@ def _beside_choices(fields: Fields, for_a_model: bool) -> list[Column]:
         fields.used["the texts before and after a choice"] = names
         return [table[name].as_texts() for name in names]
     question = [name for name in table.find("question") if name not in fields.names("uid")]
-    parts = [*fields.names("premise"), *fields.names("text"), *fields.names("hypothesis")]
+    parts = [*_context(fields), *fields.names("text"), *fields.names("hypothesis")]
     if names := fields.named.get("text") or parts + question:
         fields.used["the text"] = names
         return [Column.zipped([table[name].as_texts() for name in names]).map(" ".join)]
@@ -125,6 +125,10 @@ def _beside_choices(fields: Fields, for_a_model: bool) -> list[Column]:
             f"{listed(table.cells)}. Name it with --columns text=NAME, or text=A+B."
         )
     return []
+
+
+def _context(fields: Fields) -> list[str]:
+    return fields.names("premise") or fields.table.find("article") or fields.table.find("passage")
 
 
 def _parts(fields: Fields) -> list[str]:
@@ -194,7 +198,7 @@ def groups_of(fields: Fields, items: Items, texts: list[Column]) -> np.ndarray:
     sharing = [texts[0].map(str.strip)] if len(texts) > 1 or (texts and is_pair(fields)) else []
     if len(texts) > 2:
         sharing = []
-    if fields.choices and (context := fields.names("premise")):
+    if fields.choices and (context := _context(fields)):
         sharing = [items.per_item(fields.table[context[0]].map(_group_key))[0]]
     if (group := fields.column("group", "the group")) is not None:
         own, differing = items.per_item(group.map(_group_key))

@@ -140,7 +140,7 @@ def _check_is_like_labels(votes: Examples, gold: str, file: Predictions) -> None
     if not set(votes.used_labels) <= set(file.labels):
         raise InputError(
             f"{file.source} is for items with {len(file.labels)} choices, and {gold} has the "
-            f"labels {listed(votes.labels)}."
+            f"labels {listed(votes.labels)}. If it has choices, name them: --columns choices=NAME."
         )
 
 

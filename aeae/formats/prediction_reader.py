@@ -17,7 +17,6 @@ from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
     CHAOS_ORDERS,
     LabelOrder,
-    are_choices,
     index_by_name,
     label_name,
     label_order,
@@ -107,14 +106,13 @@ def _one_model(table: Table, model: str | None) -> Table:
 
 
 def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool) -> Predictions:
+    fields.choices = choices_in(fields)
     table, found = fields.table, find_probabilities(fields, order, multi_label)
     if (items := find_items(fields, [], merge=False)).numbered:
         raise InputError(
             f"{table.source}: no uid among the columns {listed(table.cells)}. "
             "If it has another name, give --columns id=NAME."
         )
-    if are_choices(found.labels) or found.are_plain:
-        fields.choices = choices_in(fields)
     uses = [table[name].array(_uses, int) for name in table.find(USES_KEY)]
     predictions = Predictions(
         items.uids,

@@ -88,7 +88,6 @@ class Predictions:
 
     def over_choices(self, count: int) -> "Predictions":
         """With labels for so many choices. A row that has more is cut short, so it is of no use."""
-        assert self.choice_ranks is not None
 
         def resized(array: np.ndarray) -> np.ndarray:
             return np.pad(array, [(0, 0), (0, max(count - array.shape[1], 0))])[:, :count]
@@ -99,7 +98,7 @@ class Predictions:
             probs=resized(self.probs),
             logits=None,
             label_sets=None if self.label_sets is None else resized(self.label_sets),
-            choice_ranks=resized(self.choice_ranks),
+            choice_ranks=None if self.choice_ranks is None else resized(self.choice_ranks),
         )
 
     def rows(self) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.answers import by_label, repeats
+from aeae.formats.choices import Numbering
 from aeae.formats.fields import Columns, Fields
 from aeae.formats.labels import (
     MAX_LABELS,
@@ -60,11 +61,22 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
     fields.used["logits" if role == "logits" else "probabilities"] = fields.of_labels = names
     are_lists = len(names) == 1 and holds_lists(table, names[0])
     own = _in_own_order(fields, names[0], order) if are_lists else None
+    if fields.choices and are_lists and not (own or order):
+        order = choice_labels(max(map(len, fields.choices.values)))
     entries = own or by_label(fields, names, role, order, "--labels e,n,c", may_be_short=True)
+    from_zero = tuple(map(str, range(len(entries.keys.values))))
+    own_order = from_zero if {*map(label_name, entries.keys.values)} == {*from_zero} else order
+    if numbered := _as_choices(fields, entries.keys, entries.rows, own_order):
+        entries, order = entries._replace(keys=numbered), None
     if are_choices([label_name(key) for key in entries.keys.values]):
         entries = entries.where(~entries.cells.array(values.is_blank))
     rows, keys, cells = entries
     labels, indices = _labels(rows, keys, order, table)
+    if fields.choices and not are_choices(labels):
+        raise InputError(
+            f"{table.source} has each item's choices, and probabilities for {listed(labels)}. "
+            "Give those names with --labels, in the order of the choices."
+        )
     matrix = np.full((len(table), len(labels)), -np.inf if role == "logits" else 0.0)
     matrix[rows, indices] = numbers = cells.numbers()
     cells.refuse(np.isnan(numbers), "expected a number, found a blank")
@@ -82,12 +94,27 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
     )
 
 
+def _as_choices(fields: Fields, names: Column, rows: np.ndarray, order: Order) -> Column | None:
+    """The names as their choices' numbers. Choices that only list the labels are forgotten."""
+    if not fields.choices:
+        return None
+    numbering = Numbering.of(fields.choices.cells, Reading(order))
+    if "choices" in fields.named or not numbering.are_only_labels(names, rows):
+        return numbering.numbered(names, rows, strictly=False)
+    fields.choices = None
+    del fields.used["the choices"]
+    return None
+
+
 def _plain(fields: Fields, name: str, order: Order, multi_label: bool) -> Probabilities:
     if multi_label:
         raise InputError(
             f"{fields.table.source} has plain labels. With --multi-label, give each label's "
             "probability, under `label_probs`."
         )
+    answers, rows = fields.table[name], np.arange(len(fields.table))
+    if numbered := _as_choices(fields, answers, rows, order):
+        fields.table, order = fields.table.with_columns({name: numbered}), None
     column = read_labels(fields, name, order)
     labels, probs = as_one_hot(column.values, column.codes)
     typed, sizes = as_typed(labels, fields.table[name].values), np.full(len(probs), len(labels))

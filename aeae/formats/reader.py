@@ -95,7 +95,9 @@ def _read(table: Table, purpose: Purpose, reading: Reading) -> Examples:
     if purpose not in (Purpose.PREDICT, Purpose.PREDICT_PAIRS):
         layout = _layout(fields, purpose, reading)
     columns = text_columns(fields, for_a_model=purpose is not Purpose.SCORE)
-    known_by = [Column.zipped([*columns, fields.choices])] if fields.choices else columns
+    known_by = columns
+    if fields.choices:
+        known_by = [Column.zipped([*columns, fields.choices.map(frozenset)])]
     items = find_items(fields, known_by, are_answers and reading.merge_answers)
     if are_answers and reading.merge_answers and not items.merge:
         raise Unclear(f"{table.source} has a row for each answer, but its items have no known id.")

@@ -8,7 +8,7 @@ import numpy as np
 from aeae.formats import checks, values
 from aeae.formats.annotators import annotators_of
 from aeae.formats.answers import Answers, people_of, repeats
-from aeae.formats.choices import Numbering, over_choices
+from aeae.formats.choices import Numbering, checked_choices
 from aeae.formats.examples import UNSTATED, Annotators, AnswerTable, Examples, VoteTable
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
@@ -41,14 +41,15 @@ def counted_votes(
         people.refuse(twice & (not reading.multi_label), "{} has answered this item twice")
     stated, plurality, original = _given_labels(fields, items, layout)
     if examples.has_choices:
-        numbering, of_answers = Numbering.of(examples, reading), items.of_rows[answers.rows]
-        plain = examples.without_common_choices()
-        may_be_plain = not (plain.has_choices or "choices" in fields.named)
-        if may_be_plain and numbering.are_texts(answers.labels, of_answers):
-            examples, fields.used["the labels"] = plain, fields.used.pop("the choices")
+        numbering, of_answers = Numbering.of(examples.choices, reading), items.of_rows[answers.rows]
+        if "choices" not in fields.named and numbering.are_only_labels(answers.labels, of_answers):
+            examples = examples.without_common_choices()
+            fields.used["a list of the labels"] = fields.used.pop("the choices")
         else:
-            answers = replace(
-                answers, labels=numbering.numbered(answers.labels, of_answers), scale=[]
+            numbered = numbering.numbered(answers.labels, of_answers)
+            answers, reading = (
+                replace(answers, labels=numbered, scale=[]),
+                replace(reading, labels=None),
             )
             stated, plurality, original = (
                 own and numbering.numbered(own, np.arange(len(items)))
@@ -127,7 +128,7 @@ def counted_votes(
     if soft_scale and not fields.named.keys() & {"votes", "answers"}:
         checks.check_soft_labels(fields, examples, meanings, mapped, reading)
     if mapped.has_choices:
-        return over_choices(mapped, table.source, reading)
+        return checked_choices(mapped, table.source, reading)
     return _as_nli(mapped, names, reading) if reading.only_nli else mapped
 
 

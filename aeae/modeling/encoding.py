@@ -141,10 +141,11 @@ class PairTokenizer:
     def check_kind(self, texts_each: int, labels: Collection[str]) -> None:
         """Given items of another kind, a model would answer, and mean nothing by it."""
         is_nli = set(labels) == set(NLI_LABELS)
-        trained_on = getattr(self.config, TEXTS_KEY, 2 if is_nli else texts_each or 1)
+        has_choices = texts_each == WITH_CHOICES
+        trained_on = getattr(self.config, TEXTS_KEY, 2 if is_nli or has_choices else texts_each)
         if is_for_choices(self.config):
             trained_on = WITH_CHOICES
-        if texts_each == WITH_CHOICES != trained_on:
+        if has_choices and trained_on != WITH_CHOICES:
             raise InputError(
                 f"The items are multiple choice, and the model gives the labels {listed(labels)}. "
                 "Use a ForMultipleChoice model or a language model, or train one on such items."
@@ -156,7 +157,10 @@ class PairTokenizer:
             )
 
     def encode_items(self, items: Examples) -> EncodedItems:
-        """A choice is paired with its item's text. Any text that follows it goes on its side."""
+        """A choice is paired with its item's text. Any text that follows it goes on its side.
+
+        A long text loses its beginning, since its question and its choice meet at its end.
+        """
         if not items.has_choices:
             return self.encode(items.texts)
         pairs = [
@@ -166,7 +170,11 @@ class PairTokenizer:
         ]
         places = np.full(items.offered.shape, -1)
         places[items.offered] = np.arange(len(pairs))
-        return EncodedChoices(self.encode(pairs), places)
+        side, self.tokenizer.truncation_side = self.tokenizer.truncation_side, "left"
+        try:
+            return EncodedChoices(self.encode(pairs), places)
+        finally:
+            self.tokenizer.truncation_side = side
 
     def encode(self, texts: Texts) -> Encoded:
         chunks = [self._encode(texts[at : at + _CHUNK]) for at in range(0, len(texts), _CHUNK)]

@@ -120,7 +120,10 @@ def _loaded(kind: Any, encoder: str, head: str) -> tuple[PreTrainedModel, set[st
     _note_segments(model, encoder)
     body = f"{model.base_model_prefix}."
     if lost := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
-        raise InputError(f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}.")
+        raise InputError(
+            f"{encoder} lacks some of its encoder's weights: {listed(lost, 3)}. "
+            "They are absent, or do not have the sizes of its config."
+        )
     if missing and head == "keep":
         raise InputError(f"{encoder} has no trained classification head, so it cannot predict.")
     return model, missing

@@ -70,6 +70,14 @@ def test_a_story_is_its_beginning_paired_with_a_choice_and_its_ending(tmp_path):
     assert by_choice([item], "out.jsonl") == pytest.approx(plain(model, [item]), abs=1e-5)
 
 
+def test_a_long_context_gives_way_to_its_question(tmp_path):
+    same = {"article": "A baker. " * 400, "choices": ["A bench.", "A kettle."]}
+    asked = jsonl("long.jsonl", [same | {"question": own} for own in ("Someone?", "Nobody?")])
+    aeae("predict", chooser("bert", tmp_path / "bert"), asked, "-o", "out.jsonl").ok()
+    first, second = rows("out.jsonl")
+    assert first["logits"] != second["logits"]
+
+
 def test_a_model_takes_only_its_own_kind_of_item(tmp_path):
     model, classifier = chooser("bert", tmp_path / "a"), tiny.save("bert", tmp_path / "b", "xy")
     texts = jsonl("texts.jsonl", only(ITEMS, "text"))
@@ -129,6 +137,14 @@ def test_training_learns_which_choice_people_prefer(encoder):
     }
     train("run", data | {"data_loader.examples_per_round": 400}, name="votes").ok()
     assert load("run/metrics.json")["best_validation_accuracy"] == 1
+
+
+def test_a_teacher_must_say_which_choice_it_means(encoder):
+    lettered = [
+        {"uid": own["uid"], "label_probs": {"a": 0.9, "b": 0.1}} for own in items(64, seed=1)
+    ]
+    mix = [{"corpus": "train.jsonl", "teacher": str(jsonl("teacher.jsonl", lettered))}]
+    trained_on_choices("run", train_data_path=mix).refused("Number the teacher's labels")
 
 
 def test_a_head_of_the_other_kind_gives_way_to_a_new_one(tmp_path, monkeypatch):

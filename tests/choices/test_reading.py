@@ -44,7 +44,11 @@ WAYS = {
     ),
     "lists of counts": lambda: (file(votes=[[1, 2], [0, 1, 2]]), {"labels": "1,2,3"}),
     "numbers": lambda: (file(annotations=NUMBERS), {}),
-    "from 0": lambda: (file(annotations=answers(lambda _, n: n - 1)), {"labels": "1,2,3"}),
+    "from 0": lambda: (file(annotations=answers(lambda _, n: n - 1)), {"labels": "0,1,2"}),
+    "names": lambda: (
+        file(annotations=answers(lambda _, n: f"choice{n}")),
+        {"labels": "choice1,choice2,choice3"},
+    ),
     "letters": lambda: (file(annotations=answers(lambda _, n: "ABC"[n - 1])), {}),
     "texts": lambda: (file(annotations=answers(lambda own, n: own[n - 1])), {}),
     "an object of choices": lambda: (
@@ -75,7 +79,12 @@ def test_every_way_gives_the_same_votes(way):
 @pytest.mark.parametrize(
     ("fields", "phrase"),
     [
-        ({"label": [0, 2]}, "--gold-labels 1,2,3"),
+        ({"label": [0, 2]}, "--gold-labels 0,1,2"),
+        ({"label": [1, 2], "choices": [["2", "1"], ["30", "2", "7"]]}, "positions, or their texts"),
+        (
+            {"label": ["A", "A"], "choices": [{"text": ["x", "y"], "label": ["B", "A"]}] * 2},
+            "in the order of their names",
+        ),
         ({"label": [3, 1]}, "has 2 choices, and an answer that is beyond"),
         ({"label": [1, 4]}, "'4' is no choice"),
         ({"annotations": [["green", "green"], ["up", "right"]]}, "'right' is no choice"),
@@ -89,21 +98,28 @@ def test_every_way_gives_the_same_votes(way):
 )
 def test_an_answer_that_may_mean_another_choice_stops(fields, phrase):
     with pytest.raises(InputError, match=phrase):
-        read_votes(file(**fields))
+        read_votes(file(**fields), columns="choices=choices")
 
 
-def test_one_item_cannot_show_its_choices_in_two_orders():
+@pytest.mark.parametrize("key", ["uid", "note"])
+def test_one_item_cannot_show_its_choices_in_two_orders(key):
     rows = [
-        {"uid": "a", "text": "?", "choices": choices, "annotator": name, "label": 1}
+        {key: "a", "text": "?", "choices": choices, "annotator": name, "label": 1}
         for name, choices in [("p", ["x", "y"]), ("q", ["y", "x"])]
     ]
     with pytest.raises(InputError, match="another order"):
         read_votes(jsonl("gold.jsonl", rows))
 
 
-def test_numbers_are_positions_if_they_all_can_be_and_else_the_choices_own():
+def test_answers_that_count_from_0_do_so_though_none_is_0():
+    assert read_votes(file(label=[1, 2]), "0,1,2").hard_labels.tolist() == [1, 2]
+    with pytest.raises(InputError, match="0 is not among 1, 2, 3"):
+        read_votes(file(label=[0, 2]), "1,2,3")
+
+
+def test_numbers_are_positions_or_the_choices_own_by_which_they_all_can_be():
     sums = [["2", "1"], ["30", "2", "7"]]
-    assert read_votes(file(choices=sums, label=[1, 2])).hard_labels.tolist() == [0, 1]
+    assert read_votes(file(choices=sums, label=[1, 3])).hard_labels.tolist() == [0, 2]
     assert read_votes(file(choices=sums, label=[1, 7])).hard_labels.tolist() == [1, 2]
 
 
@@ -112,6 +128,25 @@ def test_choices_that_all_items_share_and_answer_with_are_ordinary_labels():
     votes = read_votes(path)
     assert votes.labels == ("no", "yes") and votes.texts == [("Colour?",), ("Way?",)]
     assert read_votes(path, columns="choices=choices").hard_labels.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("choices", "label", "order"),
+    [
+        ([["pos", "neg"]] * 2, [0, 1], "pos,neg"),
+        ([["Positive", "Negative"]] * 2, ["pos", "neg"], None),
+        ([["1", "2"], ["2", "1"]], [1, 2], None),
+        ([["pos"], ["neg"]], ["pos", "neg"], None),
+        ([[{"index": 0}, {"index": 1}]] * 2, ["pos", "neg"], None),
+    ],
+)
+def test_a_column_of_other_choices_changes_nothing(choices, label, order):
+    path = file(choices=choices, label=label)
+    votes, answers = read_votes(path, order), read_predictions(path, order)
+    without = file(choices=None, label=label)
+    assert not votes.has_choices and answers.choice_ranks is None
+    assert votes.counts.tolist() == read_votes(without, order).counts.tolist()
+    assert list(answers.rows()) == list(read_predictions(without, order).rows())
 
 
 def test_a_context_joins_its_question_and_groups_its_items():

@@ -135,6 +135,64 @@ def test_predictions_for_other_choices_are_refused():
     aeae("score", jsonl("bare.jsonl", only(ITEMS, "votes")), pred(ITEMS)).refused("`choices`")
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda item, probs: {"probs": probs},
+        lambda item, probs: {"probs": dict(zip("ABCD", probs, strict=False))},
+        lambda item, probs: {"probs": dict(enumerate(probs))},
+        lambda item, probs: {"probs": dict(zip(item["choices"], probs, strict=True))},
+        lambda item, probs: {"prediction": "ABCD"[np.argmax(probs)]},
+        lambda item, probs: {"prediction": item["choices"][np.argmax(probs)]},
+    ],
+)
+def test_rows_that_hold_their_choices_may_name_them_in_any_way_and_are_checked(spell):
+    def file(found):
+        spelt = [spell(item, list(item["label_probs"].values())) for item in found]
+        return jsonl("own.jsonl", map(dict.__or__, only(found, "text", "choices"), spelt))
+
+    expected = api.score(gold(ITEMS[:24]), pred(ITEMS[:24])).metrics["expected_accuracy"].mean
+    found = api.score("gold.jsonl", file(ITEMS[:24])).metrics["expected_accuracy"].mean
+    assert found == pytest.approx(expected)
+    aeae("score", "gold.jsonl", file(shuffled(ITEMS[:24]))).refused("different orders")
+
+
+def test_rows_that_are_filled_up_with_zeros_keep_them_under_a_temperature():
+    def filled(item):
+        return item | {"label_probs": numbered([0] * 6) | item["label_probs"]}
+
+    flags = ["--gold", gold(ITEMS), "--method", "temperature", "--save", "t.json"]
+    aeae("calibrate", pred(ITEMS), "-o", "out.jsonl", *flags).ok()
+    others = items(12, seed=3)
+    for name, found in {"short": others, "full": map(filled, others)}.items():
+        aeae("calibrate", pred(found), "-o", f"{name}.jsonl", "--load", "t.json").ok()
+    assert by_choice(others, "full.jsonl") == pytest.approx(by_choice(others, "short.jsonl"))
+    assert api.score(gold(others), "pred.jsonl").items == 12
+
+
+def test_a_rating_that_a_row_lacks_is_not_taken_for_a_missing_choice():
+    rated = items(30, (3,))
+    flags = ["--gold", jsonl("rated.jsonl", only(rated, "votes")), "--method", "temperature"]
+    aeae("calibrate", pred(rated), "-o", "out.jsonl", *flags, "--save", "t.json").ok()
+    short = pred([rated[0] | {"label_probs": numbered([0.5, 0.5])}, *rated[1:]], "short.jsonl")
+    aeae("calibrate", short, "-o", "out.jsonl", "--load", "t.json").refused("lacks the label 3")
+    aeae("ensemble", short, "pred.jsonl", "-o", "out.jsonl").refused("different labels")
+
+
+def test_judges_must_have_seen_the_golds_order_and_the_truth_is_not_sought_by_position():
+    def answers(found, names, name):
+        each = only(found, "text", "choices")
+        rows = [
+            own | {"annotator": who, "label": min(own["choices"])} for own in each for who in names
+        ]
+        return jsonl(name, rows)
+
+    people = answers(ITEMS[::3], "abc", "people.jsonl")
+    models = answers(shuffled(ITEMS[::3]), "m", "models.jsonl")
+    aeae("judge", people, "--judges", models).refused("different orders")
+    aeae("aggregate", people, "-o", "out.jsonl", "--target", "truth").refused("--target shares")
+
+
 def test_a_frame_or_an_array_has_zeros_for_the_choices_that_are_not_there():
     expected = pytest.approx(api.score(gold(ITEMS), pred(ITEMS)).metrics["kl_residual"].mean)
     frame = api.read_predictions("pred.jsonl").to_frame()

@@ -27,12 +27,15 @@ from aeae.analysis.loading.evaluation import ROUNDED
 from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.metrics.temperature import FLOOR, Offered, among, floored_log
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.labels import LabelOrder
+from aeae.formats.labels import LabelOrder, are_choices
 from aeae.formats.seen import Use
-from aeae.formats.text_hashes import packed
+from aeae.formats.text_hashes import UNRANKED, packed
 from aeae.system.errors import counted
 from aeae.system.output import write_json
 from aeae.system.warnings import warn
+
+OF_CHOICES = "multiple_choice"
+"""In `fitted_on`."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,19 @@ class Calibrator:
         if self.method != STACK:
             self._check_new_to(members[0].meta, members[0].source)
         rows = combined(members)
+        if not self.fitted_on.get(OF_CHOICES) and not rows.offered.all():
+            raise InputError(
+                f"{rows.source} lacks the label {rows.labels[-1]} in some rows, and the calibrator "
+                "was not fitted to multiple choice."
+            )
+        if (
+            self.fitted_on.get(OF_CHOICES)
+            and are_choices(rows.labels)
+            and rows.choice_ranks is None
+        ):
+            is_filler = np.cumsum(rows.probs[:, ::-1], axis=1)[:, ::-1] == 0
+            is_filler[:, :2] = False
+            rows = replace(rows, choice_ranks=~is_filler * UNRANKED)
         if rows.choice_ranks is not None:
             return self.for_choices(rows.labels)._applied(members, rows, votes)
         return self._applied(members, rows, votes)

@@ -14,7 +14,12 @@ from scipy.special import log_softmax, softmax
 
 from aeae.analysis import intervals
 from aeae.analysis.calibration.asked import Asked, named_votes
-from aeae.analysis.calibration.calibrator import Calibrator, calibrated, favours_positions
+from aeae.analysis.calibration.calibrator import (
+    OF_CHOICES,
+    Calibrator,
+    calibrated,
+    favours_positions,
+)
 from aeae.analysis.calibration.label_sets import SetRule
 from aeae.analysis.calibration.members import Identity, combined, side_by_side
 from aeae.analysis.calibration.methods import METHODS, STACK
@@ -248,11 +253,12 @@ def _with_origin(
     items: np.ndarray,
 ) -> Calibrator:
     """`file` holds the members' combined rows, and `items` each row's gold item or -1."""
+    of_choices = {OF_CHOICES: True} if evaluation.votes.has_choices else {}
     rows = np.empty(len(evaluation.votes), int)
     rows[items[items >= 0]] = np.flatnonzero(items >= 0)
     return replace(
         calibrator,
-        fitted_on=_described(evaluation) | {BY_ITEM: True},
+        fitted_on=_described(evaluation) | {BY_ITEM: True} | of_choices,
         models=tuple(Identity.of(member.meta) for member in members),
         own_items=OwnItems.of(evaluation.votes, file, rows, members_q(evaluation)),
     )

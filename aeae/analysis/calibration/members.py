@@ -53,6 +53,11 @@ def _lined_up(other: Predictions, first: Predictions) -> Predictions:
             )
         other = other.take([rows[uid] for uid in first.uids])
     _check_texts(first, other)
+    for row in np.flatnonzero((first.offered != other.offered).any(axis=1))[:1]:
+        raise InputError(
+            f"{first.source} and {other.source} give the item {shown(first.uids[row])} different "
+            "labels. Give each of its labels a probability in both."
+        )
     if first.choice_ranks is not None and other.choice_ranks is not None:
         check_same_order(other, first.choice_ranks, first.source)
     return other

@@ -248,7 +248,7 @@ def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str
     )
     if (table := votes.votes) is None:
         raise InputError(f"{source} does not say which model gave each answer.")
-    found = {}
+    found, ranks = {}, votes.choice_ranks
     for number, name in enumerate(votes.annotators.names):
         counts = item_counts(votes, table.where(table.annotators == number))
         if not len(rows := np.flatnonzero(counts.any(axis=1))):
@@ -259,6 +259,7 @@ def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str
             counts[rows] / counts[rows].sum(axis=1, keepdims=True),
             source=f"{name} in {source}",
             text_hashes=votes.text_hashes[rows],
+            choice_ranks=None if ranks is None else ranks[rows],
         )
     return found
 

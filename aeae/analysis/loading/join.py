@@ -54,7 +54,7 @@ def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: Labe
         unknown = plain.unknown_labels(predictions, votes.labels)
         return votes.with_labels(in_standard_order([*votes.labels, *unknown])) if unknown else votes
     if predictions.choice_ranks is not None or votes.has_choices:
-        return _as_choices(votes, predictions)
+        return _with_blank_choices(votes, predictions)
     if predictions.positional or not set(votes.labels) < set(predictions.labels):
         return votes
     unvoted = [label for label in predictions.labels if label not in votes.labels]
@@ -70,7 +70,7 @@ def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: Labe
     return votes.with_labels(in_standard_order(predictions.labels))
 
 
-def _as_choices(votes: Examples, predictions: Predictions) -> Examples:
+def _with_blank_choices(votes: Examples, predictions: Predictions) -> Examples:
     """Votes that do not show their choices still have some, if every predicted item has as many."""
     labels = predictions.labels
     if votes.has_choices or not (predictions.offered.all() and set(votes.labels) <= set(labels)):
@@ -89,8 +89,10 @@ def probs_in_order(predictions: Predictions, labels: tuple[str, ...], other: str
     if predictions.is_plain:
         plain.check_labels(predictions, labels, other)
         return plain.one_hot(predictions, labels)
-    if predictions.choice_ranks is not None and are_choices(labels):
-        return predictions.over_choices(len(labels)).probs
+    if are_choices(labels) and are_choices(predictions.labels):
+        is_filled_up = predictions.probs[:, len(labels) :].max(initial=-1) == 0
+        if predictions.choice_ranks is not None or is_filled_up:
+            return predictions.over_choices(len(labels)).probs
     if set(labels) != set(predictions.labels):
         advice = (
             "To rename or merge labels, give --map FROM=TO for the predictions or --gold-map "

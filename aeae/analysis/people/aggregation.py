@@ -237,6 +237,11 @@ def _check_was_not_chosen_by_its_votes(votes: Examples, prior: np.ndarray) -> No
 
 
 def _right_answers(votes: Examples, models: list[np.ndarray]) -> tuple[np.ndarray, Worth]:
+    if votes.has_choices:
+        raise InputError(
+            "--target truth learns which labels each person confuses, so on multiple choice its "
+            "answers would change with the order of the choices. Use --target shares."
+        )
     if votes.votes is None:
         warn("The votes do not say who gave them, so everyone is taken to be as often right.")
     expected = np.full(votes.counts.shape, np.nan)
