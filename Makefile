@@ -78,11 +78,11 @@ coverage: $(INSTALLED)
 few-votes: $(INSTALLED)
 	$(BIN)/python -m benchmarks.validation.few_votes $(CIFAR10H)
 
-# FILES=DIR holds the real sets that docs/people.md lists.
+# FILES=DIR holds the real sets that the script's docstring lists.
 people: $(INSTALLED)
 	$(BIN)/python -m benchmarks.validation.people $(FILES)
 
-# FILES=DIR holds the real sets that docs/decisions.md lists.
+# FILES=DIR holds the real sets that the script's docstring lists.
 decisions: $(INSTALLED)
 	$(BIN)/python -m benchmarks.validation.decisions $(FILES)
 
@@ -110,7 +110,7 @@ formula-3: $(INSTALLED)
 remedies: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.remedies
 
-# POPQUORN=FILE and TRUTH=FOLDER add the sets that docs/audit.md describes.
+# POPQUORN=FILE and TRUTH=FOLDER add the sets that careless_voters.py describes.
 suspects: $(INSTALLED)
 	$(BIN)/python -m benchmarks.experiments.suspects
 	$(BIN)/python -m benchmarks.experiments.careless_voters \

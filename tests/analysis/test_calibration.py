@@ -188,7 +188,7 @@ def test_a_fit_that_lands_on_its_least_loss_stays_a_number(method):
     ("items", "labels", "votes"), [(1, 2, 100), (7, 3, 100), (200, 60, 100), (300, 60, 2)]
 )
 def test_a_dirichlet_calibrator_is_at_the_least_of_its_loss(items, labels, votes):
-    """torch differentiates the loss as docs/calibration.md states it."""
+    """torch differentiates the loss as the docstring of `calibrate` states it."""
     counts, q = overconfident(items, labels, sharpness=6)
     counts = np.random.default_rng(0).multinomial(votes, counts / 100)
     fitted, temperature = (fit_calibrator(counts, q, method) for method in METHODS[1::-1])
