@@ -1,4 +1,9 @@
-"""What the host does in one update of RoBERTa-large on a GPU's path, counted without a GPU."""
+"""What the host does in one update of RoBERTa-large on a GPU's path, counted without a GPU.
+
+The pairs are synthetic, and as long as the `all` mix's. It counts in float32, so bf16's casts come
+on top. A replayed graph replaces the capturable operations. AdamW stays outside the graph, as one
+fused call that never waits, so that any optimiser, schedule or clipping works.
+"""
 
 import tempfile
 from collections import Counter

@@ -1,4 +1,15 @@
-"""Training and prediction speed beside transformers and the paper's own stack."""
+"""Training and prediction speed beside transformers and the paper's own stack.
+
+Each contender runs in a new process. `stock.jsonnet` runs with our loader and memory settings.
+On a CPU, bf16 gains only 1.4 to 1.5 times, because the products are then about half of an update:
+casting takes about a quarter, and AdamW an eighth. In prediction, batches are sorted and have
+little padding to skip, so that without oneDNN only the shorter last layer gains anything.
+
+In the LoRA parts, aeae and the Trainer get the same pairs, batch size, learning rate and adapters.
+Accuracy comes from one seed, so on 1,000 dev pairs a difference of 0.03 may be chance. Memory is
+the whole process's peak. The gain is mostly from skipping padding, and so is smaller on SNLI, whose
+pairs are of like length.
+"""
 
 import argparse
 import json

@@ -1,6 +1,9 @@
 """The time and memory of the commands that work on votes, beside their targets.
 
-It exits with status 1 if a target is missed.
+All votes but Chaos-SNLI's are generated, and so are all predictions. Each time is the median over
+whole new processes, and only `read` leaves out the imports. The release that some parts are
+compared with comes from the checkout's git history. Dirichlet calibration can take several times
+as long on items with a few votes each. It exits with status 1 if a target is missed.
 """
 
 import argparse
