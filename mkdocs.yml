@@ -6,13 +6,10 @@ hooks: [scripts/manual.py]
 watch: [README.md, aeae]
 
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy, search.highlight]
-  palette:
-    - { media: "(prefers-color-scheme: light)", scheme: default }
-    - { media: "(prefers-color-scheme: dark)", scheme: slate }
+  name: readthedocs
+  highlightjs: false  # it would come from the network
 
+extra_css: [docs/site.css]
 use_directory_urls: false
 plugins:
   - search
