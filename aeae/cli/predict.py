@@ -15,9 +15,13 @@ def declare(parser: ArgumentParser) -> None:
     flags.output_file(parser)
     flags.columns(parser)
     flags.where(parser)
-    parser.add_argument("--batch-size", type=int, help="items in a batch (default: 32)")
+    parser.add_argument("--batch-size", type=int, help="items or prompts a batch (default: 32)")
     parser.add_argument("--cuda-device", type=int, help="a GPU, or -1 (default: the first GPU)")
-    parser.add_argument("--bf16", action="store_true", help="faster on a GPU, and less exact")
+    parser.add_argument(
+        "--bf16",
+        action="store_true",
+        help="faster on a GPU, and less exact; it halves a language model's memory",
+    )
     parser.add_argument(
         "--mc-dropout", type=int, metavar="N", help="average N passes with dropout on"
     )
@@ -26,12 +30,28 @@ def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("language models").add_argument
     add("--method", choices=METHODS, help="how to get a distribution (default: logprobs)")
     add("--prompt", type=Path, metavar="FILE", help="a Jinja template, in place of ours")
-    add("--examples", metavar="FILE", help="labelled items to show before each question")
-    add("--samples", type=int, metavar="N", help=f"answers to sample an item (default: {SAMPLES})")
+    add(
+        "--examples",
+        metavar="FILE",
+        help="up to 100 labelled items to show before each question, each answered with its "
+        "plurality label, or for stated with its shares; the answers take the letters in turn",
+    )
+    add(
+        "--samples",
+        type=int,
+        metavar="N",
+        help="answers to sample an item, each a request, rounded up so that every order of the "
+        f"options has as many (default: {SAMPLES}); a local model draws from all its tokens",
+    )
     add("--server", metavar="URL", help="an OpenAI-compatible base, as in http://127.0.0.1:8080/v1")
     add("--key-env", metavar="NAME", help="the environment variable that holds the server's key")
     add("--concurrency", type=int, metavar="N", help="requests at a time (default: 8)")
-    add("--request", metavar="JSON", help="keys to add to each request; null removes one of ours")
+    add(
+        "--request",
+        metavar="JSON",
+        help="keys to add to each request; null removes one of ours, and max_tokens or "
+        "max_completion_tokens replaces our limit on a reply",
+    )
     add("--dry-run", action="store_true", help="count the requests and tokens, and show a prompt")
 
 

@@ -28,7 +28,13 @@ def load_predictor(
     """An archive, a run's folder, a Hugging Face name or folder, or a model on a `server`.
 
     `labels` is the order of a classifier's outputs if it only numbers them, or a language model's
-    options. `flags` are the other fields of `ModelOptions`.
+    options. `flags` are the other flags of `aeae predict` about the model, such as `batch_size`,
+    `method` or `server`. `request` may be a dictionary, and `examples` a data frame or a dataset.
+
+    The predictor's `predict(*texts)` answers one item, for which a language model needs `labels`.
+    `predict_all(data, output)` takes the flags about reading, such as `columns` and `where`. A
+    language model's `preview(data)` is `--dry-run`. With no `output`, its replies are kept only as
+    long as the predictor lives, so name a file for any run that costs time or money.
     """
     name, options = fspath(model), ModelOptions(labels, cuda_device, **flags)
     predictor: Predictor

@@ -1,4 +1,8 @@
-"""transformers' own forward pass on a batch, such that each pair scores as it would alone."""
+"""transformers' own forward pass on a batch, such that each pair scores as it would alone.
+
+A decoder's head scores the last token that is not its config's `pad_token_id`. The tokenizer's pad
+token does not matter, and neither need have one.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -196,7 +196,7 @@ def test_a_run_that_gives_nothing_usable_stops_early(server):
 
 def test_the_manuals_template_works(server):
     data = jsonl("own.jsonl", [{"text": "Go {{ home }}", "votes": {"0": 1, "1": 2}}])
-    prompt = write("own.jinja", blocks("language-models.md", "jinja")[0])
+    prompt = write("own.jinja", blocks("models.md", "jinja")[0])
     flags = ["--server", server.url, "--prompt", prompt, "--dry-run"]
     out = aeae("predict", "mock", data, "-o", "out.jsonl", *flags).ok().out
     assert "[system]\nYou label" in out and "Go {{ home }}\n\nA. No\nB. Yes\n" in out
