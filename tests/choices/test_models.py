@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import peft
 import pytest
 import torch
 import transformers
@@ -171,3 +172,14 @@ def test_a_study_trains_and_tempers_on_choices(encoder):
     """
     aeae("run", study(changes), "-o", "out").ok()
     assert "Choice 5" in Path("out/index.html").read_text()
+
+
+def test_an_adapter_on_such_a_model_predicts_as_peft_does(tmp_path):
+    base = chooser("roberta", tmp_path / "base")
+    settings = peft.LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)
+    model = transformers.AutoModelForMultipleChoice.from_pretrained(base)
+    adapted = peft.get_peft_model(model, settings)
+    adapted.save_pretrained("adapter")
+    expected = plain(base, ITEMS, adapted.get_base_model())
+    assert expected != pytest.approx(plain(base, ITEMS), abs=1e-2)
+    assert predicted("adapter", ITEMS) == pytest.approx(expected, abs=1e-4)

@@ -14,7 +14,8 @@ from scipy.stats import entropy
 
 from aeae import analysis, read_votes
 from aeae.analysis.report import write_report
-from tests.commands import installed
+from tests.choices import items as choices
+from tests.commands import aeae, installed
 from tests.files import load, overconfident, probs_file, votes_file
 from tests.latex import compiled
 from tests.page.reports import ATTACK, AWKWARD, COUNTS, LABELS, LONG, NAME, PROBS
@@ -342,3 +343,13 @@ def test_the_download_has_the_cells_of_every_other_csv(opened, awkward):
         page.click("#download")
     with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
         assert {row["text_2"] for row in csv.DictReader(file)} == set(AWKWARD.values())
+
+
+def test_an_item_shows_its_own_choices_and_no_others(opened):
+    found = choices.items(30)
+    recipe = f"mine={choices.pred(found)}"
+    aeae("report", "--gold", choices.gold(found), recipe, "-o", "out").ok()
+    for item in found[:3]:
+        page = opened(Path("out").absolute(), f"?item={item['uid']}")
+        assert page.locator("article .typed").all_inner_texts() == [item["text"], *item["choices"]]
+        assert page.locator("article tbody th").all_inner_texts() == list(item["votes"])
