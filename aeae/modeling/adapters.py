@@ -15,7 +15,12 @@ from typing import Any
 
 import torch
 from safetensors import safe_open
-from transformers import AutoModelForSequenceClassification, PreTrainedConfig, PreTrainedModel
+from transformers import (
+    MODEL_FOR_MULTIPLE_CHOICE_MAPPING,
+    AutoModelForSequenceClassification,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
 
 from aeae.formats import InputError
 from aeae.formats.files import read_json
@@ -41,7 +46,8 @@ _TASKS = {
     "CAUSAL_LM": LANGUAGE_MODELS,
     "SEQ_2_SEQ_LM": LANGUAGE_MODELS,
 }
-_OF_THE_HEAD = ("id2label", "label2id", "problem_type", "pad_token_id")
+_NOT_FROM_BESIDE = ("architectures", "model_type", "_name_or_path", "vocab_size", "dtype")
+"""Of a `config.json` beside an adapter. These are settled by its base and by its own weights."""
 _OF_THE_OLD_HEAD = ("aeae_calibrators", "aeae_texts")
 
 
@@ -67,6 +73,11 @@ class Adapter:
             )
         if used := [key for key in _NOT_APPLIED if settings.get(key)]:
             raise InputError(f"{self.name} uses {listed(used)}, which aeae cannot apply.")
+        if str(settings.get("init_lora_weights")).startswith("pissa_niter"):
+            raise InputError(
+                f"{self.name} began with PiSSA's quick start, which changed its base at random. "
+                "Save it as plain LoRA, with peft's path_initial_model_for_weight_conversion."
+            )
         return settings
 
     @property
@@ -91,17 +102,17 @@ class Adapter:
         """Its base's, with the kind of head that the adapter was trained with, and its labels."""
         config = copy.deepcopy(base)
         config.name_or_path, config.architectures = self.name, [self._architecture(base)]
-        if config.architectures[0].endswith(LANGUAGE_MODELS):
+        own = self._beside(base)
+        if config.architectures[0].endswith((*LANGUAGE_MODELS, "ForMultipleChoice")):
+            config.update(own)
             return config
-        beside = self.folder / "config.json"
-        own = read_json(beside) if beside.is_file() else {}
         if outputs := self._outputs(base):
             setattr(config, BASE_LABELS_KEY, outputs == base.num_labels and "id2label" not in own)
             if outputs != base.num_labels:
                 config.num_labels, config.problem_type = outputs, None
                 for key in _OF_THE_OLD_HEAD:
                     vars(config).pop(key, None)
-        config.update({key: own[key] for key in _OF_THE_HEAD if own.get(key) is not None})
+        config.update(own)
         config.id2label = {int(at): label for at, label in (config.id2label or {}).items()}
         if outputs and outputs != config.num_labels:
             raise InputError(
@@ -110,9 +121,28 @@ class Adapter:
             )
         return config
 
+    def _beside(self, base: PreTrainedConfig) -> dict[str, Any]:
+        """The settings that it was trained with, such as its labels and its pooling."""
+        file = self.folder / "config.json"
+        own = read_json(file) if file.is_file() else {}
+        if own.get("model_type", base.model_type) != base.model_type:
+            raise InputError(
+                f"{file} is for a {own['model_type']}, and the base is a {base.model_type}."
+            )
+        return {
+            key: value
+            for key, value in own.items()
+            if value is not None and key not in (*_NOT_FROM_BESIDE, *base.sub_configs)
+        }
+
     def _architecture(self, base: PreTrainedConfig) -> str:
-        """peft records the model's class only where it is told of no task."""
+        """By the head that it holds, or else by its task. With no task, peft records the class."""
         task, names = self.settings.get("task_type"), base.architectures or ["an unknown model"]
+        if task in (None, "SEQ_CLS") and (head := self.shapes.get("classifier.weight")):
+            if head[0] == 1 and type(base) in MODEL_FOR_MULTIPLE_CHOICE_MAPPING:
+                return "ForMultipleChoice"
+            if task:
+                return "ForSequenceClassification"
         if task in _TASKS:
             return next((name for name in names if name.endswith(_TASKS[task])), _TASKS[task][0])
         name = task or (self.settings.get("auto_mapping") or {}).get("base_model_class") or names[0]
@@ -142,7 +172,6 @@ class Adapter:
             )
         with warnings.catch_warnings(), torch.random.fork_rng([]):
             warnings.simplefilter("ignore")  # what they tell of is checked here
-            torch.default_generator.manual_seed(0)  # PiSSA's quick start changes the base at random
             adapted = self._loaded(model).eval()
             if not merge:
                 return adapted.get_base_model()

@@ -195,7 +195,8 @@ def seen_by_archived(model: torch.nn.Module) -> SeenItems:
 
 
 def _read_sound_weights(path: str | Path, **options: Any) -> Any:
-    _names_in(Path(path))
+    if Path(path).suffix != ".safetensors":  # those hold no code, and no checksums
+        _names_in(Path(path))
     return _read_state_dict(path, **options)
 
 

@@ -1,5 +1,6 @@
 """Training low-rank adapters with peft, in the body of a model with any head."""
 
+from collections import Counter
 from typing import Annotated, Any
 
 import torch
@@ -60,6 +61,13 @@ class Lora(BaseModel):
         except ValueError as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"Cannot apply model.lora.target_modules: {cause}") from None
+        uses = Counter(id(part) for _, part in model.named_parameters(remove_duplicate=False))
+        for name, layer in body.named_modules():
+            if hasattr(layer, "base_layer") and uses[id(layer.base_layer.weight)] > 1:
+                raise InputError(
+                    f"model.lora.target_modules names {name}, which shares its weights with "
+                    "another layer, so its adapter could never be merged."
+                )
         for name, weights in body.named_parameters():
             weights.requires_grad |= name.startswith("pooler.")
 

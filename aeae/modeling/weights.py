@@ -35,6 +35,9 @@ def load_weights(
     with loading(name):
         model = adapter.apply(model, _untrained(report), merge)
     words, rows = load_tokenizer(name), model.config.get_text_config().vocab_size
+    config = model.config.get_text_config()
+    if adapter.has_tokenizer and getattr(config, "pad_token_id", None) is None:
+        config.pad_token_id = words.pad_token_id  # a decoder's head was trained to look past it
     special = {at for at, token in words.added_tokens_decoder.items() if token.special}
     if set(range(rows, len(words))) - special:  # no item's text yields a special token
         raise InputError(

@@ -62,16 +62,19 @@ def names_an_encoder(dotted_key: str) -> bool:
 def read_config(path: str | Path, overrides: str = "") -> Params:
     """The config with its overrides. `random_seed` seeds every library that has no seed set."""
     params = read_jsonnet(path, overrides)
-    if _has_lora(params.params):
+    if _has_lora(params.params) or "lora" in overrides:
         _choose_lora_rate(params.params, read_jsonnet(path).params, parse_overrides(overrides))
     return resolved(params)
 
 
 def _choose_lora_rate(config: Config, written: Config, overrides: Config) -> None:
-    """If the overrides turn LoRA on and give no rate, the `written` one is for all the weights."""
+    """If the overrides turn LoRA on or off and give no rate, the `written` one does not suit."""
     places = ("trainer", "trainer.optimizer", "trainer.optimizer.lr")
-    is_turned_on = _has_lora(config) and not _has_lora(written)
-    if is_turned_on and _optimizer(config) and not overrides.keys() & places:
+    if _has_lora(config) == _has_lora(written) or overrides.keys() & places:
+        return
+    if not _has_lora(config):
+        raise InputError("The config's learning rate is for LoRA. Set trainer.optimizer.lr too.")
+    if _optimizer(config) and _optimizer(config).get("lr", 0) < LEARNING_RATE:
         _optimizer(config)["lr"] = LEARNING_RATE
         logger.info(f"With model.lora, trainer.optimizer.lr is {LEARNING_RATE} unless you set it.")
 

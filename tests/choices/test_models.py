@@ -1,5 +1,6 @@
 """`ForMultipleChoice` models: predicting as transformers does, training, and exporting."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -174,8 +175,9 @@ def test_a_study_trains_and_tempers_on_choices(encoder):
     assert "Choice 5" in Path("out/index.html").read_text()
 
 
-def test_an_adapter_on_such_a_model_predicts_as_peft_does(tmp_path):
-    base = chooser("roberta", tmp_path / "base")
+@pytest.mark.parametrize("make", [chooser, partial(tiny.save, initializer_range=0.3)])
+def test_an_adapter_on_such_a_model_or_on_a_bare_encoder_predicts_as_peft_does(make, tmp_path):
+    base = make("roberta", tmp_path / "base")
     settings = peft.LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)
     model = transformers.AutoModelForMultipleChoice.from_pretrained(base)
     adapted = peft.get_peft_model(model, settings)

@@ -1,5 +1,6 @@
 """A classifier's adapter that peft saved, against peft's own predictions."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -85,6 +86,25 @@ def test_a_new_heads_labels_are_given_or_saved_beside_it(encoder_folder, items):
     predict("adapter", "--labels", "e,n,c").refused("names its labels")
 
 
+def test_a_config_beside_it_gives_all_the_settings_that_it_was_trained_with(classifier, items):
+    model = adapted.save(classifier, "adapter", hidden_act="relu")
+    expected = adapted.probs(model, classifier, items)
+    predict().ok()
+    assert abs(probs("out.jsonl") - expected).max() > 0.01
+    model.config.save_pretrained("adapter")
+    assert_predicts(expected)
+
+
+def test_a_decoder_is_read_before_the_token_that_its_own_tokenizer_pads_with(items):
+    base = families.save("llama", "base", NLI)
+    words, config = transformers.AutoTokenizer.from_pretrained(base), load("base/config.json")
+    write("base/config.json", json.dumps(config | {"pad_token_id": None}))
+    words.pad_token = words.convert_ids_to_tokens(words("a", items[0]["hypothesis"]).input_ids[-1])
+    model = adapted.save(base, "adapter", pad_token_id=words.pad_token_id)
+    words.save_pretrained("adapter")
+    assert_predicts(adapted.probs(model, "adapter", items), "adapter", "--labels", "e,n,c")
+
+
 def test_the_bases_labels_serve_with_a_warning_unless_others_are_given(classifier, items):
     expected = adapted.probs(adapted.save(classifier, "adapter"), classifier, items)
     assert "they are its base's" in assert_predicts(expected).err
@@ -124,6 +144,7 @@ def test_added_tokens_need_their_tokenizer_and_their_embeddings(classifier, item
         ({"r": 4}, "does not fit its base"),
         ({"peft_type": "PREFIX_TUNING"}, "PREFIX_TUNING, which aeae cannot apply"),
         ({"task_type": "TOKEN_CLS"}, "not for a sequence classifier"),
+        ({"init_lora_weights": "pissa_niter_4"}, "changed its base at random"),
         ({"alora_invocation_tokens": [5]}, "alora_invocation_tokens"),
         ({"megatron_config": {"a": 1}, "megatron_core": "this"}, "megatron_config"),
         ({"base_model_name_or_path": None}, "names no base model"),

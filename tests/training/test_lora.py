@@ -10,6 +10,7 @@ import pytest
 import torch
 import transformers
 
+from aeae.formats import InputError
 from aeae.modeling.lora import LEARNING_RATE
 from aeae.training.config import read_config
 from tests import tiny
@@ -103,6 +104,9 @@ def test_the_rate_suits_lora_unless_one_is_given():
     assert rate(config("all"), LORA) == rate(with_lora(""), {}) == LEARNING_RATE
     assert rate(config("all"), LORA | {"trainer.optimizer.lr": 2e-6}) == 2e-6
     assert rate(with_lora("trainer+: {optimizer+: {lr: 0.001}}"), LORA) == 0.001
+    with pytest.raises(InputError, match="is for LoRA"):
+        rate(with_lora(""), {"model.lora": None})
+    assert rate(with_lora(""), {"model.lora": None, "trainer.optimizer.lr": 2e-6}) == 2e-6
     without = read_config(config("all"), '{"model.lora": null}')
     assert without.params == read_config(config("all")).params
 
@@ -120,3 +124,8 @@ def test_the_rate_suits_lora_unless_one_is_given():
 )
 def test_a_slip_is_refused(overrides, phrase):
     train("run", overrides).refused(phrase)
+
+
+def test_a_layer_that_shares_its_weights_is_refused_before_training(monkeypatch):
+    monkeypatch.setenv("AEAE_ENCODER", str(tiny.save("bart", "bart", NLI)))
+    train("run", {"model.lora": {"target_modules": ["embed_tokens"]}}).refused("shares its weights")
