@@ -20,7 +20,6 @@ plugins:
             allow_inspection: false
             heading_level: 3
             separate_signature: true
-            show_if_no_docstring: true
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

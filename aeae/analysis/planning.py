@@ -5,6 +5,8 @@ more items; the sampling of the votes with items and votes; how seeds differ ite
 and seeds; and how seeds differ overall with seeds alone.
 """
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -146,7 +148,7 @@ class Plan(Result):
             "warnings": list(self.warnings),
         }
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """A row for each recipe and size, with a column of widths for each metric."""
         index = ["seeds", "baseline_seeds", "items", "votes"]
         rows = [

@@ -1,5 +1,7 @@
 """The verb `submission`: ChaosNLI's scoreboard, whose format has no place for a caveat."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import logging
 from contextlib import suppress
 from dataclasses import replace

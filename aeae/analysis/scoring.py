@@ -1,5 +1,7 @@
 """The verbs `score` and `compare`."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial

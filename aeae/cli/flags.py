@@ -42,13 +42,18 @@ def columns(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
         action=_Joined,
-        help="your names for fields, as in id=key,answers=meta.labels, answers=a+b+c or answers=Q*",
+        help="your names for fields, as in id=Key,text=Comment,annotator=Coder,label=Rating",
     )
 
 
 def where(parser: ArgumentParser) -> None:
     """Which rows a votes file has, and what a row is."""
-    parser.add_argument("--layout", choices=LAYOUTS, help="how the file holds its votes")
+    parser.add_argument(
+        "--layout",
+        choices=LAYOUTS,
+        help="what a row is: an item with counts or shares, one answer, "
+        "an item or an annotator with its answers, or one answer as ticks",
+    )
     parser.add_argument(
         "--no-header", action="store_true", help="the first row is data; columns are 1, 2, ..."
     )
@@ -61,7 +66,7 @@ def where(parser: ArgumentParser) -> None:
 
 
 def predictions(parser: ArgumentParser) -> None:
-    parser.add_argument("--labels", help="the order of unnamed or numbered values, as in e,n,c")
+    parser.add_argument("--labels", help="the order of unnamed or numbered values, as in no,yes")
     parser.add_argument(
         "--map",
         action=_Joined,

@@ -7,7 +7,7 @@ from aeae.cli import flags, scoring
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("gold", metavar="GOLD", help="a votes file or a corpus")
-    parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 with one a seed")
+    parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 for several seeds")
     scoring.declare(parser)
 
 

@@ -55,7 +55,12 @@ def read_votes(
     by: By = None,
     **options: Any,
 ) -> Examples:
-    """As `aeae.formats.read_votes`, which takes no corpus by its name."""
+    """The items that have votes, from a file, a corpus, a DataFrame or a dataset.
+
+    `labels` orders numbered labels, and `columns` gives your names for fields. The result keeps
+    only those further fields that `by` names, so name any that you will slice by. The other
+    keywords are those of `ReadingOptions`.
+    """
     if not isinstance(path, str | os.PathLike):
         return formats.read_votes(path, labels, columns, by=by, **options)
     reading = votes_reading(labels, columns, by, options)

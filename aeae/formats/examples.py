@@ -11,6 +11,7 @@ import numpy as np
 
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, as_scale
 from aeae.formats.text_hashes import choice_hash, choice_ranks, text_hashes
+from aeae.system.errors import listed
 
 UNSTATED = -2
 WITH_CHOICES = 0
@@ -87,7 +88,7 @@ class Annotators:
     by: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Examples:
     """Items, and people's votes on them. A plain label is one vote.
 
@@ -128,6 +129,9 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.uids)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} items, with votes for {listed(self.labels)}>"
 
     @property
     def shares(self) -> np.ndarray:

@@ -32,7 +32,7 @@ BY_ANNOTATOR = "annotator"
 _IN_ATTRS = "aeae_items"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Predictions:
     """One model's distributions. `probs` is `[rows, labels]`, and so is `logits` if it is known.
 
@@ -78,6 +78,9 @@ class Predictions:
 
     def __len__(self) -> int:
         return len(self.uids)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} predictions over {listed(self.labels)}>"
 
     @property
     def offered(self) -> np.ndarray:

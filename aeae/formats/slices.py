@@ -40,7 +40,7 @@ def check_found(fields: Iterable[str], sets: Sequence[tuple[str, Container[str]]
         if len(lacking) == len(sets):
             raise InputError(
                 f"{', '.join(lacking)} has no field {field} to score by, and no such trait of its "
-                "annotators."
+                "annotators. In Python, `read_votes` keeps only the fields in its own `by`."
             )
         if lacking:
             warn(f"There is no field {field} in {', '.join(lacking)}, so no slices there.")

@@ -1,7 +1,7 @@
 """Cross-fitted training: each run leaves out one fold of the evaluation items, and predicts it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,7 +42,8 @@ class Fold:
 
 def joined(gold: EvaluationSet, parts: Sequence[Predictions]) -> Predictions:
     """One seed's predictions of each fold, in the order of the gold's items."""
-    first = parts[0]
+    first, items = parts[0], gold.examples
+    labels = items.labels if items.has_choices else first.labels
     on = described_set(gold.title, len(gold.examples), gold.data)
     step = {"method": METHOD, "on": [on], "folds": len(parts)}
     meta = {key: value for key, value in first.meta.items() if key != "data"} | {
@@ -56,11 +57,11 @@ def joined(gold: EvaluationSet, parts: Sequence[Predictions]) -> Predictions:
     }
     whole = Predictions(
         [uid for part in parts for uid in part.uids],
-        first.labels,
-        np.concatenate([probs_in_order(part, first.labels, first.source) for part in parts]),
+        labels,
+        np.concatenate([probs_in_order(part, labels, first.source) for part in parts]),
         meta=meta,
         text_hashes=np.concatenate([part.text_hashes for part in parts]),
         uses=np.concatenate([part.uses for part in parts]) | Use.CROSS_FITTING,
     )
     row_of = whole.index()
-    return whole.take([row_of[uid] for uid in gold.examples.uids])
+    return replace(whole.take([row_of[uid] for uid in items.uids]), choice_ranks=items.choice_ranks)

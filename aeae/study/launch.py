@@ -92,7 +92,8 @@ def run_study(
     - `runs/CONDITION-seed-N-HASH/`: a run's `config.json`, `log.txt`, `predictions/` and `model/`.
       Delete a failed run's folder to have it start afresh.
     - `tracks/NAME/`: each named track's report.
-    - `joined/`: each cross-fitted seed's predictions. A seed counts once all its folds are done.
+    - `joined/`: each cross-fitted seed's predictions, and in `calibrated/` the same at each fold's
+      dev temperature. A seed counts once all its folds are done.
     - `sets/`: the items that are predicted, and those that are held out.
     - `earlier-report/`: the last report, which is moved here when a launch has runs to do.
     - `slurm/`: the jobs' scripts and logs.

@@ -62,8 +62,14 @@ def names_an_encoder(dotted_key: str) -> bool:
 def read_config(path: str | Path, overrides: str = "") -> Params:
     """The config with its overrides. `random_seed` seeds every library that has no seed set."""
     params = read_jsonnet(path, overrides)
-    if _has_lora(params.params) or "lora" in overrides:
-        _choose_lora_rate(params.params, read_jsonnet(path).params, parse_overrides(overrides))
+    if overrides:
+        written = read_jsonnet(path)
+        if is_ours(written) and "type" not in _part(params.params, "trainer"):
+            raise InputError(
+                "An object in the overrides replaces the whole trainer. To change one of its "
+                'settings, use dots, as in {"trainer.optimizer.lr": 2e-5}.'
+            )
+        _choose_lora_rate(params.params, written.params, parse_overrides(overrides))
     return resolved(params)
 
 

@@ -166,12 +166,14 @@ def test_a_study_trains_and_tempers_on_choices(encoder):
     gold(items(30, (2, 5), seed=3), "test.jsonl")
     changes = """
         conditions: [{
-          name: 'mine',
+          name: 'mine', folds: 2,
           config: recipe.votes(['train.jsonl'], ['dev.jsonl']) + { trainer+: { num_epochs: 1 } },
         }],
         seeds: [0], evaluation: [{ corpus: 'test.jsonl' }], contrasts: [],
     """
     aeae("run", study(changes), "-o", "out").ok()
+    [calibrated] = Path("out/joined").glob("*/calibrated/*.jsonl")
+    assert [len(row["label_probs"]) for row in rows(calibrated)] == [2, 5] * 15
     assert "Choice 5" in Path("out/index.html").read_text()
 
 

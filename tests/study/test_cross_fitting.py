@@ -105,6 +105,9 @@ def test_folds_are_scored_as_one_model_and_each_track_has_a_report_of_its_own(go
     assert "optimistic" not in aeae("score", gold, joined).ok().err
     assert reported == pytest.approx(score(gold, joined)["kl"])
     assert list(metrics["temperatures"]["scores"]["gold.jsonl"]) == ["raw", "dev temperature"]
+    tempered = metrics["temperatures"]["scores"]["gold.jsonl"]["dev temperature"]["crossed"]
+    calibrated = score(gold, joined.parent / "calibrated" / joined.name)
+    assert calibrated["kl"] == pytest.approx(tempered["kl"]["mean"]) != reported
     assert "Cross-fitted on the evaluation sets' own votes" in " ".join(metrics["notes"])
 
     renamed = f"}} + {{ conditions: [{plain.replace('No votes', 'Renamed')}]"

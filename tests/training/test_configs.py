@@ -90,3 +90,8 @@ def test_faults_outside_the_config_are_messages_too(encoder, monkeypatch):
 def test_a_long_run_on_a_cpu_says_how_to_make_it_smaller(encoder):
     overrides = {"trainer.num_epochs": 5000, "trainer.optimizer.lr": 0, "trainer.patience": 1}
     assert "AEAE_EXAMPLES" in train("run", overrides | {"trainer.cuda_device": -1}).ok().err
+
+
+def test_an_object_that_would_replace_the_whole_trainer_is_refused(encoder):
+    overrides = '{"trainer": {"optimizer": {"lr": 2e-5}}}'
+    allennlp("train", config("all"), "-o", overrides).refused("use dots")

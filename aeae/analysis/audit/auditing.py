@@ -1,5 +1,7 @@
 """The verb `audit`: from the files that a user names to an `Audit`."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import os
 from dataclasses import replace
 from pathlib import Path

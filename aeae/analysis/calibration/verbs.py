@@ -1,5 +1,7 @@
 """The verbs `calibrate` and `ensemble`, and their parts `cross_fit` and `fit_calibrator`."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import logging
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """The verb `judge`: may a model stand in for an annotator?"""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from aeae.analysis.arguments import model_name
 from aeae.analysis.decisions.alt_test import FEWEST_ITEMS, Answers, Outcome, Panel
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Evaluation, Gold, Recipe
@@ -58,7 +61,7 @@ class Judgement(Result):
     @classmethod
     def of(
         cls, gold: VoteSet, judges: Mapping[str, Predictions], scoring: str, epsilon: float
-    ) -> "Judgement":
+    ) -> Judgement:
         """Each of `judges` has a row for each of the gold's items, in order."""
         votes, notes = gold.votes, []
         is_number = list(map(values.is_number, votes.labels))
@@ -140,7 +143,7 @@ class Judgement(Result):
             "warnings": list(self.warnings),
         }
 
-    def to_frame(self, part: str = "judges") -> "DataFrame":
+    def to_frame(self, part: str = "judges") -> DataFrame:
         """A row for each judge and the baseline, or with `"annotators"` for each of their duels."""
         each = [*self.judges.items(), (BASELINE, self.baseline)]
         if part == "annotators":
@@ -158,7 +161,7 @@ class Judgement(Result):
 
 def judge(
     gold: Gold,
-    models: Mapping[str, Recipe] | None = None,
+    models: Recipe | Mapping[str, Recipe] | None = None,
     *,
     judges: Gold | None = None,
     epsilon: float = EPSILON,
@@ -167,7 +170,8 @@ def judge(
     allow_seen: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> Judgement:
-    """The alternative annotator test, of `models` by name and of those in a file of `judges`.
+    """The alternative annotator test, of one model or of `models` by name, and of those
+    in a file of `judges`.
 
     That file is laid out as the gold is, and its annotators are models. `labels` and `map` apply to
     it, and `N/A` there is no answer. The form `{annotator: {item: label}}` needs no `layout`.
@@ -181,7 +185,9 @@ def judge(
     person used is an answer like any other. With `allow_missing`, an item that any model has not
     answered is left out for all. `load` explains the other arguments.
     """
-    if not isinstance(models, Mapping | None) or not (models or judges is not None):
+    if not isinstance(models, Mapping | None):
+        models = {model_name(models): models}
+    if not models and judges is None:
         raise InputError("Give models by name, as in mine=labels.csv, or a file of --judges.")
     if scoring not in SCORINGS or not 0 <= epsilon < 1:
         raise InputError("The scoring is accuracy or rmse, and epsilon is from 0 to under 1.")

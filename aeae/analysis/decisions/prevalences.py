@@ -1,5 +1,7 @@
 """The verb `prevalence`: what share of a whole corpus would people give each label?"""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
@@ -94,7 +96,7 @@ class Prevalence(Result):
             "warnings": list(self.warnings),
         }
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """A row for each label, in the whole corpus and then in any slices."""
         rows = [
             {"field": field, "value": value, "label": label}

@@ -1,5 +1,7 @@
 """The verb `select`: which items to send to annotators next, or to train on."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from numbers import Integral
@@ -62,7 +64,7 @@ class Selection(Result):
             "warnings": list(self.warnings),
         }
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The rows and columns of the CSV file."""
         return data_frame(selection_files.columns(self.chosen, self.scores))
 

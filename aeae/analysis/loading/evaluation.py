@@ -1,5 +1,7 @@
 """Recipes joined to one gold set: the input of every score, table and figure."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -75,16 +77,16 @@ class Evaluation:
     def distributions(self, recipe: str) -> Distributions:
         return Distributions.of(self.votes, self.recipes[recipe], recipe in self.plain)
 
-    def slices(self, field: str) -> dict[str, "Evaluation"]:
+    def slices(self, field: str) -> dict[str, Evaluation]:
         """The items with each value of one of the fields that `by` named."""
         column = self.votes.fields[field]
         return {value: self._part(np.flatnonzero(column == value)) for value in in_order(column)}
 
-    def _part(self, rows: np.ndarray) -> "Evaluation":
+    def _part(self, rows: np.ndarray) -> Evaluation:
         recipes = {name: probs[:, rows] for name, probs in self.recipes.items()}
         return replace(self, votes=self.votes.take(rows), recipes=recipes)
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """A row for each recipe, seed and item, with its votes, probabilities and scores."""
         return data_frame(item_columns(self.votes, self.recipes, self.plain))
 

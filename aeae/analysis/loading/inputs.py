@@ -58,7 +58,7 @@ def as_votes(gold: Gold, reading: Reading, labels: LabelOrder) -> tuple[Examples
     if of_a_table:
         raise InputError(
             "`where`, `layout`, `bins` and `annotators` say how to read a file, and this gold is "
-            "none."
+            "none. If it comes from `read_votes`, give them there."
         )
     votes = gold if isinstance(gold, Examples) else votes_from_array(gold, reading.labels or labels)
     keep(votes.warnings)

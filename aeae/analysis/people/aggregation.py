@@ -1,5 +1,7 @@
 """The verb `aggregate`: the best estimate for each item that its votes, and any models, allow."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path

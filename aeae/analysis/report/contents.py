@@ -1,5 +1,7 @@
 """The verb `report`, and what a report holds."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -101,7 +103,7 @@ class Report(Result):
         stamp: str = "",
         mixes: Collection[str] = (),
         sections: Sequence[Section] = (),
-    ) -> "Report":
+    ) -> Report:
         """The paper's findings are judged on any `mixes`. A study adds its own `sections`."""
         by_stem, page = _named_apart(cards), Page("index.html", stamp)
         evaluations = [card.evaluation for card in by_stem.values()]
@@ -135,7 +137,7 @@ class Report(Result):
         """What the page's metrics.json holds."""
         return json.loads(self.page.metrics(self._numbers(), self.warnings))
 
-    def to_frame(self, part: str = "metrics") -> "DataFrame":
+    def to_frame(self, part: str = "metrics") -> DataFrame:
         """As `Scores.to_frame`, for each gold set and recipe."""
         frames = {
             (gold.card.evaluation.name, recipe): scores.to_frame(part)
@@ -159,9 +161,7 @@ class Report(Result):
             parts.append(self.tables["findings"].to_text())
         return "\n\n".join(filter(None, [*parts, str(self.path or "")]))
 
-    def write(
-        self, folder: Path, inputs: Iterable[str | Path] = (), kind: str = REPORT
-    ) -> "Report":
+    def write(self, folder: Path, inputs: Iterable[str | Path] = (), kind: str = REPORT) -> Report:
         """Returns the report with its `path`, and with any warnings that drawing gave."""
         evaluations = [gold.card.evaluation for gold in self.golds]
         recipes = [

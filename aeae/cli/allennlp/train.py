@@ -19,6 +19,7 @@ class Train(stock.Train):
         amend(subparser, "--force", help="replace the folder's run, once the new one is complete")
         amend(subparser, "--recover", help="start the run, go on with it, or skip it if finished")
         amend(subparser, "--dry-run", help="read the data and build every part, but train nothing")
+        amend(subparser, "-o", help='changes to the config, as in {"trainer.optimizer.lr": 2e-5}')
         allow_seen(subparser)
         subparser.set_defaults(func=run)
         return subparser

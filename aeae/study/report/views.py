@@ -1,5 +1,6 @@
 """Finished runs joined to each evaluation set: raw, and under two temperatures."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from aeae.analysis.loading import join
 from aeae.analysis.loading.evaluation import Evaluation, load
 from aeae.analysis.metrics.temperature import fit_temperature, with_temperature
 from aeae.analysis.scorecard import Scorecard
-from aeae.formats import read_predictions, write_predictions
+from aeae.formats import Predictions, read_predictions, write_predictions
 from aeae.study import folds
 from aeae.study.plan import Plan, Run
 from aeae.study.sets import EvaluationSet
 from aeae.system.names import slugs
+
+logger = logging.getLogger(__name__)
 
 RAW, DEV, CROSS_FITTED = "raw", "dev temperature", "cross-fitted temperature"
 
@@ -79,14 +82,27 @@ def _joined(plan: Plan, gold: EvaluationSet, seeds: dict[str, list[list[Run]]]) 
 
 
 def _file_of(plan: Plan, gold: EvaluationSet, runs: list[Run]) -> Path:
-    """One seed's predictions. Those of its folds are joined here."""
+    """One seed's predictions. Those of its folds are joined here, and also calibrated.
+
+    Users could not do the latter, since each fold's dev temperature is the only fair one.
+    """
     first = runs[0]
     if not first.fold:
         return first.folder.predictions(gold.file_name)
     files = [run.folder.predictions(run.fold.part_of(gold).file_name) for run in runs if run.fold]
     file = plan.joined_folder(first) / gold.file_name
-    write_predictions(folds.joined(gold, list(map(read_predictions, files))), file)
+    parts, tempered = list(map(read_predictions, files)), file.parent / "calibrated" / file.name
+    write_predictions(folds.joined(gold, parts), file)
+    write_predictions(folds.joined(gold, list(map(_at_dev_temperature, runs, parts))), tempered)
+    logger.info(f"The predictions of {gold.title} are in {file}, and calibrated in {tempered}.")
     return file
+
+
+def _at_dev_temperature(run: Run, part: Predictions) -> Predictions:
+    probs = with_temperature(part.probs, _dev_temperature(run), part.offered)
+    step = {"method": "temperature", "on": [{"name": "dev"}], "folds": None}
+    meta = part.meta | {"calibrators": [*part.meta.get("calibrators", []), step]}
+    return replace(part, probs=probs, logits=None, meta=meta)
 
 
 def _cooled(
