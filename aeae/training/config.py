@@ -64,7 +64,9 @@ def read_config(path: str | Path, overrides: str = "") -> Params:
     params = read_jsonnet(path, overrides)
     if overrides:
         written = read_jsonnet(path)
-        if is_ours(written) and "type" not in _part(params.params, "trainer"):
+        # Only our trainer finds the labels that a config leaves to its data.
+        needs_ours = _part(_part(params.params, "vocabulary"), "tokens_to_add").get("labels") == []
+        if needs_ours and is_ours(written) and not is_ours(params):
             raise InputError(
                 "An object in the overrides replaces the whole trainer. To change one of its "
                 'settings, use dots, as in {"trainer.optimizer.lr": 2e-5}.'

@@ -165,9 +165,10 @@ def test_a_study_trains_and_tempers_on_choices(encoder):
     gold(items(20, (2, 4), seed=2), "dev.jsonl")
     gold(items(30, (2, 5), seed=3), "test.jsonl")
     changes = """
+        local data = ['train.jsonl', 'test.jsonl'],
         conditions: [{
           name: 'mine', folds: 2,
-          config: recipe.votes(['train.jsonl'], ['dev.jsonl']) + { trainer+: { num_epochs: 1 } },
+          config: recipe.votes(data, ['dev.jsonl']) + { trainer+: { num_epochs: 1 } },
         }],
         seeds: [0], evaluation: [{ corpus: 'test.jsonl' }], contrasts: [],
     """

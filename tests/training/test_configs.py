@@ -94,4 +94,4 @@ def test_a_long_run_on_a_cpu_says_how_to_make_it_smaller(encoder):
 
 def test_an_object_that_would_replace_the_whole_trainer_is_refused(encoder):
     overrides = '{"trainer": {"optimizer": {"lr": 2e-5}}}'
-    allennlp("train", config("all"), "-o", overrides).refused("use dots")
+    allennlp("train", config("votes"), "-o", overrides).refused("use dots")
