@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 RAW, DEV, CROSS_FITTED = "raw", "dev temperature", "cross-fitted temperature"
 
+Temperatures = dict[str, dict[int, float]]
+
 
 @dataclass(frozen=True)
 class Views:
@@ -30,7 +32,7 @@ class Views:
     by the condition's title and by seed."""
 
     sets: list[dict[str, Scorecard]]
-    temperatures: dict[str, dict[int, float]]
+    temperatures: Temperatures
 
     @property
     def raw(self) -> list[Scorecard]:
@@ -46,14 +48,17 @@ def views_of(plan: Plan) -> Views:
     """A cross-fitted model's other folds carry an item's votes, so no temperature is cross-fitted
     after it."""
     finished = plan.finished_conditions()
-    temperatures: dict[str, dict[int, float]] = {}
+    temperatures: Temperatures = {}
     for run in collapse(seeds for tasks in finished.values() for seeds in tasks.values()):
         temperatures.setdefault(_title(run), {})[run.seed] = _dev_temperature(run)
     seeds = {
         gold.entry.corpus: {name: tasks[gold.entry.task] for name, tasks in finished.items()}
         for gold in plan.golds
     }
-    raw = {one.entry.corpus: _joined(plan, one, seeds[one.entry.corpus]) for one in plan.golds}
+    raw = {
+        gold.entry.corpus: _joined(plan, gold, seeds[gold.entry.corpus], temperatures)
+        for gold in plan.golds
+    }
     may_cross = plan.design.cross_fit_temperature and not any(run.fold for run in plan.runs)
     crossed = _cross_fitted(plan.golds, raw) if may_cross else {}
     sets = []
@@ -75,13 +80,18 @@ def _title(run: Run) -> str:
     return f"{run.condition.title}, {run.fold}" if run.fold else run.condition.title
 
 
-def _joined(plan: Plan, gold: EvaluationSet, seeds: dict[str, list[list[Run]]]) -> Evaluation:
-    files = {name: [_file_of(plan, gold, runs) for runs in own] for name, own in seeds.items()}
+def _joined(
+    plan: Plan, gold: EvaluationSet, seeds: dict[str, list[list[Run]]], temperatures: Temperatures
+) -> Evaluation:
+    files = {
+        name: [_file_of(plan, gold, runs, temperatures) for runs in own]
+        for name, own in seeds.items()
+    }
     # Overlap that was not left out was asked for, and is stated.
     return replace(load(gold.examples, files, name=gold.title, allow_seen=True), data=gold.data)
 
 
-def _file_of(plan: Plan, gold: EvaluationSet, runs: list[Run]) -> Path:
+def _file_of(plan: Plan, gold: EvaluationSet, runs: list[Run], temperatures: Temperatures) -> Path:
     """One seed's predictions. Those of its folds are joined here, and also calibrated.
 
     Users could not do the latter, since each fold's dev temperature is the only fair one.
@@ -93,13 +103,14 @@ def _file_of(plan: Plan, gold: EvaluationSet, runs: list[Run]) -> Path:
     file = plan.joined_folder(first) / gold.file_name
     parts, tempered = list(map(read_predictions, files)), file.parent / "calibrated" / file.name
     write_predictions(folds.joined(gold, parts), file)
-    write_predictions(folds.joined(gold, list(map(_at_dev_temperature, runs, parts))), tempered)
+    fitted = [temperatures[_title(run)][run.seed] for run in runs]
+    write_predictions(folds.joined(gold, list(map(_at_dev_temperature, fitted, parts))), tempered)
     logger.info(f"The predictions of {gold.title} are in {file}, and calibrated in {tempered}.")
     return file
 
 
-def _at_dev_temperature(run: Run, part: Predictions) -> Predictions:
-    probs = with_temperature(part.probs, _dev_temperature(run), part.offered)
+def _at_dev_temperature(temperature: float, part: Predictions) -> Predictions:
+    probs = with_temperature(part.probs, temperature, part.offered)
     step = {"method": "temperature", "on": [{"name": "dev"}], "folds": None}
     meta = part.meta | {"calibrators": [*part.meta.get("calibrators", []), step]}
     return replace(part, probs=probs, logits=None, meta=meta)
@@ -109,7 +120,7 @@ def _cooled(
     gold: EvaluationSet,
     probs: np.ndarray,
     seeds: list[list[Run]],
-    temperatures: dict[str, dict[int, float]],
+    temperatures: Temperatures,
 ) -> np.ndarray:
     """`probs` `[seeds, items, labels]`, each item at the dev temperature of the run behind it."""
     cooled = np.empty_like(probs)
