@@ -11,7 +11,7 @@ from aeae.formats import values
 from aeae.formats.examples import Examples
 from aeae.formats.fields import Fields
 from aeae.formats.label_maps import parse_map
-from aeae.formats.labels import MAX_LABELS, MISSING, choice_labels, label_name
+from aeae.formats.labels import MAX_LABELS, MISSING, are_common, choice_labels, label_name
 from aeae.formats.options import Reading
 from aeae.formats.tables import Column
 from aeae.system.errors import InputError, listed, shown
@@ -103,7 +103,7 @@ class Numbering:
 
     def are_only_labels(self, answers: Column, items: np.ndarray) -> bool:
         """Choices that all items share are a list of labels, unless the answers are positions."""
-        if len(self.choices) < 2 or len(set(map(frozenset, self.choices))) > 1:
+        if len(self.choices) < 2 or not are_common(self.choices):
             return False
         as_numbers, as_texts = self._fits(answers, items)
         return bool(as_texts) or as_numbers < 1

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from aeae.formats.labels import NLI_LABELS, NO_LABEL, as_scale
+from aeae.formats.labels import NLI_LABELS, NO_LABEL, are_common, as_scale
 from aeae.formats.text_hashes import choice_hash, choice_ranks, text_hashes
 from aeae.system.errors import listed
 
@@ -228,7 +228,7 @@ class Examples:
 
     def without_common_choices(self) -> "Examples":
         """Choices that every item shares are only a list of labels, to whoever has its own."""
-        if not self.has_choices or len(set(map(frozenset, self.choices))) > 1:
+        if not self.has_choices or not are_common(self.choices):
             return self
         return replace(self, texts=[texts[:1] for texts in self.texts], choice_counts=None)
 

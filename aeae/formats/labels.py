@@ -81,6 +81,11 @@ def are_choices(labels: Sequence[str]) -> bool:
     return tuple(labels) == choice_labels(len(labels))
 
 
+def are_common(choices: Iterable[Iterable[str]]) -> bool:
+    """Whether every item has the same ones, in any order."""
+    return len(set(map(frozenset, choices))) <= 1
+
+
 def resolve(names: Collection[str], order: Sequence[str] | None) -> dict[str, str]:
     """The label that each of a file's names stands for. Numbers count from 0 along `order`."""
     if order and not set(names) <= set(order):

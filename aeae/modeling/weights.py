@@ -34,8 +34,8 @@ def load_weights(
         model, report = kind.from_pretrained(adapter.base, **options)
     with loading(name):
         model = adapter.apply(model, _untrained(report), merge)
-    words, rows = load_tokenizer(name), model.config.get_text_config().vocab_size
     config = model.config.get_text_config()
+    words, rows = load_tokenizer(name), config.vocab_size
     if adapter.has_tokenizer and getattr(config, "pad_token_id", None) is None:
         config.pad_token_id = words.pad_token_id  # a decoder's head was trained to look past it
     special = {at for at, token in words.added_tokens_decoder.items() if token.special}
