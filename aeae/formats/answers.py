@@ -305,8 +305,8 @@ def _counts(fields: Fields, layout: Layout, reading: Reading) -> Answers:
 def repeats(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Whether an earlier row has the same pair of codes."""
     pairs = first * (second.max(initial=0) + 1) + second
-    is_repeat = np.zeros(len(pairs), bool)
-    if not np.diff(np.sort(pairs)).all():
+    is_repeat, in_order = np.zeros(len(pairs), bool), np.sort(pairs)
+    if (in_order[1:] == in_order[:-1]).any():
         is_repeat[:] = True
         is_repeat[np.unique(pairs, return_index=True)[1]] = False
     return is_repeat

@@ -30,6 +30,8 @@ class VoteTable:
     labels: np.ndarray
 
     def where(self, kept: np.ndarray) -> "VoteTable":
+        if kept.all():
+            return self
         return VoteTable(self.annotators[kept], self.items[kept], self.labels[kept])
 
     def moved(

@@ -7,9 +7,9 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from math import inf
 from pathlib import Path
 from typing import IO, Any
@@ -31,44 +31,46 @@ class File:
     """`content` is unzipped, so that gzipping a file changes nothing. A folder has `parts`."""
 
     path: Path
+    sha256: str
     content: bytes = b""
+    encoding: str | None = None  # if it is text
     parts: tuple["File", ...] = ()
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "File":
         path = Path(path)
         if path.is_dir():
-            return cls(path, parts=tuple(map(cls.read, _data_files(path))))
-        with _unzipped(path) as file:
-            check_size(path, size := path.stat().st_size)
-            content = io.BytesIO(file.read(size))  # all of it, unless it is zipped or a pipe
-            while block := file.read(2**22):
-                content.seek(0, os.SEEK_END)
-                content.write(block)
-                check_size(path, content.tell())
-        return cls(path, content.getvalue())
-
-    @cached_property
-    def sha256(self) -> str:
-        listing = [(part.path.relative_to(self.path).parts, part.sha256) for part in self.parts]
-        return hashlib.sha256(json.dumps(listing).encode() if listing else self.content).hexdigest()
-
-    @cached_property
-    def encoding(self) -> str:
-        # With no threshold it lists all that decode. Its best guess misreads `a€` in UTF-8.
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        matches = charset_normalizer.from_bytes(self.content, cp_isolation=encodings, threshold=inf)
-        found = {name for match in matches for name in match.could_be_from_charset}
-        if not (encoding := next((name for name in encodings if name in found), None)):
-            raise InputError(f"{self.path}: not text in UTF-8, UTF-16 or Windows-1252.")
-        return encoding
-
-    def forget(self) -> None:
-        """Free its bytes, once they are parsed."""
-        _, self.content = self.sha256, b""
+            parts = tuple(map(cls.read, _data_files(path)))
+            listing = [(part.path.relative_to(path).parts, part.sha256) for part in parts]
+            return cls(path, hashlib.sha256(json.dumps(listing).encode()).hexdigest(), parts=parts)
+        content = _content_of(path)
+        with ThreadPoolExecutor(1) as pool:  # hashing runs outside Python's lock
+            hashed, encoding = pool.submit(hashlib.sha256, content), _encoding_of(content)
+        return cls(path, hashed.result().hexdigest(), content, encoding)
 
     def text(self) -> IO[str]:
+        if not self.encoding:
+            raise InputError(f"{self.path}: not text in UTF-8, UTF-16 or Windows-1252.")
         return io.TextIOWrapper(io.BytesIO(self.content), self.encoding.replace("_8", "_8_sig"))
+
+
+def _content_of(path: Path) -> bytes:
+    with _unzipped(path) as file:
+        check_size(path, size := path.stat().st_size)
+        content = io.BytesIO(file.read(size))  # all of it, unless it is zipped or a pipe
+        while block := file.read(2**22):
+            content.seek(0, os.SEEK_END)
+            content.write(block)
+            check_size(path, content.tell())
+    return content.getvalue()
+
+
+def _encoding_of(content: bytes) -> str | None:
+    # With no threshold it lists all that decode. Its best guess misreads `a€` in UTF-8.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=inf)
+    found = {name for match in matches for name in match.could_be_from_charset}
+    return next((name for name in encodings if name in found), None)
 
 
 def _data_files(folder: Path) -> list[Path]:

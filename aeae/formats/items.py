@@ -7,7 +7,7 @@ import numpy as np
 from aeae.formats import values
 from aeae.formats.examples import WITH_CHOICES, Examples
 from aeae.formats.fields import AN_ID, Fields
-from aeae.formats.tables import Column
+from aeae.formats.tables import Column, renumbered
 from aeae.formats.text_hashes import text_hash
 from aeae.system.errors import InputError, listed, shown
 
@@ -208,8 +208,7 @@ def groups_of(fields: Fields, items: Items, texts: list[Column]) -> np.ndarray:
             sharing.append(own)
     for column in sharing:
         keys = np.where(column.array(bool), column.codes + keys.max() + 1, keys)
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts.argsort().argsort()[groups]
+    return renumbered(keys)[1]
 
 
 def _group_key(cell: object) -> str:

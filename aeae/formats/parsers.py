@@ -42,7 +42,7 @@ def as_source(data: Data) -> Data:
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
+def without_collecting() -> Iterator[None]:
     """Parsing makes millions of objects and no cycles, and Python would scan them over and over."""
     was_on = gc.isenabled()
     gc.disable()
@@ -53,7 +53,7 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collecting()
+@without_collecting()
 def read_table(source: Data, is_field: IsField | None) -> Table:
     if isinstance(source, File):
         table = _of_folder(source, is_field) if source.parts else _of_file(source, is_field)
@@ -84,7 +84,7 @@ def _of_file(file: File, is_field: IsField | None) -> Table:
         raise InputError(f"{file.path}: binary data, and not text, Excel or Parquet.")
     if _JSON_LINES.match(start):
         table = _of_json_lines(text, file.path)
-        file.forget()
+        file.content = b""  # parsed, it need take no more memory
         return table
     if _JSON.match(start):
         return _of_json(text.read(), file.path, is_field)

@@ -21,7 +21,7 @@ from aeae.formats.items import Items, choices_of, find_items, groups_of, text_co
 from aeae.formats.labels import NLI_LABELS, NO_LABEL, LabelOrder
 from aeae.formats.layouts import Layout, Unclear
 from aeae.formats.options import Reading
-from aeae.formats.parsers import as_source, from_records, read_table
+from aeae.formats.parsers import as_source, from_records, read_table, without_collecting
 from aeae.formats.presets import with_preset
 from aeae.formats.slices import By, check_found, field_names, with_slices
 from aeae.formats.tables import FILE, Column, Table
@@ -50,6 +50,7 @@ class Purpose(Enum):
     """Each item has an id of its own. Those with no votes are left out, and counted."""
 
 
+@without_collecting()
 def read_examples(data: Data, purpose: Purpose, reading: Reading) -> Examples:
     """The file's items, in order."""
     source, columns = as_source(data), Columns.of(reading.columns)

@@ -7,13 +7,14 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
 from aeae.formats.files import MAX_BYTES, File, check_size
-from aeae.formats.tables import Places, Table
+from aeae.formats.tables import Column, Places, Table
 from aeae.system.errors import InputError, listed, shown
 
 IsField = Callable[[str], bool]
@@ -112,11 +113,17 @@ def _regular(file: File, delimiter: str, quotes: bool) -> _Columns | None:
 def _by_polars(raw: bytes, delimiter: str, quotes: bool, is_tidy: bool) -> _Columns | None:
     import polars
 
-    if not (quotes or b'"' not in raw) or (line_count := _lines_if_sound(raw, delimiter)) is None:
+    if not quotes and b'"' in raw:
         return None
-    try:
-        as_read = polars.read_csv(raw, has_header=False, separator=delimiter, infer_schema=False)
-    except polars.exceptions.PolarsError:
+    with ThreadPoolExecutor(1) as pool:
+        checked = pool.submit(_lines_if_sound, raw, delimiter)
+        try:
+            as_read = polars.read_csv(
+                raw, has_header=False, separator=delimiter, infer_schema=False
+            )
+        except polars.exceptions.PolarsError:
+            return None
+    if (line_count := checked.result()) is None:
         return None
     frame, cells = as_read.fill_null(""), polars.all().str
 
@@ -139,7 +146,9 @@ def _by_polars(raw: bytes, delimiter: str, quotes: bool, is_tidy: bool) -> _Colu
         or (has_breaks and in_each_row("\r").any())
     ):
         return None
-    kept = in_any_cell(cells.strip_chars_start() != "")
+    kept = frame.to_series().is_between(polars.lit("!"), polars.lit("~")).to_numpy()
+    if not kept.all():  # a row that starts with a visible ASCII character is not blank
+        kept = in_any_cell(cells.strip_chars_start() != "")
     columns = (frame if kept.all() else frame.filter(kept)).get_columns()
     return (columns, lines[kept], np.array([frame.width])) if kept.any() else None
 
@@ -159,19 +168,18 @@ def _lines_if_sound(raw: bytes, delimiter: str) -> int | None:
     """Their number, if each quote opens or closes a cell or is doubled, and no CR is alone."""
     codes, may_adjoin = np.frombuffer(raw, np.uint8), np.zeros(256, bool)
     may_adjoin[list(f'{delimiter}"\r\n'.encode())] = True
-    lines, quotes = int(not raw.endswith(b"\n")), 0
+    lines, quotes = raw.startswith(b"\n") + (not raw.endswith(b"\n")), 0
     for start in range(0, len(codes), _BLOCK):
         block = codes[start : start + _BLOCK]
-        marks, returns = (np.flatnonzero(block == code) + start for code in b'"\r')
+        marks = np.flatnonzero(block == ord('"')) + start
         opening, closing = marks[quotes % 2 :: 2], marks[1 - quotes % 2 :: 2]
         beside = codes.take(np.append(opening - 1, closing + 1), mode="clip")
-        if (
-            not may_adjoin[beside].all()
-            or (codes.take(returns + 1, mode="clip") != ord("\n")).any()
-        ):
+        ends_next = codes[start + 1 : start + 1 + _BLOCK] == ord("\n")
+        is_alone = (block[: len(ends_next)] == ord("\r")) > ends_next
+        if is_alone.any() or not may_adjoin.take(beside).all():
             return None
-        lines, quotes = lines + int(np.count_nonzero(block == ord("\n"))), quotes + len(marks)
-    return None if quotes % 2 else lines
+        lines, quotes = lines + int(np.count_nonzero(ends_next)), quotes + len(marks)
+    return None if quotes % 2 or raw.endswith(b"\r") else lines
 
 
 def _rows(file: File, delimiter: str, quotes: bool, skipped: int) -> _Rows:
@@ -243,23 +251,18 @@ def _table(
                 f"the header has {len(header)}."
             )
         cells[name] = column[first:]
-    table = Table(
-        source,
-        cells,
-        Places(source, unit, lines[first:]),
-        np.arange(1, len(lines) - first + 1),
-        faults,
-        may_have_decimal_commas,
-    )
-    return (
-        _without_later_headers(table, header) if is_field and any(map(is_field, header)) else table
-    )
+    place, numbers = Places(source, unit, lines[first:]), np.arange(1, len(lines) - first + 1)
+    known = [name for name in cells if is_field and is_field(name)]
+    with ThreadPoolExecutor(2) as pool:  # they will be needed, and Polars can do two at once
+        ready = list(pool.map(lambda name: Column.of(name, cells[name], place), known))
+    cells |= dict(zip(known, ready, strict=True))
+    table = Table(source, cells, place, numbers, faults, may_have_decimal_commas)
+    may_be_joined = ready and all(column.name in column.values for column in ready)
+    return _without_later_headers(table, header) if may_be_joined and len(header) > 1 else table
 
 
 def _without_later_headers(table: Table, header: list[str]) -> Table:
     """Files that were joined keep theirs."""
-    pairs = list(zip(table.cells, header, strict=True))
-    if len(header) < 2 or not all(own in table.cells[name] for name, own in pairs):
-        return table
+    pairs = zip(table.cells, header, strict=True)
     is_header = np.all([table.peek(name).array(own.__eq__) for name, own in pairs], axis=0)
     return table.take(np.flatnonzero(~is_header))

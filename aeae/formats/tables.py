@@ -66,13 +66,7 @@ class Column:
         if isinstance(cells, Column):
             return cells
         if not isinstance(cells, list):
-            import polars
-
-            is_new = cells.ne_missing(cells.shift())  # an item's rows often come together
-            runs = cells.filter(is_new)
-            first_rows, codes = _numbered(runs.cast(polars.Categorical).to_physical().to_numpy())
-            codes = codes if len(runs) == len(cells) else codes[is_new.to_numpy().cumsum() - 1]
-            return cls(name, runs.gather(first_rows).to_list(), codes, place)
+            return cls(name, *_distinct(cells), place)
         if (types := set(map(type, cells))) == {float} or types & {list, dict}:
             return cls(name, cells, np.arange(len(cells)), place)  # these are not worth comparing
         firsts: dict[Any, int] = {}
@@ -100,7 +94,7 @@ class Column:
     @cached_property
     def first_rows(self) -> np.ndarray:
         """Of each value."""
-        return np.flatnonzero(np.diff(np.maximum.accumulate(self.codes), prepend=-1))
+        return np.maximum.accumulate(self.codes).searchsorted(np.arange(len(self.values)))
 
     def first_row_of(self, value: Any) -> int:
         return int(self.first_rows[self.values.index(value)]) if value in self.values else 0
@@ -169,9 +163,9 @@ class Column:
 
     def take(self, rows: np.ndarray) -> "Column":
         old = self.codes[rows]
-        if np.array_equal(rows, self.first_rows):
+        if np.array_equal(old, np.arange(len(self.values))):
             return Column(self.name, self.values, old, _Taken(rows, self.place))
-        first_rows, codes = _numbered(old)
+        first_rows, codes = renumbered(old)
         kept = [self.values[at] for at in old[first_rows].tolist()]
         return Column(self.name, kept, codes, _Taken(rows, self.place))
 
@@ -232,6 +226,7 @@ class Table:
     numbers: np.ndarray
     faults: dict[str, str] = field(default_factory=dict)
     may_have_decimal_commas: bool = False
+    _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -240,10 +235,6 @@ class Table:
         if name in self.faults:
             raise InputError(self.faults[name])
         return self.peek(name)
-
-    @cached_property
-    def _columns(self) -> dict[str, Column]:
-        return {}
 
     def peek(self, name: str) -> Column:
         """A column, or a field inside one as `find` names it, whatever its faults."""
@@ -281,8 +272,8 @@ class Table:
     @cached_property
     def sample_rows(self) -> np.ndarray:
         """The first rows, and as many from all over the table."""
-        spread = np.linspace(0, len(self) - 1, _SAMPLE_ROWS).astype(int)
-        return np.union1d(np.arange(min(len(self), _SAMPLE_ROWS)), spread)
+        spread = np.linspace(0, len(self) - 1, _SAMPLE_ROWS).astype(int).tolist()
+        return np.array(sorted({*range(min(len(self), _SAMPLE_ROWS)), *spread}))
 
     @cached_property
     def sample(self) -> "Table":
@@ -327,10 +318,27 @@ class Table:
         return replace(self, cells=self.cells | cells)
 
 
-def _numbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _distinct(cells: Any) -> tuple[list[str], np.ndarray]:
+    """The values and codes of a Polars series."""
+    import polars
+
+    head = cells.head(_SAMPLE_ROWS)
+    if 1.5 * len(head.rle()) < len(head):  # an item's rows often come together
+        starts = cells.ne_missing(cells.shift()).arg_true()
+        distinct, codes = _distinct(cells.gather(starts))
+        return distinct, codes.repeat(np.diff(starts.to_numpy(), append=len(cells)))
+    if head.is_unique().all() and cells.hash().n_unique() == len(cells):
+        return cells.to_list(), np.arange(len(cells))
+    categories = polars.Categorical(polars.Categories.random())
+    first_rows, codes = renumbered(cells.cast(categories).to_physical().to_numpy())
+    return cells.gather(first_rows).to_list(), codes
+
+
+def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each different code, and the codes anew, in the order of those rows."""
     first_rows = np.full(int(codes.max(initial=0)) + 1, len(codes))
     np.minimum.at(first_rows, codes, np.arange(len(codes)))
-    is_first = np.zeros(len(codes) + 1, bool)
-    is_first[first_rows] = True
-    return np.flatnonzero(is_first[:-1]), (is_first.cumsum() - 1)[first_rows][codes]
+    order = first_rows.argsort(kind="stable")[: np.count_nonzero(first_rows < len(codes))]
+    new_codes = np.empty_like(first_rows)
+    new_codes[order] = np.arange(len(order))
+    return first_rows[order], new_codes[codes]
