@@ -6,6 +6,7 @@ from collections import Counter
 from unittest.mock import patch
 
 import numpy as np
+import polars
 
 from aeae.formats import InputError, read_predictions, read_votes, spreadsheets
 from aeae.formats.fields import FIELDS
@@ -108,15 +109,15 @@ def both_parsers_split_a_table_alike(seed):
 
     def split():
         try:
-            table = read_table(as_source(file), _HEADER.__contains__)
+            table = read_table(as_source(file), _HEADER[:2].__contains__)
         except InputError as error:
             return str(error), False
         columns = {name: table.peek(name).cells for name in table.cells}
-        is_fast = not all(isinstance(own, list) for own in table.cells.values())
+        is_fast = any(isinstance(own, polars.Series) for own in table.cells.values())
         return (columns, table.faults, list(map(table.place, range(len(table))))), is_fast
 
     expected, _ = split()
-    with patch.object(spreadsheets, "LEAST_FOR_POLARS", 1):
+    with patch.multiple(spreadsheets, LEAST_FOR_POLARS=1, _BLOCK=1 + seed % 20):
         found, is_fast = split()
     assert found == expected
     return is_fast

@@ -1,7 +1,10 @@
 """Any votes, in any layout and form, read back the same or stop."""
 
+import numpy as np
+import polars
 import pytest
 
+from aeae.formats.tables import Column
 from tests.formats import properties
 from tests.formats.forms import FORMS, LAYOUTS
 
@@ -30,3 +33,14 @@ def test_any_value_in_any_field_gives_a_result_or_our_own_error():
 
 def test_the_fast_parser_agrees_with_the_standard_one():
     assert set(map(properties.both_parsers_split_a_table_alike, range(80))) == {True, False}
+
+
+@pytest.mark.parametrize("rows_each", [1, 5])
+@pytest.mark.parametrize("ending", [[], ["7"], ["new", "7", "7"]])
+@pytest.mark.parametrize("distinct", [3, 1000])
+def test_a_large_files_column_is_numbered_as_a_small_ones(distinct, ending, rows_each):
+    cells = (np.arange(1000) % distinct).repeat(rows_each).astype(str).tolist() + ending
+    found, expected = (Column.of("", own, str) for own in (polars.Series(cells), cells))
+    assert found.values == expected.values == list(dict.fromkeys(cells))
+    assert found.codes.tolist() == expected.codes.tolist()
+    assert found.first_rows.tolist() == list(map(cells.index, found.values))
