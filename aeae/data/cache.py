@@ -98,7 +98,7 @@ def _taught(items: Examples, data: DataFile, entry: MixEntry) -> CachedFile:
     if items.has_choices:
         teacher = teacher.over_choices(len(items.labels))
     counts = np.where(rows[:, None] >= 0, teacher.probs[rows], 0)
-    examples = replace(items, labels=teacher.labels, counts=counts, stated=None, has_totals=False)
+    examples = items.with_counts(counts, labels=teacher.labels, has_totals=False)
     summary = {"name": entry.teacher_file.name, "sha256": checksum(entry.teacher_file)}
     summary |= {key: teacher.meta.get(key, []) for key in ("calibrators", "training_data")}
     passed_on = teacher.uses & (LEARNT | Use.CROSS_FITTING | Use.AGGREGATION) > 0

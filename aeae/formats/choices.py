@@ -97,11 +97,23 @@ class Numbering:
     spare: frozenset[str]
 
     @classmethod
-    def of(cls, choices: Sequence[Sequence[str]], reading: Reading) -> Self:
+    def of(
+        cls,
+        fields: Fields,
+        choices: Sequence[Sequence[str]],
+        answers: Column,
+        items: np.ndarray,
+        reading: Reading,
+    ) -> Self | None:
+        """None if the `choices` only list the labels, and then `fields` forgets them."""
         names = [list(map(label_name, own)) for own in choices]
-        return cls(names, reading.order, _NO_ANSWER.union(parse_map(reading.map)))
+        numbering = cls(names, reading.order, _NO_ANSWER.union(parse_map(reading.map)))
+        if "choices" in fields.named or not numbering._are_only_labels(answers, items):
+            return numbering
+        fields.choices, fields.used["a list of the labels"] = None, fields.used.pop("the choices")
+        return None
 
-    def are_only_labels(self, answers: Column, items: np.ndarray) -> bool:
+    def _are_only_labels(self, answers: Column, items: np.ndarray) -> bool:
         """Choices that all items share are a list of labels, unless the answers are positions."""
         if len(self.choices) < 2 or not are_common(self.choices):
             return False
@@ -112,12 +124,19 @@ class Numbering:
         """The shares of the answers that may be positions from 1, and that may be texts."""
         fits = [
             (name.isdecimal() and 0 < int(name) <= len(own), name in own)
+            for name, own in self._beside_choices(answers, items)
+        ]
+        as_numbers, as_texts = np.mean(fits or [(True, False)], axis=0)
+        return as_numbers, as_texts
+
+    def _beside_choices(self, answers: Column, items: np.ndarray) -> list[tuple[str, list[str]]]:
+        """Each name in an answer, with its item's choices."""
+        return [
+            (name, own)
             for names, own in zip(answers.map(_names).cells, self._of(items), strict=True)
             for name in names
             if name not in self.spare or name in own
         ]
-        as_numbers, as_texts = np.mean(fits or [(True, False)], axis=0)
-        return as_numbers, as_texts
 
     def _of(self, items: np.ndarray) -> list[list[str]]:
         return [self.choices[item] for item in items]
@@ -144,6 +163,12 @@ class Numbering:
             )
         return numbered
 
+    def may_count_from_0(self, answers: Column, items: np.ndarray) -> bool:
+        """Whether they are positions, none of which is 0 or that of its item's last choice."""
+        given = self._beside_choices(answers, items)
+        are_inner = all(name.isdecimal() and 0 < int(name) < len(own) for name, own in given)
+        return are_inner and not (self.order or all(name in own for name, own in given))
+
     def _from_texts(self, answers: Column, items: np.ndarray, strictly: bool) -> Column:
         cells = []
         each = zip(answers.map(_names).cells, self._of(items), strict=True)
@@ -168,6 +193,22 @@ def _renamed(answer: Any, places: dict[str, str]) -> Any:
     return places.get(name) or places.get(name.strip("().")) or answer
 
 
+def check_count_from_1(
+    fields: Fields, answers: Column, items: np.ndarray, numbering: Numbering, reading: Reading
+) -> None:
+    """Our own format does, whose labels are text. Many others count from 0."""
+    has_our_names = fields.named.keys().isdisjoint({"choices", "label", "answers"})
+    is_ours = has_our_names and all(isinstance(answer, str) for answer in answers.values)
+    if not is_ours and numbering.may_count_from_0(answers, items):
+        most = max(map(len, numbering.choices))
+        from_0, from_1 = (",".join(map(str, range(first, first + most))) for first in (0, 1))
+        raise InputError(
+            f"{fields.table.source}: no answer is 0 or the last choice, so {answers.name} may "
+            f"count from 0 or from 1. Give {reading.advice(labels=from_0)} or "
+            f"{reading.advice(labels=from_1)}."
+        )
+
+
 def checked_choices(examples: Examples, source: str, reading: Reading) -> Examples:
     """With every choice's label, once each vote is known to be for one of its item's choices."""
     counts = examples.choice_counts
@@ -188,7 +229,7 @@ def checked_choices(examples: Examples, source: str, reading: Reading) -> Exampl
             f"an answer, give {reading.advice(map=f'{unknown[0]}=')}."
         )
     examples = replace(examples.with_labels(labels), typed={}, order=None)
-    given = np.c_[examples.stated_labels, examples.original].max(axis=1)
+    given = np.c_[examples.stated, examples.original].max(axis=1)
     is_beyond = (examples.counts * ~examples.offered).any(axis=1) | (given >= counts)
     if is_beyond.any():
         item = int(is_beyond.argmax())

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from aeae.formats.labels import NLI_LABELS, NO_LABEL, are_common, as_scale
+from aeae.formats.labels import NLI_LABELS, NO_LABEL, added_up, are_common, as_scale
 from aeae.formats.text_hashes import choice_hash, choice_ranks, text_hashes
 from aeae.system.errors import listed
 
@@ -68,9 +68,9 @@ class AnswerTable:
         items = places[self.items[kept]]
         return AnswerTable(self.annotators[kept], items, self.chosen[kept], self.lacks_some)
 
-    def over_labels(self, places: Sequence[int], labels: int) -> "AnswerTable":
+    def over_labels(self, places: np.ndarray, labels: int) -> "AnswerTable":
         """`places` gives the labels' new numbers. An answer outlasts a label that is dropped."""
-        return replace(self, chosen=self.chosen @ np.equal.outer(places, np.arange(labels)))
+        return replace(self, chosen=added_up(self.chosen, places, labels))
 
 
 def person_key(name: str) -> str:
@@ -112,9 +112,9 @@ class Examples:
     groups: np.ndarray
     plurality: np.ndarray
     original: np.ndarray
+    stated: np.ndarray
     texts: list[tuple[str, ...]]
     numbered: bool = False  # the file has no ids, so these are its row numbers
-    stated: np.ndarray | None = None
     answer_rows: int = 0  # how many of the file's rows were each one annotator's answer
     order: tuple[str, ...] | None = None  # of the labels, as the user gave it
     fields: dict[str, np.ndarray] = field(default_factory=dict)  # to slice by; `[items]` of text
@@ -128,6 +128,18 @@ class Examples:
     multi_label: bool = False  # each label is to be taken as a yes-or-no item
     asked: np.ndarray | None = None  # of yes-or-no items, each one's label; `[items]` of text
     choice_counts: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, uids: list[str], labels: tuple[str, ...], counts: np.ndarray, **more: Any) -> Self:
+        """Unless `more` says otherwise, the items are independent, and have only their votes."""
+        plain: dict[str, Any] = {
+            "groups": np.arange(len(uids)),
+            "plurality": np.full(len(uids), NO_LABEL),
+            "original": np.full(len(uids), NO_LABEL),
+            "stated": np.full(len(uids), UNSTATED),
+            "texts": [()] * len(uids),
+        }
+        return cls(uids, labels, counts, **plain | more)
 
     def __len__(self) -> int:
         return len(self.uids)
@@ -149,7 +161,7 @@ class Examples:
         counts = [0] * len(self) if self.choice_counts is None else self.choice_counts
         return [texts[1 : 1 + count] for texts, count in zip(self.texts, counts, strict=True)]
 
-    @property
+    @cached_property
     def choice_ranks(self) -> np.ndarray | None:
         """As a prediction file holds them."""
         return choice_ranks(self.choices, len(self.labels)) if self.has_choices else None
@@ -188,7 +200,7 @@ class Examples:
         """Each item's one label: the stated one, or else the votes' winner. A tie gives -1."""
         leaders = self.counts == self.counts.max(axis=1, keepdims=True)
         winners = np.where(leaders.sum(axis=1) == 1, leaders.argmax(axis=1), NO_LABEL)
-        return np.where(self.stated_labels == UNSTATED, winners, self.stated_labels)
+        return np.where(self.stated == UNSTATED, winners, self.stated)
 
     @property
     def scale(self) -> tuple[str, ...] | None:
@@ -238,12 +250,8 @@ class Examples:
     def used_labels(self) -> list[str]:
         """Those that some item has a vote for, or states."""
         used = self.counts.sum(axis=0) > 0
-        used[self.stated_labels[self.stated_labels >= 0]] = True
+        used[self.stated[self.stated >= 0]] = True
         return list(compress(self.labels, used))
-
-    @property
-    def stated_labels(self) -> np.ndarray:
-        return np.full(len(self), UNSTATED) if self.stated is None else self.stated
 
     def take(self, rows: np.ndarray) -> "Examples":
         at, places = rows.tolist(), np.full(len(self), -1)
@@ -256,7 +264,7 @@ class Examples:
             plurality=self.plurality[rows],
             original=self.original[rows],
             texts=[self.texts[row] for row in at],
-            stated=self.stated_labels[rows],
+            stated=self.stated[rows],
             fields={name: column[rows] for name, column in self.fields.items()},
             votes=self.votes and self.votes.moved(items=places),
             answers=self.answers and self.answers.of_items(places),
@@ -264,20 +272,27 @@ class Examples:
             choice_counts=None if self.choice_counts is None else self.choice_counts[rows],
         )
 
+    def with_counts(self, counts: np.ndarray, **changes: Any) -> "Examples":
+        """The same items with other votes, and with none of the labels that the old ones gave."""
+        none, unstated = np.full(len(self), NO_LABEL), np.full(len(self), UNSTATED)
+        return replace(self, counts=counts, plurality=none, stated=unstated, **changes)
+
     def with_labels(self, labels: tuple[str, ...]) -> "Examples":
         """The same votes over `labels`, which include those that we use."""
         places = [labels.index(label) if label in labels else NO_LABEL for label in self.labels]
-        counts = np.zeros((len(self), len(labels) + 1), self.counts.dtype)
-        counts[:, places] = self.counts  # NO_LABEL is the last column
+        return self.relabelled(labels, np.array(places, int))
+
+    def relabelled(self, labels: tuple[str, ...], places: np.ndarray) -> "Examples":
+        """`places` gives each old label's index among `labels`. One with `NO_LABEL` is dropped."""
         moved = np.array([*places, UNSTATED, NO_LABEL])  # -2 and -1 index themselves
         return replace(
             self,
             labels=labels,
-            counts=counts[:, :-1],
+            counts=added_up(self.counts, places, len(labels)),
             plurality=moved[self.plurality],
             original=moved[self.original],
-            stated=moved[self.stated_labels],
-            votes=self.votes and self.votes.moved(labels=moved),
+            stated=moved[self.stated],
+            votes=self.votes and self.votes.moved(labels=places),
             answers=self.answers and self.answers.over_labels(places, len(labels)),
         )
 
@@ -296,6 +311,6 @@ class Examples:
             original=np.concatenate([part.original for part in parts]),
             texts=list(chain.from_iterable(part.texts for part in parts)),
             numbered=any(part.numbered for part in parts),
-            stated=np.concatenate([part.stated_labels for part in parts]),
+            stated=np.concatenate([part.stated for part in parts]),
             choice_counts=np.concatenate(choice_counts) if choice_counts else None,
         )

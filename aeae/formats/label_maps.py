@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from aeae.formats.examples import UNSTATED, Examples
 from aeae.formats.labels import (
     NLI_SPELLINGS,
     NO_LABEL,
+    added_up,
     in_standard_order,
     index_of_spelling,
     is_nli,
@@ -57,36 +59,23 @@ def _destinations(
     return kept, np.array([kept.index(name) if name else NO_LABEL for name in names])
 
 
-def _added_up(columns: np.ndarray, destinations: np.ndarray) -> np.ndarray:
-    labels = range(destinations.max() + 1)
-    return np.stack([columns[:, destinations == label].sum(axis=1) for label in labels], axis=1)
-
-
 def mapped_votes(examples: Examples, given: LabelMap, source: str) -> Examples:
     if not (renamed := parse_map(given)):
         return examples
-    labels, destinations = _destinations(examples.labels, renamed, source)
-    counts = _added_up(examples.counts, destinations)
-    if examples.has_totals and (dropped := examples.counts.sum() - counts.sum()):
-        logger.info(f"{source}: the map drops {dropped:,} of {examples.counts.sum():,} votes.")
+    mapped = examples.relabelled(*_destinations(examples.labels, renamed, source))
+    counts = mapped.counts
     if not examples.has_totals:
         counts /= np.where(counts.any(axis=1), counts.sum(axis=1), 1)[:, None]
-    moved = np.array([*destinations, UNSTATED, NO_LABEL])  # -2 and -1 index themselves
-    stated = examples.stated_labels
+    elif dropped := examples.counts.sum() - counts.sum():
+        logger.info(f"{source}: the map drops {dropped:,} of {examples.counts.sum():,} votes.")
     # A label that led the votes gives way to their winner, if it is dropped or overtaken.
-    led = _leads(examples.counts, stated)
-    plurality = moved[examples.plurality]
+    gives_way = _leads(examples.counts, examples.stated) & ~_leads(counts, mapped.stated)
     return replace(
-        examples,
-        labels=labels,
+        mapped,
         order=mapped_order(examples.order, given),
         unnamed=False,
-        counts=counts,
-        plurality=np.where(_leads(counts, plurality), plurality, NO_LABEL),
-        original=moved[examples.original],
-        stated=np.where(led & ~_leads(counts, moved[stated]), UNSTATED, moved[stated]),
-        votes=examples.votes and examples.votes.moved(labels=destinations),
-        answers=examples.answers and examples.answers.over_labels(list(destinations), len(labels)),
+        plurality=np.where(_leads(counts, mapped.plurality), mapped.plurality, NO_LABEL),
+        stated=np.where(gives_way, UNSTATED, mapped.stated),
     )
 
 
@@ -112,7 +101,8 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     if predictions.choice_ranks is not None:
         raise InputError(f"{source} is for multiple choice, whose labels cannot be mapped.")
     labels, destinations = _destinations(predictions.labels, renamed, source)
-    probs = _added_up(predictions.probs, destinations)
+    moved = partial(added_up, places=destinations, labels=len(labels))
+    probs = moved(predictions.probs)
     meta = predictions.meta | {"map": renamed}
     made_from, sets = predictions.made_from, predictions.label_sets
     mapped = replace(
@@ -121,9 +111,8 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
         probs=probs,
         logits=None,
         meta=meta,
-        label_sets=None if sets is None else _added_up(sets, destinations) > 0,
-        made_from=made_from
-        and replace(made_from, counts=_added_up(made_from.counts, destinations)),
+        label_sets=None if sets is None else moved(sets),
+        made_from=made_from and replace(made_from, counts=moved(made_from.counts)),
     )
     if predictions.multi_label:
         if (destinations != NO_LABEL).sum() > len(labels):

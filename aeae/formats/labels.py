@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 
+import numpy as np
+
 from aeae.system.errors import InputError, listed, shown
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
@@ -116,6 +118,14 @@ def as_scale(labels: Collection[str], order: Sequence[str] | None) -> tuple[str,
     if order and set(labels) <= set(order):
         return tuple(label for label in order if label in labels)
     return None
+
+
+def added_up(columns: np.ndarray, places: np.ndarray, labels: int) -> np.ndarray:
+    """`[rows, labels]`, where each of `columns` has gone to its place, or none for `NO_LABEL`."""
+    sums = np.zeros((len(columns), labels + 1), columns.dtype)  # NO_LABEL is the last column
+    for place, column in zip(places, columns.T, strict=True):
+        sums[:, place] += column
+    return sums[:, :-1]
 
 
 def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from aeae.formats.examples import AnswerTable, Examples, VoteTable
-from aeae.formats.labels import NO_LABEL
 from aeae.system.errors import InputError
 
 YES_OR_NO = ("no", "yes")
@@ -51,14 +50,11 @@ def as_yes_or_no(votes: Examples) -> Examples:
     names = [votes.shown_labels[label] for label in votes.labels]
     asked = np.tile(np.array(names, object), len(votes))
     fields = {name: column.repeat(labels) for name, column in votes.fields.items()}
-    none = np.full(len(asked), NO_LABEL)
-    return Examples(
+    return Examples.of(
         uids=[f"{uid}: {name}" for uid in votes.uids for name in names],
         labels=YES_OR_NO,
         counts=np.bincount(items * 2 + said, minlength=2 * len(asked)).reshape(-1, 2),
         groups=votes.groups.repeat(labels),
-        plurality=none,
-        original=none,
         texts=[texts for texts in votes.texts for _ in names],
         fields=fields | {name: asked for name in fields if name.lower() == BY_LABEL},
         votes=votes.votes and table.where(table.annotators >= 0),

@@ -95,15 +95,11 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
 
 
 def _as_choices(fields: Fields, names: Column, rows: np.ndarray, order: Order) -> Column | None:
-    """The names as their choices' numbers. Choices that only list the labels are forgotten."""
+    """The names as their choices' numbers, if the table has choices."""
     if not fields.choices:
         return None
-    numbering = Numbering.of(fields.choices.cells, Reading(order))
-    if "choices" in fields.named or not numbering.are_only_labels(names, rows):
-        return numbering.numbered(names, rows, strictly=False)
-    fields.choices = None
-    del fields.used["the choices"]
-    return None
+    numbering = Numbering.of(fields, fields.choices.cells, names, rows, Reading(order))
+    return numbering.numbered(names, rows, strictly=False) if numbering else None
 
 
 def _plain(fields: Fields, name: str, order: Order, multi_label: bool) -> Probabilities:

@@ -105,17 +105,14 @@ def _read(table: Table, purpose: Purpose, reading: Reading) -> Examples:
     if layout and layout.role in ("label", "") and not reading.label_suffices:
         checks.check_one_row_each(fields, items, known_by, layout, reading)
     texts = texts_of(items, columns)
-    none = np.full(len(items), NO_LABEL)
-    examples = Examples(
-        uids=items.uids,
-        labels=NLI_LABELS,
-        counts=np.zeros((len(items), len(NLI_LABELS)), np.int64),
+    examples = Examples.of(
+        items.uids,
+        NLI_LABELS,
+        np.zeros((len(items), len(NLI_LABELS)), np.int64),
         groups=groups_of(fields, items, texts),
-        plurality=none,
-        original=none,
+        stated=np.full(len(items), NO_LABEL),
         texts=list(zip(*(own.cells for own in texts), strict=True)) or [()] * len(items),
         numbered=items.numbered,
-        stated=none,
         answer_rows=len(fields.table) if are_answers else 0,
     )
     if fields.choices:

@@ -8,7 +8,7 @@ import numpy as np
 from aeae.formats import checks, values
 from aeae.formats.annotators import annotators_of
 from aeae.formats.answers import Answers, people_of, repeats
-from aeae.formats.choices import Numbering, checked_choices
+from aeae.formats.choices import Numbering, check_count_from_1, checked_choices
 from aeae.formats.examples import UNSTATED, Annotators, AnswerTable, Examples, VoteTable
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
@@ -41,20 +41,19 @@ def counted_votes(
         people.refuse(twice & (not reading.multi_label), "{} has answered this item twice")
     stated, plurality, original = _given_labels(fields, items, layout)
     if examples.has_choices:
-        numbering, of_answers = Numbering.of(examples.choices, reading), items.of_rows[answers.rows]
-        if "choices" not in fields.named and numbering.are_only_labels(answers.labels, of_answers):
-            examples = examples.without_common_choices()
-            fields.used["a list of the labels"] = fields.used.pop("the choices")
-        else:
+        of_answers = items.of_rows[answers.rows]
+        if numbering := Numbering.of(fields, examples.choices, answers.labels, of_answers, reading):
             numbered = numbering.numbered(answers.labels, of_answers)
-            answers, reading = (
-                replace(answers, labels=numbered, scale=[]),
-                replace(reading, labels=None),
-            )
+            if answers.weights is None:
+                check_count_from_1(fields, answers.labels, of_answers, numbering, reading)
+            answers = replace(answers, labels=numbered, scale=[])
+            reading = replace(reading, labels=None)
             stated, plurality, original = (
                 own and numbering.numbered(own, np.arange(len(items)))
                 for own in (stated, plurality, original)
             )
+        else:
+            examples = examples.without_common_choices()
     at, typed = np.arange(len(answers.rows)), answers.labels
     if answers.weights is None:
         at, typed = single_labels(typed, reading, table.may_have_decimal_commas)
@@ -113,8 +112,8 @@ def counted_votes(
         answers=whole and replace(whole, lacks_some=has_empty and not multi_label),
         multi_label=multi_label,
     )
-    alone = alone[examples.stated_labels[alone] >= 0]
-    examples.counts[alone, examples.stated_labels[alone]] = 1
+    alone = alone[examples.stated[alone] >= 0]
+    examples.counts[alone, examples.stated[alone]] = 1
 
     if annotators.names:
         votes = VoteTable(person_of[at], item_of, label_of)
@@ -208,7 +207,7 @@ def _check_given_labels(
     if plurality and not reading.label_suffices:
         trails = (labels >= 0) & (counts[np.arange(len(counts)), labels] < counts.max(axis=1))
         plurality.refuse(trails, "the majority label {} does not have the most votes")
-    if stated and len(unvoted := np.flatnonzero(examples.stated_labels == UNSTATED)):
+    if stated and len(unvoted := np.flatnonzero(examples.stated == UNSTATED)):
         is_sure = fields.named.keys() & {"votes", "answers"} or stated.holds_only(values.is_number)
         if len(unvoted) == len(examples) > 4 and not is_sure:
             raise Unclear(f"{stated.place(0)}: nobody voted for any item's {stated.name}.")

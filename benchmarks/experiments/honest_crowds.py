@@ -50,14 +50,10 @@ class Crowd:
         labels = np.where(people < self.opposite * PEOPLE, width - 1 - labels, labels)
         counts = np.zeros((size, width), int)
         np.add.at(counts, (items, labels), 1)
-        return Examples(
+        return Examples.of(
             uids=[f"item {item}" for item in range(size)],
             labels=tuple(("12345" if self.is_scale else "abcde")[:width]),
             counts=counts,
-            groups=np.arange(size),
-            plurality=np.full(size, -1),
-            original=np.full(size, -1),
-            texts=[()] * size,
             votes=VoteTable(people, items, labels),
             annotators=Annotators([f"person {person}" for person in range(PEOPLE)]),
         )

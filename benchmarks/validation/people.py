@@ -54,7 +54,7 @@ def with_votes(votes: Examples, table: VoteTable) -> Examples:
 
 
 def _with_counts(votes: Examples, counts: np.ndarray) -> Examples:
-    return replace(votes, counts=counts, plurality=np.full(len(votes), -1), stated=None)
+    return votes.with_counts(counts)
 
 
 def _accuracies(votes: Examples, right: np.ndarray) -> tuple[float, float]:
@@ -78,15 +78,11 @@ def crowd(rng: np.random.Generator, items: int, people: int, each: int, labels: 
     """Synthetic. Everyone has voted for the first label, until `with_votes` gives other votes."""
     who = np.concatenate([rng.choice(people, each, replace=False) for _ in range(items)])
     table = VoteTable(who, np.arange(items).repeat(each), np.zeros(len(who), int))
-    none, names = np.full(items, -1), tuple(f"label {at:02}" for at in range(labels))
-    empty = Examples(
+    names = tuple(f"label {at:02}" for at in range(labels))
+    empty = Examples.of(
         list(map(str, range(items))),
         names,
         np.zeros((items, labels), int),
-        np.arange(items),
-        none,
-        none,
-        [()] * items,
         annotators=Annotators([f"person {at}" for at in range(people)]),
     )
     return with_votes(empty, table)

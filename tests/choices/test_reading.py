@@ -117,6 +117,20 @@ def test_answers_that_count_from_0_do_so_though_none_is_0():
         read_votes(file(label=[0, 2]), "1,2,3")
 
 
+@pytest.mark.parametrize(
+    ("fields", "columns"),
+    [({"label": [1, 2]}, None), ({"answer": ["1", "2"]}, "label=answer")],
+)
+def test_numbers_that_may_count_from_0_or_from_1_stop(fields, columns):
+    with pytest.raises(InputError, match="--gold-labels 0,1,2 or --gold-labels 1,2,3"):
+        read_votes(file(**fields), columns=columns)
+    assert read_votes(file(**fields), "1,2,3", columns).hard_labels.tolist() == [0, 1]
+
+
+def test_our_own_labels_count_from_1():
+    assert read_votes(file(label=["1", "2"])).hard_labels.tolist() == [0, 1]
+
+
 def test_numbers_are_positions_or_the_choices_own_by_which_they_all_can_be():
     sums = [["2", "1"], ["30", "2", "7"]]
     assert read_votes(file(choices=sums, label=[1, 3])).hard_labels.tolist() == [0, 2]

@@ -89,15 +89,10 @@ def votes_from_array(counts: object, labels: LabelOrder = None) -> Examples:
     items = len(array)
     names = _names(counts, labels, array.shape[1])
     has_ids = _index(counts) == "ids" and cast(Any, counts).index.is_unique
-    unknown = np.full(items, -1)
-    return Examples(
+    return Examples.of(
         _uids(counts, items, has_ids),
         names,
         array.astype(np.int64),
-        np.arange(items),
-        unknown,
-        unknown,
-        [()] * items,
         order=label_order(labels),
         unnamed=labels is None and set(names) == set(map(str, range(len(names)))),
         numbered=not has_ids,

@@ -1,7 +1,6 @@
 """Intervals for a claim about a group, whose people are a sample just as its items are."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -27,8 +26,7 @@ def of_people(votes: Examples, is_member: np.ndarray) -> Examples:
 
 
 def _counted(votes: Examples, table: VoteTable) -> Examples:
-    counts, none = item_counts(votes, table), np.full(len(votes), -1)
-    return replace(votes, counts=counts, votes=table, plurality=none, stated=None, answers=None)
+    return votes.with_counts(item_counts(votes, table), votes=table, answers=None)
 
 
 def estimates(

@@ -32,8 +32,7 @@ def shuffled(votes: Examples, seed: int) -> np.ndarray:
 
 def with_counts(votes: Examples, counts: np.ndarray) -> Examples:
     """With nothing left of the other votes, such as their majority."""
-    none = np.full(len(votes), -1)
-    return Examples(votes.uids, votes.labels, counts, votes.groups, none, none, votes.texts)
+    return Examples.of(votes.uids, votes.labels, counts, groups=votes.groups, texts=votes.texts)
 
 
 def rows_of(chosen: Examples, votes: Examples) -> np.ndarray:
