@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from aeae import audit
-from aeae.analysis.audit import confusions, list_files
+from aeae.analysis.audit import ballots, list_files
 from aeae.analysis.audit.item_lists import ambiguous_list, suspect_list
 from aeae.analysis.audit.lists import list_columns
 from aeae.analysis.audit.page import write_audit
@@ -72,7 +72,7 @@ def test_votes_and_sets_that_name_nobody_keep_their_rows():
 
 
 def test_confusions_leave_out_all_of_the_persons_own_votes(monkeypatch):
-    monkeypatch.setattr(confusions, "_CELLS_AT_ONCE", 100)
+    monkeypatch.setattr(ballots, "_CELLS_AT_ONCE", 100)
     rng = np.random.default_rng(0)
     answers = [
         (item, f"p{rng.integers(6)}", "cab"[rng.integers(3)])

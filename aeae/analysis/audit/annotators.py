@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from aeae.analysis.audit.ballots import Ballots, row_sums
 from aeae.analysis.audit.chance import BeyondChance
 from aeae.analysis.audit.lists import spelt_labels
 from aeae.analysis.audit.suspects import Suspicion
@@ -76,10 +77,10 @@ def notes_on(people: list[Annotator]) -> list[Note]:
 
 def annotators(votes: Examples, suspicion: Suspicion) -> list[Annotator]:
     """Those who most need a look come first. Items that nobody else voted on do not count."""
-    if suspicion.chance is None:
+    if suspicion.chance is None or suspicion.ballots is None:
         return []
     names, patterns = votes.annotators.names, suspicion.patterns
-    people, items, agree, others_agree = _answers(votes)
+    people, items, agree, others_agree = _answers(suspicion.ballots)
     shared, has_gap = ~np.isnan(agree), ~np.isnan(others_agree)
     sizes = np.bincount(people[shared], minlength=len(names))
     groups, gap = votes.groups[items], agree - others_agree
@@ -120,32 +121,22 @@ def _in_order(votes: Examples, patterns: Patterns, chance: BeyondChance) -> list
     )
 
 
-def _answers(votes: Examples) -> tuple[np.ndarray, ...]:
+def _answers(ballots: Ballots) -> tuple[np.ndarray, ...]:
     """An answer is all of one person's votes on one item. Each array is `[answers]`.
 
     They are its person, its item, the chance that a vote of it agrees with another person's, and
     the chance that two other people's agree. A chance is NaN where the others are too few.
     """
-    assert votes.votes
-    table, shape = votes.votes, (len(votes.annotators.names), *votes.counts.shape)
-    cells = np.ravel_multi_index((table.annotators, table.items, table.labels), shape)
-    cells, own = np.unique(cells, return_counts=True)
-    people, items, labels = np.unravel_index(cells, shape)
-    firsts = np.flatnonzero(np.diff(cells // len(votes.labels), prepend=-1))
-
-    def by_answer(values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, firsts)
-
-    def pairs(counts: np.ndarray) -> np.ndarray:
-        return counts * (counts - 1)
-
-    everyone, people, items = votes.counts[items, labels], people[firsts], items[firsts]
-    others = votes.counts.sum(axis=1)[items] - by_answer(own)
-    pairs_lost = by_answer(pairs(everyone) - pairs(everyone - own))
-    with np.errstate(invalid="ignore"):
-        agree = by_answer(own * (everyone - own)) / (by_answer(own) * others)
-        others_agree = (pairs(votes.counts).sum(axis=1)[items] - pairs_lost) / pairs(others)
-    return people, items, agree, others_agree
+    agree, others_agree = np.full((2, len(ballots.people)), np.nan)
+    for rows in ballots.named_blocks():
+        others = ballots.others(rows)
+        totals = row_sums(others)
+        with np.errstate(invalid="ignore"):
+            agree[rows] = others[np.arange(len(others)), ballots.labels[rows]] / totals
+            others_agree[rows] = row_sums(others * (others - 1)) / (totals * (totals - 1))
+    agree = np.bincount(ballots.answer_of, ballots.evidence * agree)
+    firsts = np.flatnonzero(np.diff(ballots.answer_of, prepend=-1))
+    return ballots.people[firsts], ballots.items[firsts], agree, others_agree[firsts]
 
 
 def _means(people: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import chdtrc, ndtr
 
-from aeae.analysis.audit.views import Ballots, row_sums
+from aeae.analysis.audit.ballots import Ballots, row_sums
 
 CLEARLY = 3.0
 """In standard errors."""

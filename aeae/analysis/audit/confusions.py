@@ -4,11 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aeae.formats.examples import Examples, VoteTable
-
-NO_WINNER = -1
-"""What the others said, where their top labels tie or nobody else voted."""
-_CELLS_AT_ONCE = 2_000_000
+from aeae.analysis.audit.ballots import NO_WINNER
+from aeae.formats import Examples
 
 
 @dataclass(frozen=True)
@@ -28,27 +25,10 @@ class Confusions:
     about: np.ndarray
 
 
-def others_labels(votes: Examples, table: VoteTable) -> np.ndarray:
-    """For each vote, the label that wins on its item once all its annotator's votes are left out.
-
-    `table` must have all of an annotator's votes on an item, or none of them.
-    """
-    keys = table.items.astype(np.int64) * len(votes.annotators.names) + table.annotators
-    answers, answer_of = np.unique(keys, return_inverse=True)
-    winners = np.empty(len(answers), int)
-    at_once = max(1, _CELLS_AT_ONCE // len(votes.labels))
-    for first in range(0, len(answers), at_once):
-        others = votes.counts[answers[first : first + at_once] // len(votes.annotators.names)]
-        own = (first <= answer_of) & (answer_of < first + at_once)
-        np.subtract.at(others, (answer_of[own] - first, table.labels[own]), 1)
-        has_winner = (others == others.max(axis=1, keepdims=True)).sum(axis=1) == 1
-        winners[first : first + at_once] = np.where(has_winner, others.argmax(axis=1), NO_WINNER)
-    return winners[answer_of]
-
-
-def confusions(votes: Examples) -> Confusions:
+def confusions(votes: Examples, others: np.ndarray) -> Confusions:
+    """`others` `[votes]` is as `Ballots.others_labels` gives it."""
     assert votes.votes is not None
-    others, size = others_labels(votes, votes.votes), len(votes.labels)
+    size = len(votes.labels)
     table, others = votes.votes.where(others != NO_WINNER), others[others != NO_WINNER]
     names, asked = votes.questions
     shape = len(votes.annotators.names), len(names), size, size

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from aeae.analysis.audit import lists
-from aeae.analysis.audit.confusions import NO_WINNER, others_labels
+from aeae.analysis.audit.ballots import NO_WINNER
 from aeae.analysis.audit.ranking import NOBODY, RankedVotes
 from aeae.analysis.audit.results import SetAudit
 from aeae.analysis.loading import Evaluation
 from aeae.analysis.report.browser import Orders, browser_data
 from aeae.analysis.tables.table import printed
-from aeae.formats.examples import VoteTable
 
 MOST_CONFUSIONS = 10
 """Of each annotator. confusions.csv has them all."""
@@ -155,12 +154,11 @@ def _votes_on_the_page(own: SetAudit, places: np.ndarray) -> dict[str, list[Any]
     """Each annotator's, the most suspect first. `scores` end with their last contested vote."""
     labels = _label_places(own)
     votes, people = _by_annotator(own, own.ranked[places[own.ranked.items] >= 0])
-    others = others_labels(own.votes, VoteTable(votes.annotators, votes.items, votes.labels))
     count, contested = len(own.annotators), votes.is_contested
     return {
         "items": _split(places[votes.items], people, count),
         "labels": _split(labels[votes.labels], people, count),
-        "others": _split(labels[others], people, count),
+        "others": _split(labels[votes.others_labels], people, count),
         "scores": _split(votes.scores[contested].round(3), people[contested], count),
     }
 

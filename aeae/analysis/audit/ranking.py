@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aeae.analysis.audit.ballots import NO_WINNER
 from aeae.analysis.loading.models import ranks
 from aeae.analysis.people.counts import unnamed_counts
 
@@ -21,13 +22,14 @@ class RankedVotes:
 
     In a set that names nobody, one row stands for all of an item's votes for one label.
     `is_contested` says that something speaks against the vote: the item's other votes, or the
-    models if it has no others.
+    models if it has no others. Beside a named vote, `others_labels` has the other people's choice.
     """
 
     items: np.ndarray
     labels: np.ndarray
     annotators: np.ndarray
     scores: np.ndarray
+    others_labels: np.ndarray
     is_contested: np.ndarray
 
     def __len__(self) -> int:
@@ -39,12 +41,12 @@ class RankedVotes:
 
 def ranked_votes(own: "SetAudit") -> RankedVotes:
     """Ties go by id, label and name, so that the order of the file's rows does not matter."""
-    items, labels, annotators, scores = _scored_votes(own)
+    items, labels, annotators, scores, others = _scored_votes(own)
     label_ranks, name_ranks = ranks(own.votes.labels), ranks([*own.votes.annotators.names, ""])
     cells = own.id_ranks[items] * len(label_ranks) + label_ranks[labels]
     order = np.lexsort([cells * len(name_ranks) + name_ranks[annotators], -scores])
     is_contested = _is_contested(own, items, labels, scores)
-    return RankedVotes(items, labels, annotators, scores, is_contested)[order]
+    return RankedVotes(items, labels, annotators, scores, others, is_contested)[order]
 
 
 def tie_sizes(scores: np.ndarray, first: int) -> list[int]:
@@ -55,10 +57,17 @@ def tie_sizes(scores: np.ndarray, first: int) -> list[int]:
 def _scored_votes(own: "SetAudit") -> tuple[np.ndarray, ...]:
     table, unnamed = own.votes.votes, unnamed_counts(own.votes)
     items, labels = np.nonzero(unnamed)
-    columns = items, labels, np.full(len(items), NOBODY), own.suspicion.scores[items, labels]
+    nobody, no_winner = np.full(len(items), NOBODY), np.full(len(items), NO_WINNER)
+    columns = items, labels, nobody, own.suspicion.scores[items, labels], no_winner
     if table is None:
         return columns
-    named = table.items, table.labels, table.annotators, own.suspicion.vote_scores
+    named = (
+        table.items,
+        table.labels,
+        table.annotators,
+        own.suspicion.vote_scores,
+        own.others_labels,
+    )
     times = unnamed[items, labels].astype(int)
     return tuple(
         np.concatenate([first, rest.repeat(times)])

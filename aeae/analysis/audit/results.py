@@ -122,7 +122,12 @@ class SetAudit(VoteSet):
 
     @cached_property
     def confusions(self) -> Confusions:
-        return confusions(self.votes)
+        return confusions(self.votes, self.others_labels)
+
+    @cached_property
+    def others_labels(self) -> np.ndarray:
+        assert self.suspicion.ballots
+        return self.suspicion.ballots.others_labels()
 
     @property
     def votes_by_label(self) -> dict[str, int]:

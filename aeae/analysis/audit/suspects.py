@@ -9,13 +9,14 @@ prior weighs at most `shares.MODEST_WEIGHT` votes, since a set that was chosen b
 less varied than it is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import betainc
 
+from aeae.analysis.audit.ballots import Ballots, row_sums
 from aeae.analysis.audit.chance import BeyondChance
-from aeae.analysis.audit.views import places, row_sums
+from aeae.analysis.audit.views import places
 from aeae.analysis.audit.voters import Patterns, Voters, fit_voters
 from aeae.analysis.metrics.distributions import argmax_weights
 from aeae.analysis.people import shares
@@ -40,15 +41,16 @@ class Suspicion:
     `ambiguity` `[items]` is the chance that the item's runner-up has a sizeable share. It is 0
     unless two labels have two votes each: one vote alone may be a slip.
 
-    `patterns` and `chance` are as in `Voters`.
+    `patterns` and `chance` are as in `Voters`. There are `ballots` if the file names voters.
     """
 
     expected: np.ndarray
     scores: np.ndarray
     ambiguity: np.ndarray
-    vote_scores: np.ndarray | None
-    patterns: Patterns
-    chance: BeyondChance | None
+    vote_scores: np.ndarray | None = None
+    patterns: Patterns = field(default_factory=dict)
+    chance: BeyondChance | None = None
+    ballots: Ballots | None = None
 
 
 def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
@@ -62,12 +64,14 @@ def suspicion(votes: Examples, models: list[np.ndarray]) -> Suspicion:
     if votes.votes is None and places(votes) is None:
         voted, others = votes.counts > 0, after.sum(axis=1, keepdims=True) - after
         scores[voted] = _rare(after[voted], others[voted])
-        return Suspicion(expected, scores, ambiguity, None, {}, None)
+        return Suspicion(expected, scores, ambiguity)
     voters = fit_voters(votes, prior)
     ballots, found = voters.views.ballots, _ballot_scores(voters, places(votes))
     np.fmax.at(scores, (ballots.items, ballots.labels), found)
-    vote_scores = None if votes.votes is None else found[ballots.row_of_vote]
-    return Suspicion(expected, scores, ambiguity, vote_scores, voters.patterns, voters.chance)
+    if votes.votes is None:
+        return Suspicion(expected, scores, ambiguity)
+    of_votes = found[ballots.row_of_vote]
+    return Suspicion(expected, scores, ambiguity, of_votes, voters.patterns, voters.chance, ballots)
 
 
 def _rare(for_label: np.ndarray, for_others: np.ndarray) -> np.ndarray:

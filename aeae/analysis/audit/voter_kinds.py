@@ -12,8 +12,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, gammaln, logit, logsumexp, softmax
 
+from aeae.analysis.audit.ballots import row_sums
 from aeae.analysis.audit.chance import CLEARLY, BeyondChance, against_shuffles, association
-from aeae.analysis.audit.views import Views, places, row_sums
+from aeae.analysis.audit.views import Views, places
 from aeae.formats import Examples
 
 SLIP_RATES = np.array([0.01, 0.05, 0.15, 0.3, 0.6])

@@ -5,16 +5,16 @@ habits. To be random or contrary, they must also agree less than the other voter
 two standard errors. Votes are scored under habits that are fitted to the crowd instead.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import softmax
 
+from aeae.analysis.audit.ballots import Ballots
 from aeae.analysis.audit.camps import divisions
 from aeae.analysis.audit.chance import BeyondChance, beyond_chance
-from aeae.analysis.audit.views import Ballots, Views, fit_views, nearness, sample_of
+from aeae.analysis.audit.views import Views, fit_views, nearness, sample_of
 from aeae.analysis.audit.voter_kinds import (
     BROAD,
     SLIP_RATES,
@@ -69,7 +69,7 @@ def fit_voters(votes: Examples, prior: np.ndarray) -> Voters:
     camps = [views.division] if views.division else []
     views = fit_views(ballots, sample, prior, near, trust, camps)
     judged, named = _as_anybodys(views, habits), np.zeros((ballots.nobody, len(_SURE)), bool)
-    for rows in _named_blocks(ballots):
+    for rows in ballots.named_blocks():
         records = Records(votes, views, chance, rows)
         named[records.present] = records.kinds(BROAD)[:, 1:] > _SURE
         named[records.present, 0] &= records.is_clear_key & (not is_a_view)
@@ -110,7 +110,7 @@ def _crowd(votes: Examples, views: Views, chance: BeyondChance) -> tuple[np.ndar
     count = views.ballots.nobody
     by_kind, by_rate = np.zeros((count, 4)), np.zeros((count, len(SLIP_RATES)))
     voted, moments, has_key = np.zeros(count), np.zeros(2), np.zeros(count, bool)
-    for rows in _named_blocks(views.ballots):
+    for rows in views.ballots.named_blocks():
         records = Records(votes, views, chance, rows)
         voted[records.present], by_kind[records.present] = 1, records.by_kind
         by_rate[records.present] = records.by_slip_rate(records.broad.shares)
@@ -133,7 +133,3 @@ def _mixture(log_likelihoods: np.ndarray, weights: np.ndarray, prior: np.ndarray
         people = shares * (weights / (likelihoods @ shares) @ likelihoods) + prior
         shares = people / people.sum()
     return shares
-
-
-def _named_blocks(ballots: Ballots) -> Iterator[slice]:
-    return (rows for rows in ballots.blocks() if ballots.people[rows.start] < ballots.nobody)
