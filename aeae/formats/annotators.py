@@ -17,8 +17,14 @@ from aeae.system.errors import InputError, counted, shown
 from aeae.system.warnings import warn
 
 
-def annotators_of(answers: Answers, people: Column, file: Data) -> tuple[Annotators, np.ndarray]:
+def annotators_of(
+    answers: Answers, people: Column | None, file: Data, source: str
+) -> tuple[Annotators, np.ndarray]:
     """The people, and each answer's number among them, which is -1 for a blank name."""
+    if not (people and any(people.values)):
+        if file is not None:
+            raise InputError(f"{source} does not say who gave its votes, so they have no traits.")
+        return Annotators(), np.full(len(answers.rows), -1)
     named = np.array(list(map(bool, people.values)), bool)
     names = [name for name in people.values if name]
     traits = {name: own[named] for name, own in _traits_beside(answers, people).items()}

@@ -10,7 +10,7 @@ from aeae.formats.answers import Answers, by_label, repeats
 from aeae.formats.examples import Examples
 from aeae.formats.fields import AN_ID, IN_ANSWERS, PERSON, Fields
 from aeae.formats.items import Items, is_pair
-from aeae.formats.labels import NO_LABEL, index_by_name, label_name
+from aeae.formats.labels import NO_LABEL, index_of_spelling, label_name
 from aeae.formats.layouts import MOST_CHOICES, UNTICKED, Layout, Unclear
 from aeae.formats.meanings import Meanings
 from aeae.formats.options import Reading
@@ -81,7 +81,18 @@ def _other_ids(fields: Fields, items: Items) -> list[Column]:
     ]
 
 
-def check_rows_of_answers(
+def check_answers(
+    fields: Fields, items: Items, answers: Answers, people: Column | None, reading: Reading
+) -> None:
+    """That nobody answers an item twice, and that each answer is its person's own."""
+    if items.merge:
+        _check_rows_of_answers(fields, items, answers, people, reading)
+    elif people and answers.beside and not fields.in_answers and not fields.names("soft_label"):
+        twice = repeats(answers.rows, people.codes) & people.array(bool)
+        people.refuse(twice & (not reading.multi_label), "{} has answered this item twice")
+
+
+def _check_rows_of_answers(
     fields: Fields, items: Items, answers: Answers, people: Column | None, reading: Reading
 ) -> None:
     """Of a row for each answer: that the id is the item's, and the label each person's own."""
@@ -151,7 +162,7 @@ def check_soft_labels(
     wrong = differing(as_read, [meanings.indices.get(key, NO_LABEL) for key in keys.values])
     if not (
         wrong.any()
-        and differing(mapped, list(map(index_by_name(mapped.labels), keys.values))).any()
+        and differing(mapped, [index_of_spelling(key, mapped.labels) for key in keys.values]).any()
     ):
         return
     votes, soft = shares(as_read)[checked], soft[checked]

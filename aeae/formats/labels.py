@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -126,13 +126,6 @@ def added_up(columns: np.ndarray, places: np.ndarray, labels: int) -> np.ndarray
     for place, column in zip(places, columns.T, strict=True):
         sums[:, place] += column
     return sums[:, :-1]
-
-
-def index_by_name(labels: tuple[str, ...]) -> Callable[[str], int]:
-    """From a label, in any of its spellings, to its index or `NO_LABEL`."""
-    index = {name: labels.index(to) for name, to in NLI_SPELLINGS.items() if to in labels}
-    index |= {label: at for at, label in enumerate(labels)}
-    return lambda name: index.get(name, NO_LABEL)
 
 
 def index_of_spelling(name: str, labels: Sequence[str]) -> int:

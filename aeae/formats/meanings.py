@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -188,9 +188,12 @@ class Meanings:
         return names.array(lambda name: self.indices.get(name, unknown), int)
 
     @classmethod
-    def of(cls, names: Column, more: Collection[str], reading: Reading) -> "Meanings":
+    def of(cls, names: Column, more: Iterable[object], reading: Reading) -> "Meanings":
         """`names` are those that got votes, and `more` any others that the file has."""
-        found, order, known = {*names.values, *more} - {""}, reading.order, reading.known_labels
+        if reading.bins is not None:
+            more = range(1, len(cut_points(reading)) + 2)
+        found = {*names.values, *map(label_name, more)} - {""}
+        order, known = reading.order, reading.known_labels
         if len(found) > MAX_LABELS:
             raise InputError(
                 f"{names.place(0)}: {names.name} is over the limit of {MAX_LABELS:,} labels."

@@ -4,13 +4,38 @@ from dataclasses import replace
 
 import numpy as np
 
+from aeae.formats import values
 from aeae.formats.examples import AnswerTable, Examples, VoteTable
+from aeae.formats.options import Reading
+from aeae.formats.tables import Column
 from aeae.system.errors import InputError
 
 YES_OR_NO = ("no", "yes")
 MOST_VOTES = 20_000_000
 BY_LABEL = "label"
 """The field that slices yes-or-no items by the label that each asks about."""
+
+
+def with_whole_answers(
+    examples: Examples, cells: Column, at: np.ndarray, votes: VoteTable, reading: Reading
+) -> tuple[Examples, VoteTable]:
+    """All of one person's votes on one item are one answer. `at` gives each vote's row of `cells`.
+
+    An empty list is an answer too, and a blank is none. With several labels, it is then no vote.
+    """
+    is_empty = cells.array(lambda cell: values.nested(cell) == [])[at]
+    if not (reading.multi_label or is_empty.any() or len(at) > len(cells)):
+        return examples, votes
+    keys = np.where(votes.annotators < 0, -1 - at, votes.annotators * len(examples) + votes.items)
+    _, firsts, answer_of = np.unique(keys, return_index=True, return_inverse=True)
+    chosen = np.zeros((len(firsts), len(examples.labels) + 1), bool)  # NO_LABEL is the last column
+    chosen[answer_of, votes.labels] = True
+    kept = chosen[:, :-1].any(axis=1) | (np.bincount(answer_of, is_empty) > 0)
+    firsts = firsts[kept]
+    answers = AnswerTable(votes.annotators[firsts], votes.items[firsts], chosen[kept, :-1])
+    if reading.multi_label or (reading.multi_label is None and answers.holds_several):
+        return replace(examples, answers=answers, multi_label=True), votes.where(~is_empty)
+    return replace(examples, answers=replace(answers, lacks_some=bool(is_empty.any()))), votes
 
 
 def check_holds_answers(votes: Examples, source: str) -> None:

@@ -17,7 +17,7 @@ from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.labels import (
     CHAOS_ORDERS,
     LabelOrder,
-    index_by_name,
+    index_of_spelling,
     label_name,
     label_order,
 )
@@ -35,7 +35,7 @@ from aeae.formats.predictions import (
 )
 from aeae.formats.probabilities import Order, Probabilities, find_probabilities
 from aeae.formats.seen import USES
-from aeae.formats.tables import KEY, Table
+from aeae.formats.tables import KEY, Column, Table
 from aeae.formats.text_hashes import UNRANKED, choice_hash, choice_ranks, parsed, text_hashes
 from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
@@ -163,11 +163,15 @@ def _label_sets(fields: Fields, labels: tuple[str, ...]) -> np.ndarray | None:
     column = fields.table[names[0]].map(values.nested)
     column.refuse(column.array(lambda cell: type(cell) is not list), "expected a list, found {}")
     rows, _, members = column.exploded()
-    indices = members.map(label_name).array(index_by_name(labels), int)
+    indices = _indices(members, labels)
     members.refuse(indices < 0, "the label {} has no probability")
     sets = np.zeros((len(column), len(labels)), bool)
     sets[rows, indices] = True
     return sets
+
+
+def _indices(names: Column, labels: tuple[str, ...]) -> np.ndarray:
+    return names.array(lambda name: index_of_spelling(label_name(name), labels), int)
 
 
 def _choice_ranks(fields: Fields, found: Probabilities) -> np.ndarray | None:
@@ -204,11 +208,8 @@ def _made_from(fields: Fields, labels: tuple[str, ...]) -> MadeFrom | None:
     named = fields.table.find(VOTERS_KEY)
     fields.used["the votes that it was made from"] = names + named
     rows, keys, cells = by_label(fields, names, VOTES_KEY, None, "")
-    index_of, counts = (
-        index_by_name(labels),
-        np.zeros((len(fields.table), len(labels) + 1), int),
-    )  # the last takes any other label
-    counts[rows, keys.map(label_name).array(index_of, int)] = np.nan_to_num(cells.numbers())
+    counts = np.zeros((len(fields.table), len(labels) + 1), int)  # the last takes any other label
+    counts[rows, _indices(keys, labels)] = np.nan_to_num(cells.numbers())
     voters = fields.table[named[0]].cells if named else [""] * len(counts)
     return MadeFrom(counts[:, :-1], np.array([str(own or "") for own in voters], object))
 
@@ -250,10 +251,8 @@ def _check_top_labels(fields: Fields, predictions: Predictions, order: Order) ->
     )
     if name is None:
         return
-    index_of, is_predicted = index_by_name(labels), bare(name) != "label"
-    stated = table.peek(name).array(
-        lambda cell: index_of(label_name(cell)) if type(cell) is str else -1, int
-    )
+    is_predicted = bare(name) != "label"
+    stated = _indices(table.peek(name).map(lambda cell: cell if type(cell) is str else ""), labels)
     rows = np.flatnonzero(stated >= 0)
     if len(rows):
         fields.used["a check on the top label"] = [name]

@@ -1,26 +1,34 @@
 """Counting a table's answers into each item's votes."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aeae.formats import checks, values
 from aeae.formats.annotators import annotators_of
-from aeae.formats.answers import Answers, people_of, repeats
+from aeae.formats.answers import Answers, people_of
 from aeae.formats.choices import Numbering, check_count_from_1, checked_choices
-from aeae.formats.examples import UNSTATED, Annotators, AnswerTable, Examples, VoteTable
+from aeae.formats.examples import UNSTATED, Examples, VoteTable
 from aeae.formats.fields import Fields
 from aeae.formats.items import Items
 from aeae.formats.label_maps import mapped_votes
 from aeae.formats.labels import NLI_LABELS, NLI_SPELLINGS, NO_LABEL, as_typed, label_name, position
 from aeae.formats.layouts import Layout, Unclear, check_no_other_votes
-from aeae.formats.meanings import Meanings, cut_points, single_labels
-from aeae.formats.multi_label import check_holds_answers
+from aeae.formats.meanings import Meanings, single_labels
+from aeae.formats.multi_label import check_holds_answers, with_whole_answers
 from aeae.formats.options import Reading
 from aeae.formats.tables import Column
 from aeae.system.errors import InputError, counted, listed, shown
 from aeae.system.warnings import warn
+
+
+class _GivenLabels(NamedTuple):
+    """For each item: the label to train on, the majority's, and the source corpus's."""
+
+    stated: Column | None
+    plurality: Column | None
+    original: Column | None
 
 
 def counted_votes(
@@ -32,130 +40,117 @@ def counted_votes(
     reading: Reading,
 ) -> Examples:
     """`examples` has the items, and gains their labels, votes and annotators."""
-    table = fields.table
-    people = answers.annotators and people_of(answers.annotators)
-    if items.merge:
-        checks.check_rows_of_answers(fields, items, answers, people, reading)
-    elif people and answers.beside and not fields.in_answers and not fields.names("soft_label"):
-        twice = repeats(answers.rows, people.codes) & people.array(bool)
-        people.refuse(twice & (not reading.multi_label), "{} has answered this item twice")
-    stated, plurality, original = _given_labels(fields, items, layout)
-    if examples.has_choices:
-        of_answers = items.of_rows[answers.rows]
-        if numbering := Numbering.of(fields, examples.choices, answers.labels, of_answers, reading):
-            numbered = numbering.numbered(answers.labels, of_answers)
-            if answers.weights is None:
-                check_count_from_1(fields, answers.labels, of_answers, numbering, reading)
-            answers = replace(answers, labels=numbered, scale=[])
-            reading = replace(reading, labels=None)
-            stated, plurality, original = (
-                own and numbering.numbered(own, np.arange(len(items)))
-                for own in (stated, plurality, original)
-            )
-        else:
-            examples = examples.without_common_choices()
-    at, typed = np.arange(len(answers.rows)), answers.labels
-    if answers.weights is None:
-        at, typed = single_labels(typed, reading, table.may_have_decimal_commas)
-    names, item_of = typed.map(label_name), items.of_rows[answers.rows[at]]
+    source, people = fields.table.source, answers.annotators and people_of(answers.annotators)
+    checks.check_answers(fields, items, answers, people, reading)
+    given = _given_labels(fields, items, layout)
+    if positions := _as_positions(examples, fields, items, answers, given, reading):
+        (answers, given), reading = positions, replace(reading, labels=None)
+    else:
+        examples = examples.without_common_choices()
 
+    at, typed = np.arange(len(answers.rows)), answers.labels  # each vote's answer, and its label
+    if answers.weights is None:
+        at, typed = single_labels(typed, reading, fields.table.may_have_decimal_commas)
+    names, item_of = typed.map(label_name), items.of_rows[answers.rows[at]]
+    is_unvoted = np.bincount(item_of, answers.weights, len(items)) == 0
+    alone = _with_a_label_alone(fields, given.stated, is_unvoted & answers.are_all, reading)
     soft_scale = _soft_scale(fields, layout)
     scale = [*soft_scale, *answers.scale]
-    alone = np.array([], int)  # the items whose label stands for their one vote
-    if stated and answers.are_all:
-        is_unvoted = np.bincount(item_of, answers.weights, len(items)) == 0
-        alone = np.flatnonzero(is_unvoted & stated.array(bool))
-        scale += stated.take(alone).values
-        if len(alone) and not (reading.label_suffices or "label" in fields.named):
-            check_no_other_votes(fields, stated.name)
-    if reading.bins is not None:
-        scale = list(range(1, len(cut_points(reading)) + 2))
-    meanings = Meanings.of(names, list(map(label_name, scale)), reading)
-    if examples.has_choices and stated and "0" not in meanings.indices:
-        stated.refuse(stated.array("0".__eq__), f"{stated.name} is 0, but the votes count from 1")
+    lone_labels = given.stated.take(alone).values if given.stated else []
+    meanings = Meanings.of(names, [*scale, *lone_labels], reading)
 
-    label_of = meanings.indices_of(names, NO_LABEL)
-    annotators, person_of = Annotators(), np.full(len(answers.rows), -1)
-    if people and any(people.values):
-        annotators, person_of = annotators_of(answers, people, reading.annotators)
-    elif reading.annotators is not None:
-        raise InputError(f"{table.source} does not say who gave its votes, so they have no traits.")
-    whole = None
-    has_empty = [] in answers.labels.map(values.nested).values
-    if answers.weights is None and (
-        reading.multi_label or has_empty or len(at) > len(answers.rows)
-    ):
-        whole = _whole_answers(answers, items, person_of, at, label_of, len(meanings.labels))
-    multi_label = reading.multi_label
-    if multi_label is None:
-        multi_label = bool(whole and whole.holds_several)
-    if multi_label and whole:
-        is_vote = ~_choose_nothing(answers)[at]
-        at, item_of, label_of = at[is_vote], item_of[is_vote], label_of[is_vote]
-    width = len(meanings.labels) + 1  # NO_LABEL is the last column
-    counts = np.bincount(item_of * width + label_of % width, answers.weights, len(items) * width)
-    has_totals = answers.weights is None or answers.weights.dtype.kind == "i"
-    counts = counts.reshape(-1, width).astype(np.int64 if has_totals else float)
-    _tell_of_skipped(counts, names, meanings, table.source, reading)
-    none = np.full(len(items), NO_LABEL)
+    annotators, person_of = annotators_of(answers, people, reading.annotators, source)
+    votes = VoteTable(person_of[at], item_of, meanings.indices_of(names, NO_LABEL))
     examples = replace(
-        examples,
-        labels=meanings.labels,
-        counts=counts[:, :-1],
-        plurality=meanings.indices_of(plurality, NO_LABEL) if plurality else none,
-        original=meanings.indices_of(original, NO_LABEL) if original else none,
-        stated=meanings.indices_of(stated, UNSTATED) if stated else np.full(len(items), UNSTATED),
+        _with_given_labels(examples, given, meanings),
         order=reading.order,
-        typed=as_typed(meanings.labels, [*soft_scale, *answers.scale, *typed.values]),
-        has_totals=has_totals,
+        typed=as_typed(meanings.labels, [*scale, *typed.values]),
         annotators=annotators,
-        answers=whole and replace(whole, lacks_some=has_empty and not multi_label),
-        multi_label=multi_label,
     )
+    if answers.weights is None:
+        examples, votes = with_whole_answers(examples, answers.labels, at, votes, reading)
+    examples, skipped = _with_votes(examples, votes, answers.weights)
+    _tell_of_skipped(skipped, names, meanings, source, reading)
     alone = alone[examples.stated[alone] >= 0]
     examples.counts[alone, examples.stated[alone]] = 1
 
-    if annotators.names:
-        votes = VoteTable(person_of[at], item_of, label_of)
-        examples = replace(examples, votes=votes.where((votes.annotators >= 0) & (label_of >= 0)))
-    if multi_label:
-        check_holds_answers(examples, table.source)
-
+    if examples.multi_label or reading.multi_label:
+        check_holds_answers(examples, source)
     checks.check_statuses(fields, answers, set(names.values), reading)
-    _check_given_labels(fields, examples, stated, plurality, reading)
-    mapped = mapped_votes(examples, reading.map, table.source)
+    _check_given_labels(fields, examples, given, reading)
+    mapped = mapped_votes(examples, reading.map, source)
     if soft_scale and not fields.named.keys() & {"votes", "answers"}:
         checks.check_soft_labels(fields, examples, meanings, mapped, reading)
     if mapped.has_choices:
-        return checked_choices(mapped, table.source, reading)
+        return checked_choices(mapped, source, reading)
     return _as_nli(mapped, names, reading) if reading.only_nli else mapped
 
 
-def _choose_nothing(answers: Answers) -> np.ndarray:
-    """An empty list is such an answer, and a blank is no answer."""
-    return answers.labels.array(lambda cell: values.nested(cell) == [])
-
-
-def _whole_answers(
-    answers: Answers,
+def _as_positions(
+    examples: Examples,
+    fields: Fields,
     items: Items,
-    person_of: np.ndarray,
-    at: np.ndarray,
-    label_of: np.ndarray,
-    labels: int,
-) -> AnswerTable:
-    """All of one person's votes on one item are one answer. `at` gives each vote's row of those."""
+    answers: Answers,
+    given: _GivenLabels,
+    reading: Reading,
+) -> tuple[Answers, _GivenLabels] | None:
+    """Both with the numbers of their choices, if the items are multiple choice."""
+    if not examples.has_choices:
+        return None
     item_of = items.of_rows[answers.rows]
-    keys = np.where(person_of < 0, -1 - np.arange(len(item_of)), person_of * len(items) + item_of)
-    _, firsts, answer_of = np.unique(keys, return_index=True, return_inverse=True)
-    chosen = np.zeros((len(firsts), labels + 1), bool)  # NO_LABEL is the last column
-    chosen[answer_of[at], label_of] = True
-    kept = chosen[:, :-1].any(axis=1) | (np.bincount(answer_of, _choose_nothing(answers)) > 0)
-    return AnswerTable(person_of[firsts[kept]], item_of[firsts[kept]], chosen[kept, :-1])
+    if not (numbering := Numbering.of(fields, examples.choices, answers.labels, item_of, reading)):
+        return None
+    numbered = replace(answers, labels=numbering.numbered(answers.labels, item_of), scale=[])
+    if answers.weights is None:
+        check_count_from_1(fields, answers.labels, item_of, numbering, reading)
+    each = (own and numbering.numbered(own, np.arange(len(items))) for own in given)
+    return numbered, _GivenLabels(*each)
 
 
-def _given_labels(fields: Fields, items: Items, layout: Layout) -> list[Column | None]:
-    """For each item: the label to train on, the majority's, and the source corpus's."""
+def _with_a_label_alone(
+    fields: Fields, stated: Column | None, is_unvoted: np.ndarray, reading: Reading
+) -> np.ndarray:
+    """The items whose label stands for their one vote."""
+    if not stated:
+        return np.array([], int)
+    alone = np.flatnonzero(is_unvoted & stated.array(bool))
+    if len(alone) and not (reading.label_suffices or "label" in fields.named):
+        check_no_other_votes(fields, stated.name)
+    return alone
+
+
+def _with_given_labels(examples: Examples, given: _GivenLabels, meanings: Meanings) -> Examples:
+    if examples.has_choices and (stated := given.stated) and "0" not in meanings.indices:
+        stated.refuse(stated.array("0".__eq__), f"{stated.name} is 0, but the votes count from 1")
+
+    def indices(names: Column | None, unknown: int) -> np.ndarray:
+        return meanings.indices_of(names, unknown) if names else np.full(len(examples), unknown)
+
+    return replace(
+        examples,
+        labels=meanings.labels,
+        stated=indices(given.stated, UNSTATED),
+        plurality=indices(given.plurality, NO_LABEL),
+        original=indices(given.original, NO_LABEL),
+    )
+
+
+def _with_votes(
+    examples: Examples, votes: VoteTable, weights: np.ndarray | None
+) -> tuple[Examples, np.number]:
+    """With them comes the number of answers with no label, on items that have other votes."""
+    width = len(examples.labels) + 1  # NO_LABEL is the last column
+    counts = np.bincount(votes.items * width + votes.labels % width, weights, len(examples) * width)
+    has_totals = weights is None or weights.dtype.kind == "i"
+    counts = counts.reshape(-1, width).astype(np.int64 if has_totals else float)
+    counts, skipped = counts[:, :-1], counts[:, -1]
+    is_kept = (votes.annotators >= 0) & (votes.labels >= 0)
+    named = votes.where(is_kept) if examples.annotators.names else None
+    examples = replace(examples, counts=counts, has_totals=has_totals, votes=named)
+    return examples, skipped[counts.any(axis=1)].sum()
+
+
+def _given_labels(fields: Fields, items: Items, layout: Layout) -> _GivenLabels:
     is_a_vote = layout.columns == fields.names("label") or fields.in_answers
     label = [] if is_a_vote or layout.role == "label" else fields.names("label")
     majority = [] if "label" in fields.named else fields.names("majority_label")
@@ -170,7 +165,7 @@ def _given_labels(fields: Fields, items: Items, layout: Layout) -> list[Column |
 
     plurality = column(majority, "the majority label")
     stated = plurality or column(label, "the label")
-    return [stated, plurality, column(original, "the source corpus's label")]
+    return _GivenLabels(stated, plurality, column(original, "the source corpus's label"))
 
 
 def _soft_scale(fields: Fields, layout: Layout) -> list[Any]:
@@ -184,26 +179,22 @@ def _soft_scale(fields: Fields, layout: Layout) -> list[Any]:
 
 
 def _tell_of_skipped(
-    counts: np.ndarray, names: Column, meanings: Meanings, source: str, reading: Reading
+    skipped: np.number, names: Column, meanings: Meanings, source: str, reading: Reading
 ) -> None:
-    if not (skipped := counts[counts[:, :-1].any(axis=1), -1].sum()):
+    if not skipped:
         return
     marks = [name for name in names.values if name and meanings.indices[name] == NO_LABEL]
     advice = reading.advice(labels=",".join([*meanings.labels, *marks[:1]]))
     such = f", such as {shown(marks[0])}. If that is a label, give {advice}" if marks else ""
-    if counts.dtype.kind == "f":
+    if skipped.dtype.kind == "f":
         raise InputError(f"{source} has shares with no label{such}.")
-    warn(f"{source}: skipped {counted(skipped, 'answer')} with no label{such}.")
+    warn(f"{source}: skipped {counted(int(skipped), 'answer')} with no label{such}.")
 
 
 def _check_given_labels(
-    fields: Fields,
-    examples: Examples,
-    stated: Column | None,
-    plurality: Column | None,
-    reading: Reading,
+    fields: Fields, examples: Examples, given: _GivenLabels, reading: Reading
 ) -> None:
-    counts, labels = examples.counts, examples.plurality
+    counts, labels, (stated, plurality, _) = examples.counts, examples.plurality, given
     if plurality and not reading.label_suffices:
         trails = (labels >= 0) & (counts[np.arange(len(counts)), labels] < counts.max(axis=1))
         plurality.refuse(trails, "the majority label {} does not have the most votes")
