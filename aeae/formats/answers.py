@@ -85,7 +85,7 @@ def _as_lists(column: Column) -> Column:
     """Text is split at the mark that the most cells have."""
     column = column.map(values.nested)
     texts = [cell for cell in column.values if isinstance(cell, str)]
-    mark = max(",;|", key=lambda own: sum(own in text for text in texts))
+    mark = max(",;|\n", key=lambda own: sum(own in text for text in texts))
 
     def as_list(cell: Any) -> Any:
         if values.is_blank(cell) or not values.is_single(cell):

@@ -9,6 +9,7 @@ from aeae.formats import values
 from aeae.formats.answers import Answers, by_label, repeats
 from aeae.formats.examples import Examples
 from aeae.formats.fields import AN_ID, IN_ANSWERS, PERSON, Fields
+from aeae.formats.filters import conditions_in
 from aeae.formats.items import Items, is_pair
 from aeae.formats.labels import NO_LABEL, index_of_spelling, label_name
 from aeae.formats.layouts import MOST_CHOICES, UNTICKED, Layout, Unclear
@@ -18,8 +19,25 @@ from aeae.formats.tables import Column, Table
 from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
 
-_DISMISSAL = re.compile(r"(reject|ignor|skip|cancel|discard|exclud|spam|taint|timed.?out)\w*")
-_WEIGHTS = ("count", "n", "votes", "nvotes", "freq", "frequency", "weight")
+_DISMISSAL = re.compile(r"(reject|ignor|skip|cancel|discard|exclud|spam|taint|draft|timed.?out)\w*")
+_WEIGHTS = ("count", "n", "votes", "nvotes", "freq", "frequency", "weight", "size", "0")
+"""pandas calls a column of groups' sizes `0`."""
+
+
+_TOTALS = ("total", "totals", "sum", "all", "overall")
+_SUMMARIES = ("mean", "median", "average", "grand total")
+_DIGIT, _EDGE = re.compile("[0-9]"), 3
+
+
+class DoubtfulRows(InputError):
+    """The layout fits, but the user must say if some rows count: those with `marks` in `name`."""
+
+    def __init__(self, doubt: str, name: str, marks: list[Any], reading: Reading) -> None:
+        self.without = [f"{name}!={mark}" for mark in marks]
+        super().__init__(
+            f"{doubt}. To leave those rows out, give {reading.advice(where=self.without)}. "
+            f"To count them, give {reading.advice(where=[f'{name}=*'])}."
+        )
 
 
 def check_statuses(fields: Fields, answers: Answers, labels: set[str], reading: Reading) -> None:
@@ -29,12 +47,8 @@ def check_statuses(fields: Fields, answers: Answers, labels: set[str], reading: 
     for table, names in ((answers.beside, answers.others), (fields.table, of_items)):
         for name in names if table else ():
             if marks := _dismissals(name, table.few_values(name, 6) if table else [], labels):
-                without = [f"{name}!={mark}" for mark in marks]
-                raise InputError(
-                    f"{fields.table.source}: some rows have {listed(marks)} in {name}. To leave "
-                    f"them out, give {reading.advice(where=without)}. To count them, give "
-                    f"{reading.advice(where=[f'{name}=*'])}."
-                )
+                doubt = f"{fields.table.source}: some rows have {listed(marks)} in {name}"
+                raise DoubtfulRows(doubt, name, marks, reading)
 
 
 def _dismissals(name: str, found: list[Any], labels: set[str]) -> list[Any]:
@@ -44,6 +58,27 @@ def _dismissals(name: str, found: list[Any], labels: set[str]) -> list[Any]:
         return [value for value in found if label_name(value) not in UNTICKED]
     unlike_labels = [value for value in found if label_name(value) not in labels]
     return [value for value in unlike_labels if _DISMISSAL.fullmatch(label_name(value))]
+
+
+def check_edge_rows(examples: Examples, fields: Fields, ids: Column, reading: Reading) -> None:
+    """A spreadsheet may have more of its header above its items, and totals or means below."""
+    uids, counts, source = examples.uids, examples.counts, fields.table.source
+    is_sum = counts[-1].any() and np.array_equal(counts[-1], counts[:-1].sum(axis=0))
+    is_total = is_sum and (uids[-1].lower() in _TOTALS or examples.is_answered.sum() > 4)
+    odd = uids[-1:] if is_total or uids[-1].lower() in _SUMMARIES else []
+    is_a_column = ids.name in fields.table.cells
+    words = [uid for uid in uids[:_EDGE] + uids[-_EDGE:] if not _DIGIT.search(uid)]
+    if words and is_a_column and len(uids) > 10 and all(map(_DIGIT.search, uids[_EDGE:-_EDGE])):
+        odd = words
+    if not odd or f"{ids.name}=*" in conditions_in(reading.where):
+        return
+    doubt = (
+        f"{source}: the row {listed(map(shown, odd))} may be no item, but a heading, the sum of "
+        "the others or their mean"
+    )
+    if not is_a_column:
+        raise InputError(f"{doubt}. Remove it.")
+    raise DoubtfulRows(doubt, ids.name, odd, reading)
 
 
 def check_one_row_each(

@@ -1,6 +1,6 @@
 """Multiple choice: each item has choices of its own, and its labels are their numbers, from 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import Any, Self
@@ -17,6 +17,10 @@ from aeae.formats.tables import Column
 from aeae.system.errors import InputError, listed, shown
 
 _NO_ANSWER = MISSING | {"", "-", "-1"}
+Advice = Callable[..., str]
+"""From `labels` to the option that gives them."""
+FOR_PREDICTIONS: Advice = "--labels {labels}".format
+
 _LETTERS = dict(zip(ascii_lowercase, choice_labels(len(ascii_lowercase)), strict=True))
 
 
@@ -193,20 +197,26 @@ def _renamed(answer: Any, places: dict[str, str]) -> Any:
     return places.get(name) or places.get(name.strip("().")) or answer
 
 
+def is_our_format(fields: Fields, answers: Column) -> bool:
+    """Its labels are JSON's strings, under our own names, and count from 1. Many count from 0."""
+    has_our_names = fields.named.keys().isdisjoint({"choices", "label", "answers", "prediction"})
+    are_strings = fields.table.has_types and answers.holds_only(lambda own: type(own) is str)
+    return has_our_names and are_strings
+
+
 def check_count_from_1(
-    fields: Fields, answers: Column, items: np.ndarray, numbering: Numbering, reading: Reading
+    fields: Fields, answers: Column, items: np.ndarray, numbering: Numbering, advice: Advice
 ) -> None:
-    """Our own format does, whose labels are text. Many others count from 0."""
-    has_our_names = fields.named.keys().isdisjoint({"choices", "label", "answers"})
-    is_ours = has_our_names and all(isinstance(answer, str) for answer in answers.values)
-    if not is_ours and numbering.may_count_from_0(answers, items):
-        most = max(map(len, numbering.choices))
-        from_0, from_1 = (",".join(map(str, range(first, first + most))) for first in (0, 1))
-        raise InputError(
-            f"{fields.table.source}: no answer is 0 or the last choice, so {answers.name} may "
-            f"count from 0 or from 1. Give {reading.advice(labels=from_0)} or "
-            f"{reading.advice(labels=from_1)}."
-        )
+    if not is_our_format(fields, answers) and numbering.may_count_from_0(answers, items):
+        raise from_0_or_1(fields.table.source, max(map(len, numbering.choices)), advice)
+
+
+def from_0_or_1(source: str, choices: int, advice: Advice) -> InputError:
+    from_0, from_1 = (",".join(map(str, range(first, first + choices))) for first in (0, 1))
+    return InputError(
+        f"{source}: no answer is 0 or the last choice, so they may count from 0 or from 1. "
+        f"Give {advice(labels=from_0)} or {advice(labels=from_1)}."
+    )
 
 
 def checked_choices(examples: Examples, source: str, reading: Reading) -> Examples:

@@ -42,7 +42,7 @@ IN_ANSWERS = {
 
 PREFIXES = {
     "label_probs": re.compile(r"(?:label_probs|probs?|probability|p)[._ ](.+)", re.I),
-    "logits": re.compile(r"logits?[._ ](.+)", re.I),
+    "logits": re.compile(r"(?:logits?|log_?probs?)[._ ](.+)", re.I),
     "votes": re.compile(r"(?:votes|count)[._ ](.+)", re.I),
     "soft_label": re.compile(r"soft_label\.(.+)", re.I),
 }

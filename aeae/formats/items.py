@@ -61,7 +61,7 @@ def find_items(fields: Fields, texts: list[Column], merge: bool) -> Items:
     if (ids := fields.column("uid", "the id")) is not None:
         ids = ids.as_ids()
         if "" in ids.values:
-            raise ids.fault(ids.first_row_of(""), f"{ids.name} is blank")
+            raise ids.fault(ids.first_row_of(""), f"{ids.name} is blank. Fill in any merged cells")
         return Items(ids, merge, numbered=False)
     numbers = Column("", list(map(str, table.numbers.tolist())), np.arange(len(table)), table.place)
     if not (merge and texts):

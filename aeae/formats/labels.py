@@ -26,8 +26,8 @@ NLI_SPELLINGS = {
     }.items()
     for spelling in (label, *spellings)
 }
-MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null"})
-"""How R, pandas and spreadsheets write an empty cell. Among other words, one may be a label."""
+MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", "\\n"})
+"""How R, pandas, SQL and spreadsheets write an empty cell. Among words, one may be a label."""
 NO_NLI_LABEL = frozenset({"-", "-1", "hidden", ""}) | MISSING
 
 LabelOrder = str | Sequence[str | int] | None

@@ -62,8 +62,10 @@ def rows_are_answers(fields: Fields, reading: Reading) -> bool:
 
 
 def choose(fields: Fields, reading: Reading) -> Layout:
-    if reading.layout == "ticks":
-        spare = [name for name in fields.spare() if _holds_ticks(fields, name)]
+    is_left_to_us = not reading.layout and "label" not in fields.named
+    if reading.layout == "ticks" or (fields.preset.layout == "ticks" and is_left_to_us):
+        spare = [own for own in fields.spare() if own not in fields.used.get("a condition", ())]
+        spare = [name for name in spare if _holds_ticks(fields, name)]
         named = fields.named.get("answers") or fields.named.get("votes")
         return _found(fields, Layout("ticks", named or named_as_labels(fields, reading) or spare))
     if fields.in_answers:
@@ -91,6 +93,8 @@ def _label_columns(fields: Fields, reading: Reading) -> Layout:
     if not named and (stray := fields.stray_cell()):
         advice = reading.advice(labels="A,B")
         raise InputError(f"{stray} Mend it, or name the labels' columns, as in {advice}.")
+    if not named and (found := totals(fields.table, fields.numeric())):
+        raise Unclear(f"{fields.table.source}: {found[0]} is the sum of the other counts.")
     return Layout("counts", named or fields.numeric())
 
 
@@ -244,6 +248,7 @@ def _numbered_answers(fields: Fields) -> Layout | None:
             f"{table.source}: the answers may be in {listed(names)} or {listed(rivals[0])}."
         )
     begins_late = not any(re.search(r"(?<![0-9])0*[01]$", name.strip()) for name in names)
+    begins_late |= names[0].removesuffix(".1") in set(table.cells) - {names[0]}  # pandas' repeats
     known = set(map(label_name, _all_values(table, names)))
     others = [
         name for name in fields.spare() if not any(name in own for own in (names, *found.values()))

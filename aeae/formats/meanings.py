@@ -33,6 +33,7 @@ _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
 _NO_NUMBER = frozenset({"none", "-", "."})
 """How Python, people and SPSS write a missing number."""
 _AS_DIGITS = {"true": "1", "false": "0"}
+_CODE_FOR_MISSING = re.compile("-9|-?(77|88|9+[89])")
 _MOST_FRACTIONS = 21
 
 
@@ -163,14 +164,20 @@ def _check_is_no_slider(labels: Column, reading: Reading) -> None:
 
 
 def _check_are_distinct(labels: Column, reading: Reading) -> None:
-    """An unknown label that is made of others, or spells one anew, may be no label of its own."""
+    """An unknown label may be none: it is made of others, spells one anew, or is a code."""
     names = {label_name(own): own for own in labels.values if own}
+    words = {name: re.split("[ #]+", name) for name in names}
+    repeated = {word for own in words.values() for word, times in Counter(own).items() if times > 1}
+    sizes = [abs(int(name)) for name in names if re.fullmatch("-?[0-9]{1,9}", name)]
+    is_short_scale = sum(size < 9 for size in sizes) > 1 and not any(9 < own < 77 for own in sizes)
     for name in [name for name in names if name not in reading.known_labels]:
-        parts = re.split("[ #]+", name)
-        if len(set(parts)) > 1 and names.keys() >= set(parts):
+        as_utf8 = names[name].encode("cp1252", "replace").decode(errors="replace")
+        if len(words[name]) > 1 and names.keys() | repeated >= set(words[name]):
             doubt = "may be several labels. If so, join them with a bar, as in a|b"
-        elif (digit := _AS_DIGITS.get(name)) in names:
-            doubt = f"may mean {digit}. If so, write it one way"
+        elif (same := _AS_DIGITS.get(name) or label_name(as_utf8)) in names and same != name:
+            doubt = f"may mean {same}. If so, write it one way"
+        elif is_short_scale and _CODE_FOR_MISSING.fullmatch(name):
+            doubt = f"may mark a missing one. If so, give {reading.advice(map=f'{name}=')}"
         else:
             continue
         listing = ",".join(f'"{own}"' if "," in own else own for own in sorted(names))

@@ -7,10 +7,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations, permutations
 
+import numpy as np
+
 from aeae.formats import values
 from aeae.formats.answers import repeats
+from aeae.formats.checks import DoubtfulRows
 from aeae.formats.examples import Examples
 from aeae.formats.fields import IN_ANSWERS, PERSON, Columns, Fields
+from aeae.formats.filters import conditions_in
 from aeae.formats.layouts import (
     MOST_CHOICES,
     have_one_sum,
@@ -43,20 +47,30 @@ def fitting(
             named = dict(Columns.of(reading.columns).own)
             named |= {role: "+".join(names) for role, names in roles.items()}
             columns = ",".join(f"{role.replace('uid', 'id')}={own}" for role, own in named.items())
-            options = {"no_header": reading.no_header, "layout": layout, "columns": columns}
-            flags = reading.advice(**{key: value for key, value in options.items() if value})
+            own = replace(reading, layout=layout, columns=columns or None)
             with suppress(InputError), without_messages():
-                found = read(replace(reading, layout=layout, columns=columns or None))
+                found, where = _without_doubtful_rows(own, read)
                 is_one_item = len(found) == 1 < len(fields.table)
-                if not is_one_item and 1 not in (
-                    len(found.used_labels),
-                    len(found.annotators.names),
-                ):
+                if not (is_one_item or 1 in (len(found.used_labels), len(found.annotators.names))):
+                    options = {"no_header": reading.no_header, "layout": layout, "columns": columns}
+                    given = {key: value for key, value in options.items() if value}
+                    flags = reading.advice(**given | ({"where": where} if where else {}))
                     same = found.counts.tobytes(), found.labels
                     offers.setdefault(same, (flags, _described(found)))
             if len(offers) == _MOST_OFFERS:
                 return dict(offers.values())
     return dict(offers.values())
+
+
+def _without_doubtful_rows(
+    reading: Reading, read: Callable[[Reading], Examples]
+) -> tuple[Examples, list[str]]:
+    """With the conditions that it takes, which leave out totals or rejected answers."""
+    try:
+        return read(reading), []
+    except DoubtfulRows as doubt:
+        where = [*conditions_in(reading.where), *doubt.without]
+        return read(replace(reading, where=where)), doubt.without
 
 
 def _described(found: Examples) -> str:
@@ -71,7 +85,9 @@ def _described(found: Examples) -> str:
 def begins_with_data(headless: Table) -> bool:
     """Whether most cells of the first row come again in their columns, as no header's would."""
     columns = [headless.peek(name) for name in list(headless.cells)[:_MOST_COLUMNS]]
-    return 2 * sum((column.codes[1:] == 0).any() for column in columns) > len(columns)
+    again = np.array([column.codes == 0 for column in columns])
+    again = again[:, ~again.all(axis=0)]  # a whole header comes again in files that were joined
+    return 2 * again.any(axis=1).sum() > len(columns)
 
 
 def _of_several_votes(fields: Fields) -> Candidates:
@@ -158,6 +174,8 @@ def _of_people(fields: Fields, ids: Roles, spare: list[str], alike: list[str]) -
     numbered = [own for own in numbered_columns(fields).values() if 4 * len(own) >= len(alike)]
     people = {"annotator": ids["uid"]} if ids else {}
     known = any(PERSON.search(name) or "label" in name.lower() for own in numbered for name in own)
+    if label and f"{label[0]}.1" in spare:  # as pandas names a column's repeats
+        yield "by-item", ids | {"answers": [*label, *table.find(f"{label[0]}.*")]}
     for names in [alike, *numbered] if len(alike) < len(table) else [*numbered, alike]:
         answers = (
             {} if names == spare and not (label or known) else {"answers": _pattern(table, names)}

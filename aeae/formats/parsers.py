@@ -27,6 +27,7 @@ VALUE = "(value)"
 """Holds what a JSON object has under each key, where that is no record of a few fields."""
 
 _MOST_FIELDS = 5000
+_AROUND_DATA = {"data", "columns", "index", "schema"}
 _JSON_LINES = re.compile(r"(?:(?:#|//).*\n\s*)+\{.*\}|\{.*\}[ \t]*\n\s*[^\s,}]")
 _JSON = re.compile(r"\{|\[(?!\w[\w ]*\] *\w)")  # but `[Pilot] votes` is a title
 _TEXT_ABOVE_JSON = re.compile(r'([^\t\n]*)\n\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
@@ -171,6 +172,8 @@ def _of_json(text: str, path: Path, is_field: IsField | None) -> Table:
         document = JSON.decode(text)
     if isinstance(document, list):
         return from_records(document, str(path))
+    if isinstance(document.get("data"), list) and document.keys() <= _AROUND_DATA:
+        return _of_pandas(document, path)
     are_records = all(isinstance(record, dict) for record in document.values())
     inner = set(chain.from_iterable(document.values())) if are_records else set()
     if is_field and any(map(is_field, document)) and not any(map(is_field, inner)):
@@ -185,6 +188,19 @@ def _of_json(text: str, path: Path, is_field: IsField | None) -> Table:
     if not are_records or len(set(chain.from_iterable(document.values()))) > _MOST_FIELDS // 2:
         document = {key: {VALUE: value} for key, value in document.items()}
     return keyed_table(document, str(path))
+
+
+def _of_pandas(document: dict[str, Any], path: Path) -> Table:
+    """As `to_json` writes a frame with the orient `table`, or `split`."""
+    rows, index = document["data"], document.get("index")
+    try:
+        if "columns" in document:
+            rows = [dict(zip(map(str, document["columns"]), row, strict=True)) for row in rows]
+        if index and index != list(range(len(rows))):
+            rows = [row | {KEY: key} for row, key in zip(rows, index, strict=True)]
+    except (TypeError, ValueError):
+        raise InputError(f"{path}: its data does not fit its columns and its index.") from None
+    return from_records(rows, str(path))
 
 
 def keyed_table(records: dict[str, Any], source: str) -> Table:
@@ -313,4 +329,5 @@ def _of_folder(folder: File, is_field: IsField | None) -> Table:
         spellings[bare(own)]: fault for table in tables for own, fault in table.faults.items()
     }
     commas = any(table.may_have_decimal_commas for table in tables)
-    return Table(str(folder.path), cells, place, np.arange(len(records)) + 1, faults, commas)
+    numbers, has_types = np.arange(len(records)) + 1, all(table.has_types for table in tables)
+    return Table(str(folder.path), cells, place, numbers, faults, commas, has_types)

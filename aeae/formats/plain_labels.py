@@ -1,5 +1,6 @@
 """Finding a model's plain labels, in a table of predictions that has no probabilities."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -13,7 +14,7 @@ from aeae.formats.layouts import (
     holds_labels,
     holds_lists,
 )
-from aeae.formats.tables import Column
+from aeae.formats.tables import Column, Table
 from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed
 
@@ -24,6 +25,11 @@ PREDICTED = (
 """The names of a column that can only be a model's."""
 NAME_THE_COLUMN = "--columns prediction=NAME"
 
+_OF_A_MODEL = re.compile("model|pred|output|response|reply|generat|completion|llm|gpt", re.I)
+_BESIDE_AN_ANSWER = re.compile(
+    "(?<![a-z])(reason|rationale|expla|justif|prompt|conf|score|prob|token|time|latency|cost|id$)",
+    re.I,
+)
 _OF_GOLD = ("majority_label", "old_label", "soft_label")
 
 
@@ -70,8 +76,21 @@ def _check_is_no_gold(fields: Fields, name: str) -> None:
             f"If one of {listed(table.cells)} holds a model's labels, give {NAME_THE_COLUMN}."
         )
     known = set(column.values) - {""}
-    if rivals := [own for own in fields.spare() if own != name and holds_labels(table, own, known)]:
+    others = (own for outer in fields.spare() for own in table.inner_names(outer) or [outer])
+    if rivals := [own for own in others if own != name and _may_be_a_models(table, own, known)]:
         raise _which(fields, [name, *rivals])
+
+
+def _may_be_a_models(table: Table, name: str, labels: set[str]) -> bool:
+    """It holds the labels, has words among its own that are, or is named as a model's answers."""
+    if holds_labels(table, name, labels):
+        return True
+    if _BESIDE_AN_ANSWER.search(name):
+        return False
+    cells = [label_name(str(cell)) for cell in table.sample.peek(name).values if cell is not None]
+    words = {label for label in labels if len(label) > 1 and not values.is_number(label)}
+    naming = [cell for cell in cells if not words.isdisjoint(re.split(r"[\W_]+", cell))]
+    return 2 * len(naming) > len(cells) or bool(len(cells) > 1 and _OF_A_MODEL.search(name))
 
 
 def read_labels(fields: Fields, name: str, order: tuple[str, ...] | None) -> Column:

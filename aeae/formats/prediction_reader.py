@@ -9,7 +9,7 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.answers import by_label
-from aeae.formats.choices import choices_in
+from aeae.formats.choices import choices_in, is_our_format
 from aeae.formats.fields import ColumnNames, Columns, Fields
 from aeae.formats.files import Data, File, split_model
 from aeae.formats.items import Items, find_items, is_pair, text_columns
@@ -126,11 +126,15 @@ def _read(fields: Fields, order: Order, meta: dict[str, Any], multi_label: bool)
         meta=meta,
         multi_label=multi_label,
         is_plain=found.are_plain,
+        order=order,
     )
     if found.are_plain:
         if choices := fields.choices:
             ranks = choice_ranks(choices.cells, max(map(len, choices.values)))
             predictions = replace(predictions, choice_ranks=ranks)
+        elif not order:
+            is_ours = is_our_format(fields, table[fields.of_labels[0]])
+            predictions = replace(predictions, may_count_from_0=not is_ours)
         predictions = predictions.answered("is blank")
     else:
         predictions = replace(

@@ -70,6 +70,8 @@ class Predictions:
     label_sets: np.ndarray | None = None  # `[rows, labels]`: which are in each row's set
     is_plain: bool = False
     choice_ranks: np.ndarray | None = None
+    order: tuple[str, ...] | None = None  # of the labels, as the user gave it
+    may_count_from_0: bool = False  # its plain labels, if they turn out to number choices
 
     def __post_init__(self) -> None:
         for name in ("text_hashes", "uses"):

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from aeae.formats import values
 from aeae.formats.tables import Table
 from aeae.system.errors import InputError
@@ -51,6 +53,13 @@ def _answers(annotation: Any) -> dict[str, Any]:
     except (AttributeError, KeyError, TypeError):
         raise InputError("this is no annotation as Label Studio writes them") from None
     return answers
+
+
+def _without_wording(table: Table) -> Table:
+    """A Qualtrics workbook's first row has each question's wording, and so no date."""
+    [name] = table.find("StartDate")
+    is_wording = not any(map(str.isdigit, str(table[name].cell(0))))
+    return table.take(np.arange(1, len(table))) if is_wording and len(table) > 1 else table
 
 
 REGIONS = "a choice for one region, and not for the whole item"
@@ -102,6 +111,19 @@ PRESETS = (
         },
         layout="answers",
         where=("AssignmentStatus!=Rejected",),
+    ),
+    Preset(
+        "Qualtrics",
+        "StartDate Status ResponseId",
+        where=("Status!=Survey Preview", "Status!=1"),
+        prepare=_without_wording,
+    ),
+    Preset("Excel's pivot table", "RowLabels", {"uid": ("Row Labels",)}),
+    Preset(
+        "GoEmotions",
+        "rater_id example_very_unclear",
+        layout="ticks",
+        where=("example_very_unclear!=true",),
     ),
     Preset(
         "Potato",

@@ -7,7 +7,7 @@ import numpy as np
 
 from aeae.formats import values
 from aeae.formats.answers import by_label, repeats
-from aeae.formats.choices import Numbering
+from aeae.formats.choices import FOR_PREDICTIONS, Numbering, check_count_from_1
 from aeae.formats.fields import Columns, Fields
 from aeae.formats.labels import (
     MAX_LABELS,
@@ -66,7 +66,8 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
     entries = own or by_label(fields, names, role, order, "--labels e,n,c", may_be_short=True)
     from_zero = tuple(map(str, range(len(entries.keys.values))))
     own_order = from_zero if {*map(label_name, entries.keys.values)} == {*from_zero} else order
-    if numbered := _as_choices(fields, entries.keys, entries.rows, own_order):
+    if numbering := _numbering(fields, entries.keys, entries.rows, own_order):
+        numbered = numbering.numbered(entries.keys, entries.rows, strictly=False)
         entries, order = entries._replace(keys=numbered), None
     if are_choices([label_name(key) for key in entries.keys.values]):
         entries = entries.where(~entries.cells.array(values.is_blank))
@@ -94,12 +95,9 @@ def find_probabilities(fields: Fields, order: Order, multi_label: bool) -> Proba
     )
 
 
-def _as_choices(fields: Fields, names: Column, rows: np.ndarray, order: Order) -> Column | None:
-    """The names as their choices' numbers, if the table has choices."""
-    if not fields.choices:
-        return None
-    numbering = Numbering.of(fields, fields.choices.cells, names, rows, Reading(order))
-    return numbering.numbered(names, rows, strictly=False) if numbering else None
+def _numbering(fields: Fields, names: Column, rows: np.ndarray, order: Order) -> Numbering | None:
+    choices = fields.choices
+    return Numbering.of(fields, choices.cells, names, rows, Reading(order)) if choices else None
 
 
 def _plain(fields: Fields, name: str, order: Order, multi_label: bool) -> Probabilities:
@@ -109,7 +107,9 @@ def _plain(fields: Fields, name: str, order: Order, multi_label: bool) -> Probab
             "probability, under `label_probs`."
         )
     answers, rows = fields.table[name], np.arange(len(fields.table))
-    if numbered := _as_choices(fields, answers, rows, order):
+    if numbering := _numbering(fields, answers, rows, order):
+        numbered = numbering.numbered(answers, rows, strictly=False)
+        check_count_from_1(fields, answers, rows, numbering, FOR_PREDICTIONS)
         fields.table, order = fields.table.with_columns({name: numbered}), None
     column = read_labels(fields, name, order)
     labels, probs = as_one_hot(column.values, column.codes)
@@ -251,6 +251,8 @@ def _checked(probs: np.ndarray, fields: Fields, labels: tuple[str, ...], role: s
         advice = "Percentages need their %"
     elif role and max(numbers) <= 1 and min(numbers) >= 0:
         advice += f". {SEVERAL_LABELS}"
+    elif not role and min(numbers) < 0:
+        advice = f"If they are logits or logs, give --columns logits={'+'.join(fields.of_labels)}"
     elif not role:
         advice += f". If not all of {listed(labels)} are labels, give --labels"
     if not role and (predicted_columns(fields) or table.find("label")):

@@ -32,8 +32,6 @@ from aeae.system.warnings import gathering, warn
 
 logger = logging.getLogger(__name__)
 
-_TOTALS = ("total", "totals", "sum", "all", "overall")
-
 
 class Purpose(Enum):
     """What a file is read for. That decides what it must have, and never what it means."""
@@ -175,12 +173,14 @@ def _for_scoring(examples: Examples, fields: Fields, items: Items, reading: Read
             "another, since no prediction could be matched to them."
         )
         examples = examples.take(np.flatnonzero(~is_shared))
+    if not items.merge:
+        checks.check_edge_rows(examples, fields, ids, reading)
     return with_votes(examples, source, reading)
 
 
 def with_votes(examples: Examples, source: str, reading: Reading) -> Examples:
     """The items that can be scored."""
-    groups, counts = examples.groups.max(initial=0) + 1, examples.counts
+    groups = examples.groups.max(initial=0) + 1
     if 5 * groups <= len(examples) and groups < 20:
         warn(
             f"{source}: its items fall into only {groups} groups of dependent items, by `group` or "
@@ -189,12 +189,6 @@ def with_votes(examples: Examples, source: str, reading: Reading) -> Examples:
     voted = np.flatnonzero(examples.is_answered)
     if not (len(voted) or reading.may_lack_votes):
         raise InputError(f"{source}: every label is hidden, so there is nothing to score against.")
-    last = examples.uids[-1].lower()
-    is_sum = last in _TOTALS and np.array_equal(counts[-1], counts[:-1].sum(axis=0))
-    if is_sum or last in ("mean", "average", "grand total"):
-        raise InputError(
-            f"{source}: the last row is the sum of the others, or their mean. Remove it."
-        )
     if len(voted) < len(examples) and not reading.keeps_unvoted:
         warn(f"{source}: skipped {counted(len(examples) - len(voted), 'item')} with no gold label.")
         return examples.take(voted)

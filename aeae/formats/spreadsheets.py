@@ -15,6 +15,7 @@ import numpy as np
 
 from aeae.formats.files import MAX_BYTES, File, check_size
 from aeae.formats.tables import Column, Places, Table
+from aeae.formats.values import is_number
 from aeae.system.errors import InputError, listed, shown
 
 IsField = Callable[[str], bool]
@@ -89,6 +90,10 @@ def _find_header(rows: Sequence[list[str]], is_field: IsField | None) -> tuple[i
             return at, known
         if full[1:2] == [at]:
             break
+    first = rows[wide[0]]
+    lacks_row_names = len(first) == usual - 1 and all(first)  # as R writes a header
+    if lacks_row_names and (len(first) > 2 or any(map(is_field, first))):
+        return wide[0], 0
     return (full or wide)[0], 0
 
 
@@ -217,6 +222,8 @@ def _columns(rows: Iterable[tuple[int, list[str]]], file: File) -> _Columns:
             raise InputError(
                 f"{file.path}, line {numbers[row]}: {widths[row]} cells, but the header has "
                 f"{width}."
+                + " If the first names the row, give it a header."
+                * bool(min(widths[1:]) > width)
             )
     columns = islice(zip_longest(*table, fillvalue=""), width)
     return list(map(list, columns)), np.array(numbers), widths
@@ -256,13 +263,28 @@ def _table(
     with ThreadPoolExecutor(2) as pool:  # they will be needed, and Polars can do two at once
         ready = list(pool.map(lambda name: Column.of(name, cells[name], place), known))
     cells |= dict(zip(known, ready, strict=True))
-    table = Table(source, cells, place, numbers, faults, may_have_decimal_commas)
-    may_be_joined = ready and all(column.name in column.values for column in ready)
-    return _without_later_headers(table, header) if may_be_joined and len(header) > 1 else table
+    table = Table(source, cells, place, numbers, faults, may_have_decimal_commas, has_types=False)
+    if not has_header or len(header) < 2 or all(map(is_number, filter(None, header))):
+        return table
+    shortest = min(ready or [table.peek(next(iter(cells)))], key=lambda own: len(own.values))
+    may_be_joined = not set(map(_folded, header)).isdisjoint(map(_folded, shortest.values))
+    return _without_later_headers(table, list(map(_folded, header))) if may_be_joined else table
+
+
+def _folded(cell: str) -> str:
+    return cell.strip().lower()
 
 
 def _without_later_headers(table: Table, header: list[str]) -> Table:
     """Files that were joined keep theirs."""
-    pairs = zip(table.cells, header, strict=True)
-    is_header = np.all([table.peek(name).array(own.__eq__) for name, own in pairs], axis=0)
-    return table.take(np.flatnonzero(~is_header))
+    columns, is_kept = list(map(table.peek, table.cells)), np.ones(len(table), bool)
+    are_names = [column.array(lambda cell: _folded(cell) in header) for column in columns]
+    for row in np.flatnonzero(np.all(are_names, axis=0)):
+        if (names := [_folded(column.cell(row)) for column in columns]) == header:
+            is_kept[row] = False
+        elif sorted(names) == sorted(header):
+            raise InputError(
+                f"{table.place(row)}: the header comes again, in another order. Put the columns "
+                "of the files that were joined in one order."
+            )
+    return table if is_kept.all() else table.take(np.flatnonzero(is_kept))

@@ -226,6 +226,7 @@ class Table:
     numbers: np.ndarray
     faults: dict[str, str] = field(default_factory=dict)
     may_have_decimal_commas: bool = False
+    has_types: bool = True  # or else it is a spreadsheet's, whose numbers are text too
     _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:

@@ -13,6 +13,7 @@ from aeae.system.errors import InputError, shown
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
 _ELEMENT = re.compile(r"""'[^']*'|"[^"]*"|[\w.+-]+""")
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:u?int|float|str_)[0-9]*\(([^()]*)\)")
 _ROUNDED_ID = re.compile(r"-?[0-9](?:[.,][0-9]+)?e\+[0-9]{2}", re.I)
 
 
@@ -81,7 +82,7 @@ def nested(value: Any) -> Any:
     """A list or an object, which a table may hold as JSON or Python text in one cell."""
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
         return value
-    source = value.strip()
+    source = _NUMPY_SCALAR.sub(r"\1", value.strip())
     elements = _ELEMENT.findall(source[1:-1])
     if source[0] == "[" and " ".join(elements).split() == source[1:-1].split():
         source = f"[{','.join(elements)}]"  # as NumPy prints an array

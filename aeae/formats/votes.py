@@ -102,7 +102,7 @@ def _as_positions(
         return None
     numbered = replace(answers, labels=numbering.numbered(answers.labels, item_of), scale=[])
     if answers.weights is None:
-        check_count_from_1(fields, answers.labels, item_of, numbering, reading)
+        check_count_from_1(fields, answers.labels, item_of, numbering, reading.advice)
     each = (own and numbering.numbered(own, np.arange(len(items))) for own in given)
     return numbered, _GivenLabels(*each)
 

@@ -149,6 +149,9 @@ def test_labels_join_in_any_spelling_and_add_those_that_nobody_used():
     [
         ("id,label,rater1,rater2\ni0,a,a,b\ni1,b,b,b\n", [], "The gold file comes first"),
         ("id,label,llm\ni0,1,2\ni1,2,2\n", [], "--columns prediction=NAME"),
+        ("id,label,said\ni0,cat,A dog.\ni1,dog,A dog.\n", [], "any of label, said"),
+        ("id,label,model_output\ni0,cat,0\ni1,dog,1\n", [], "any of label, model_output"),
+        ('{"id": "i0", "label": "cat", "x": {"top": "cat"}}', [], "any of label, x.top"),
         ("id,prediction\ni0,0.8\ni1,0.1\n", [], "looks like a probability"),
         ("id,label\ni0,a\ni1,b\ni2,1\n", [], "--map FROM=TO"),
         ("id,label\ni0,0\ni1,1\ni2,2\n", [], "--map 0=1,1=2,2=3"),

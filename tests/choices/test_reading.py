@@ -129,6 +129,9 @@ def test_numbers_that_may_count_from_0_or_from_1_stop(fields, columns):
 
 def test_our_own_labels_count_from_1():
     assert read_votes(file(label=["1", "2"])).hard_labels.tolist() == [0, 1]
+    assert read_votes(file(label=[None, "2"])).hard_labels.tolist() == [1]
+    with pytest.raises(InputError, match="from 0 or from 1"):  # every cell of a table is text
+        read_votes(write("gold.csv", 'text,choices,label\nWay?,"[""up"", ""down""]",1\n'))
 
 
 def test_numbers_are_positions_or_the_choices_own_by_which_they_all_can_be():

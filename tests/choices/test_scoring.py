@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 
 import aeae as api
 from tests.choices.items import by_choice, gold, items, numbered, only, pred, shuffled
-from tests.commands import aeae
-from tests.files import jsonl, load, rows
+from tests.commands import aeae, score
+from tests.files import jsonl, load, rows, write
 
 ITEMS = items()
 OF_THE_WHOLE = {"macro_f1", "kappa", "wasserstein", "ece", "kl_removable", "kl_residual"}
@@ -122,10 +122,24 @@ def test_so_is_one_that_was_fitted_to_numbered_labels():
     aeae("calibrate", marked, "-o", "out.jsonl", *flags).refused("favour a position")
 
 
+@pytest.mark.parametrize(
+    ("said", "flags"),
+    [("BCB", []), ("bcb", ["--labels", "a,b,c,d"]), ("121", ["--labels", "0,1,2,3"])],
+)
+def test_answers_that_show_no_choices_may_be_letters_or_count_from_0(said, flags):
+    right = [own | {"label": "BCB"[at]} for at, own in enumerate(items(3, (4,)))]
+    files = jsonl("gold.jsonl", only(right, "text", "choices", "label")), "said.csv"
+    write("said.csv", "id,prediction\n" + "".join(f"q0-{at},{said[at]}\n" for at in range(3)))
+    assert score(*files, *flags)["plurality_accuracy"] == 1
+    if said.isdecimal():
+        aeae("score", *files).refused("--labels 0,1,2,3 or --labels 1,2,3,4")
+        assert score(*files, "--labels", "1,2,3,4")["plurality_accuracy"] == 0
+
+
 def test_predictions_for_other_choices_are_refused():
     moved = jsonl("moved.jsonl", only(shuffled(ITEMS), "text", "choices", "label_probs"))
     aeae("score", gold(ITEMS), moved).refused("different orders")
-    plain = [own | {"prediction": 1} for own in only(shuffled(ITEMS), "text", "choices")]
+    plain = [own | {"prediction": "1"} for own in only(shuffled(ITEMS), "text", "choices")]
     aeae("score", "gold.jsonl", jsonl("plain.jsonl", plain)).refused("different orders")
     same = jsonl("same.jsonl", only(ITEMS, "text", "choices", "label_probs"))
     aeae("ensemble", same, moved, "-o", "out.jsonl").refused("different orders")

@@ -53,7 +53,7 @@ def test_every_way_to_write_predictions(content, flags, clean):
     [
         ('{"uid": 0, "probs": [0.5, 0.25, 0.25]}', ["line 1", "never guessed", "--labels"]),
         ("id,0,1,2\n0,1,0,0\n1,1,0,0\n", ["never guessed", "--labels"]),
-        ("id,e,n,c\n0,2.1,-0.3,-0.8\n", ["line 2", "negative", "`logits`"]),
+        ("id,e,n,c\n0,2.1,-0.3,-0.8\n", ["line 2", "negative", "--columns logits=e+n+c"]),
         ("id,e,n,c\n0,0.9,0.8,0.1\n", ["line 2", "sums to 1.8"]),
         ('{"uid": 0, "logits": {"e": NaN, "n": 0, "c": 0}}', ["line 1", "NaN"]),
         ("id,e,n,c\n0,1,0,0\n1,1,0,0\n0,1,0,0\n", ["line 4", "'0' is repeated"]),

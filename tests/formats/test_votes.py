@@ -17,6 +17,14 @@ NLI = {"entailment": [3, 0], "neutral": [1, 1], "contradiction": [0, 1]}
 PETS = {"cat": [2, 0], "dog": [0, 2]}
 ANSWERS = "item,worker,label\n0,a,E\n1,a, Neutral \n0,b,e\n0,c,SUPPORTS\n1,b,REFUTES\n0,d,n\n"
 LISTS = [["e", "e", "n", "e"], ["n", "c"]]
+RATED = "id,rater1,rater2\n" + "".join(f"s{at},1,2\n" for at in range(10))
+PIVOT = "Row Labels,cat,dog,Summe\na,1,0,1\nb,1,1,2\nc,0,3,3\nd,3,1,4\ne,1,4,5\nSumme,6,9,15\n"
+QUALTRICS = """StartDate,Status,ResponseId,Q1,Q2
+Start Date,Response Type,Response ID,Which pet?,And this one?
+2024-01-01,Survey Preview,R_0,dog,dog
+2024-01-02,IP Address,R_1,cat,dog
+2024-01-03,IP Address,R_2,cat,dog
+"""
 TWO_BY_TWO = [(0, "a", "cat"), (0, "b", "cat"), (1, "a", "dog"), (1, "b", "dog")]
 
 
@@ -217,6 +225,30 @@ CASES = [
     ("labels joined by a hash", "id,worker,label\n0,a,cat#dog\n0,b,cat\n1,a,dog\n", {}, "may be several"),
     ("a label made of others", "id,worker,label\n0,a,cat dog\n0,b,cat\n1,a,dog\n", {"labels": "cat,cat dog,dog"}, {"cat": [1, 0], "cat dog": [1, 0], "dog": [0, 1]}),
     ("true beside 1", "id,worker,label\n0,a,1\n0,b,TRUE\n1,a,0\n", {}, "line 3: the answer 'TRUE' may mean 1"),
+    ("answers joined by spaces", "id,annotations\n0,1 3 3\n1,1 1 3\n", {}, "'1 3 3' may be several"),
+    ("an answer on each line", 'id,annotations\n0,"cat\ncat"\n1,"dog\ndog"\n', {}, PETS),
+    ("NumPy's scalars", 'id,annotations\n0,"[np.int64(1), np.int64(2)]"\n', {}, {"1": [1], "2": [1]}),
+    ("SQL's and SPSS's blanks", "id,rater1,rater2,rater3\n0,cat,cat,\\N\n1,dog,#NULL!,dog\n", {}, PETS),
+    ("a survey's code", "id,rater1,rater2\n0,1,-99\n1,2,2\n", {}, "'-99' may mark a missing one.*--gold-map=-99="),
+    ("a survey's code, dropped", "id,rater1,rater2\n0,1,-99\n1,2,2\n", {"map": "-99="}, {"1": [1, 0], "2": [0, 2]}),
+    ("a slider's 99", "id,rater1,rater2\n0,1,99\n1,2,50\n", {}, {"1": [1, 0], "2": [0, 1], "50": [0, 1], "99": [1, 0]}),
+    ("two encodings", "id,rater1,rater2\n0,thé,eau\n".encode() + "1,thé,eau\n".encode("cp1252"), {}, "may mean thé"),
+    ("pandas' repeated columns", "id,label,label.1,label.2\n0,cat,cat,dog\n1,dog,cat,dog\n", {}, r"right:\n.*answers=label\+label.1\+label.2\n"),
+    ("pandas' sizes of groups", "id,label,0\n0,cat,2\n0,dog,1\n1,dog,3\n", {"layout": "answers"}, "0 may count the votes"),
+    ("pandas' split", '{"columns": ["cat", "dog"], "index": ["a", "b"], "data": [[2, 0], [0, 2]]}', {}, PETS),
+    ("pandas' table", '{"schema": {}, "data": [{"cat": 2, "dog": 0}, {"cat": 0, "dog": 2}]}', {}, PETS),
+    ("R's short header", "id\trater1\trater2\n1\ta\tcat\tcat\n2\tb\tdog\tdog\n", {}, "line 2: 4 cells.*names the row"),
+    ("a later header with no known name", "key,rater1,rater2\n0,cat,cat\nkey,rater1,rater2\n1,dog,dog\n", {}, PETS),
+    ("a later header in capitals", "id,rater1,rater2 \n0,cat,cat\nID,Rater1,Rater2 \n1,dog,dog\n", {}, PETS),
+    ("a later header in another order", "id,rater1,rater2\n0,cat,cat\nrater1,id,rater2\ndog,1,dog\n", {}, "line 3: the header comes again"),
+    ("a later header among people", "id,ann,bo\n0,cat,cat\nid,ann,bo\n1,dog,dog\n", {}, "--layout by-item\n +2 items, 4 votes"),
+    ("a last row in words", RATED + "Moyenne,2,2\n", {}, "'Moyenne' may be no item.*--where 'id!=Moyenne'"),
+    ("that row, kept", RATED + "Moyenne,2,2\n", {"where": "id=*"}, {"1": [1] * 10 + [0], "2": [1] * 10 + [2]}),
+    ("a pivot table", PIVOT, {}, r"votes=cat\+dog --where 'Row Labels!=Summe'\n +5 items, 15 votes"),
+    ("a pivot table as counts", PIVOT, {"layout": "counts"}, "Summe is the sum of the other counts"),
+    ("a draft", "unit,judge,pet,status\n0,a,cat,done\n0,b,cat,done\n1,a,dog,done\n1,b,dog,done\n1,c,cat,draft\n", {}, "--where 'status!=draft'\n +2 items, 4 votes"),
+    ("Qualtrics' wording and preview", QUALTRICS, {"layout": "by-annotator", "columns": "answers=Q*"}, PETS),
+    ("GoEmotions", "id,rater_id,example_very_unclear,cat,dog\n0,1,False,1,0\n0,2,False,1,0\n0,3,True,0,0\n1,1,False,0,1\n1,2,False,0,1\n", {}, PETS),
     ("a blank id", "id,label\n0,e\n,n\n", {}, "line 3: id is blank"),
     ("a misspelt column", "id,label\n0,e\n", {"columns": "group=doc"}, "No input has the column doc"),
 ]  # fmt: skip

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from aeae.analysis.loading.join import by_index, items_of
+from aeae.analysis.loading.join import items_of, matched
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.examples import Annotators, VoteTable
 
@@ -28,7 +28,7 @@ class Asked:
     @classmethod
     def of(cls, file: Predictions, votes: Examples) -> Self:
         """The people who voted on each item. The file has a row for every item."""
-        table, file = named_votes(votes), by_index(votes, file)
+        table, file = named_votes(votes), matched(votes, file)
         items, people = items_of(file, votes), len(votes.annotators.names)
         row_of = np.empty(len(votes), int)
         row_of[items[items >= 0]] = np.flatnonzero(items >= 0)

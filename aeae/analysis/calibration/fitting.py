@@ -26,7 +26,7 @@ from aeae.analysis.calibration.methods import METHODS, STACK
 from aeae.analysis.calibration.own_items import OwnItems
 from aeae.analysis.calibration.tilts import Tilts
 from aeae.analysis.loading import Evaluation
-from aeae.analysis.loading.join import by_index, items_of
+from aeae.analysis.loading.join import items_of, matched
 from aeae.analysis.loading.seen import cross_fitted_on
 from aeae.analysis.metrics.temperature import HIGHEST, Offered
 from aeae.corpora import DataFile
@@ -128,7 +128,7 @@ def fit_whole(members: list[Predictions], evaluation: Evaluation, method: str) -
     """To all the items of the members' evaluation."""
     calibrator = fit(method, evaluation.votes, members_q(evaluation))
     _warn_at_bound([calibrator], evaluation.name)
-    file = by_index(evaluation.votes, combined(members))
+    file = matched(evaluation.votes, combined(members))
     return _with_origin(calibrator, evaluation, members, file, items_of(file, evaluation.votes))
 
 
@@ -143,7 +143,7 @@ def cross_fit_each(
     calibrator, which the function that is returned gives too."""
     evaluations = _equally_wide(evaluations, members[0])
     first = evaluations[0]
-    raw = file = by_index(first.votes, combined(members))
+    raw = file = matched(first.votes, combined(members))
     if raw.positional:
         raw = replace(raw, uids=first.votes.uids)
     if first.votes.has_choices:

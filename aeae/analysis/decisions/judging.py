@@ -299,7 +299,7 @@ def _joined(
     gold: VoteSet, files: dict[str, Predictions], allow_missing: bool, allow_seen: bool
 ) -> tuple[VoteSet, dict[str, Predictions]]:
     """The items with two votes or more that every judge has answered, and those answers."""
-    models = {name: Model(file).by_index([gold]) for name, file in files.items()}
+    models = {name: Model(file).matched([gold]) for name, file in files.items()}
     rows = {name: model.rows_for(gold, allow_seen) for name, model in models.items()}
     is_kept = is_shared = gold.totals > 1
     for name, own in rows.items():

@@ -137,7 +137,7 @@ def prevalence(
         reading = Reading.of(options, by=fields, keeps_unvoted=True)
         votes, data = as_votes_for(file, gold, reading, options.get("labels"))
         Columns.of(reading.columns).check_all_seen()
-        name, file = data.title if data else "Gold", join.by_index(votes, file)
+        name, file = data.title if data else "Gold", join.matched(votes, file)
         file = _with_unanswered(file)
         file.index()  # a repeated id would count twice
         if votes.has_choices or file.choice_ranks is not None:

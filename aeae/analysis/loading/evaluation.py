@@ -144,7 +144,7 @@ def load(
             votes = replace(votes, groups=numbered_groups(groups, len(votes)))
         source = str(gold) if is_path(gold) else name or "the gold"
         if not first.is_plain:
-            votes = join.widened(votes, source, join.by_index(votes, first), reading.map)
+            votes = join.widened(votes, source, join.matched(votes, first), reading.map)
         for file in (file for file in files if file.is_plain):
             check_mapped_alike(file, votes.labels, reading.map, source)
         if votes.order is None and not is_nli(votes.labels):  # e,c,n only says what a list holds
@@ -173,7 +173,7 @@ def _joined(
     votes, data = gold.votes, gold.data
     as_read = seeds
     seeds = {
-        recipe: [join.by_index(votes, per_vote.by_item(seed)) for seed in own]
+        recipe: [join.matched(votes, per_vote.by_item(seed)) for seed in own]
         for recipe, own in as_read.items()
     }
     files = [seed for own in seeds.values() for seed in own]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from string import ascii_lowercase
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -9,13 +10,32 @@ from scipy.optimize import linear_sum_assignment
 from aeae.analysis.loading import plain
 from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.label_maps import LabelMap, parse_map
-from aeae.formats.labels import are_choices, in_standard_order, position
+from aeae.formats.choices import FOR_PREDICTIONS, from_0_or_1
+from aeae.formats.label_maps import LabelMap, mapped_predictions, parse_map
+from aeae.formats.labels import are_choices, in_standard_order, index_of_spelling, position
 from aeae.system.errors import counted, listed
 from aeae.system.warnings import warn
 
 
-def by_index(votes: Examples, predictions: Predictions) -> Predictions:
+def matched(votes: Examples, predictions: Predictions) -> Predictions:
+    """With what only the gold can settle: what a frame's index is, and what the labels count."""
+    return _as_choices(votes, _by_index(votes, predictions))
+
+
+def _as_choices(votes: Examples, file: Predictions) -> Predictions:
+    """A file that shows no choices may call them by letters, or by the names in its `order`."""
+    if not votes.has_choices or file.choice_ranks is not None or "map" in file.meta:
+        return file
+    numbers = {own for own in file.labels if own.isdecimal()}
+    if file.may_count_from_0 and numbers and numbers <= set(votes.labels[:-1]):
+        raise from_0_or_1(file.source, len(votes.labels), FOR_PREDICTIONS)
+    order = file.order or tuple(ascii_lowercase[: len(votes.labels)])
+    places = {own: index_of_spelling(own.strip("()"), order) for own in file.labels}
+    renamed = {own: str(at + 1) for own, at in places.items() if at >= 0}
+    return file if list(renamed) == list(renamed.values()) else mapped_predictions(file, renamed)
+
+
+def _by_index(votes: Examples, predictions: Predictions) -> Predictions:
     """A data frame is matched by its index if that names gold items, and else by position.
 
     Bare numbers may be what is left of a count of rows, so they must name all the items.

@@ -60,13 +60,13 @@ class Model:
         """With no folder, for a page that is shared."""
         return f"{'the run ' * bool(self.sightings)}{Path(self.predictions.source).name}"
 
-    def by_index(self, sets: Sequence[VoteSet]) -> "Model":
-        """A data frame is matched by its index, if that holds the ids of any set."""
-        if not self.predictions.frame_index:
-            return self
-        uids = set(self.predictions.uids)
-        nearest = max(sets, key=lambda own: len(uids.intersection(own.votes.uids)))
-        return replace(self, predictions=join.by_index(nearest.votes, self.predictions))
+    def matched(self, sets: Sequence[VoteSet]) -> "Model":
+        """To the set that it has the most ids of."""
+        nearest, *others = sets
+        if others:
+            uids = set(self.predictions.uids)
+            nearest = max(sets, key=lambda own: len(uids.intersection(own.votes.uids)))
+        return replace(self, predictions=join.matched(nearest.votes, self.predictions))
 
     def covered(self, sets: Sequence[VoteSet]) -> list[str]:
         """The names of the sets that it has items of.

@@ -60,7 +60,7 @@ def _models_by_set(sets: list[VoteSet], models: list[Model], run: object) -> dic
     """Each file must cover some set, and so must some entry of the run's mix."""
     found: dict[str, list[Model]] = {own.name: [] for own in sets}
     nothing = f"has no item in common with {' or '.join(found)}."
-    for model in (model.by_index(sets) for model in models):
+    for model in (model.matched(sets) for model in models):
         names = model.covered(sets)
         if not names and not model.sightings:
             raise InputError(f"{model.predictions.source} {nothing}")
