@@ -7,6 +7,7 @@ from scipy.special import softmax
 
 from aeae import analysis
 from aeae.analysis import Calibrator, cross_fit, fit_calibrator
+from aeae.formats import read_votes
 from tests.analysis.own_scores import means
 from tests.commands import aeae, score
 from tests.files import (
@@ -96,6 +97,17 @@ def test_each_gold_set_is_calibrated_by_itself():
     first, second = jsonl("first.jsonl", items[:100]), jsonl("second.jsonl", items[100:])
     both = calibrate(first, "dirichlet", "--gold", second)
     np.testing.assert_array_equal(both[100:], calibrate(second, "dirichlet")[100:])
+
+
+def test_gold_sets_may_have_their_labels_in_different_orders():
+    counts, q = overconfident()
+    pred, whole = probs_file(q), read_votes(votes_file(counts))
+    first, second = whole.take(np.arange(100)), whole.take(np.arange(100, 300))
+    same, turned = (
+        analysis.calibrate(pred, gold=[first, second.with_labels(labels)], method="temperature")
+        for labels in (NLI, NLI[::-1])
+    )
+    np.testing.assert_allclose(turned.probs, same.probs)
 
 
 def test_format_1_of_a_calibrator_reads():

@@ -170,6 +170,35 @@ def test_rows_that_are_filled_up_with_zeros_keep_them_under_a_temperature():
     assert api.score(gold(others), "pred.jsonl").items == 12
 
 
+def test_filled_up_rows_with_no_gold_item_keep_their_zeros_too():
+    others = items(12, seed=3)
+    full = [own | {"label_probs": numbered([0] * 4) | own["label_probs"]} for own in ITEMS + others]
+    flags = ["--gold", gold(ITEMS), "--method", "temperature"]
+    aeae("calibrate", pred(ITEMS + others), "-o", "short.jsonl", *flags).ok()
+    aeae("calibrate", pred(full), "-o", "full.jsonl", *flags).ok()
+    assert by_choice(ITEMS + others, "full.jsonl") == by_choice(ITEMS + others, "short.jsonl")
+
+
+def test_a_member_may_fill_up_its_rows():
+    full = [own | {"label_probs": numbered([0] * 6) | own["label_probs"]} for own in ITEMS]
+    wide = jsonl("wide.jsonl", only(full, "choices", "label_probs"))
+    aeae("ensemble", pred(ITEMS), wide, "-o", "out.jsonl").ok()
+    assert by_choice(ITEMS, "out.jsonl") == pytest.approx(by_choice(ITEMS, "pred.jsonl"))
+
+
+def test_an_aggregate_of_several_models_is_the_same_in_any_order_of_the_choices():
+    good = items(60, (3,))
+    pairs = zip(good, items(60, (3,), seed=5), strict=True)
+    bad = [item | {"label_probs": other["label_probs"]} for item, other in pairs]
+    found = []
+    for first, second in [(good, bad), (shuffled(good), shuffled(bad))]:
+        api.aggregate(gold(first), pred=[pred(first), pred(second, "b.jsonl")], output="out.jsonl")
+        found.append(by_choice(first, "out.jsonl"))
+    alone = api.aggregate(gold(good), pred=pred(good))
+    assert found[0] == pytest.approx(found[1], abs=1e-6)
+    assert list(found[0].values()) == pytest.approx(alone.probs.ravel(), abs=0.02)
+
+
 def test_a_rating_that_a_row_lacks_is_not_taken_for_a_missing_choice():
     rated = items(30, (3,))
     flags = ["--gold", jsonl("rated.jsonl", only(rated, "votes")), "--method", "temperature"]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import aeae
+from aeae.analysis import fit_calibrator
 from benchmarks.validation import people
 from tests import commands
 from tests.files import jsonl, load, rows, write
@@ -72,6 +73,13 @@ def test_a_saved_fit_knows_its_people_and_the_traits_of_strangers():
     damaged = load("fit.json")
     damaged["tilts"]["people"]["p0"].pop()
     calibrate("--load", write("damaged.json", json.dumps(damaged))).refused("tilts")
+
+
+def test_a_fit_is_not_applied_to_votes_on_an_item_that_has_no_row():
+    frame, odds = two_camps(20, 4)
+    fitted = fit_calibrator(frame, model(odds), "annotator")
+    with pytest.raises(ValueError, match="no prediction for 1 of the 20"):
+        fitted.apply(model(odds[:-1]), votes=aeae.read_votes(frame))
 
 
 def test_the_scores_of_a_file_by_another_tool():

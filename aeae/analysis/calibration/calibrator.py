@@ -1,7 +1,6 @@
 """A fitted calibrator, and what it does to predictions."""
 
 from dataclasses import dataclass, field, replace
-from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 from scipy.special import softmax
 
 from aeae.analysis.arguments import File
-from aeae.analysis.calibration.asked import Asked
 from aeae.analysis.calibration.label_sets import SetRule
 from aeae.analysis.calibration.members import (
     Identity,
@@ -19,19 +17,20 @@ from aeae.analysis.calibration.members import (
     in_order_of,
     read_members,
     side_by_side,
+    with_choice_ranks,
 )
 from aeae.analysis.calibration.methods import STACK, alike_for
 from aeae.analysis.calibration.own_items import OwnItems
+from aeae.analysis.calibration.per_annotator import for_each_annotator
 from aeae.analysis.calibration.tilts import Tilts
 from aeae.analysis.loading.evaluation import ROUNDED
 from aeae.analysis.loading.inputs import Recipe
 from aeae.analysis.metrics.temperature import FLOOR, Offered, among, floored_log
 from aeae.formats import Examples, InputError, Predictions
-from aeae.formats.labels import LabelOrder, are_choices
+from aeae.formats.labels import LabelOrder
 from aeae.formats.seen import Use
-from aeae.formats.text_hashes import UNRANKED, packed
+from aeae.formats.text_hashes import packed
 from aeae.system.errors import counted
-from aeae.system.output import write_json
 from aeae.system.warnings import warn
 
 OF_CHOICES = "multiple_choice"
@@ -90,46 +89,32 @@ class Calibrator:
         members = in_order_of(self.models, members)
         if self.method != STACK:
             self._check_new_to(members[0].meta, members[0].source)
-        rows = combined(members)
-        if not self.fitted_on.get(OF_CHOICES) and not rows.offered.all():
+        file = combined(members)
+        if self.fitted_on.get(OF_CHOICES):
+            file = with_choice_ranks(file)
+        elif not file.offered.all():
             raise InputError(
-                f"{rows.source} lacks the label {rows.labels[-1]} in some rows, and the calibrator "
+                f"{file.source} lacks the label {file.labels[-1]} in some rows, and the calibrator "
                 "was not fitted to multiple choice."
             )
-        if (
-            self.fitted_on.get(OF_CHOICES)
-            and are_choices(rows.labels)
-            and rows.choice_ranks is None
-        ):
-            is_filler = np.cumsum(rows.probs[:, ::-1], axis=1)[:, ::-1] == 0
-            is_filler[:, :2] = False
-            rows = replace(rows, choice_ranks=~is_filler * UNRANKED)
-        if rows.choice_ranks is not None:
-            return self.for_choices(rows.labels)._applied(members, rows, votes)
-        return self._applied(members, rows, votes)
+        calibrator = self if file.choice_ranks is None else self.for_choices(file.labels)
+        return calibrator._applied(members, file, votes)
 
     def _applied(
-        self, members: list[Predictions], rows: Predictions, votes: Examples | None
+        self, members: list[Predictions], file: Predictions, votes: Examples | None
     ) -> Predictions:
         q = side_by_side(members, self.labels, "the calibrator")
-        uses = Use.CALIBRATION * self.own_items.among(rows, q)
+        file = replace(file, uses=file.uses | Use.CALIBRATION * self.own_items.among(file, q))
         step = self.step
-        if len(self.own_items.texts) and not rows.text_hashes.all():
+        if len(self.own_items.texts) and not file.text_hashes.all():
             step["texts"] = packed(self.own_items.texts)  # for the gold's texts to be matched to
-        logits = self.logits(q, rows.offered)
+        logits = self.logits(q, file.offered)
         if self.tilts:
-            who = (
-                Asked.everyone(rows, list(self.tilts.people))
-                if votes is None
-                else Asked.of(rows, votes)
-            )
-            logits = self.tilts.tilted(logits[who.rows], who.annotators, who.people)
-            rows, uses = who.predictions(rows), uses[who.rows]
-        found = calibrated(members, rows, self.labels, logits, step, uses)
-        return replace(
-            found,
-            label_sets=self.set_rule.sets(found.probs) & found.offered if self.set_rule else None,
-        )
+            file, logits = for_each_annotator(file, logits, self.tilts, votes)
+        found = calibrated(members, file, self.labels, logits, step)
+        if self.set_rule:
+            return replace(found, label_sets=self.set_rule.sets(found.probs, found.offered))
+        return found
 
     def check_belongs_to(self, meta: dict[str, Any], source: str) -> None:
         """That it may go on the one model that `meta` describes."""
@@ -138,7 +123,8 @@ class Calibrator:
 
     def _check_new_to(self, meta: dict[str, Any], source: str) -> None:
         is_known = self.models[0] != Identity()  # then it was fitted after the earlier one
-        if not is_known and _fit_of(self.step) in map(_fit_of, meta.get("calibrators", [])):
+        earlier = [(step["method"], step["on"]) for step in meta.get("calibrators", [])]
+        if not is_known and (self.method, [self.fitted_on]) in earlier:
             raise InputError(
                 f"{source} already has such a calibrator, and would be calibrated twice."
             )
@@ -151,42 +137,13 @@ class Calibrator:
     def save(self, path: File) -> None:
         from aeae.analysis.calibration import stored
 
-        head = {"format": stored.FORMAT, "method": self.method, "labels": self.labels}
-        body: dict[str, Any] = {"weights": self.weights.tolist(), "bias": self.bias.tolist()}
-        if self.method == "temperature":
-            body = {"temperature": self.temperature}
-        if self.tilts:
-            body["tilts"] = vars(self.tilts)
-        if self.set_rule:
-            body["set_rule"] = vars(self.set_rule)
-        origin = {
-            "members": [model.name for model in self.models],
-            "fingerprints": [model.fingerprint for model in self.models],
-            "fitted_on": self.fitted_on,
-            "own_items": self.own_items.to_json(),
-        }
-        write_json(Path(path), head | body | origin)
+        stored.write(self, Path(path))
 
     @classmethod
     def load(cls, path: File) -> "Calibrator":
         from aeae.analysis.calibration import stored  # pydantic would slow `aeae score`
 
-        saved = stored.read(Path(path))
-        weights, bias = saved.weights_and_bias()
-        models = tuple(starmap(Identity, zip_longest(saved.members or [None], saved.fingerprints)))
-        own_items = OwnItems.from_json(saved.own_items)
-        tilts = Tilts(saved.tilts.people, saved.tilts.traits) if saved.tilts else None
-        return cls(
-            saved.method,
-            saved.labels,
-            weights,
-            bias,
-            saved.fitted_on,
-            models,
-            own_items,
-            tilts,
-            saved.set_rule,
-        )
+        return stored.read(Path(path))
 
 
 def favours_positions(method: str) -> InputError:
@@ -197,20 +154,15 @@ def favours_positions(method: str) -> InputError:
     )
 
 
-def _fit_of(step: dict[str, Any]) -> tuple[Any, Any]:
-    return step["method"], step["on"]
-
-
 def calibrated(
     members: list[Predictions],
-    rows: Predictions,
+    file: Predictions,
     labels: tuple[str, ...],
     logits: np.ndarray,
     step: dict[str, Any],
-    uses: np.ndarray,
 ) -> Predictions:
-    """The members' combined `rows` with new logits and further `uses`, and `step` in their meta."""
-    offered = True if rows.choice_ranks is None else rows.offered[:, : len(members[0].labels)]
+    """The members' combined `file` with new logits, and `step` in its meta."""
+    offered = True if file.choice_ranks is None else file.offered[:, : len(members[0].labels)]
     floored = np.array([((member.probs < FLOOR) & offered).any(axis=1) for member in members])
     for member, zeros in zip(members, floored.sum(axis=1), strict=True):
         if zeros:
@@ -219,7 +171,4 @@ def calibrated(
         step = step | {"zeros": int(floored.any(axis=0).sum())}
     meta = combined_meta(members, STACK) if step["method"] == STACK else members[0].meta
     meta = meta | {"calibrators": [*meta.get("calibrators", []), step]}
-    probs = softmax(logits, axis=1)
-    return replace(
-        rows, labels=labels, probs=probs, logits=logits, meta=meta, uses=rows.uses | uses
-    )
+    return replace(file, labels=labels, probs=softmax(logits, axis=1), logits=logits, meta=meta)

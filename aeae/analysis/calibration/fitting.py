@@ -13,7 +13,6 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from aeae.analysis import intervals
-from aeae.analysis.calibration.asked import Asked, named_votes
 from aeae.analysis.calibration.calibrator import (
     OF_CHOICES,
     Calibrator,
@@ -21,14 +20,22 @@ from aeae.analysis.calibration.calibrator import (
     favours_positions,
 )
 from aeae.analysis.calibration.label_sets import SetRule
-from aeae.analysis.calibration.members import Identity, combined, side_by_side
+from aeae.analysis.calibration.members import (
+    Identity,
+    combined,
+    rows_of,
+    side_by_side,
+    with_choice_ranks,
+    with_gold_ids,
+)
 from aeae.analysis.calibration.methods import METHODS, STACK
 from aeae.analysis.calibration.own_items import OwnItems
-from aeae.analysis.calibration.tilts import Tilts
-from aeae.analysis.loading import Evaluation
-from aeae.analysis.loading.join import by_index, items_of
+from aeae.analysis.calibration.per_annotator import who_was_asked, with_annotators
+from aeae.analysis.calibration.tilts import Tilts, named_votes
+from aeae.analysis.loading.join import by_index
+from aeae.analysis.loading.models import VoteSet
 from aeae.analysis.loading.seen import cross_fitted_on
-from aeae.analysis.metrics.temperature import HIGHEST, Offered
+from aeae.analysis.metrics.temperature import HIGHEST
 from aeae.corpora import DataFile
 from aeae.data.folds import FOLDS, assign_folds, tickets
 from aeae.formats import Examples, InputError, Predictions
@@ -93,26 +100,25 @@ class CrossFit:
         """That of all the items, which is fitted only if it is needed."""
         return fit(self.by_fold[0].method, self.votes, self.q)
 
-    def logits(self, q: np.ndarray, items: np.ndarray, offered: Offered = True) -> np.ndarray:
+    def logits(self, q: np.ndarray, items: np.ndarray, offered: np.ndarray) -> np.ndarray:
         """For any rows `q` of that model. `items` gives each row's gold item, or -1."""
-        whole = self.whole
+        whole, labels = self.whole, offered.shape[1]
         if self.votes.has_choices:  # other items may have more of them, or fewer
-            whole = whole.for_choices(choice_labels(q.shape[1]))
-        logits, width = whole.logits(q, offered), min(q.shape[1], self.held_out.shape[1])
+            whole = whole.for_choices(choice_labels(labels))
+        logits, width = whole.logits(q, offered), min(labels, self.held_out.shape[1])
         logits[items >= 0, :width] = self.held_out[items[items >= 0], :width]
         return logits
 
     def set_rule(self, coverage: float, items: np.ndarray | slice = slice(None)) -> SetRule:
-        return SetRule.fit(
-            coverage, self.votes.shares[items], softmax(self.held_out[items], axis=1)
-        )
+        probs = softmax(self.held_out[items], axis=1)
+        return SetRule.fit(coverage, self.votes.shares[items], probs)
 
     def label_sets(self, coverage: float) -> np.ndarray:
         """Each item's, by the threshold that suits the other folds' held-out predictions."""
-        sets = np.empty(self.held_out.shape, bool)
+        probs, sets = softmax(self.held_out, axis=1), np.empty(self.held_out.shape, bool)
         for own in (self.fold_of == fold for fold in range(len(self.by_fold))):
-            sets[own] = self.set_rule(coverage, ~own).sets(softmax(self.held_out[own], axis=1))
-        return sets & self.votes.offered
+            sets[own] = self.set_rule(coverage, ~own).sets(probs[own], self.votes.offered[own])
+        return sets
 
     def tilted(self, items: np.ndarray, people: np.ndarray) -> np.ndarray:
         """With the method `annotator`, held-out logits for the vote of each person on each item."""
@@ -124,106 +130,99 @@ class CrossFit:
         return logits
 
 
-def fit_whole(members: list[Predictions], evaluation: Evaluation, method: str) -> Calibrator:
-    """To all the items of the members' evaluation."""
-    calibrator = fit(method, evaluation.votes, members_q(evaluation))
-    _warn_at_bound([calibrator], evaluation.name)
-    file = by_index(evaluation.votes, combined(members))
-    return _with_origin(calibrator, evaluation, members, file, items_of(file, evaluation.votes))
+def fit_whole(members: list[Predictions], gold: VoteSet, method: str) -> Calibrator:
+    """To all the gold's items."""
+    file = by_index(gold.votes, combined(members))
+    rows = rows_of(file, gold.votes)
+    q = side_by_side(members, gold.votes.labels, gold.name)[rows]
+    calibrator = fit(method, gold.votes, q)
+    _warn_at_bound([calibrator], gold.name)
+    return _with_origin(calibrator, gold, members, OwnItems.of(gold.votes, file, rows, q))
 
 
 def cross_fit_each(
     members: list[Predictions],
-    evaluations: Sequence[Evaluation],
+    golds: Sequence[VoteSet],
     method: str,
     folds: int,
     coverage: float | None = None,
 ) -> tuple[Predictions, Callable[[], Calibrator]]:
-    """Within each of the members' evaluations alone. Rows in none get the first one's whole
-    calibrator, which the function that is returned gives too."""
-    evaluations = _equally_wide(evaluations, members[0])
-    first = evaluations[0]
-    raw = file = by_index(first.votes, combined(members))
-    if raw.positional:
-        raw = replace(raw, uids=first.votes.uids)
+    """Within each of the gold sets alone. Rows in none get the first one's whole calibrator, which
+    the function that is returned gives too."""
+    as_given = by_index(golds[0].votes, combined(members))
+    file = with_gold_ids(as_given, golds[0].votes)
+    rows_of_each = [rows_of(file, gold.votes) for gold in golds]
+    golds = _with_common_labels(golds, file)
+    first, labels = golds[0], golds[0].votes.labels
     if first.votes.has_choices:
-        raw = _with_choices(raw, evaluations)
-    q = side_by_side(members, first.votes.labels, first.name)
-    logits, covered = np.empty_like(raw.probs), np.zeros(len(raw), bool)
-    uses = np.full(len(raw), Use.CROSS_FITTING)
+        file = _with_golds_choices(file, golds, rows_of_each)
+    q = side_by_side(members, labels, first.name)
+    logits, covered = np.empty_like(file.probs), np.zeros(len(file), bool)
+    uses = np.full(len(file), Use.CROSS_FITTING)
     fits = []
-    for evaluation in evaluations:
-        items = items_of(raw, evaluation.votes)
-        has_item = items >= 0
-        if covered[has_item].any():
-            raise InputError(
-                f"{evaluation.name} shares items with another gold set. Give just one."
-            )
-        uses[has_item & _cross_fitted_before(members, evaluation, items)] = Use.CALIBRATION
-        fitted = CrossFit.of(method, evaluation.votes, members_q(evaluation), folds)
-        _tell_of(fitted, f"{raw.source} on {evaluation.name}")
-        fits.append((fitted, items))
-        logits[has_item] = fitted.held_out[items[has_item]]
-        covered |= has_item
+    for gold, rows in zip(golds, rows_of_each, strict=True):
+        if covered[rows].any():
+            raise InputError(f"{gold.name} shares items with another gold set. Give just one.")
+        uses[_cross_fitted_before(members, gold, rows)] = Use.CALIBRATION
+        fitted = CrossFit.of(method, gold.votes, q[rows], folds)
+        _log_fit(fitted, f"{file.source} on {gold.name}")
+        fits.append((fitted, rows))
+        logits[rows], covered[rows] = fitted.held_out, True
 
-    first_fit, first_items = fits[0]
+    first_fit, first_rows = fits[0]
 
     def whole() -> Calibrator:
-        found = _with_origin(first_fit.whole, first, members, file, first_items)
+        own_items = OwnItems.of(first.votes, as_given, first_rows, first_fit.q)
+        found = _with_origin(first_fit.whole, first, members, own_items)
         return replace(found, set_rule=first_fit.set_rule(coverage) if coverage else None)
 
-    step = {"method": method, "on": list(map(_described, evaluations)), "folds": folds}
-    if method == BY_ANNOTATOR:
-        rows, logits = _for_each_vote(replace(raw, uses=raw.uses | uses), fits)
-        return calibrated(members, rows, first.votes.labels, logits, step, rows.uses), whole
-    if others := (~covered).sum():
+    if method != BY_ANNOTATOR and (others := (~covered).sum()):
         logger.info(
             f"The {others:,} rows with no gold item get the calibrator of all {first.name}."
         )
-        logits[~covered] = first_fit.whole.logits(q[~covered], raw.offered[~covered])
-        uses[~covered] = Use.CALIBRATION * whole().own_items.among(raw, q)[~covered]
-    found = calibrated(members, raw, first.votes.labels, logits, step, uses)
+        logits[~covered] = first_fit.whole.logits(q[~covered], file.offered[~covered])
+        uses[~covered] = Use.CALIBRATION * whole().own_items.among(file, q)[~covered]
+    file = replace(file, uses=file.uses | uses)
+    if method == BY_ANNOTATOR:
+        file, logits = _for_each_vote(file, fits)
+    step = {"method": method, "on": list(map(_described, golds)), "folds": folds}
+    found = calibrated(members, file, labels, logits, step)
     return (_with_label_sets(found, fits, coverage) if coverage else found), whole
 
 
-def _equally_wide(evaluations: Sequence[Evaluation], file: Predictions) -> Sequence[Evaluation]:
-    """With a label for every choice that any gold item or any row has."""
-    if not any(own.votes.has_choices for own in evaluations):
-        return evaluations
-    if not all(own.votes.has_choices for own in evaluations):
+def _with_common_labels(golds: Sequence[VoteSet], file: Predictions) -> list[VoteSet]:
+    """In the first one's order, or with a label for every choice that any item or any row has."""
+    if len({gold.votes.has_choices for gold in golds}) > 1:
         raise InputError("Only some of the gold sets are multiple choice. Calibrate those apart.")
-    labels = max([file.labels, *(own.votes.labels for own in evaluations)], key=len)
-
-    def widened(gold: Evaluation) -> Evaluation:
-        room = [(0, 0), (0, 0), (0, len(labels) - len(gold.votes.labels))]
-        recipes = {name: np.pad(q, room) for name, q in gold.recipes.items()}
-        return replace(gold, votes=gold.votes.with_labels(labels), recipes=recipes)
-
-    return list(map(widened, evaluations))
+    labels = golds[0].votes.labels
+    if golds[0].votes.has_choices:
+        labels = choice_labels(max(len(file.labels), *(len(gold.votes.labels) for gold in golds)))
+    return [replace(gold, votes=gold.votes.with_labels(labels)) for gold in golds]
 
 
-def _with_choices(file: Predictions, evaluations: Sequence[Evaluation]) -> Predictions:
+def _with_golds_choices(
+    file: Predictions, golds: Sequence[VoteSet], rows_of_each: list[np.ndarray]
+) -> Predictions:
     """Over the golds' labels, and with all that they know of each row's choices."""
-    ranks = file.offered * UNRANKED if file.choice_ranks is None else file.choice_ranks
-    file = replace(file, choice_ranks=ranks).over_choices(len(evaluations[0].votes.labels))
-    for votes in (evaluation.votes for evaluation in evaluations):
-        items, theirs = items_of(file, votes), votes.choice_ranks
-        assert file.choice_ranks is not None and theirs is not None
-        is_new = (items >= 0) & (file.choice_ranks[:, 0] == UNRANKED)
-        file.choice_ranks[is_new] = theirs[items[is_new]]
+    file = with_choice_ranks(file).over_choices(len(golds[0].votes.labels))
+    for gold, rows in zip(golds, rows_of_each, strict=True):
+        ours, theirs = file.choice_ranks, gold.votes.choice_ranks
+        assert ours is not None and theirs is not None
+        is_new = ours[rows, 0] == UNRANKED
+        ours[rows[is_new]] = theirs[is_new]
     return file
 
 
 def _with_label_sets(
     file: Predictions, fits: list[tuple[CrossFit, np.ndarray]], coverage: float
 ) -> Predictions:
-    """Each fit comes with each row's item in its gold set. Other rows get the first one's rule."""
-    sets = fits[0][0].set_rule(coverage).sets(file.probs) & file.offered
-    for fitted, items in fits:
-        sets[items >= 0] = fitted.label_sets(coverage)[items[items >= 0]]
-    is_gold = np.any([items >= 0 for _, items in fits], axis=0)
+    """Each fit comes with its items' rows. Other rows get the first one's rule."""
+    sets = fits[0][0].set_rule(coverage).sets(file.probs, file.offered)
+    for fitted, rows in fits:
+        sets[rows] = fitted.label_sets(coverage)
+    gold_rows = np.concatenate([rows for _, rows in fits])
     logger.info(
-        f"Sets of {sets[is_gold].sum(axis=1).mean():.2f} labels on average should hold a random "
+        f"Sets of {sets[gold_rows].sum(axis=1).mean():.2f} labels on average should hold a random "
         f"person's vote at least {100 * coverage:g}% of the time, on items like the gold's."
     )
     return replace(file, label_sets=sets)
@@ -232,40 +231,30 @@ def _with_label_sets(
 def _for_each_vote(
     file: Predictions, fits: list[tuple[CrossFit, np.ndarray]]
 ) -> tuple[Predictions, np.ndarray]:
-    """The file's rows and their logits. Each fit comes with each row's item in its gold set."""
-    parts, logits = [], []
-    for fitted, items in fits:
-        parts.append(who := Asked.of(file, fitted.votes))
-        logits.append(fitted.tilted(items[who.rows], who.people))
-    return Asked.together(parts).predictions(file), np.concatenate(logits)
-
-
-def members_q(evaluation: Evaluation) -> np.ndarray:
-    """`[items, members * labels]`, where each of the evaluation's recipes is one member."""
-    return np.hstack([q for [q] in evaluation.recipes.values()])
+    """The file's rows and their logits. Each fit comes with its items' rows."""
+    rows, names, logits = [], [], []
+    for fitted, row_of in fits:
+        asked = who_was_asked(fitted.votes, row_of)
+        rows.append(row_of[asked.items])
+        names += [fitted.votes.annotators.names[person] for person in asked.annotators.tolist()]
+        logits.append(fitted.tilted(asked.items, asked.annotators))
+    return with_annotators(file, np.concatenate(rows), names), np.concatenate(logits)
 
 
 def _with_origin(
-    calibrator: Calibrator,
-    evaluation: Evaluation,
-    members: list[Predictions],
-    file: Predictions,
-    items: np.ndarray,
+    calibrator: Calibrator, gold: VoteSet, members: list[Predictions], own_items: OwnItems
 ) -> Calibrator:
-    """`file` holds the members' combined rows, and `items` each row's gold item or -1."""
-    of_choices = {OF_CHOICES: True} if evaluation.votes.has_choices else {}
-    rows = np.empty(len(evaluation.votes), int)
-    rows[items[items >= 0]] = np.flatnonzero(items >= 0)
+    of_choices = {OF_CHOICES: True} if gold.votes.has_choices else {}
     return replace(
         calibrator,
-        fitted_on=_described(evaluation) | {BY_ITEM: True} | of_choices,
+        fitted_on=_described(gold) | {BY_ITEM: True} | of_choices,
         models=tuple(Identity.of(member.meta) for member in members),
-        own_items=OwnItems.of(evaluation.votes, file, rows, members_q(evaluation)),
+        own_items=own_items,
     )
 
 
-def _described(evaluation: Evaluation) -> dict[str, Any]:
-    return described_set(evaluation.name, len(evaluation.votes), evaluation.data)
+def _described(gold: VoteSet) -> dict[str, Any]:
+    return described_set(gold.name, len(gold.votes), gold.data)
 
 
 def described_set(name: str, items: int, data: DataFile | None) -> dict[str, Any]:
@@ -274,24 +263,25 @@ def described_set(name: str, items: int, data: DataFile | None) -> dict[str, Any
     return {"name": name, "items": items, "sha256": data.sha256 if data else None, **part}
 
 
-def _cross_fitted_before(
-    members: list[Predictions], evaluation: Evaluation, items: np.ndarray
-) -> np.ndarray:
-    """Which rows were. The other folds' rows carry their votes, which a second fit would learn."""
-    found = np.zeros(len(items), bool)
+def _cross_fitted_before(members: list[Predictions], gold: VoteSet, rows: np.ndarray) -> np.ndarray:
+    """Those of the gold's `rows` that were.
+
+    The other folds' rows carry their votes, which a second fit would learn.
+    """
+    found = np.zeros(len(rows), bool)
     for member in members:
         own = member.uses & Use.CROSS_FITTING > 0
-        own |= not own.any() and cross_fitted_on(member.meta, evaluation.data)
-        if own[items >= 0].any():
+        own |= not own.any() and cross_fitted_on(member.meta, gold.data)
+        if own[rows].any():
             warn(
-                f"{member.source} was itself cross-fitted on {evaluation.name}. Its other folds "
+                f"{member.source} was itself cross-fitted on {gold.name}. Its other folds "
                 "carry each item's votes, so this second fit learns from them."
             )
-        found |= own
-    return found
+        found |= own[rows]
+    return rows[found]
 
 
-def _tell_of(fitted: CrossFit, source: str) -> None:
+def _log_fit(fitted: CrossFit, source: str) -> None:
     if fitted.by_fold[0].method == "temperature":
         folds = [fold.temperature for fold in fitted.by_fold]
         logger.info(

@@ -27,8 +27,9 @@ class SetRule:
         is_enough = p.ravel()[order].cumsum() >= coverage * (len(p) + 1) - 1e-9
         return cls(coverage, float(ranked[order][is_enough].max(initial=0)))
 
-    def sets(self, q: np.ndarray) -> np.ndarray:
-        return _with_top_label_sure(q) >= self.threshold
+    def sets(self, q: np.ndarray, offered: np.ndarray) -> np.ndarray:
+        """`[items, labels]`: which are in each item's set. A choice that it lacks never is."""
+        return (_with_top_label_sure(q) >= self.threshold) & offered
 
 
 def _with_top_label_sure(q: np.ndarray) -> np.ndarray:

@@ -16,11 +16,12 @@ from more_itertools import unique_everseen
 from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.loading.inputs import Recipe, as_seeds, for_all_files
 from aeae.analysis.loading.join import probs_in_order
-from aeae.formats import InputError, Predictions, ReadingOptions
+from aeae.formats import Examples, InputError, Predictions, ReadingOptions
 from aeae.formats.fields import Columns
-from aeae.formats.join import check_same_order
+from aeae.formats.join import check_same_order, rows_for
+from aeae.formats.labels import choice_labels
 from aeae.formats.made_from import MadeFrom
-from aeae.formats.text_hashes import NO_TEXT, comparable
+from aeae.formats.text_hashes import NO_TEXT, UNRANKED, comparable
 from aeae.system.errors import counted, listed, shown
 from aeae.system.warnings import warn
 
@@ -40,7 +41,7 @@ def read_members(
 
 
 def _lined_up(other: Predictions, first: Predictions) -> Predictions:
-    probs = probs_in_order(replace(other, choice_ranks=None), first.labels, first.source)
+    probs = probs_in_order(other, first.labels, first.source)
     other = replace(other, labels=first.labels, probs=probs, logits=None)
     if other.positional != first.positional:
         raise InputError("Arrays have no ids, so they cannot be averaged with files.")
@@ -53,11 +54,13 @@ def _lined_up(other: Predictions, first: Predictions) -> Predictions:
             )
         other = other.take([rows[uid] for uid in first.uids])
     _check_texts(first, other)
-    for row in np.flatnonzero((first.offered != other.offered).any(axis=1))[:1]:
+    for row in np.flatnonzero(first.offered.sum(axis=1) != other.offered.sum(axis=1))[:1]:
         raise InputError(
             f"{first.source} and {other.source} give the item {shown(first.uids[row])} different "
             "labels. Give each of its labels a probability in both."
         )
+    # One of the files may fill up its rows with zeros, and be the wider for that alone.
+    other = replace(other, choice_ranks=other.over_choices(len(first.labels)).choice_ranks)
     if first.choice_ranks is not None and other.choice_ranks is not None:
         check_same_order(other, first.choice_ranks, first.source)
     return other
@@ -90,6 +93,27 @@ def combined(members: Sequence[Predictions]) -> Predictions:
         uses=np.bitwise_or.reduce([member.uses for member in members]),
         warnings=tuple(chain.from_iterable(member.warnings for member in members)),
     )
+
+
+def with_choice_ranks(file: Predictions) -> Predictions:
+    """As multiple choice. Unless it says otherwise, the zeros that end a row only fill it up."""
+    if file.choice_ranks is not None:
+        return file
+    labels = choice_labels(len(file.labels))
+    probs = probs_in_order(file, labels, "multiple choice")
+    is_filler = np.cumsum(probs[:, ::-1], axis=1)[:, ::-1] == 0
+    is_filler[:, :2] = False
+    return replace(file, labels=labels, probs=probs, choice_ranks=~is_filler * UNRANKED)
+
+
+def with_gold_ids(file: Predictions, votes: Examples) -> Predictions:
+    """An array has no ids of its own."""
+    return replace(file, uids=votes.uids) if file.positional else file
+
+
+def rows_of(file: Predictions, votes: Examples) -> np.ndarray:
+    """Each gold item's row. This gives none of the warnings that `load` has given already."""
+    return rows_for(votes, "the gold", file, False, made_from_gold=True, uses_other_rows=True)
 
 
 def check_number(members: Sequence[Predictions], method: str) -> None:

@@ -62,12 +62,16 @@ class OwnItems:
         return vars(self) | {key: packed(getattr(self, key)) for key in _HASHES}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        """Raises TypeError or ValueError if `to_json` did not give it."""
-        own: dict[str, Any] = {
-            key: unpacked(value) if key in _HASHES else float(value) for key, value in saved.items()
-        }
-        return cls(**own)
+    def from_json(cls, saved: Any) -> Self:
+        """Raises ValueError if `to_json` did not give it."""
+        try:
+            own: dict[str, Any] = {
+                key: unpacked(value) if key in _HASHES else float(value)
+                for key, value in saved.items()
+            }
+            return cls(**own)
+        except (AttributeError, TypeError, ValueError):
+            raise ValueError("they are damaged") from None
 
 
 def _hashes(q: np.ndarray, uids: Sequence[str] | None = None) -> np.ndarray:

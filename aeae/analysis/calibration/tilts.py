@@ -5,7 +5,7 @@ towards none, by as much as the votes show its kind to vary (MacKay's evidence u
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from aeae.analysis.sums import summing
-from aeae.formats import Examples
-from aeae.formats.examples import Annotators, person_key
+from aeae.formats import Examples, InputError
+from aeae.formats.examples import Annotators, VoteTable, person_key
 from aeae.formats.labels import label_name
 from aeae.formats.slices import BLANK, MOST_VALUES
 
@@ -29,20 +29,18 @@ class Tilts:
     That includes their traits. Anyone else has only the biases in `traits`, by trait and value.
     """
 
-    people: dict[str, list[float]] = field(default_factory=dict)
-    traits: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    people: dict[str, list[float]]
+    traits: dict[str, dict[str, list[float]]]
 
     @classmethod
     def fit(cls, votes: Examples, logits: np.ndarray) -> Self:
         """To the named votes. `logits` `[items, labels]` are the items'."""
-        assert votes.votes
-        people, person_of = np.unique(votes.votes.annotators, return_inverse=True)
-        if not len(people):
-            return cls()
-        logits = _centred(logits)[votes.votes.items]
+        table = named_votes(votes)
+        people, person_of = np.unique(table.annotators, return_inverse=True)
+        logits = _centred(logits)[table.items]
         traits = dict(_shared_traits(votes.annotators, people))
         kinds = [np.arange(len(people)), *(codes for _, codes in traits.values())]
-        biases, slopes = _Effects(logits, votes.votes.labels, person_of, kinds, _bases(votes)).fit()
+        biases, slopes = _Effects(logits, table.labels, person_of, kinds, _bases(votes)).fit()
         own = np.column_stack(
             [sum(bias[of] for bias, of in zip(biases, kinds, strict=True)), slopes]
         )
@@ -64,6 +62,15 @@ class Tilts:
         for at, name in enumerate(annotators.names):
             tilts[at] = known.get(person_key(name), tilts[at])
         return _centred(logits) * (1 + tilts[people, -1:]) + tilts[people, :-1]
+
+
+def named_votes(votes: Examples) -> VoteTable:
+    if votes.votes is None or not len(votes.votes.items):
+        raise InputError(
+            "The gold does not say who gave its votes, and the method `annotator` needs that. If a "
+            "column does, name it with --columns annotator=NAME."
+        )
+    return votes.votes
 
 
 def _centred(logits: np.ndarray) -> np.ndarray:
@@ -125,28 +132,28 @@ class _Effects:
         for number in range(_ROUNDS):
             curvature = self._curvature(effects, variances)
             if number:
-                sizes, _, bends = self._sizes_of(effects)
+                costs, _, bends = self._penalties(effects)
                 known = np.bincount(block_of, curvature / (curvature + bends / variances[block_of]))
-                variances = np.bincount(block_of, 2 * sizes) / known.clip(min=1e-9)
+                variances = np.bincount(block_of, 2 * costs) / known.clip(min=1e-9)
                 variances = variances.clip(_LEAST_VARIANCE, _MOST_VARIANCE)
             effects = self._improved(effects, 1 / variances[block_of], curvature)
         return self._unpacked(effects)
 
-    def _sizes_of(self, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _penalties(self, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What each effect costs at a variance of 1, and the two derivatives of that.
 
         It is half the square, but for a person's bias to one label. That has a Dirichlet's prior,
         since people often shun a label altogether, and seldom use one far more than others do.
         """
-        sizes, slopes, bends = effects**2 / 2, effects.copy(), np.ones(len(effects))
+        costs, slopes, bends = effects**2 / 2, effects.copy(), np.ones(len(effects))
         habits, own = self._habits, slice(len(self._habits))
         bends[own] = habits * np.exp(effects[own])
         slopes[own] = bends[own] - habits
-        sizes[own] = slopes[own] - habits * effects[own]
-        return sizes, slopes, bends
+        costs[own] = slopes[own] - habits * effects[own]
+        return costs, slopes, bends
 
     def _improved(self, effects: np.ndarray, pull: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-        unit = (curvature + pull * self._sizes_of(effects)[2]) ** -0.5  # to even out the slopes
+        unit = (curvature + pull * self._penalties(effects)[2]) ** -0.5  # to even out the slopes
 
         def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             own = scaled * unit
@@ -156,9 +163,9 @@ class _Effects:
             of_people = self._by_person @ errors
             slopes = [by @ of_people @ basis.T for by in self._by_owner for basis in self._bases]
             slopes.append(self._by_person @ np.vecdot(errors, self._logits))
-            sizes, of_sizes, _ = self._sizes_of(own)
-            gradient = np.concatenate([block.ravel() for block in slopes]) + pull * of_sizes
-            return pull @ sizes - log_probs[self._said].sum(), gradient * unit
+            costs, of_costs, _ = self._penalties(own)
+            gradient = np.concatenate([block.ravel() for block in slopes]) + pull * of_costs
+            return pull @ costs - log_probs[self._said].sum(), gradient * unit
 
         options: Any = {"maxiter": _STEPS_A_ROUND}
         return minimize(loss, effects / unit, jac=True, method="L-BFGS-B", options=options).x * unit
@@ -186,6 +193,5 @@ class _Effects:
     def _unpacked(self, effects: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         *blocks, slopes = np.split(effects, np.cumsum(self._sizes)[:-1])
         each = (block.reshape(shape) for block, shape in zip(blocks, self._shapes, strict=True))
-        return [
-            np.sum([next(each) @ basis for basis in self._bases], axis=0) for _ in self._kinds
-        ], slopes
+        biases = [np.sum([next(each) @ basis for basis in self._bases], 0) for _ in self._kinds]
+        return biases, slopes

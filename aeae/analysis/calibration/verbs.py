@@ -24,8 +24,9 @@ from aeae.analysis.calibration.calibrator import Calibrator
 from aeae.analysis.calibration.fitting import cross_fit_each, fit_whole
 from aeae.analysis.calibration.members import check_number, combined, combined_meta, read_members
 from aeae.analysis.calibration.methods import STACK
-from aeae.analysis.loading import Evaluation, Gold, Recipe
+from aeae.analysis.loading import Gold, Recipe
 from aeae.analysis.loading.inputs import for_all_files
+from aeae.analysis.loading.models import VoteSet
 from aeae.data.folds import FOLDS
 from aeae.formats import InputError, Predictions, write_predictions
 from aeae.formats.fields import Columns
@@ -144,8 +145,8 @@ def cross_fit(
     A row with no gold item gets the calibrator of all the items. `load` explains the arguments.
     The method `stack` takes a list of models' predictions.
     """
-    members, evaluation = _one_model(gold, predictions, method, options)
-    return cross_fit_each(members, [evaluation], method, folds)[0]
+    members, votes = _one_model(gold, predictions, method, options)
+    return cross_fit_each(members, [votes], method, folds)[0]
 
 
 def fit_calibrator(
@@ -157,11 +158,11 @@ def fit_calibrator(
 
 def _one_model(
     gold: Gold, predictions: Recipe, method: str, options: LoadOptions
-) -> tuple[list[Predictions], Evaluation]:
+) -> tuple[list[Predictions], VoteSet]:
     options = _for_all_files(options)
     members = read_members(predictions, options)
     check_number(members, method)
-    return members, _evaluations(gold, [members], options)[0]
+    return members, _read_gold(gold, [members], options)
 
 
 def _for_all_files(options: LoadOptions) -> LoadOptions:
@@ -187,19 +188,16 @@ def _checked(
     return _for_all_files(options)
 
 
-def _evaluations(
-    gold: Gold, models: list[list[Predictions]], options: LoadOptions
-) -> list[Evaluation]:
-    """One for each model, from one reading of the gold. Each member is a recipe, and no seed."""
+def _read_gold(gold: Gold, models: list[list[Predictions]], options: LoadOptions) -> VoteSet:
+    """The items that every model covers. Each member is checked as a recipe, and as no seed."""
     members = [member for model in models for member in model]
     recipes = {f"model {number}": member for number, member in enumerate(members, 1)}
     # The members are mapped already, and nothing is scored yet.
     options = {**options, "map": None, "allow_seen": True}
-    whole = loading.load(gold, recipes, **options)
-    if whole.votes.asked is not None:
+    joined = loading.load(gold, recipes, **options)
+    if joined.votes.asked is not None:
         raise InputError("A calibrator takes one distribution an item, and so no multi_label.")
-    joined = iter(whole.recipes.items())
-    return [replace(whole, recipes=dict(next(joined) for _ in model)) for model in models]
+    return VoteSet(joined.name, joined.votes, joined.data)
 
 
 def _cross_fitted(
@@ -212,11 +210,9 @@ def _cross_fitted(
     coverage: float | None = None,
 ) -> list[Predictions]:
     """A model is its members: one, or those of a stack. Nothing is saved until all are fitted."""
-    by_gold = [_evaluations(gold, models, options) for gold in golds]
-    fits = [
-        cross_fit_each(members, evaluations, method, FOLDS if folds is None else folds, coverage)
-        for members, *evaluations in zip(models, *by_gold, strict=True)
-    ]
+    sets = [_read_gold(gold, models, options) for gold in golds]
+    folds = FOLDS if folds is None else folds
+    fits = [cross_fit_each(members, sets, method, folds, coverage) for members in models]
     calibrators = [whole() for _, whole in fits] if saves else []
     for save, calibrator in zip(saves, calibrators, strict=True):
         calibrator.save(save)
@@ -233,7 +229,7 @@ def _applied(
     calibrators = [own if isinstance(own, Calibrator) else Calibrator.load(own) for own in saved]
     if golds and not all(own.tilts for own in calibrators):
         raise InputError("Give --gold or --load, and not both.")
-    votes = _evaluations(golds[0], models, options)[0].votes if golds else None
+    votes = _read_gold(golds[0], models, options).votes if golds else None
     Columns.of(options.get("columns")).check_all_seen()
     results = []
     for at, members in enumerate(models):

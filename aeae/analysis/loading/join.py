@@ -35,14 +35,6 @@ def by_index(votes: Examples, predictions: Predictions) -> Predictions:
     return predictions
 
 
-def items_of(file: Predictions, votes: Examples) -> np.ndarray:
-    """Each row's gold item, or -1."""
-    if file.positional:
-        return np.arange(len(votes))
-    item_of = {uid: item for item, uid in enumerate(votes.uids)}
-    return np.array([item_of.get(uid, -1) for uid in file.uids])
-
-
 def widened(votes: Examples, gold: str, predictions: Predictions, gold_map: LabelMap) -> Examples:
     """The votes over the predictions' labels, if those only add some that nobody voted for.
 

@@ -61,7 +61,7 @@ def _expected(
     if cross_fits and own.groups.max() + 1 >= FOLDS:
         items = np.full(len(votes), -1)
         items[rows] = np.arange(len(rows))
-        logits = CrossFit.of(STACK, own, q[rows]).logits(q, items)
+        logits = CrossFit.of(STACK, own, q[rows]).logits(q, items, votes.offered)
     else:
         logits = fit(STACK, own, q[rows]).logits(q)
     return softmax(logits, axis=1).clip(min=1e-12)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from aeae.analysis import Estimate, intervals, load
-from aeae.analysis.calibration.fitting import fit, members_q
+from aeae.analysis.calibration.fitting import fit
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.data.folds import FOLDS, assign_folds
@@ -28,7 +28,7 @@ def curves(gold: str, method: str) -> dict[int, dict[int, Estimate]]:
     """KL by the votes an item, and then by the budget. One model is `SMALL`; a stack has all."""
     files = members("chaos") if method == STACK else [predicted(SMALL)]
     evaluation = load(gold, {file.name: file for file in files})
-    votes, q = evaluation.votes, members_q(evaluation)
+    votes, q = evaluation.votes, np.hstack([q for [q] in evaluation.recipes.values()])
 
     def kl(items: int, each: int) -> Estimate:
         probs = np.stack(
