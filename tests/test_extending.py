@@ -11,7 +11,6 @@ import pytest
 from aeae import analysis
 from aeae.analysis import register_metric
 from aeae.analysis.metrics import METRICS
-from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.corpora import register_corpus
 from aeae.corpora.added import ADDED
 from aeae.formats import InputError
@@ -32,7 +31,7 @@ def own_files():
     write("mine.py", MODULE)
     write("photos.csv", "photo,cat,dog\na,4,0\nb,2,2\nc,1,3\n")
     write("model.csv", "id,cat,dog\na,0.9,0.1\nb,0.8,0.2\nc,0.25,0.75\n")
-    with patch.dict(METRICS), patch.dict(MEANINGS), patch.dict(ADDED):
+    with patch.dict(METRICS), patch.dict(ADDED):
         yield
     sys.modules.pop("mine", None)
 

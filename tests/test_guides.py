@@ -8,7 +8,6 @@ from unittest.mock import patch
 import pytest
 
 from aeae.analysis.metrics import METRICS
-from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.corpora.added import ADDED
 from tests import tiny
 from tests.commands import aeae
@@ -35,7 +34,7 @@ def test_a_page_runs_and_prints_what_it_quotes(page, monkeypatch):
     monkeypatch.setenv("AEAE_EXAMPLES", "48")
     monkeypatch.syspath_prepend(Path.cwd())
     aeae("init", ".", "--sample").ok()
-    with patch.dict(METRICS), patch.dict(MEANINGS), patch.dict(ADDED):
+    with patch.dict(METRICS), patch.dict(ADDED):
         printed = words(run_page(page))
     sys.modules.pop("mine", None)
     assert printed

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from aeae import read_votes
 from aeae.analysis import Estimate
 from aeae.analysis.metrics import METRICS
-from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.tables import Row, Table
 from aeae.analysis.tables.captions import text_captions
 from aeae.analysis.tables.table import printed, side_of_zero
@@ -49,7 +48,7 @@ def test_words_and_printed_numbers_agree_on_zero(ends, signed):
 
 
 def test_every_metric_says_what_it_is_and_which_way_is_better():
-    assert all(all(MEANINGS[key]) for key in METRICS)
+    assert all(metric.meaning and metric.best for metric in METRICS.values())
 
 
 @pytest.mark.slow

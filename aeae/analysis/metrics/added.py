@@ -3,16 +3,15 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import wraps
 from math import inf
 from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aeae.analysis.metrics.catalog import METRICS, Metric
+from aeae.analysis.metrics.catalog import HIGHER, LOWER, METRICS, Metric
 from aeae.analysis.metrics.distributions import Distributions
-from aeae.analysis.metrics.meanings import HIGHER, LOWER, MEANINGS, Meaning
 from aeae.formats import InputError
 
 ADDED = "added metrics"
@@ -51,15 +50,14 @@ def register_metric(
         raise InputError(f'For {key}, better is "higher" or "lower"; found {better!r}.')
 
     def add(formula: Formula) -> Formula:
-        metric = Metric(name or key, ADDED, _Checked(key, formula, bounds), bounds, unit)
+        per_item = _checked(key, formula, bounds)
+        metric = Metric(name or key, ADDED, per_item, bounds, unit, _BEST[better])
         for other_key, other in METRICS.items():
             if other_key == key and _is_redefinition(formula, other):
                 continue
             if other_key == key or other.title == metric.title:
                 raise InputError(f"There is already a metric {other_key}, called {other.title}.")
         METRICS[key] = metric
-        described = inspect.getdoc(formula) if inspect.isfunction(formula) else None
-        MEANINGS[key] = Meaning(_BEST[better], (described or "").partition("\n\n")[0])
         return formula
 
     return add
@@ -71,42 +69,45 @@ def _is_redefinition(formula: Callable[..., ArrayLike], earlier: Metric) -> bool
     def origin(function: object) -> list[str | None]:
         return [getattr(function, part, None) for part in ("__module__", "__qualname__")]
 
-    own = earlier.per_item
     is_named = getattr(formula, "__name__", "<lambda>") != "<lambda>"
-    return is_named and isinstance(own, _Checked) and origin(own.formula) == origin(formula)
+    return is_named and earlier.table == ADDED and origin(earlier.per_item) == origin(formula)
 
 
-@dataclass(frozen=True)
-class _Checked:
+def _checked(
+    key: str, formula: Callable[..., ArrayLike], bounds: tuple[float, float]
+) -> Callable[[Distributions], np.ndarray]:
     """A user's formula, called seed by seed, and held to one sound value for each item."""
 
-    key: str
-    formula: Callable[..., ArrayLike]
-    bounds: tuple[float, float]
-
-    def __call__(self, items: Distributions) -> np.ndarray:
-        values = np.stack([self._of_seed(items, q) for q in items.q])
-        low, high = self.bounds
+    @wraps(formula)
+    def per_item(items: Distributions) -> np.ndarray:
+        values = np.stack([_of_seed(key, formula, items, q) for q in items.q])
+        low, high = bounds
         sound = np.isfinite(values) & (values >= low - 1e-9) & (values <= high + 1e-9)
         if sound.all():
             return values
         if items.is_reference:  # these have zeros that a model's probabilities do not
             return np.full(values.shape, np.nan)
         raise InputError(
-            f"The metric {self.key} gives {values[~sound][0]} for an item, and a mean without it "
+            f"The metric {key} gives {values[~sound][0]} for an item, and a mean without it "
             f"would mislead. Every value must be finite and lie from {low} to {high}; "
             f"{(~sound).any(axis=0).sum():,} of {len(items.p):,} do not."
         )
 
-    def _of_seed(self, items: Distributions, q: np.ndarray) -> np.ndarray:
-        takes_labels = "labels" in inspect.signature(self.formula).parameters
-        labels = {"labels": items.labels} if takes_labels else {}
-        with np.errstate(all="ignore"):  # we report what comes of it
-            values = self.formula(items.p.copy(), q.copy(), **labels)
-        values = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)  # a mask is no value
-        if values.shape != (len(q),):
-            raise InputError(
-                f"The metric {self.key} must give one value for each of {len(q):,} items, and "
-                f"gave the shape {list(values.shape)}. Sum over the labels with axis=-1."
-            )
-        return values
+    if not inspect.isfunction(formula):
+        per_item.__doc__ = None  # it would describe the formula's class
+    return per_item
+
+
+def _of_seed(
+    key: str, formula: Callable[..., ArrayLike], items: Distributions, q: np.ndarray
+) -> np.ndarray:
+    labels = {"labels": items.labels} if "labels" in inspect.signature(formula).parameters else {}
+    with np.errstate(all="ignore"):  # we report what comes of it
+        given = formula(items.p.copy(), q.copy(), **labels)
+    values: np.ndarray = np.ma.asarray(given, dtype=float).filled(np.nan)  # a mask is no value
+    if values.shape != (len(q),):
+        raise InputError(
+            f"The metric {key} must give one value for each of {len(q):,} items, and "
+            f"gave the shape {list(values.shape)}. Sum over the labels with axis=-1."
+        )
+    return values

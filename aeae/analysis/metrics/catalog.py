@@ -1,5 +1,6 @@
 """Every metric's key, name, unit and strata."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -8,12 +9,13 @@ import numpy as np
 
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Statistic
-from aeae.analysis.metrics import confusion, formulas, strata
+from aeae.analysis.metrics import formulas, strata
 from aeae.analysis.metrics.distributions import Distributions
 from aeae.formats import Examples
 
 ACCURACY, UNCERTAINTY, CALIBRATION = "accuracy", "uncertainty", "calibration"
 DISTANCE = "distances"
+HIGHER, LOWER = "higher is better", "lower is better"
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Metric:
     It is a column of the table that `table` names. `rare` gives values that an item may well have,
     though none of a few items shows them: by default, the upper bound. Plain labels have no value
     for it, unless the top `label_suffices`. Multiple choice has none if it `needs_names`: it
-    would change with the order of the choices.
+    would change with the order of the choices. `best` is empty if a user has not said it.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Metric:
     per_item: Callable[[Distributions], np.ndarray] | None
     bounds: tuple[float, float] = (0, 1)
     unit: str = ""
+    best: str = LOWER
     whole: Callable[[Distributions], Statistic] | None = None
     rare: Callable[[Distributions], tuple[float, ...]] | None = None
     label_suffices: bool = False
@@ -39,6 +42,16 @@ class Metric:
     @property
     def title(self) -> str:
         return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    @property
+    def meaning(self) -> str:
+        """The first paragraph of its formula's docstring."""
+        described = inspect.getdoc(self.per_item or self.whole) or ""
+        return " ".join(described.partition("\n\n")[0].split())
+
+    @property
+    def has_direction(self) -> bool:
+        return self.best in (HIGHER, LOWER)
 
     def takes(self, items: Distributions) -> bool:
         return self.suits(items.is_plain, items.are_positions)
@@ -76,39 +89,29 @@ def _wrong_when_tempered(items: Distributions) -> tuple[float, ...]:
 
 
 def _accuracy(name: str, formula: Callable[[Distributions], np.ndarray]) -> Metric:
-    return Metric(name, ACCURACY, formula, rare=_right_or_wrong, label_suffices=True)
+    return Metric(name, ACCURACY, formula, best=HIGHER, rare=_right_or_wrong, label_suffices=True)
 
 
-def _macro_f1(items: Distributions) -> Statistic:
-    return confusion.macro_f1(items.confusion, items.leading)
-
-
-def _kappa(items: Distributions) -> Statistic:
-    return confusion.kappa(items.confusion)
+def _of_the_table(name: str, formula: Callable[[Distributions], Statistic], least: int) -> Metric:
+    """A statistic of the whole table of answers against the plurality."""
+    return Metric(
+        name, ACCURACY, None, (least, 1), "", HIGHER, formula, label_suffices=True, needs_names=True
+    )
 
 
 METRICS = {
     "expected_accuracy": _accuracy("Expected accuracy", formulas.expected_accuracy),
     "plurality_accuracy": _accuracy("Plurality accuracy", formulas.plurality_accuracy),
     "original_accuracy": _accuracy("Original accuracy", formulas.original_accuracy),
-    "macro_f1": Metric(
-        "Macro F1", ACCURACY, None, whole=_macro_f1, label_suffices=True, needs_names=True
-    ),
-    "kappa": Metric(
-        "Cohen's kappa",
-        ACCURACY,
-        None,
-        (-1, 1),
-        whole=_kappa,
-        label_suffices=True,
-        needs_names=True,
-    ),
-    "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs, rare=_right_or_wrong),
+    "macro_f1": _of_the_table("Macro F1", formulas.macro_f1, least=0),
+    "kappa": _of_the_table("Cohen's kappa", formulas.kappa, least=-1),
+    "rank_cs": Metric("RankCS", ACCURACY, formulas.rank_cs, best=HIGHER, rare=_right_or_wrong),
     "perplexity": Metric(
         "Perplexity",
         UNCERTAINTY,
         formulas.perplexity,
         (1, inf),
+        best="best at the floor's",
         rare=lambda items: (len(items.labels),),
     ),
     "kl": Metric("KL", UNCERTAINTY, formulas.kl, (0, inf), "nats", rare=_sure_and_wrong),
@@ -134,7 +137,9 @@ METRICS = {
         rare=lambda items: (np.log(len(items.labels)),),
     ),
     "ece": Metric("ECE", CALIBRATION, None, whole=formulas.ece),
-    "confidence_gap": Metric("Confidence gap", CALIBRATION, formulas.confidence_gap, (-1, 1)),
+    "confidence_gap": Metric(
+        "Confidence gap", CALIBRATION, formulas.confidence_gap, (-1, 1), best="best at 0"
+    ),
     "cross_entropy": Metric(
         "Cross-entropy", DISTANCE, formulas.cross_entropy, (0, inf), "nats", rare=_sure_and_wrong
     ),

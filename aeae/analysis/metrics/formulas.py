@@ -1,4 +1,7 @@
-"""Each metric's formula, giving `[seeds, items]`. Logarithms are natural."""
+"""Each metric's formula, giving `[seeds, items]` or a statistic. Logarithms are natural.
+
+A report quotes the first paragraph of each docstring, for a reader who has not seen the manual.
+"""
 
 from typing import Any
 
@@ -6,7 +9,7 @@ import numpy as np
 from scipy.special import erf
 
 from aeae.analysis.intervals import Statistic
-from aeae.analysis.metrics import strata
+from aeae.analysis.metrics import confusion, strata
 from aeae.analysis.metrics.distributions import DIGITS, Distributions
 from aeae.analysis.metrics.temperature import floored_log
 
@@ -15,34 +18,55 @@ _P_LEVELS = 2**23
 
 
 def expected_accuracy(items: Distributions) -> np.ndarray:
+    """The share of the votes that the model's top label got."""
     return (items.choice * items.p).sum(axis=-1)
 
 
 def plurality_accuracy(items: Distributions) -> np.ndarray:
+    """How often the model's top label has the most votes."""
     return (items.choice * items.plurality).sum(axis=-1)
 
 
 def original_accuracy(items: Distributions) -> np.ndarray:
+    """How often the top label is the source corpus's own, on the items that have one."""
     return (items.choice * items.original).sum(axis=-1)
 
 
+def macro_f1(items: Distributions) -> Statistic:
+    """The top label's F1 against the label with the most votes, as a mean over the labels that lead
+    on some item. A rare label counts as much as a common one."""
+    return confusion.macro_f1(items.confusion, items.leading)
+
+
+def kappa(items: Distributions) -> Statistic:
+    """Plurality accuracy, rescaled so that 0 is what chance would give a model that uses each label
+    as often as this one does."""
+    return confusion.kappa(items.confusion)
+
+
 def perplexity(items: Distributions) -> np.ndarray:
+    """How many labels the model is in effect choosing among."""
     return np.exp(items.model_entropy)
 
 
 def kl(items: Distributions) -> np.ndarray:
+    """The KL divergence: how far the model's probabilities are from the shares of the votes. It
+    grows fast when the model all but rules out a label that people chose."""
     return (items.surprise - items.human_entropy).clip(min=0)
 
 
 def kl_residual(items: Distributions) -> np.ndarray:
+    """The KL that is left after that temperature."""
     return (items.tempered_surprise - items.human_entropy).clip(min=0)
 
 
 def kl_removable(items: Distributions) -> np.ndarray:
+    """The part of KL that one temperature, fitted on these very items, takes away."""
     return kl(items) - kl_residual(items)
 
 
 def jsd(items: Distributions) -> np.ndarray:
+    """The Jensen-Shannon distance between the model and the votes."""
     middle = floored_log((items.p + items.q) / 2)
     divergence = sum(side * (floored_log(side) - middle) for side in (items.p, items.q))
     divergence = np.sum(divergence, axis=-1) / 2
@@ -50,19 +74,25 @@ def jsd(items: Distributions) -> np.ndarray:
 
 
 def dist_ce(items: Distributions) -> np.ndarray:
+    """How much probability must move for the model to match the votes."""
     return manhattan(items) / 2
 
 
 def cross_entropy(items: Distributions) -> np.ndarray:
+    """KL plus the entropy of the votes."""
     return items.surprise
 
 
 def manhattan(items: Distributions) -> np.ndarray:
+    """The sum of the errors in probability, which is twice DistCE."""
     return np.abs(items.p - items.q).sum(axis=-1)
 
 
 def wasserstein(items: Distributions) -> np.ndarray:
-    """In steps between neighbouring labels. NaN if the labels have no order."""
+    """How many steps along the scale the probability must move to match the votes.
+
+    It is NaN if the labels have no order.
+    """
     if items.scale is None:
         return np.full(items.q.shape[:-1], np.nan)
     along = [items.labels.index(label) for label in items.scale]
@@ -70,22 +100,32 @@ def wasserstein(items: Distributions) -> np.ndarray:
 
 
 def squared_error(items: Distributions) -> np.ndarray:
-    """Less what the sampling of the votes adds, which one vote cannot show: it gives NaN."""
+    """The squared distance from the votes, less what their sampling adds. A perfect model scores 0
+    with any number of votes, so it compares across data sets.
+
+    One vote cannot show what sampling adds, and gives NaN.
+    """
     spare_votes = np.where(items.totals > 1, items.totals - 1, np.nan)
     sampling = (items.p * (1 - items.p)).sum(axis=-1) / spare_votes
     return ((items.q - items.p) ** 2).sum(axis=-1) - sampling
 
 
 def ent_ce(items: Distributions) -> np.ndarray:
+    """How far the model's entropy is from that of the votes."""
     return np.abs(items.model_entropy - items.human_entropy)
 
 
 def confidence_gap(items: Distributions) -> np.ndarray:
+    """The probability of the model's top label, less that label's share of the votes. Above 0 the
+    model is overconfident, and below 0 underconfident."""
     return items.confidence - expected_accuracy(items)
 
 
 def rank_cs(items: Distributions) -> np.ndarray:
-    """The chance that `q`, with its ties broken at random, orders the labels as the votes do."""
+    """How often the model ranks all the labels as the votes do.
+
+    Ties in `q` are broken at random.
+    """
     # One whole number holds both, so that one sort orders the labels by q and then by p.
     p = (items.p * (_P_LEVELS - 1)).round().astype(np.int64)
     q = (items.q * 10**DIGITS).round().astype(np.int64) + items.offered  # so none ties with a lack
@@ -105,7 +145,11 @@ def rank_cs(items: Distributions) -> np.ndarray:
 
 
 def ece(items: Distributions) -> Statistic:
-    """Noise in a bin's error adds to ECE, whichever its sign."""
+    """The expected calibration error: how far confidence is from plurality accuracy. It punishes a
+    model for matching the votes, so prefer KL.
+
+    Noise in a bin's error adds to ECE, whichever its sign.
+    """
     error = plurality_accuracy(items) - items.confidence
     bins = strata.bin_of(items.confidence, ECE_EDGES)
     in_bins = [bins == number for number in np.flatnonzero(np.bincount(bins.ravel()))]

@@ -25,7 +25,6 @@ from aeae.analysis.findings import judge
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
 from aeae.analysis.loading.inputs import as_seeds, for_all_files
 from aeae.analysis.metrics.catalog import metrics_for
-from aeae.analysis.metrics.meanings import MEANINGS
 from aeae.analysis.report.answer import Answer
 from aeae.analysis.report.browser import browser_data
 from aeae.analysis.report.findings import section as findings_section
@@ -182,7 +181,6 @@ class Report(Result):
             recipes=recipes,
             metrics=metrics,
             has_totals=any(gold.votes.has_totals for gold in evaluations),
-            meanings=MEANINGS,
             browser=browser_data(evaluations),
         )
         return replace(self, warnings=warnings, path=folder / PAGE_FILE)
