@@ -1,6 +1,7 @@
 """`calibrate --method annotator`, and scoring a file that has a row for each vote."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -95,6 +96,19 @@ def test_the_scores_of_a_file_by_another_tool():
             "annotator_distance": (0 + 2 + 0 + 0.5 + 1) / 5,
         }
     )
+
+
+def test_a_guess_at_a_vote_is_among_the_items_own_choices():
+    choices = {"a": ["cat", "dog"], "b": ["ant", "bee", "fly", "gnat"]}
+    gold, each = [], []
+    for (uid, own), who in product(choices.items(), ("Ann", "Bo")):
+        item = {"uid": uid, "annotator": who, "text": f"Which {uid}?", "choices": own}
+        gold.append(item | {"label": own[0]})
+        each.append(item | {"label_probs": dict.fromkeys(own, 1 / len(own))})
+    references = aeae.score(jsonl("gold.jsonl", gold), jsonl("each.jsonl", each)).references
+    for key in "uniform", "prior":
+        found = [own.mean for own in references[key].metrics.values()]
+        assert found == pytest.approx([np.log([2, 4]).mean(), (1 / 2 + 3 / 4) / 2])
 
 
 def test_a_stray_cell_is_named():

@@ -81,10 +81,7 @@ class VoteScorecard:
     def scores(self) -> Scores:
         [name] = self._losses
         gold, scores = self._gold, self._scored(name)
-        labels = len(gold.votes.labels)
-        shares = np.bincount(self._table.labels, minlength=labels) / len(self._table.labels)
-        guesses = {"uniform": np.full(labels, 1 / labels), "prior": shares}
-        references = {key: self._reference(q) for key, q in guesses.items()}
+        references = {key: self._reference(q) for key, q in self._guesses().items()}
         rows = [
             Row(REFERENCES[key].name, list(own.metrics.values()), True)
             for key, own in references.items()
@@ -110,8 +107,17 @@ class VoteScorecard:
         items, seen = len(self._gold.votes), self._gold.seen
         return Comparison(items, baseline, seeds, differences, seen, notes=self._notes, text=text)
 
+    def _guesses(self) -> dict[str, np.ndarray]:
+        """`[votes, labels]`. Choices may come in any order, so none of their numbers is usual."""
+        offered = self._votes.offered[self._table.items]
+        uniform = offered / offered.sum(axis=1, keepdims=True)
+        if self._votes.has_choices:
+            return {"uniform": uniform, "prior": uniform}
+        shares = np.bincount(self._table.labels, minlength=offered.shape[1]) / len(offered)
+        return {"uniform": uniform, "prior": np.broadcast_to(shares, offered.shape)}
+
     def _reference(self, q: np.ndarray) -> Scores:
-        each = losses(self._votes, np.broadcast_to(q, (1, len(self._table.items), len(q))))
+        each = losses(self._votes, q[None])
         metrics = {key: Estimate(float(values.mean())) for key, values in each.items()}
         return Scores(len(self._votes), 1, metrics, {}, {})
 
