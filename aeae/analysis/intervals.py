@@ -87,6 +87,16 @@ def mean(
     )
 
 
+def ratio(sums: np.ndarray, counts: np.ndarray, possible: Sequence[float] = ()) -> Statistic:
+    """The mean over votes, where each item has the sum of so many. It may have none."""
+    return Statistic(
+        [counts > 0, counts, sums],
+        lambda _, n, total: total / n,
+        values=sums / np.where(counts, counts, np.nan),
+        possible=possible,
+    )
+
+
 def line(
     x: np.ndarray, y: np.ndarray, at: float | None = None, possible: Sequence[float] = ()
 ) -> Statistic:
@@ -281,9 +291,8 @@ def _extremes(weighted: Weighted, each: np.ndarray) -> tuple[float, float]:
     seen = float(np.nanmin(each)), float(np.nanmax(each))
     sides = [(weight, side.possible) for weight, side in weighted if side.possible]
     possible = [sum(weight * own[end] for weight, own in sides) for end in (0, -1)] if sides else []
-    never_differ = (
-        seen == (0, 0) and np.isfinite(each).sum() >= 50
-    )  # as in accuracy, after a temperature
+    # As in accuracy, after a temperature.
+    never_differ = seen == (0, 0) and np.isfinite(each).sum() >= 50
     if len(weighted) > 1 and not never_differ:  # one side may be right where another is wrong
         possible += [
             sign * weight * (own[-1] - own[0]) for weight, own in sides for sign in (1, -1)

@@ -11,7 +11,7 @@ from aeae.analysis.audit.ranking import NOBODY
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.models import ranks
 from aeae.analysis.metrics.per_item import text_columns
-from aeae.analysis.people.agreement import distinct_rows
+from aeae.analysis.sums import distinct_rows
 from aeae.formats import Examples
 from aeae.system.errors import counted
 

@@ -11,6 +11,7 @@ from scipy.special import stdtr
 
 from aeae.analysis.intervals import LEVEL
 from aeae.analysis.people.counts import repeated_answers
+from aeae.analysis.sums import summing
 from aeae.formats import Examples, InputError
 from aeae.system.errors import counted
 
@@ -101,10 +102,8 @@ class Panel:
 
     def against(self, judge: Answers, epsilon: float) -> Outcome:
         table = self._table
-        order = np.argsort(judge.items, kind="stable")
-        firsts, ends = (np.searchsorted(judge.items[order], table.items, side) for side in _SIDES)
-        votes = np.arange(len(firsts)).repeat(ends - firsts)  # each vote meets each tied answer
-        answers = order[firsts[votes] + np.arange(len(votes)) - np.searchsorted(votes, votes)]
+        of_items = summing(judge.items, len(self._votes))
+        votes, answers = of_items[table.items].nonzero()  # each vote meets each tied answer
         lead = self._judges_lead(votes, judge.labels[answers], judge.values[answers])
         judge_wins, persons_wins = (
             np.bincount(votes, judge.weights[answers] * wins) for wins in (lead >= 0, lead <= 0)
@@ -125,11 +124,8 @@ class Panel:
 
     def _judges_lead(self, votes: np.ndarray, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Above 0 where the judge's answer scores better than that vote, against the others."""
-        items, said, counts = (
-            self._table.items[votes],
-            self._table.labels[votes],
-            self._votes.counts,
-        )
+        items, said = self._table.items[votes], self._table.labels[votes]
+        counts = self._votes.counts
         if self._places is None:
             agreeing = np.where(labels >= 0, counts[items, labels], 0) - (labels == said)
             return agreeing - (counts[items, said] - 1)
@@ -139,14 +135,11 @@ class Panel:
         return (abs(own - mean) - abs(values - mean)).round(9)
 
 
-_SIDES: Any = ("left", "right")
-
-
 def _rejected(p: np.ndarray) -> np.ndarray:
     """By Benjamini and Yekutieli's control of false discoveries, which allows any dependence."""
-    ranks, ordered = np.arange(1, len(p) + 1), np.sort(p)
-    is_under = ordered <= (1 - LEVEL) * ranks / len(p) / (1 / ranks).sum()
-    return p <= ordered[is_under].max(initial=-1)
+    from scipy.stats import false_discovery_control  # slow to import
+
+    return false_discovery_control(p, method="by") <= 1 - LEVEL
 
 
 def _what_is_missing(name: str, sizes: np.ndarray, enough: int) -> str:

@@ -42,14 +42,13 @@ class Coverage:
         edges = AGREEMENT.edges(len(votes.labels))
         bins = bin_of(votes.shares.max(axis=1), edges)
 
+        def mean(values: np.ndarray, where: np.ndarray, bounds: tuple[float, float]) -> Estimate:
+            statistic = intervals.mean(values, where, bounds)
+            return intervals.estimate(statistic, votes.groups).within(*bounds)
+
         def on(where: np.ndarray) -> SetScores:
-            coverage, size = (
-                intervals.estimate(intervals.mean(values, where, bounds), votes.groups).within(
-                    *bounds
-                )
-                for values, bounds in ((held, (0, 1)), (sizes, (sizes.min(), len(votes.labels))))
-            )
-            return SetScores(int(where.sum()), coverage, size)
+            size = mean(sizes, where, (sizes.min(), len(votes.labels)))
+            return SetScores(int(where.sum()), mean(held, where, (0, 1)), size)
 
         strata = {ends: on(bins == at) for at, ends in enumerate(pairwise(edges.tolist()))}
         return cls(on(np.ones(len(votes), bool)), strata)

@@ -103,17 +103,18 @@ class Judgement(Result):
         if not passing:
             who = f"{ranked[0]} is not" if len(ranked) == 1 else "No model is"
             return f"{who} shown to be good enough to replace one of these annotators, {allowance}."
-        first, second, *_ = [self.judges[name].advantage for name in passing] * 2
-        best = f"; {passing[0]} has the highest advantage" * (first > second)
+        first, *others = (self.judges[name].advantage for name in passing)
+        best = f"; {passing[0]} has the highest advantage" if others and first > others[0] else ""
         return f"{', '.join(passing)} may replace one of these annotators, {allowance}{best}."
+
+    @property
+    def _with_baseline(self) -> list[tuple[str, Outcome]]:
+        return [*self.judges.items(), (BASELINE, self.baseline)]
 
     def table(self) -> Table:
         def row(name: str, own: Outcome) -> Row:
-            cells = (
-                Estimate(own.winning_rate),
-                Estimate(own.advantage),
-                "yes" if own.passes else "no",
-            )
+            passes = "yes" if own.passes else "no"
+            cells = Estimate(own.winning_rate), Estimate(own.advantage), passes
             return Row(name, cells, own is self.baseline)
 
         people = counted(len(self.baseline.annotators), "annotator")
@@ -121,9 +122,7 @@ class Judgement(Result):
             f"{self.gold.name}: the alternative annotator test, against {people} on "
             f"{counted(self.items, 'item')}, by {self.scoring}"
         )
-        rows = [row(name, own) for name, own in self.judges.items()] + [
-            row(BASELINE, self.baseline)
-        ]
+        rows = [row(name, own) for name, own in self._with_baseline]
         return Table("judges", caption, ["Winning rate", "Advantage", "Passes"], rows)
 
     def to_text(self) -> str:
@@ -145,7 +144,7 @@ class Judgement(Result):
 
     def to_frame(self, part: str = "judges") -> DataFrame:
         """A row for each judge and the baseline, or with `"annotators"` for each of their duels."""
-        each = [*self.judges.items(), (BASELINE, self.baseline)]
+        each = self._with_baseline
         if part == "annotators":
             rows = [
                 {"judge": name, "annotator": person} | asdict(duel)
@@ -215,9 +214,8 @@ def judged(gold: Evaluation) -> Judgement | None:
         return None
     for name, seeds in gold.recipes.items():
         for seed, q in enumerate(seeds):
-            judges[name if len(seeds) == 1 else f"{name}, seed {seed}"] = Predictions(
-                votes.uids, votes.labels, q
-            )
+            title = name if len(seeds) == 1 else f"{name}, seed {seed}"
+            judges[title] = Predictions(votes.uids, votes.labels, q)
     with suppress(InputError), without_messages():
         return Judgement.of(VoteSet(gold.name, votes, gold.data), judges, "accuracy", EPSILON)
     return None
@@ -262,10 +260,8 @@ def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str
         bins=options.get("bins"),
         likely_labels=gold.labels,
     )
-    votes, source = (
-        _read(given, reading, options).votes,
-        str(given) if is_path(given) else "The table",
-    )
+    votes = _read(given, reading, options).votes
+    source = str(given) if is_path(given) else "The table"
     if (table := votes.votes) is None:
         raise InputError(f"{source} does not say which model gave each answer.")
     found, ranks = {}, votes.choice_ranks

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from aeae.analysis.metrics.truth_prior import fit_posterior
+from aeae.analysis.sums import distinct_rows
 
 _DRAWS_AN_ITEM, _FEWEST_DRAWS = 128, 4096
 _MOST_CELLS = 600_000
@@ -54,7 +55,8 @@ def among_choices(counts: np.ndarray, choices: np.ndarray) -> Drawn:
 
 def from_posterior(counts: np.ndarray, draws_each: float | None = None) -> Drawn:
     """Each item's truth, given its votes and the whole set's, and then as many new votes."""
-    patterns, items = _patterns(counts)
+    patterns, pattern_of = distinct_rows(counts)
+    items = np.bincount(pattern_of)
     posterior = fit_posterior(patterns, items)
     labels, totals = counts.shape[1], patterns.sum(axis=1)
     order = _sorted_items(patterns + posterior.chances @ posterior.alphas, totals)
@@ -71,13 +73,6 @@ def from_posterior(counts: np.ndarray, draws_each: float | None = None) -> Drawn
         gammas = np.concatenate(list(threads.map(gammaincinv, *parts)))
     truth = gammas / gammas.sum(axis=1, keepdims=True)
     return truth, _votes(truth, totals[rows], label_order, for_votes)
-
-
-def _patterns(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows and how often each occurs, far sooner than `np.unique` finds them."""
-    ordered = counts[np.lexsort(counts.T[::-1].astype(np.min_scalar_type(int(counts.max()))))]
-    firsts = np.flatnonzero(np.r_[True, np.diff(ordered, axis=0).any(axis=1)])
-    return ordered[firsts], np.diff(np.r_[firsts, len(counts)])
 
 
 def _sorted_items(values: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -24,16 +24,12 @@ def uniform(votes: Examples) -> Distributions:
 
 
 def prior(votes: Examples) -> Distributions:
-    """Choices may come in any order, so none of their numbers is usual."""
-    return uniform(votes) if votes.has_choices else _guessing(votes, usual_shares(votes))
-
-
-def usual_shares(votes: Examples) -> np.ndarray:
     """The mean of the items' shares. Yes-or-no items take that of those about their own label."""
-    if votes.asked is None:
-        return votes.shares.mean(axis=0)
+    if votes.has_choices:  # they may come in any order, so none of their numbers is usual
+        return uniform(votes)
     _, asked = votes.questions
-    return (summing(asked) @ votes.shares / np.bincount(asked)[:, None])[asked]
+    means = summing(asked) @ votes.shares / np.bincount(asked)[:, None]
+    return _guessing(votes, means[asked])
 
 
 def humans(votes: Examples) -> Distributions:

@@ -22,10 +22,11 @@ _MOST_CELLS = 500_000
 
 @dataclass(frozen=True)
 class Posterior:
-    """For each distinct pattern of `counts` `[patterns, labels]`, the chance of each component
-    `[patterns, components]`. `alphas` `[components, labels]` are the prior's parameters."""
+    """For each distinct pattern of votes, the `chances` of the components `[patterns, components]`.
 
-    counts: np.ndarray
+    `alphas` `[components, labels]` are the prior's parameters.
+    """
+
     chances: np.ndarray
     alphas: np.ndarray
     bic: float
@@ -137,4 +138,4 @@ def _fit(likelihood: _Likelihood, items: np.ndarray, start: _Start, to_beat: flo
             if has_converged or bic - to_beat > 3 * pace * (_STEPS - step):
                 break
     heaviest_first = np.argsort(-(items @ chances), kind="stable")
-    return Posterior(counts, chances[:, heaviest_first], alphas[heaviest_first], bic)
+    return Posterior(chances[:, heaviest_first], alphas[heaviest_first], bic)

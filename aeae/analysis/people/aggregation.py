@@ -146,11 +146,8 @@ def aggregate(
     with gathering() as warnings:
         [(own, models)] = read_sets([(None, gold)], pred, None, options, keeps_unvoted=True)
         own, rows = _with_evidence(own, models, allow_missing, allow_seen)
-        votes, probs = (
-            own.votes,
-            [model.probs(own, at) for model, at in zip(models, rows, strict=True)],
-        )
-        by_label = own.item_by_label()
+        probs = [model.probs(own, at) for model, at in zip(models, rows, strict=True)]
+        votes, by_label = own.votes, own.item_by_label()
         if by_label.totals.max() < 2:
             raise InputError(
                 f"No item of {own.name} has two votes, so nothing shows how far one can be "

@@ -10,6 +10,7 @@ from scipy.special import gammaln
 
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Estimate, Statistic, Weighted
+from aeae.analysis.sums import distinct_rows
 from aeae.formats import Examples
 
 _ENOUGH_ITEMS, _FEWEST_GROUPS, _MOST_BINS = 0.99, 10, 8
@@ -211,10 +212,3 @@ def _top_at_most(counts: np.ndarray, number: int, most: int) -> np.ndarray:
         if kept.shape[1] > number:
             chances[rows] = kept[:, number] / binom.pmf(number, totals[rows], coin)
     return chances.clip(0, 1)
-
-
-def distinct_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those rows, and each row's place among them. `np.unique` with an axis is far slower."""
-    as_bytes = np.ascontiguousarray(array).view(f"V{array[0].nbytes}").ravel()
-    _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return array[firsts], places

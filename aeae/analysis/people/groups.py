@@ -183,11 +183,10 @@ def _by_label(votes: Examples) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 
 
 def _shares(votes: Examples) -> dict[str, Weighted]:
-    def share(counts: np.ndarray, totals: np.ndarray) -> Statistic:
-        terms = [totals > 0, totals, counts]
-        return Statistic(terms, lambda _, n, own: own / n, values=counts / totals, possible=(0, 1))
-
-    return {label: [(1, share(counts, totals))] for label, counts, totals in _by_label(votes)}
+    return {
+        label: [(1, intervals.ratio(counts, totals, possible=(0, 1)))]
+        for label, counts, totals in _by_label(votes)
+    }
 
 
 def _shares_less_others(own: Examples, others: Examples) -> dict[str, Weighted]:

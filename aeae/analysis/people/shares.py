@@ -16,8 +16,7 @@ from scipy.special import gammaln, softmax, stdtrit
 from aeae.analysis.calibration.fitting import CrossFit, fit, some_items
 from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.intervals import LEVEL, Estimate
-from aeae.analysis.people.agreement import distinct_rows
-from aeae.analysis.sums import summing
+from aeae.analysis.sums import distinct_rows, summing
 from aeae.data.folds import FOLDS
 from aeae.formats import Examples
 

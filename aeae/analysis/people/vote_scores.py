@@ -167,8 +167,7 @@ class VoteScorecard:
 
         def mean(values: np.ndarray) -> Statistic:
             sums = np.stack([np.bincount(items, seed[where], size) for seed in values])
-            each = sums / np.where(totals, totals, np.nan)
-            return Statistic([totals > 0, totals, sums], lambda _, n, own: own / n, values=each)
+            return intervals.ratio(sums, totals)
 
         sides = list(zip((1, -1), map(self._losses.__getitem__, names), strict=False))
         return {key: [(sign, mean(own[key])) for sign, own in sides] for key in sides[0][1]}
