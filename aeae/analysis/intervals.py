@@ -143,7 +143,7 @@ def contrast(
     if value is None or variance is None:
         return Estimate(value)
     variance = replace(variance, sides=[*variance.sides, *more])
-    below, above = reach(variance, steps(weighted, groups, value, variance.fewest_groups))
+    below, above = reach(variance, extreme_moves(weighted, groups, value, variance.fewest_groups))
     return Estimate(value, (value - below, value + above))
 
 
@@ -260,7 +260,9 @@ def reach(variance: Variance, moves: Sequence[float]) -> tuple[float, float]:
     return float(below + variance.too_high), float(above + variance.too_low)
 
 
-def steps(weighted: Weighted, group_of: np.ndarray, value: float, groups: float) -> list[float]:
+def extreme_moves(
+    weighted: Weighted, group_of: np.ndarray, value: float, groups: float
+) -> list[float]:
     """How far one more group would move the value, if it were at an extreme.
 
     A few items often lack the rare ones that carry much of a mean, and then look too alike. The

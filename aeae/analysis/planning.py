@@ -21,8 +21,8 @@ from aeae.analysis.intervals import (
     SeedVariance,
     Variance,
     decomposed,
+    extreme_moves,
     reach,
-    steps,
 )
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
 from aeae.analysis.metrics import METRICS, Distributions
@@ -70,7 +70,7 @@ class Pilot:
         self.difference, self._variance = decomposed(weighted, evaluation.votes.groups)
         self._moves: list[float] = []
         if self.difference is not None and self._variance:
-            self._moves = steps(
+            self._moves = extreme_moves(
                 weighted, evaluation.votes.groups, self.difference, self._variance.groups
             )
         self._key, self._totals = key, own.totals

@@ -19,7 +19,7 @@ from aeae.analysis.calibration.members import (
     side_by_side,
     with_choice_ranks,
 )
-from aeae.analysis.calibration.methods import STACK, alike_for
+from aeae.analysis.calibration.methods import STACK, one_weight_each
 from aeae.analysis.calibration.own_items import OwnItems
 from aeae.analysis.calibration.per_annotator import for_each_annotator
 from aeae.analysis.calibration.tilts import Tilts
@@ -71,9 +71,9 @@ class Calibrator:
         """The same for any number of choices. It must treat them all alike."""
         weights = self.weights[0, :: len(self.labels)]
         own = np.column_stack([self.weights, self.bias])
-        if self.tilts or not np.array_equal(own, alike_for(len(self.labels), weights)):
+        if self.tilts or not np.array_equal(own, one_weight_each(len(self.labels), weights)):
             raise favours_positions(self.method)
-        own = alike_for(len(labels), weights)
+        own = one_weight_each(len(labels), weights)
         return replace(self, labels=labels, weights=own[:, :-1], bias=own[:, -1])
 
     def apply(

@@ -57,7 +57,7 @@ def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
         raise favours_positions(method)
     if method == BY_ANNOTATOR:
         named_votes(votes)
-        some = some_items(votes, np.arange(len(votes)))
+        some = sample_of(votes, np.arange(len(votes)))
         of_items = fit(STACK, votes.take(some), q[some])
         return replace(of_items, method=method, tilts=Tilts.fit(votes, of_items.logits(q)))
     if method not in METHODS:
@@ -66,7 +66,7 @@ def fit(method: str, votes: Examples, q: np.ndarray) -> Calibrator:
     return Calibrator(method, votes.labels, matrix[:, :-1], matrix[:, -1])
 
 
-def some_items(votes: Examples, rows: np.ndarray) -> np.ndarray:
+def sample_of(votes: Examples, rows: np.ndarray) -> np.ndarray:
     """Enough of these rows to fit a stack to, as if at random but whatever their order."""
     return rows[tickets([votes.uids[row] for row in rows]).argsort()[:_ENOUGH_ITEMS]]
 

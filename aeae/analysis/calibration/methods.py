@@ -54,10 +54,10 @@ def _stack_of_choices(votes: Examples, q: np.ndarray) -> np.ndarray:
         slope = np.einsum("il,ilm->m", np.exp(log_probs) - p, logs)
         return RIDGE / 2 * change @ change - p[offered] @ log_probs[offered], slope + RIDGE * change
 
-    return alike_for(labels, minimize(loss, start, jac=True).x)
+    return one_weight_each(labels, minimize(loss, start, jac=True).x)
 
 
-def alike_for(labels: int, weights: np.ndarray) -> np.ndarray:
+def one_weight_each(labels: int, weights: np.ndarray) -> np.ndarray:
     """From one weight for each member, and with no bias."""
     return np.column_stack([np.kron(weights, np.eye(labels)), np.zeros(labels)])
 

@@ -33,7 +33,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Duel:
+class AnnotatorTest:
     """On one person's `items`: how often each side wins, and the test's `p` before correction."""
 
     items: int
@@ -44,18 +44,18 @@ class Duel:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JudgeResult:
     """Of one judge against each of the `annotators`."""
 
-    annotators: dict[str, Duel]
+    annotators: dict[str, AnnotatorTest]
 
     @property
     def winning_rate(self) -> float:
-        return float(np.mean([duel.is_won for duel in self.annotators.values()]))
+        return float(np.mean([test.is_won for test in self.annotators.values()]))
 
     @property
     def advantage(self) -> float:
-        return float(np.mean([duel.judge_wins for duel in self.annotators.values()]))
+        return float(np.mean([test.judge_wins for test in self.annotators.values()]))
 
     @property
     def passes(self) -> bool:
@@ -66,7 +66,7 @@ class Outcome:
         return {key: getattr(self, key) for key in keys} | asdict(self)
 
 
-class Panel:
+class HeldOutVotes:
     """The votes of the people who can be held out. With `places`, labels are scored by distance."""
 
     def __init__(self, votes: Examples, name: str, places: np.ndarray | None) -> None:
@@ -100,7 +100,7 @@ class Panel:
         weights = np.full(len(labels), 1 / len(top))
         return Answers(np.arange(items).repeat(len(top)), labels, values, weights)
 
-    def against(self, judge: Answers, epsilon: float) -> Outcome:
+    def against(self, judge: Answers, epsilon: float) -> JudgeResult:
         table = self._table
         of_items = summing(judge.items, len(self._votes))
         votes, answers = of_items[table.items].nonzero()  # each vote meets each tied answer
@@ -118,9 +118,10 @@ class Panel:
         errors = np.sqrt(means((gaps - means(gaps)[person_of]) ** 2) / (sizes - 1))
         p = stdtr(sizes - 1, (means(gaps) - epsilon) / errors.clip(min=1e-12))
         columns = sizes, means(judge_wins), means(persons_wins), p, _rejected(p)
-        duels = (Duel(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        tests = (AnnotatorTest(*row) for row in rows)
         names = [self._votes.annotators.names[person] for person in people]
-        return Outcome(dict(sorted(zip(names, duels, strict=True))))
+        return JudgeResult(dict(sorted(zip(names, tests, strict=True))))
 
     def _judges_lead(self, votes: np.ndarray, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Above 0 where the judge's answer scores better than that vote, against the others."""

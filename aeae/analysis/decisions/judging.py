@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from aeae.analysis.arguments import model_name
-from aeae.analysis.decisions.alt_test import FEWEST_ITEMS, Answers, Outcome, Panel
+from aeae.analysis.decisions.alt_test import FEWEST_ITEMS, Answers, HeldOutVotes, JudgeResult
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Evaluation, Gold, Recipe
 from aeae.analysis.loading.inputs import as_seeds, as_votes, for_all_files, is_path
@@ -53,8 +53,8 @@ class Judgement(Result):
     items: int
     scoring: str
     epsilon: float
-    judges: dict[str, Outcome]
-    baseline: Outcome
+    judges: dict[str, JudgeResult]
+    baseline: JudgeResult
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
 
@@ -75,20 +75,21 @@ class Judgement(Result):
                 f"rmse needs labels on a scale, and {gold.name} has {listed(votes.labels)}. If "
                 "those have an order, give it with --gold-labels."
             )
-        panel = Panel(votes, gold.name, label_places(votes) if scoring == "rmse" else None)
-        if panel.left_out:
+        places = label_places(votes) if scoring == "rmse" else None
+        held_out = HeldOutVotes(votes, gold.name, places)
+        if held_out.left_out:
             notes.append(
                 f"Not held out, for sharing under {FEWEST_ITEMS} items: "
-                f"{counted(panel.left_out, 'annotator')}. Their votes still score the others'."
+                f"{counted(held_out.left_out, 'annotator')}. Their votes still score the others'."
             )
         if scoring != "rmse" and len(votes.scale or ()) > 2:
             notes.append("Only equal labels agree. If these are ratings, give --scoring rmse.")
         outcomes = {
-            name: panel.against(_answers(name, own, votes, scoring), epsilon)
+            name: held_out.against(_answers(name, own, votes, scoring), epsilon)
             for name, own in judges.items()
         }
-        baseline = panel.against(panel.commonest_label(), epsilon)
-        return cls(gold, panel.items, scoring, epsilon, outcomes, baseline, tuple(notes))
+        baseline = held_out.against(held_out.commonest_label(), epsilon)
+        return cls(gold, held_out.items, scoring, epsilon, outcomes, baseline, tuple(notes))
 
     @property
     def verdict(self) -> str:
@@ -108,11 +109,11 @@ class Judgement(Result):
         return f"{', '.join(passing)} may replace one of these annotators, {allowance}{best}."
 
     @property
-    def _with_baseline(self) -> list[tuple[str, Outcome]]:
+    def _with_baseline(self) -> list[tuple[str, JudgeResult]]:
         return [*self.judges.items(), (BASELINE, self.baseline)]
 
     def table(self) -> Table:
-        def row(name: str, own: Outcome) -> Row:
+        def row(name: str, own: JudgeResult) -> Row:
             passes = "yes" if own.passes else "no"
             cells = Estimate(own.winning_rate), Estimate(own.advantage), passes
             return Row(name, cells, own is self.baseline)
@@ -143,13 +144,13 @@ class Judgement(Result):
         }
 
     def to_frame(self, part: str = "judges") -> DataFrame:
-        """A row for each judge and the baseline, or with `"annotators"` for each of their duels."""
+        """A row for each judge and the baseline, or with `"annotators"` for each of their tests."""
         each = self._with_baseline
         if part == "annotators":
             rows = [
-                {"judge": name, "annotator": person} | asdict(duel)
+                {"judge": name, "annotator": person} | asdict(test)
                 for name, own in each
-                for person, duel in own.annotators.items()
+                for person, test in own.annotators.items()
             ]
             return data_frame(rows, ["judge", "annotator"])
         if part != "judges":

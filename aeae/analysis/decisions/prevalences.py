@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from aeae.analysis.decisions.powered import Shares, strangest
+from aeae.analysis.decisions.prediction_powered import Shares, least_random
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Gold, Seed, join
 from aeae.analysis.loading.inputs import as_seeds, as_votes_for, for_all_files, is_path
@@ -210,16 +210,17 @@ def _check_is_random(
 ) -> None:
     """By all that is known of the other items: the model's predictions, and any fields."""
     labels = zip(sample.shown_labels.values(), corpus.T, strict=True)
-    signs = {f"the model's share of {shown(label)}": own for label, own in labels}
-    signs["the model's mean confidence"] = corpus.max(axis=1)
+    features = {f"the model's share of {shown(label)}": own for label, own in labels}
+    features["the model's mean confidence"] = corpus.max(axis=1)
     for field, column in columns.items():
-        signs |= {f"the share with {field} {shown(one)}": column == one for one in in_order(column)}
-    if what := strangest(signs, rows, sample.groups.max() + 1):
+        for value in in_order(column):
+            features[f"the share with {field} {shown(value)}"] = column == value
+    if what := least_random(features, rows, sample.groups.max() + 1):
         raise InputError(
             f"The items of {name} are no random sample of the corpus: {what} is "
-            f"{signs[what][rows].mean():.3f} among them, and {signs[what].mean():.3f} among all "
-            f"{len(corpus):,}. No share can be estimated from them. Have people label items that "
-            "are drawn at random."
+            f"{features[what][rows].mean():.3f} among them, and {features[what].mean():.3f} among "
+            f"all {len(corpus):,}. No share can be estimated from them. Have people label items "
+            "that are drawn at random."
         )
 
 

@@ -18,7 +18,7 @@ DIGITS = 12
 """Probabilities that agree to this many places are tied."""
 
 
-def label_by_label(array: np.ndarray) -> np.ndarray:
+def stored_by_label(array: np.ndarray) -> np.ndarray:
     """The same `[..., labels]`, stored so that a sum over few labels is several times as quick."""
     return np.moveaxis(np.ascontiguousarray(np.moveaxis(array, -1, 0)), 0, -1)
 
@@ -63,7 +63,7 @@ class Distributions:
 
     @classmethod
     def of(cls, votes: Examples, q: np.ndarray, is_plain: bool = False) -> "Distributions":
-        counts, labels = label_by_label(votes.counts), np.arange(len(votes.labels))[:, None]
+        counts, labels = stored_by_label(votes.counts), np.arange(len(votes.labels))[:, None]
         sums = counts.sum(axis=1)
         p, totals = counts / sums[:, None], sums if votes.has_totals else np.full(len(sums), np.nan)
         plurality = np.where(votes.plurality >= 0, votes.plurality == labels, argmax_weights(p).T).T
@@ -71,7 +71,7 @@ class Distributions:
         return cls(
             votes.labels,
             p,
-            label_by_label(q),
+            stored_by_label(q),
             plurality,
             original,
             totals,

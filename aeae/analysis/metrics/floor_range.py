@@ -42,7 +42,7 @@ _OF_TWO_LABELS = (
 )
 """These need an item's whole distribution, which one share gives only if there are two labels."""
 
-_LUCK = 1.96
+_SAMPLING_ERRORS = 1.96
 """Standard errors by which the truth's score on one set of votes may miss its expected score."""
 
 
@@ -50,9 +50,9 @@ def floor_ranges(votes: Examples, floor: Distributions) -> dict[str, Range]:
     """What the truth may score on `votes`, by the metric's key. `floor` holds the fitted draws."""
     widened = {}
     for key, (least, most) in _expected_ranges(votes).items():
-        luck = _LUCK * METRICS[key].values(floor).std() / np.sqrt(len(votes))
+        sampling = _SAMPLING_ERRORS * METRICS[key].values(floor).std() / np.sqrt(len(votes))
         lowest, highest = (1, len(votes.labels)) if key == "perplexity" else METRICS[key].bounds
-        widened[key] = (float(max(least - luck, lowest)), float(min(most + luck, highest)))
+        widened[key] = (float(max(least - sampling, lowest)), float(min(most + sampling, highest)))
     return widened
 
 

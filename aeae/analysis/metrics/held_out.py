@@ -10,7 +10,7 @@ import numpy as np
 from aeae.analysis import intervals
 from aeae.analysis.intervals import Statistic
 from aeae.analysis.metrics.confusion import Confusion, kappa, macro_f1
-from aeae.analysis.metrics.distributions import label_by_label
+from aeae.analysis.metrics.distributions import stored_by_label
 from aeae.formats import Examples
 
 HELD_OUT = ("plurality_accuracy", "expected_accuracy", "macro_f1", "kappa")
@@ -36,7 +36,7 @@ class HeldOut:
     def of(cls, votes: Examples) -> "HeldOut | None":
         """None if no item is known to have two people's votes."""
         one_each = votes.asked is not None or not (votes.answers and votes.answers.holds_several)
-        counts = label_by_label(votes.counts)
+        counts = stored_by_label(votes.counts)
         totals = counts.sum(axis=1, keepdims=True)
         if not (votes.has_totals and one_each and (totals > 1).any()):
             return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aeae.analysis.metrics import draws
-from aeae.analysis.metrics.distributions import Distributions, argmax_weights, label_by_label
+from aeae.analysis.metrics.distributions import Distributions, argmax_weights, stored_by_label
 from aeae.analysis.sums import summing
 from aeae.formats import Examples
 
@@ -59,13 +59,13 @@ def if_right(votes: Examples, q: np.ndarray) -> Distributions | None:
 
 
 def _of_draws(votes: Examples, truth: np.ndarray, counts: np.ndarray) -> Distributions:
-    counts, real = label_by_label(counts), label_by_label(votes.counts)
+    counts, real = stored_by_label(counts), stored_by_label(votes.counts)
     totals = counts.sum(axis=1)
     p = counts / totals[:, None]
     return Distributions(
         labels=votes.labels,
         p=p,
-        q=label_by_label(truth[None]),
+        q=stored_by_label(truth[None]),
         plurality=argmax_weights(p),
         original=np.full_like(p, np.nan),
         totals=totals,

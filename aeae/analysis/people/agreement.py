@@ -13,7 +13,7 @@ from aeae.analysis.intervals import Estimate, Statistic, Weighted
 from aeae.analysis.sums import distinct_rows
 from aeae.formats import Examples
 
-_ENOUGH_ITEMS, _FEWEST_GROUPS, _MOST_BINS = 0.99, 10, 8
+_NEARLY_ALL, _FEWEST_GROUPS, _MOST_BINS = 0.99, 10, 8
 TITLES = {
     "alpha": "Krippendorff's alpha",
     "interval_alpha": "Alpha, by distance",
@@ -34,7 +34,7 @@ def pairable(votes: Examples, least: int = 2) -> Examples:
 def usual_number(votes: Examples) -> int | None:
     """The most votes that nearly every item has, among those with two or more."""
     totals = np.sort(pairable(votes).counts.sum(axis=1))
-    return int(totals[int((1 - _ENOUGH_ITEMS) * len(totals))]) if len(totals) else None
+    return int(totals[int((1 - _NEARLY_ALL) * len(totals))]) if len(totals) else None
 
 
 def _over_items(statistics: Callable[[Examples], dict[str, Weighted]], votes: Examples) -> Measures:
@@ -66,7 +66,7 @@ def measures(
         return {key: [(1, statistic)] for key, statistic in found.items()}
 
     return {
-        key: _if_telling(value, votes) if key.endswith("alpha") else value.within(0, 1)
+        key: _if_informative(value, votes) if key.endswith("alpha") else value.within(0, 1)
         for key, value in estimates(statistics, votes).items()
     }
 
@@ -137,15 +137,15 @@ def _alpha(distance: _Distance, votes_each: np.ndarray) -> Statistic:
     return Statistic([has_pair, *terms], combine)
 
 
-def _if_telling(alpha: Estimate, votes: Examples) -> Estimate:
+def _if_informative(alpha: Estimate, votes: Examples) -> Estimate:
     """Without its interval, if the items cannot give one."""
     are_alike = alpha.ci and math.isclose(*alpha.ci, abs_tol=1e-6)  # and so show no noise
-    if are_alike or _telling_groups(votes) < _FEWEST_GROUPS:
+    if are_alike or _informative_groups(votes) < _FEWEST_GROUPS:
         return Estimate(alpha.mean)
     return alpha.within(-1, 1)
 
 
-def _telling_groups(votes: Examples) -> int:
+def _informative_groups(votes: Examples) -> int:
     """Those with a vote for another label than the commonest. Alpha rests on them."""
     others = votes.counts.sum(axis=1) - votes.counts[:, votes.counts.sum(axis=0).argmax()]
     return int(np.count_nonzero(np.bincount(votes.groups[others > 0])))

@@ -43,12 +43,12 @@ def estimates(
         whole = statistics(*sides)
         people: dict[Key, list[SeedVariance | None]] = {key: [] for key in whole}
         for at, side in enumerate(sides):
-            spreads = {key: _Spread() for key in whole}
+            jackknives = {key: _BlockJackknife() for key in whole}
             for fewer in _without_each_block(side):
                 for key, weighted in statistics(*sides[:at], fewer, *sides[at + 1 :]).items():
-                    spreads[key].add(*intervals.jackknifed(weighted, groups))
-            for key, spread in spreads.items():
-                people[key].append(spread.variance())
+                    jackknives[key].add(*intervals.jackknifed(weighted, groups))
+            for key, jackknife in jackknives.items():
+                people[key].append(jackknife.variance())
         return {key: _estimate(weighted, groups, people[key]) for key, weighted in whole.items()}
 
 
@@ -69,20 +69,20 @@ def _without_each_block(votes: Examples) -> Iterator[Examples]:
         yield _counted(votes, votes.votes.where(block_of != block))
 
 
-class _Spread:
-    """How a statistic varies as each block is left out, and how each group's pull on it does."""
+class _BlockJackknife:
+    """How a statistic varies as each block is left out, and how each group's influence does."""
 
     def __init__(self) -> None:
         self._values: list[float] = []
-        self._pulls = self._squares = np.zeros(())
+        self._influence = self._squares = np.zeros(())
 
     def add(self, value: float, without_groups: np.ndarray) -> None:
         self._values.append(value)
-        self._pulls = self._pulls + (without_groups - value)
+        self._influence = self._influence + (without_groups - value)
         self._squares = self._squares + (without_groups - value) ** 2
 
     def variance(self) -> SeedVariance | None:
-        if (blocks := len(self._values)) < FEWEST_PEOPLE or not np.isfinite(self._pulls).all():
+        if (blocks := len(self._values)) < FEWEST_PEOPLE or not np.isfinite(self._influence).all():
             return None
-        residual = (self._squares / blocks - (self._pulls / blocks) ** 2).sum()
+        residual = (self._squares / blocks - (self._influence / blocks) ** 2).sum()
         return SeedVariance(blocks, (blocks - 1) * np.var(self._values), (blocks - 1) * residual)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln, softmax, stdtrit
 
-from aeae.analysis.calibration.fitting import CrossFit, fit, some_items
+from aeae.analysis.calibration.fitting import CrossFit, fit, sample_of
 from aeae.analysis.calibration.methods import STACK
 from aeae.analysis.intervals import LEVEL, Estimate
 from aeae.analysis.sums import distinct_rows, summing
@@ -39,9 +39,9 @@ def prior(
     """
     found, is_voted = np.empty(votes.counts.shape), votes.is_answered
     covers = np.column_stack([~np.isnan(q[:, 0]) for q in models] or [np.zeros(len(votes), bool)])
-    choices, choice_of = distinct_rows(covers)
-    for number, chosen in enumerate(choices):  # each choice of models that covers some items
-        own, fitted_on = choice_of == number, is_voted & np.all(covers[:, chosen], axis=1)
+    subsets, subset_of = distinct_rows(covers)
+    for number, chosen in enumerate(subsets):  # each subset of models that covers some items
+        own, fitted_on = subset_of == number, is_voted & np.all(covers[:, chosen], axis=1)
         its_models = list(compress(models, chosen)) if fitted_on.any() else []
         fitted_on = fitted_on if its_models else is_voted
         expected = _expected(votes, its_models, fitted_on, cross_fits)
@@ -55,7 +55,7 @@ def _expected(
     """The models, stacked to fit the `usable` items' votes. With none, the set's own shares."""
     if not models:
         return _shares_of_the_set(votes)
-    rows, q = some_items(votes, np.flatnonzero(usable)), np.hstack(models)
+    rows, q = sample_of(votes, np.flatnonzero(usable)), np.hstack(models)
     own = votes.take(rows)
     if cross_fits and own.groups.max() + 1 >= FOLDS:
         items = np.full(len(votes), -1)
@@ -104,18 +104,18 @@ def worth(votes: Examples, parameters: np.ndarray, baseline: np.ndarray | None =
     With a weight of `w`, `n` votes come as near to the true shares as `n + w` raw ones do. The
     interval is the sandwich estimator's, over groups of items.
     """
-    weight, pulls = _weight_and_pulls(votes, parameters)
+    weight, influence = _weight_and_influence(votes, parameters)
     if baseline is not None:
-        other_weight, other_pulls = _weight_and_pulls(votes, baseline)
-        weight, pulls = weight - other_weight, pulls - other_pulls
-    if len(pulls) < _FEWEST_GROUPS or not np.isfinite(pulls).all():
+        other_weight, other_influence = _weight_and_influence(votes, baseline)
+        weight, influence = weight - other_weight, influence - other_influence
+    if len(influence) < _FEWEST_GROUPS or not np.isfinite(influence).all():
         return Estimate(weight)
-    half = float(stdtrit(len(pulls) - 1, (1 + LEVEL) / 2) * np.linalg.norm(pulls))
+    half = float(stdtrit(len(influence) - 1, (1 + LEVEL) / 2) * np.linalg.norm(influence))
     found = Estimate(weight, (weight - half, weight + half))
     return found.within(0, np.inf) if baseline is None else found
 
 
-def _weight_and_pulls(votes: Examples, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+def _weight_and_influence(votes: Examples, parameters: np.ndarray) -> tuple[float, np.ndarray]:
     """How far each group of items moves the weight. That is NaN if the votes do not settle it."""
     weight, step = float(parameters[0].sum()), 0.01
     low, middle, high = (

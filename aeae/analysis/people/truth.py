@@ -14,8 +14,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from aeae.analysis.calibration.fitting import some_items
-from aeae.analysis.metrics.distributions import label_by_label
+from aeae.analysis.calibration.fitting import sample_of
+from aeae.analysis.metrics.distributions import stored_by_label
 from aeae.analysis.metrics.temperature import floored_log
 from aeae.analysis.people.counts import unnamed_counts
 from aeae.analysis.sums import summing
@@ -45,7 +45,7 @@ class Truth:
     worth: float | None
 
 
-class _Crowd:
+class _ConfusionMatrices:
     """A use is one person's of one label. Votes that name nobody are all one more person's.
 
     `_uses` `[uses, right labels]` counts how often each was made with care. `_joint`
@@ -82,10 +82,10 @@ class _Crowd:
         `before` are the logits before the votes. Unless the crowd `may_confuse` some labels more
         than others, all its mistakes are alike.
         """
-        totals, crowd = self._tallies(may_confuse)
+        totals, crowd = self._totals_and_rates(may_confuse)
         careful = (self._uses + pull * crowd) / (totals + pull)
         chances = [(1 - guess) * careful + guess / self._labels for guess in _GUESSES]
-        logs = label_by_label(np.stack([self._votes @ np.log(own) for own in chances]))
+        logs = stored_by_label(np.stack([self._votes @ np.log(own) for own in chances]))
         logs += np.log(self._hardness)[:, None, None]
         joint = softmax(before + logs, axis=(0, 2))
         self._uses = sum(
@@ -106,7 +106,7 @@ class _Crowd:
         votes = self._votes[items].tocoo()
         by_item, weights = summing(votes.row, len(items)), votes.data[:, None]
         uses, totals, crowd, careful = (
-            own[votes.col] for own in (self._uses, *self._tallies(True), self._careful)
+            own[votes.col] for own in (self._uses, *self._totals_and_rates(True), self._careful)
         )
         own = weights * sum(
             joint[items[votes.row]] / (1 + guess / self._labels / ((1 - guess) * careful))
@@ -122,7 +122,7 @@ class _Crowd:
         found = np.array(list(map(likelihood, _PULLS)))
         return max(compress(_PULLS, found >= found.max() - _MARGIN))
 
-    def _tallies(self, may_confuse: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _totals_and_rates(self, may_confuse: bool) -> tuple[np.ndarray, np.ndarray]:
         """`[uses, right labels]`: how often its person could have made it, and the crowd's rate."""
         uses, labels = self._uses, self._labels
         pooled = self._by_label @ uses
@@ -134,7 +134,7 @@ class _Crowd:
         return (self._by_person @ uses)[self._person], crowd[self._said]
 
 
-class _Before:
+class _LabelPrior:
     """The chance of each right label before an item's votes are seen.
 
     Its logits are a bias, and a multiple of what models expect of a vote, which is less sure.
@@ -143,7 +143,7 @@ class _Before:
     def __init__(self, expected: np.ndarray) -> None:
         self.is_covered = ~np.isnan(expected[:, 0])
         logs = floored_log(expected[self.is_covered])
-        self._features = label_by_label(np.zeros(expected.shape))
+        self._features = stored_by_label(np.zeros(expected.shape))
         self._features[self.is_covered] = logs - logs.sum(axis=0) / max(len(logs), 1)
         self._bias, self._multiple = np.zeros(expected.shape[1]), 1.0
 
@@ -170,13 +170,14 @@ def truth(votes: Examples, expected: np.ndarray) -> Truth:
 
     `expected` `[items, labels]` is what models expect of a vote, with NaN where they say nothing.
     """
-    crowd, before, totals = _Crowd(votes), _Before(expected), votes.counts.sum(axis=1)
+    crowd, before = _ConfusionMatrices(votes), _LabelPrior(expected)
+    totals = votes.counts.sum(axis=1)
     probs = votes.counts / totals.clip(min=1)[:, None]
     pull = max(_PULLS)
     for step in range(MOST_STEPS):
         before.improve(probs, totals > 0)
         if step == _STEPS_AS_ONE_CROWD:
-            pull = crowd.best_pull(before.logits, some_items(votes, np.flatnonzero(totals)))
+            pull = crowd.best_pull(before.logits, sample_of(votes, np.flatnonzero(totals)))
         earlier = probs
         probs = crowd.step(before.logits, pull, step >= _STEPS_AS_ONE_CROWD - 1)
         if step >= _STEPS_AS_ONE_CROWD and np.abs(probs - earlier).mean() < _TOLERANCE:

@@ -88,18 +88,18 @@ def _powered(p: np.ndarray, q: np.ndarray, corpus: np.ndarray) -> Statistic:
     return statistic
 
 
-def strangest(signs: dict[str, np.ndarray], rows: np.ndarray, draws: int) -> str | None:
-    """The sign whose mean on `rows` is furthest beyond what so many random `draws` could give.
+def least_random(features: dict[str, np.ndarray], rows: np.ndarray, draws: int) -> str | None:
+    """The feature whose mean on `rows` is furthest beyond what so many random `draws` could give.
 
     Bernstein's bound holds for a rare label too, where the normal curve would raise false alarms.
     """
 
     def surprise(name: str) -> float:
-        values = signs[name] - signs[name].mean()
+        values = features[name] - features[name].mean()
         gap, unseen = abs(values[rows].mean()), 1 - len(rows) / len(values)
         return (
             draws * gap**2 / (2 * values.var() * unseen + 2 * abs(values).max() * gap / 3 + 1e-12)
         )
 
-    worst = max(signs, key=surprise)
-    return worst if surprise(worst) > np.log(2 * len(signs) / _FALSE_ALARMS) else None
+    worst = max(features, key=surprise)
+    return worst if surprise(worst) > np.log(2 * len(features) / _FALSE_ALARMS) else None
