@@ -114,7 +114,8 @@ class Scorecard:
 
     @cached_property
     def _held_out(self) -> tuple[Human, dict[str, Human]]:
-        return human_rows(self.evaluation, self.references["uniform"])
+        one_item = self.evaluation.votes.take(np.arange(1))  # enough for the keys and the bins
+        return human_rows(self.evaluation, reference_scores(one_item, None))
 
     @property
     def held_out(self) -> dict[str, Human]:
