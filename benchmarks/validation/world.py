@@ -47,7 +47,9 @@ class World:
         if kind == "calibrated":  # ECE's hardest case, with one vote an item
             recipes["other"] = softmax(logits + 0.05 * noise(SEEDS), axis=-1)
         counts = rng.multinomial(votes, truth)
-        return cls(load(counts, recipes, groups=np.arange(2 * GROUPS) // 2, labels="0,1,2"))
+        firsts = {name: q[0] for name, q in recipes.items()}  # checking every seed takes seconds
+        stock = load(counts, firsts, groups=np.arange(2 * GROUPS) // 2, labels="0,1,2")
+        return cls(replace(stock, recipes=recipes))
 
     def with_one_seed(self) -> "World":
         return World(replace(self.stock, recipes={k: q[:1] for k, q in self.stock.recipes.items()}))
