@@ -107,6 +107,19 @@ def test_an_aggregate_has_a_row_for_each_item(target):
     commands.aeae("score", gold, "best.jsonl", "--multi-label").refused("aggregation")
 
 
+def test_a_label_that_people_tick_too_readily_is_not_said_to_be_missed():
+    rng, lines = np.random.default_rng(0), []
+    for at in range(300):  # a third have no food, but five of seven people often say so
+        ticks = rng.random(7) < (0.99 if at % 3 else np.array([0.02] * 2 + [0.7] * 5))
+        answers = [["food"] * int(tick) + ["music"] * (at % 2) for tick in ticks]
+        lines.append({"uid": at, "annotations": dict(zip("abcdefg", answers, strict=True))})
+    [warning] = aeae.aggregate(
+        jsonl("gold.jsonl", lines), target="truth", multi_label=True
+    ).warnings
+    said, _, rest = warning.partition(" is taken to be right on ")
+    assert (said, int(rest.split()[0])) == ("The absence of food", pytest.approx(100, abs=3))
+
+
 def test_what_would_be_misread_is_refused():
     [gold], flag = by_item(), "--multi-label"
     commands.aeae("score", gold, predictions()).refused(flag)

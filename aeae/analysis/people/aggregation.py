@@ -267,7 +267,9 @@ def _right_answers(votes: Examples, models: list[np.ndarray]) -> tuple[np.ndarra
         for own in (found.probs, votes.counts * 1.0)
     )
     for label in np.flatnonzero(ours > 1.5 * majoritys + 10):
-        name = votes.shown_labels[votes.labels[label]] if votes.asked is None else votes.asked[0]
+        name = votes.shown_labels[votes.labels[label]]
+        if votes.asked is not None:
+            name = votes.asked[0] if label else f"The absence of {votes.asked[0]}"
         warn(
             f"{name} is taken to be right on {ours[label]:,.0f} items, and the majority gives it "
             f"{majoritys[label]:,.0f}. People may often miss it, or those items may only be hard. "
