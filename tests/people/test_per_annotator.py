@@ -1,12 +1,14 @@
 """`calibrate --method annotator`, and scoring a file that has a row for each vote."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import aeae
+from aeae.analysis import fit_calibrator
 from benchmarks.validation import people
 from tests import commands
 from tests.files import jsonl, load, rows, write
@@ -74,6 +76,13 @@ def test_a_saved_fit_knows_its_people_and_the_traits_of_strangers():
     calibrate("--load", write("damaged.json", json.dumps(damaged))).refused("tilts")
 
 
+def test_a_fit_is_not_applied_to_votes_on_an_item_that_has_no_row():
+    frame, odds = two_camps(20, 4)
+    fitted = fit_calibrator(frame, model(odds), "annotator")
+    with pytest.raises(ValueError, match="no prediction for 1 of the 20"):
+        fitted.apply(model(odds[:-1]), votes=aeae.read_votes(frame))
+
+
 def test_the_scores_of_a_file_by_another_tool():
     write("gold.csv", "id,annotator,label\na,Ann,1\na,Bo,3\nb,Ann,2\nb,Bo,2\nc,Ann,3\n")
     table = (
@@ -87,6 +96,19 @@ def test_the_scores_of_a_file_by_another_tool():
             "annotator_distance": (0 + 2 + 0 + 0.5 + 1) / 5,
         }
     )
+
+
+def test_a_guess_at_a_vote_is_among_the_items_own_choices():
+    choices = {"a": ["cat", "dog"], "b": ["ant", "bee", "fly", "gnat"]}
+    gold, each = [], []
+    for (uid, own), who in product(choices.items(), ("Ann", "Bo")):
+        item = {"uid": uid, "annotator": who, "text": f"Which {uid}?", "choices": own}
+        gold.append(item | {"label": own[0]})
+        each.append(item | {"label_probs": dict.fromkeys(own, 1 / len(own))})
+    references = aeae.score(jsonl("gold.jsonl", gold), jsonl("each.jsonl", each)).references
+    for key in "uniform", "prior":
+        found = [own.mean for own in references[key].metrics.values()]
+        assert found == pytest.approx([np.log([2, 4]).mean(), (1 / 2 + 3 / 4) / 2])
 
 
 def test_a_stray_cell_is_named():

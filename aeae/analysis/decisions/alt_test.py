@@ -11,6 +11,7 @@ from scipy.special import stdtr
 
 from aeae.analysis.intervals import LEVEL
 from aeae.analysis.people.counts import repeated_answers
+from aeae.analysis.sums import summing
 from aeae.formats import Examples, InputError
 from aeae.system.errors import counted
 
@@ -32,7 +33,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Duel:
+class AnnotatorTest:
     """On one person's `items`: how often each side wins, and the test's `p` before correction."""
 
     items: int
@@ -43,18 +44,18 @@ class Duel:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JudgeResult:
     """Of one judge against each of the `annotators`."""
 
-    annotators: dict[str, Duel]
+    annotators: dict[str, AnnotatorTest]
 
     @property
     def winning_rate(self) -> float:
-        return float(np.mean([duel.is_won for duel in self.annotators.values()]))
+        return float(np.mean([test.is_won for test in self.annotators.values()]))
 
     @property
     def advantage(self) -> float:
-        return float(np.mean([duel.judge_wins for duel in self.annotators.values()]))
+        return float(np.mean([test.judge_wins for test in self.annotators.values()]))
 
     @property
     def passes(self) -> bool:
@@ -65,7 +66,7 @@ class Outcome:
         return {key: getattr(self, key) for key in keys} | asdict(self)
 
 
-class Panel:
+class HeldOutVotes:
     """The votes of the people who can be held out. With `places`, labels are scored by distance."""
 
     def __init__(self, votes: Examples, name: str, places: np.ndarray | None) -> None:
@@ -99,12 +100,10 @@ class Panel:
         weights = np.full(len(labels), 1 / len(top))
         return Answers(np.arange(items).repeat(len(top)), labels, values, weights)
 
-    def against(self, judge: Answers, epsilon: float) -> Outcome:
+    def against(self, judge: Answers, epsilon: float) -> JudgeResult:
         table = self._table
-        order = np.argsort(judge.items, kind="stable")
-        firsts, ends = (np.searchsorted(judge.items[order], table.items, side) for side in _SIDES)
-        votes = np.arange(len(firsts)).repeat(ends - firsts)  # each vote meets each tied answer
-        answers = order[firsts[votes] + np.arange(len(votes)) - np.searchsorted(votes, votes)]
+        of_items = summing(judge.items, len(self._votes))
+        votes, answers = of_items[table.items].nonzero()  # each vote meets each tied answer
         lead = self._judges_lead(votes, judge.labels[answers], judge.values[answers])
         judge_wins, persons_wins = (
             np.bincount(votes, judge.weights[answers] * wins) for wins in (lead >= 0, lead <= 0)
@@ -119,17 +118,15 @@ class Panel:
         errors = np.sqrt(means((gaps - means(gaps)[person_of]) ** 2) / (sizes - 1))
         p = stdtr(sizes - 1, (means(gaps) - epsilon) / errors.clip(min=1e-12))
         columns = sizes, means(judge_wins), means(persons_wins), p, _rejected(p)
-        duels = (Duel(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        tests = (AnnotatorTest(*row) for row in rows)
         names = [self._votes.annotators.names[person] for person in people]
-        return Outcome(dict(sorted(zip(names, duels, strict=True))))
+        return JudgeResult(dict(sorted(zip(names, tests, strict=True))))
 
     def _judges_lead(self, votes: np.ndarray, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Above 0 where the judge's answer scores better than that vote, against the others."""
-        items, said, counts = (
-            self._table.items[votes],
-            self._table.labels[votes],
-            self._votes.counts,
-        )
+        items, said = self._table.items[votes], self._table.labels[votes]
+        counts = self._votes.counts
         if self._places is None:
             agreeing = np.where(labels >= 0, counts[items, labels], 0) - (labels == said)
             return agreeing - (counts[items, said] - 1)
@@ -139,14 +136,11 @@ class Panel:
         return (abs(own - mean) - abs(values - mean)).round(9)
 
 
-_SIDES: Any = ("left", "right")
-
-
 def _rejected(p: np.ndarray) -> np.ndarray:
     """By Benjamini and Yekutieli's control of false discoveries, which allows any dependence."""
-    ranks, ordered = np.arange(1, len(p) + 1), np.sort(p)
-    is_under = ordered <= (1 - LEVEL) * ranks / len(p) / (1 / ranks).sum()
-    return p <= ordered[is_under].max(initial=-1)
+    from scipy.stats import false_discovery_control  # slow to import
+
+    return false_discovery_control(p, method="by") <= 1 - LEVEL
 
 
 def _what_is_missing(name: str, sizes: np.ndarray, enough: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aeae.analysis.metrics import draws
-from aeae.analysis.metrics.distributions import Distributions, argmax_weights, label_by_label
+from aeae.analysis.metrics.distributions import Distributions, argmax_weights, stored_by_label
 from aeae.analysis.sums import summing
 from aeae.formats import Examples
 
@@ -24,16 +24,12 @@ def uniform(votes: Examples) -> Distributions:
 
 
 def prior(votes: Examples) -> Distributions:
-    """Choices may come in any order, so none of their numbers is usual."""
-    return uniform(votes) if votes.has_choices else _guessing(votes, usual_shares(votes))
-
-
-def usual_shares(votes: Examples) -> np.ndarray:
     """The mean of the items' shares. Yes-or-no items take that of those about their own label."""
-    if votes.asked is None:
-        return votes.shares.mean(axis=0)
+    if votes.has_choices:  # they may come in any order, so none of their numbers is usual
+        return uniform(votes)
     _, asked = votes.questions
-    return (summing(asked) @ votes.shares / np.bincount(asked)[:, None])[asked]
+    means = summing(asked) @ votes.shares / np.bincount(asked)[:, None]
+    return _guessing(votes, means[asked])
 
 
 def humans(votes: Examples) -> Distributions:
@@ -63,13 +59,13 @@ def if_right(votes: Examples, q: np.ndarray) -> Distributions | None:
 
 
 def _of_draws(votes: Examples, truth: np.ndarray, counts: np.ndarray) -> Distributions:
-    counts, real = label_by_label(counts), label_by_label(votes.counts)
+    counts, real = stored_by_label(counts), stored_by_label(votes.counts)
     totals = counts.sum(axis=1)
     p = counts / totals[:, None]
     return Distributions(
         labels=votes.labels,
         p=p,
-        q=label_by_label(truth[None]),
+        q=stored_by_label(truth[None]),
         plurality=argmax_weights(p),
         original=np.full_like(p, np.nan),
         totals=totals,

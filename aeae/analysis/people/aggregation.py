@@ -146,11 +146,8 @@ def aggregate(
     with gathering() as warnings:
         [(own, models)] = read_sets([(None, gold)], pred, None, options, keeps_unvoted=True)
         own, rows = _with_evidence(own, models, allow_missing, allow_seen)
-        votes, probs = (
-            own.votes,
-            [model.probs(own, at) for model, at in zip(models, rows, strict=True)],
-        )
-        by_label = own.item_by_label()
+        probs = [model.probs(own, at) for model, at in zip(models, rows, strict=True)]
+        votes, by_label = own.votes, own.item_by_label()
         if by_label.totals.max() < 2:
             raise InputError(
                 f"No item of {own.name} has two votes, so nothing shows how far one can be "
@@ -270,7 +267,9 @@ def _right_answers(votes: Examples, models: list[np.ndarray]) -> tuple[np.ndarra
         for own in (found.probs, votes.counts * 1.0)
     )
     for label in np.flatnonzero(ours > 1.5 * majoritys + 10):
-        name = votes.shown_labels[votes.labels[label]] if votes.asked is None else votes.asked[0]
+        name = votes.shown_labels[votes.labels[label]]
+        if votes.asked is not None:
+            name = votes.asked[0] if label else f"The absence of {votes.asked[0]}"
         warn(
             f"{name} is taken to be right on {ours[label]:,.0f} items, and the majority gives it "
             f"{majoritys[label]:,.0f}. People may often miss it, or those items may only be hard. "
