@@ -1,1 +1,1 @@
-"""One file a command: parse, call, print."""
+"""One file a command. `declare` adds its flags, and `run` takes them as keywords."""

@@ -1,9 +1,11 @@
 """Turn votes, and any model's predictions, into the best estimate for each item."""
 
-from argparse import ArgumentParser, Namespace
-from functools import partial
+from argparse import ArgumentParser
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -16,7 +18,7 @@ def declare(parser: ArgumentParser) -> None:
         default="shares",
         help="the shares that very many people would give (the default), or the one right answer",
     )
-    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+    flags.as_json(parser, "the summary")
     flags.predictions(parser)
     flags.gold(parser)
     parser.add_argument(
@@ -28,8 +30,5 @@ def declare(parser: ArgumentParser) -> None:
     flags.allow_seen(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis.people.aggregation import aggregate
-
-    own = {"output": args.output, "pred": args.pred, "target": args.target}
-    scoring.show(partial(aggregate, args.gold, **own, **flags.reading_options(args)), args.json)
+def run(**options: Any) -> Result:
+    return aeae.aggregate(**options)

@@ -1,11 +1,13 @@
 """Describe sets of votes: how much people disagree, where, and which votes may be mistakes."""
 
-from argparse import ArgumentParser, Namespace
-from functools import partial
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
 from aeae.system.errors import InputError
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -13,11 +15,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="write the page there")
     flags.helping_predictions(parser, "to help rank the votes")
     parser.add_argument(
-        "--run",
-        action="append",
-        dest="folders",
-        metavar="DIR",
-        help="a run that recorded its training dynamics",
+        "--run", action="append", metavar="DIR", help="a run that recorded its training dynamics"
     )
     parser.add_argument(
         "--equal-votes",
@@ -25,7 +23,7 @@ def declare(parser: ArgumentParser) -> None:
         metavar="N",
         help="compare at N votes an item (default: the most that nearly all items have)",
     )
-    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    flags.as_json(parser)
     flags.by(parser)
     flags.predictions(parser)
     flags.gold(parser)
@@ -33,20 +31,8 @@ def declare(parser: ArgumentParser) -> None:
     flags.allow_seen(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis.audit import audit
-
-    folder, *more = args.folders or [None]
+def run(gold: list[str], run: list[str] | None, **options: Any) -> Result:
+    folder, *more = run or [None]
     if more:
         raise InputError("An audit takes one --run. Give other runs' predictions with --pred.")
-    verb = partial(
-        audit,
-        list(map(flags.parse_gold, args.gold)),
-        args.pred,
-        folder,
-        output=args.output,
-        equal_votes=args.equal_votes,
-        by=args.by,
-        **flags.reading_options(args),
-    )
-    scoring.show(verb, args.json)
+    return aeae.audit(list(map(flags.parse_gold, gold)), run=folder, **options)

@@ -1,8 +1,10 @@
 """Calibrate predictions: cross-fitted on a gold set, or with a saved calibrator."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
+from typing import Any
 
-from aeae.cli import fitting, flags
+import aeae
+from aeae.cli import flags
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -25,25 +27,14 @@ def declare(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="also give each item a set of labels that holds a person's vote so often, as in 0.9",
     )
-    fitting.declare(parser, "a saved calibrator, or one for each seed")
+    flags.fitting(parser, "a saved calibrator, or one for each seed")
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis import calibrate
-
-    seeds = flags.comma_separated(args.predictions)
+def run(predictions: str, output: str, load: str | None, save: str | None, **options: Any) -> None:
+    seeds = flags.comma_separated(predictions)
 
     def one_each(files: str | None) -> list[str] | str | None:
         return files.split(",") if files and len(seeds) > 1 else files
 
-    calibrate(
-        seeds,
-        output=one_each(args.output),
-        method=args.method,
-        gold=args.gold,
-        load=args.load and flags.comma_separated(args.load),
-        folds=args.folds,
-        coverage=args.coverage,
-        save=one_each(args.save),
-        **flags.reading_options(args),
-    )
+    saved = load and flags.comma_separated(load)
+    aeae.calibrate(seeds, output=one_each(output), load=saved, save=one_each(save), **options)

@@ -1,18 +1,18 @@
 """Compare recipes on the same items. The first is the baseline."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("gold", metavar="GOLD", help="a votes file or a corpus")
     flags.recipes(parser)
-    scoring.declare(parser)
+    flags.scoring(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis import compare
-
-    recipes = flags.parse_recipes(args.recipes)
-    scoring.show(lambda: compare(args.gold, recipes, **scoring.keywords(args)), args.json)
+def run(gold: str, recipes: list[str], **options: Any) -> Result:
+    return aeae.compare(gold, flags.parse_recipes(recipes), **options)

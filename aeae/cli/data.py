@@ -1,6 +1,6 @@
 """Download corpora, verify them, and list their sizes beside the official ones."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from aeae.corpora import CORPORA, data_folder, find, locate, read_corpus
 from aeae.corpora.added import ADDED
@@ -21,15 +21,15 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> None:
+def run(corpora: list[str]) -> None:
     known = [*CORPORA, *ADDED]
-    if unknown := [corpus for corpus in args.corpora if corpus not in known]:
+    if unknown := [corpus for corpus in corpora if corpus not in known]:
         raise InputError(f"Unknown corpus {listed(unknown)}. Known: {', '.join(known)}.")
     print(data_folder())
     print(_LINE.format("corpus", "rows", "official", "no label", "status"))
     faults = []  # one corpus's fault does not hold up the others
-    for corpus in args.corpora or known:
-        if corpus in CORPORA and (corpus in PAPERS_CORPORA or args.corpora):
+    for corpus in corpora or known:
+        if corpus in CORPORA and (corpus in PAPERS_CORPORA or corpora):
             try:
                 _fetch(corpus)
             except InputError as error:

@@ -1,8 +1,10 @@
 """Combine several prediction files: by their mean, or by a stack that is fitted to votes."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
+from typing import Any
 
-from aeae.cli import fitting, flags
+import aeae
+from aeae.cli import flags
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -10,12 +12,9 @@ def declare(parser: ArgumentParser) -> None:
         "predictions", nargs="+", metavar="PRED", help="a file for each model, with the same ids"
     )
     flags.output_file(parser)
-    fitting.declare(parser, "a saved stack")
+    flags.fitting(parser, "a saved stack")
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis import ensemble
-
-    files = [file for listed in args.predictions for file in flags.comma_separated(listed)]
-    keywords = {key: getattr(args, key) for key in ("output", "gold", "load", "folds", "save")}
-    ensemble(files, **keywords, **flags.reading_options(args))
+def run(predictions: list[str], **options: Any) -> None:
+    files = [file for listed in predictions for file in flags.comma_separated(listed)]
+    aeae.ensemble(files, **options)

@@ -1,7 +1,8 @@
 """Write a model as a folder that plain transformers loads."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
 from aeae.cli import flags
 from aeae.system.console import show_messages
@@ -15,8 +16,8 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> None:
+def run(**options: Any) -> None:
     from aeae.exporting import export
 
     show_messages()  # again, now that transformers is there to quieten
-    print(export(args.model, args.folder, labels=args.labels, calibrator=args.calibrator))
+    print(export(**options))

@@ -4,6 +4,7 @@ from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
+from aeae.data.folds import FOLDS
 from aeae.formats import InputError, ReadingOptions
 from aeae.formats.files import split_model
 from aeae.formats.options import LAYOUTS
@@ -132,9 +133,15 @@ def by(parser: ArgumentParser) -> None:
     )
 
 
-def results(parser: ArgumentParser) -> None:
-    """What `score` and `compare` print and write."""
-    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+def as_json(parser: ArgumentParser, what: str = "every number") -> None:
+    """For a command that returns a result, which `main` then prints."""
+    parser.add_argument("--json", action="store_true", help=f"print {what}, as JSON")
+
+
+def scoring(parser: ArgumentParser) -> None:
+    """The flags of `score` and `compare`."""
+    parser.add_argument("--all", action="store_true", help="print every metric")
+    as_json(parser)
     parser.add_argument("--strata", action="store_true", help="print the stratified tables")
     by(parser)
     parser.add_argument(
@@ -143,6 +150,22 @@ def results(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--items", type=Path, metavar="FILE", help="write each item's scores, as CSV"
     )
+    predictions_and_gold(parser)
+    multi_label(parser)
+    allow_seen(parser)
+
+
+def fitting(parser: ArgumentParser, loaded: str) -> None:
+    """The flags of `calibrate` and `ensemble`: to fit to a gold set, or to load a saved fit."""
+    parser.add_argument(
+        "--gold",
+        action="append",
+        help="votes or labels to fit to; each repeat is calibrated by itself",
+    )
+    parser.add_argument("--load", metavar="FILE", help=loaded)
+    parser.add_argument("--folds", type=int, help=f"for cross-fitting (default: {FOLDS})")
+    parser.add_argument("--save", metavar="FILE", help="save the fit to all the gold")
+    predictions_and_gold(parser)
 
 
 def recipes(parser: ArgumentParser) -> None:
@@ -193,6 +216,5 @@ def parse_gold(argument: str) -> tuple[str | None, str]:
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    """Those of the flags for reading and joining files that the command declared, as keywords."""
-    keys = (*ReadingOptions.__annotations__, "allow_missing", "allow_seen")
-    return {key: getattr(args, key) for key in keys if key in args}
+    """Those of the flags for reading files that the command declared, as keywords."""
+    return {key: getattr(args, key) for key in ReadingOptions.__annotations__ if key in args}

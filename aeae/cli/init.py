@@ -1,7 +1,7 @@
 """Copy the training configs, the studies and the notebooks into a folder."""
 
 import tempfile
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,18 +20,18 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> None:
-    check_kind(args.folder, None)
+def run(folder: Path, sample: bool) -> None:
+    check_kind(folder, None)
     package = Path(aeae.__file__).parent
     # A built package carries copies; an editable one lies in the checkout, beside the originals.
     root = package / "_starter" if (package / "_starter").is_dir() else package.parent
-    _copy(root, STARTER_FILES, args.folder)
-    if args.sample:
+    _copy(root, STARTER_FILES, folder)
+    if sample:
         from aeae.corpora.reviews import write_reviews
 
         with tempfile.TemporaryDirectory(prefix="aeae-") as scratch:
             write_reviews(Path(scratch))
-            _copy(Path(scratch), ["*"], args.folder)
+            _copy(Path(scratch), ["*"], folder)
         print("The sample is synthetic: its annotators, votes and models are random draws.")
 
 

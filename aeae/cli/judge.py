@@ -1,9 +1,11 @@
 """Test whether models may stand in for an annotator."""
 
-from argparse import ArgumentParser, Namespace
-from functools import partial
+from argparse import ArgumentParser
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -28,14 +30,10 @@ def declare(parser: ArgumentParser) -> None:
         default="accuracy",
         help="whether equal answers agree (the default), or for ratings the nearer one wins",
     )
-    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    flags.as_json(parser)
     flags.predictions_and_gold(parser)
     flags.allow_seen(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis.decisions.judging import judge
-
-    own = {key: getattr(args, key) for key in ("judges", "epsilon", "scoring")}
-    models = flags.parse_recipes(args.models)
-    scoring.show(partial(judge, args.gold, models, **own, **flags.reading_options(args)), args.json)
+def run(gold: str, models: list[str], **options: Any) -> Result:
+    return aeae.judge(gold, flags.parse_recipes(models), **options)

@@ -1,5 +1,7 @@
 """The `aeae` command."""
 
+import json
+import logging
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -11,7 +13,10 @@ from aeae.formats.fields import Columns
 from aeae.system.console import show_messages
 from aeae.system.exits import without_tracebacks
 from aeae.system.extensions import include_packages
-from aeae.system.warnings import gathering
+from aeae.system.results import Result
+from aeae.system.warnings import gathering, logged_last
+
+logger = logging.getLogger(__name__)
 
 COMMANDS = (
     "init", "data", "predict", "score", "compare", "report", "plan", "calibrate", "ensemble",
@@ -34,20 +39,39 @@ def parser_for(names: Sequence[str]) -> ArgumentParser:
             metavar="MODULE",
             help="import your own metrics and corpora; may be repeated",
         )
-        subparser.set_defaults(run=command.run)
+        subparser.set_defaults(command=name)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
     named = [argv[0]] if argv and argv[0] in COMMANDS else COMMANDS  # import no more than needed
-    args = parser_for(named).parse_args(argv)
+    options = vars(parser_for(named).parse_args(argv))
+    name = options.pop("command")
+    run = import_module(f"aeae.cli.{name}").run
     show_messages()
     for stream in (sys.stdout, sys.stderr):  # a name in any script prints in any locale
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     with without_tracebacks(), gathering():
-        include_packages(args.include_package)
-        if "columns" in args:
-            args.columns = Columns(args.columns)
-        args.run(args)
+        include_packages(options["include_package"])
+        if name != "run":  # a study passes them on to its workers
+            del options["include_package"]
+        if "columns" in options:
+            options["columns"] = Columns(options["columns"])
+        if "json" in options:
+            as_json = options.pop("json")
+            with logged_last():
+                _print(run(**options), as_json)
+        else:
+            run(**options)
+
+
+def _print(result: Result, as_json: bool) -> None:
+    if not as_json:
+        print(result.to_text(), flush=True)
+        return
+    numbers = result.to_json()
+    for note in numbers.get("notes", ()):
+        logger.info(note)
+    print(json.dumps(numbers, indent=2, allow_nan=False), flush=True)

@@ -1,8 +1,11 @@
 """From pilot predictions, say how precise a larger study would be. The first is the baseline."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -19,7 +22,7 @@ def declare(parser: ArgumentParser) -> None:
         metavar="KEY",
         help="may be repeated (default: kl, squared_error, expected_accuracy, confidence_gap)",
     )
-    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    flags.as_json(parser)
     flags.predictions_and_gold(parser)
     flags.allow_seen(parser)
 
@@ -31,10 +34,5 @@ def _numbers(text: str) -> list[int]:
     return list(map(int, parts))
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis import plan
-
-    recipes = flags.parse_recipes(args.recipes)
-    keywords = {key: getattr(args, key) for key in ("seeds", "items", "votes", "metric")}
-    keywords |= flags.reading_options(args)
-    scoring.show(lambda: plan(args.gold, recipes, **keywords), args.json)
+def run(gold: str, recipes: list[str], **options: Any) -> Result:
+    return aeae.plan(gold, flags.parse_recipes(recipes), **options)

@@ -1,9 +1,10 @@
 """Predict with an archive, a run's folder, a Hugging Face classifier or a language model."""
 
-from argparse import ArgumentParser, Namespace
-from dataclasses import fields
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
+import aeae
 from aeae.cli import flags
 from aeae.inference.methods import METHODS, SAMPLES
 from aeae.system.console import show_messages
@@ -55,17 +56,12 @@ def declare(parser: ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="count the requests and tokens, and show a prompt")
 
 
-def run(args: Namespace) -> None:
-    from aeae.inference.loading import predict
-    from aeae.inference.predictor import ModelOptions
-
-    if args.server is None:  # settings for the whole process, which a function leaves alone
+def run(**options: Any) -> None:
+    if options["server"] is None:  # settings for the whole process, which a function leaves alone
         from aeae.modeling.devices import reuse_freed_memory
 
         reuse_freed_memory()
         show_messages()  # again, now that transformers is there to quieten
-    options = {field.name: getattr(args, field.name) for field in fields(ModelOptions)}
-    options |= flags.reading_options(args)
-    result = predict(args.model, args.data, args.output, dry_run=args.dry_run, **options)
-    if args.dry_run:
+    result = aeae.predict(**options)
+    if options["dry_run"]:
         print(result)

@@ -1,10 +1,12 @@
 """Write an HTML report with tables, the six figures and an item browser."""
 
-from argparse import ArgumentParser, Namespace
-from functools import partial
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -23,24 +25,13 @@ def declare(parser: ArgumentParser) -> None:
         action="store_true",
         help="judge the paper's findings, on the recipes classical, adversarial and all",
     )
-    parser.add_argument("--json", action="store_true", help="print every number, as JSON")
+    flags.as_json(parser)
     flags.by(parser)
     flags.predictions_and_gold(parser)
     flags.multi_label(parser)
     flags.allow_seen(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis.report import report
-
-    verb = partial(
-        report,
-        flags.parse_recipes(args.recipes),
-        gold=list(map(flags.parse_gold, args.gold)),
-        output=args.output,
-        note=args.note,
-        findings=args.findings,
-        by=args.by,
-        **flags.reading_options(args),
-    )
-    scoring.show(verb, args.json)
+def run(recipes: list[str], gold: list[str], **options: Any) -> Result:
+    golds = list(map(flags.parse_gold, gold))
+    return aeae.report(flags.parse_recipes(recipes), gold=golds, **options)

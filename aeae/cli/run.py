@@ -1,8 +1,9 @@
 """Train, predict and report on a whole study. Run it again to go on where it stopped."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
 from aeae.system.console import show_messages
 
@@ -46,21 +47,12 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> None:
+def run(sbatch: list[str], **options: Any) -> None:
     from aeae.study import run_study  # `aeae --help` never waits for torch
 
     show_messages()  # again, now that transformers is imported
-    result = run_study(
-        args.study,
-        args.output,
-        scale=args.scale,
-        dry_run=args.dry_run,
-        drop_weights=args.drop_weights,
-        jobs=args.jobs,
-        slurm=args.slurm,
-        sbatch=dict(option.lstrip("-").partition("=")[::2] for option in args.sbatch),
-        include_package=args.include_package,
-    )
+    pairs = dict(option.lstrip("-").partition("=")[::2] for option in sbatch)
+    result = run_study(sbatch=pairs, **options)
     print(result.to_text())
     if result.failures:
         sys.exit(1)

@@ -1,18 +1,18 @@
 """Score predictions against votes, with intervals and reference rows."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("gold", metavar="GOLD", help="a votes file or a corpus")
     parser.add_argument("predictions", metavar="PRED", help="a file, or P1,P2 for several seeds")
-    scoring.declare(parser)
+    flags.scoring(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis import score
-
-    recipes = flags.parse_recipes([args.predictions])
-    scoring.show(lambda: score(args.gold, recipes, **scoring.keywords(args)), args.json)
+def run(gold: str, predictions: str, **options: Any) -> Result:
+    return aeae.score(gold, flags.parse_recipes([predictions]), **options)

@@ -1,9 +1,11 @@
 """Choose the items to send to annotators next, or those of an adversarial round."""
 
-from argparse import ArgumentParser, Namespace
-from functools import partial
+from argparse import ArgumentParser
+from typing import Any
 
-from aeae.cli import flags, scoring
+import aeae
+from aeae.cli import flags
+from aeae.system.results import Result
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -18,7 +20,7 @@ def declare(parser: ArgumentParser) -> None:
         help="where one more vote helps most (the default), or where the model is furthest from "
         "people",
     )
-    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+    flags.as_json(parser, "the summary")
     flags.predictions(parser)
     flags.gold(parser)
     parser.add_argument(
@@ -27,8 +29,5 @@ def declare(parser: ArgumentParser) -> None:
     flags.allow_seen(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis.decisions.selection import select
-
-    own = {"n": args.n, "output": args.output, "pred": args.pred, "goal": args.goal}
-    scoring.show(partial(select, args.data, **own, **flags.reading_options(args)), args.json)
+def run(**options: Any) -> Result:
+    return aeae.select(**options)

@@ -1,7 +1,9 @@
 """Write predictions in the ChaosNLI scoreboard's format."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
+from typing import Any
 
+import aeae
 from aeae.cli import flags
 
 
@@ -16,7 +18,5 @@ def declare(parser: ArgumentParser) -> None:
     flags.allow_seen(parser)
 
 
-def run(args: Namespace) -> None:
-    from aeae.analysis import submission
-
-    submission(args.predictions, output=args.output, name=args.name, **flags.reading_options(args))
+def run(**options: Any) -> None:
+    aeae.submission(**options)

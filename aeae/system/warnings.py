@@ -53,6 +53,24 @@ def apart_from_results() -> Iterator[None]:
         _lists.reset(token)
 
 
+@contextmanager
+def logged_last() -> Iterator[None]:
+    """The block's warnings are logged once it has ended, so that they are not scrolled away."""
+    held: list[logging.LogRecord] = []
+
+    def hold(record: logging.LogRecord) -> bool:
+        held.append(record)
+        return False
+
+    logger.addFilter(hold)
+    try:
+        yield
+    finally:
+        logger.removeFilter(hold)
+        for record in held:
+            logger.handle(record)
+
+
 def for_a_page(messages: Iterable[str]) -> list[str]:
     """A page is shared, so of each absolute path only the file's name is left."""
     return list(dict.fromkeys(map(_without_folders, messages)))
