@@ -155,6 +155,9 @@ class Scorecard:
             human=self.held_out,
         )
 
+    def scores_or_differences(self, differences: bool) -> dict[str, Scores]:
+        return self.comparison.differences if differences else self.scores
+
     @property
     def scope(self) -> str:
         return scope({name: len(probs) for name, probs in self.evaluation.recipes.items()})

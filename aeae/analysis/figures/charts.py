@@ -87,7 +87,7 @@ def forest(
 
 def forest_plot(card: Scorecard, fields: list[str], differences: bool) -> tuple[str, Figure]:
     """Its caption, and a figure with a row for each value of each field."""
-    recipes = card.comparison.differences if differences else card.scores
+    recipes = card.scores_or_differences(differences)
     first = next(iter(recipes.values()))
     places = [(field, value) for field in fields for value in first.by[field]]
     rows = [

@@ -34,8 +34,8 @@ from aeae.analysis.report.origins import origin
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
-from aeae.analysis.tables.label_sets import coverage_tables
-from aeae.analysis.tables.layouts import human_tables, slice_key, sliced_tables
+from aeae.analysis.tables.groups import slice_key
+from aeae.analysis.tables.layouts import coverage_tables, human_tables, sliced_tables
 from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
@@ -285,11 +285,11 @@ def _gold_part(answer: Answer, page: Page, prefix: str) -> GoldPart:
         text = f"{judgement.verdict} The command aeae judge takes other allowances and scorings."
         sections.append(Section("In place of an annotator", [judgement.table()], text=text))
     if card.coverage:
-        sections.append(Section("Sets of labels", coverage_tables(card.title, card.coverage)))
+        sections.append(Section("Sets of labels", coverage_tables(card)))
     for field in card.evaluation.votes.sliced_by:
         sliced, plots = sliced_tables(card, field, views.values()), []
         for less in views.values():
-            key = f"{'differences-' * less}{slice_key(card, field)}"
+            key = f"{'differences-' * less}{slice_key(field)}"
             plots.append(Plot(key, *forest_plot(card, [field], less)))
         sections.append(Section(f"Slices by {field}", sliced, plots))
     for name, less in views.items():

@@ -21,7 +21,7 @@ _INTERVALS = "with 95% intervals over people and items"
 
 def vote_tables(groups: Groups, title: str) -> list[Table]:
     """Each group's shares of its commonest labels, those less the others', and its agreement."""
-    each, key, by = groups.by_value.items(), _key(groups.trait), f"{title} by {groups.trait}"
+    each, key, by = groups.by_value.items(), slice_key(groups.trait), f"{title} by {groups.trait}"
     first = next(iter(groups.by_value.values()))
     labels = list(first.shares)
     votes = {label: sum(own.shares[label].mean or 0 for _, own in each) for label in labels}
@@ -72,7 +72,7 @@ def nearness_tables(
     ]
     subject = next(iter(recipes)) if len(recipes) == 1 else "scores"
     subject += "" if baseline is None else f", less {baseline},"
-    key = f"{'differences-' * (baseline is not None)}{_key(trait)}-scores"
+    key = f"{'differences-' * (baseline is not None)}{slice_key(trait)}-scores"
     keys = [key for key in NEARNESS if METRICS[key].label_suffices or not is_plain]
     own_keys = [*keys, *OF_PLURALITY] if is_plain else keys
     return [
@@ -97,8 +97,9 @@ def nearness_tables(
     ]
 
 
-def _key(trait: str) -> str:
-    return f"by-{slug(trait)}"
+def slice_key(field: str) -> str:
+    """For the names of the files about a field or a trait."""
+    return f"by-{slug(field)}"
 
 
 def _picked(estimates: Mapping[str, Estimate], keys: list[str]) -> list[Estimate]:

@@ -1,37 +1,27 @@
 """Which numbers go in which table."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from aeae.analysis.decisions.coverage import Coverage
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading.evaluation import Evaluation
 from aeae.analysis.metrics import METRICS, SLOPES, STRATA
 from aeae.analysis.metrics.catalog import CALIBRATION, DISTANCE, metrics_for
 from aeae.analysis.metrics.held_out import HELD_OUT
 from aeae.analysis.metrics.references import REFERENCES
-from aeae.analysis.metrics.strata import CONFIDENCE
+from aeae.analysis.metrics.strata import AGREEMENT, CONFIDENCE
 from aeae.analysis.results import Scores, Slice
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.groups import nearness_tables, vote_tables
+from aeae.analysis.tables.groups import nearness_tables, slice_key, vote_tables
 from aeae.analysis.tables.table import Cell, Row, Table
-from aeae.formats import Examples, InputError
+from aeae.formats import InputError
 from aeae.system.errors import counted
 from aeae.system.names import slug
 
 SLICED = ("plurality_accuracy", "kl", "cross_entropy", "manhattan", "confidence_gap")
 """The metrics in a table of slices. The JSON has them all."""
-
-
-@dataclass(frozen=True)
-class _Layout:
-    key: str
-    title: str
-    columns: Sequence[str]
-    cells: Callable[[Scores], Sequence[Estimate]]
-    counts: Sequence[Row] = ()
-    metric: str | None = None
 
 
 def tables(
@@ -50,10 +40,7 @@ def tables(
         return _of_groups(card, by, differences)
     if by is not None:
         return [_sliced(card, by, differences)]
-    is_plain = card.is_plain(differences)
-    layouts = _stratified(card, is_plain) if strata else _overall(card.evaluation.votes, is_plain)
-    tabulate = _differences if differences else _scores
-    return [tabulate(card, layout) for layout in layouts]
+    return list(_stratified(card, differences) if strata else _overall(card, differences))
 
 
 def human_tables(card: Scorecard) -> list[Table]:
@@ -75,26 +62,46 @@ def human_tables(card: Scorecard) -> list[Table]:
     return [Table("human", caption, [METRICS[key].title for key in keys], rows)]
 
 
+def coverage_tables(card: Scorecard) -> list[Table]:
+    """One for each recipe that gives sets of labels."""
+
+    def table(name: str, found: Coverage) -> Table:
+        rows = {"All items": found.whole} | {
+            f"{AGREEMENT.name} {low:.2f}–{high:.2f}": own
+            for (low, high), own in found.by_agreement.items()
+            if own.items
+        }
+        return Table(
+            "label-sets",
+            f"{card.title}: the sets of labels of {name}, with 95% intervals",
+            ["Items", "Coverage", "Mean size"],
+            [Row(row, [own.items, own.coverage, own.size]) for row, own in rows.items()],
+        )
+
+    return [table(name, found) for name, found in card.coverage.items()]
+
+
 def sliced_tables(card: Scorecard, field: str, views: Iterable[bool]) -> list[Table]:
     """Those of any groups' own votes, and then of the scores, the differences or both."""
     found = vote_tables(card.groups[field], card.title) if field in card.groups else []
     return found + [own for less in views for own in tables(card, differences=less, by=field)]
 
 
-def _overall(votes: Examples, is_plain: bool) -> Iterator[_Layout]:
+def _overall(card: Scorecard, differences: bool) -> Iterator[Table]:
     """A table for each kind of metric, and after the third, one for the slopes."""
+    votes = card.evaluation.votes
     scale = list(votes.shown_labels.values()) if votes.scale else None
-    shown = metrics_for([votes], is_plain)
-    for table in dict.fromkeys(metric.table for metric in shown.values()):
-        keys = [key for key, metric in shown.items() if metric.table == table]
+    shown = metrics_for([votes], card.is_plain(differences))
+    for kind in dict.fromkeys(metric.table for metric in shown.values()):
+        keys = [key for key, metric in shown.items() if metric.table == kind]
         columns = [METRICS[key].title for key in keys]
-        along = f" (Wasserstein along {', '.join(scale)})" if scale and table == DISTANCE else ""
-        yield _Layout(slug(table), table + along, columns, partial(_picked, "metrics", keys))
-        if table == CALIBRATION:
+        along = f" (Wasserstein along {', '.join(scale)})" if scale and kind == DISTANCE else ""
+        rows = _rows(card, differences, partial(_picked, "metrics", keys))
+        yield _table(card, differences, slug(kind), kind + along, columns, rows)
+        if kind == CALIBRATION:
             columns = [f"{METRICS[key].name} on {STRATA[key][1].name.lower()}" for key in SLOPES]
-            yield _Layout(
-                "slopes", "least-squares slopes", columns, partial(_picked, "slopes", SLOPES)
-            )
+            rows = _rows(card, differences, partial(_picked, "slopes", SLOPES))
+            yield _table(card, differences, "slopes", "least-squares slopes", columns, rows)
 
 
 def _picked(part: str, keys: Sequence[str], scores: Scores) -> list[Estimate]:
@@ -105,29 +112,25 @@ def _bins(key: str, scores: Scores) -> Sequence[Estimate]:
     return scores.strata[key]
 
 
-def _stratified(card: Scorecard, is_plain: bool) -> Iterator[_Layout]:
-    recipes = card.scores
+def _stratified(card: Scorecard, differences: bool) -> Iterator[Table]:
+    is_plain = card.is_plain(differences)
     for key, (metric, axis) in STRATA.items():
         if is_plain and (axis is CONFIDENCE or not METRICS[metric].label_suffices):
             continue
-        bins = {f"Items, {name}": scores.strata[key] for name, scores in recipes.items()}
+        bins = {f"Items, {name}": scores.strata[key] for name, scores in card.scores.items()}
         first = next(iter(bins.values()))
         sizes = bins if axis is CONFIDENCE else {"Items": first}
-        yield _Layout(
-            slug(f"strata {key}"),
-            f"{METRICS[metric].title} by {axis.name.lower()}",
-            [f"{bin.low:.2f}–{bin.high:.2f}" for bin in first],
-            partial(_bins, key),
-            [Row(name, [bin.count for bin in own], True) for name, own in sizes.items()],
-            metric,
-        )
+        rows = _rows(card, differences, partial(_bins, key))
+        rows += [Row(name, [bin.count for bin in own], True) for name, own in sizes.items()]
+        title = f"{METRICS[metric].title} by {axis.name.lower()}"
+        columns = [f"{bin.low:.2f}–{bin.high:.2f}" for bin in first]
+        yield _table(card, differences, slug(f"strata {key}"), title, columns, rows, metric)
 
 
 def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
     if field not in card.evaluation.votes.fields:
         raise InputError(f"There are no slices by {field}. Give by={field!r} to load.")
-    recipes = card.comparison.differences if differences else card.scores
-
+    recipes = card.scores_or_differences(differences)
     keys = HELD_OUT if card.is_plain(differences) else SLICED
 
     def row(name: str, recipe: str, own: Scores | Slice) -> Row:
@@ -142,22 +145,14 @@ def _sliced(card: Scorecard, field: str, differences: bool) -> Table:
     rows += [row("All items", name, own) for name, own in recipes.items()]
     columns = ["Items", *(METRICS[key].title for key in keys)]
     subject = next(iter(recipes)) if len(recipes) == 1 else "scores"
-    layout = _Layout(slice_key(card, field), f"{subject} by {field}", columns, lambda _: [])
-    return _table(card, layout, rows, card.comparison.baseline if differences else None)
+    return _table(card, differences, slice_key(field), f"{subject} by {field}", columns, rows)
 
 
 def _of_groups(card: Scorecard, trait: str, differences: bool) -> list[Table]:
-    recipes = card.comparison.differences if differences else card.scores
+    recipes = card.scores_or_differences(differences)
     scores: Any = {name: own.by[trait] for name, own in recipes.items()}
     baseline = card.comparison.baseline if differences else None
     return nearness_tables(trait, card.title, scores, baseline, card.is_plain(differences))
-
-
-def slice_key(card: Scorecard, field: str) -> str:
-    """For files' names. Fields whose names are alike once made safe get their number too."""
-    fields = card.evaluation.votes.sliced_by
-    is_alone = [slug(name) for name in fields].count(slug(field)) == 1
-    return f"by-{slug(field)}" + ("" if is_alone else f"-{fields.index(field) + 1}")
 
 
 def brackets(rows: Sequence[Row]) -> str:
@@ -167,32 +162,36 @@ def brackets(rows: Sequence[Row]) -> str:
     return "95% intervals" + ", and the floor's possible range" * has_range
 
 
-def _table(card: Scorecard, layout: _Layout, rows: list[Row], baseline: str | None) -> Table:
-    rows += layout.counts
-    less = "" if baseline is None else f", less {baseline}"
-    caption = f"{card.title}: {layout.title}{less}, with {brackets(rows)}"
-    key = layout.key if baseline is None else f"differences-{layout.key}"
-    return Table(key, caption, layout.columns, rows, baseline is not None, layout.metric)
+def _table(
+    card: Scorecard,
+    differences: bool,
+    key: str,
+    title: str,
+    columns: list[str],
+    rows: list[Row],
+    metric: str | None = None,
+) -> Table:
+    if differences:
+        key, title = f"differences-{key}", f"{title}, less {card.comparison.baseline}"
+    caption = f"{card.title}: {title}, with {brackets(rows)}"
+    return Table(key, caption, columns, rows, differences, metric)
 
 
-def _scores(card: Scorecard, layout: _Layout) -> Table:
-    rows = [Row(name, layout.cells(scores)) for name, scores in card.scores.items()]
-    for key, scores in card.references.items():
-        rows.append(Row(REFERENCES[key].name, layout.cells(scores), is_reference=True))
-    for name, scores in card.if_right.items():
-        if name not in card.evaluation.plain:
-            rows.append(Row(f"If {name} were right", layout.cells(scores), is_reference=True))
-    return _table(card, layout, rows, None)
+def _rows(
+    card: Scorecard, differences: bool, cells: Callable[[Scores], Sequence[Estimate]]
+) -> list[Row]:
+    """The recipes, and then the references. With `differences`, each is less the baseline."""
+    rows = [Row(name, cells(own)) for name, own in card.scores_or_differences(differences).items()]
+    references = {REFERENCES[key].name: cells(own) for key, own in card.references.items()}
+    if differences:
+        baseline = cells(card.scores[card.comparison.baseline])
+        references = {name: list(map(_less, own, baseline)) for name, own in references.items()}
+    else:
+        for name, own in card.if_right.items():
+            if name not in card.evaluation.plain:
+                references[f"If {name} were right"] = cells(own)
+    return rows + [Row(name, own, is_reference=True) for name, own in references.items()]
 
 
-def _differences(card: Scorecard, layout: _Layout) -> Table:
-    comparison = card.comparison
-    rows = [Row(name, layout.cells(scores)) for name, scores in comparison.differences.items()]
-    base = layout.cells(card.scores[comparison.baseline])
-    for key, scores in card.references.items():
-        cells = [
-            Estimate(None if own.mean is None or other.mean is None else own.mean - other.mean)
-            for own, other in zip(layout.cells(scores), base, strict=True)
-        ]
-        rows.append(Row(REFERENCES[key].name, cells, is_reference=True))
-    return _table(card, layout, rows, comparison.baseline)
+def _less(own: Estimate, other: Estimate) -> Estimate:
+    return Estimate(None if own.mean is None or other.mean is None else own.mean - other.mean)

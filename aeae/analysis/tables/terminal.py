@@ -10,8 +10,7 @@ from aeae.analysis.metrics.added import ADDED
 from aeae.analysis.metrics.held_out import HELD_OUT
 from aeae.analysis.results import Human, Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.label_sets import coverage_tables
-from aeae.analysis.tables.layouts import human_tables, sliced_tables, tables
+from aeae.analysis.tables.layouts import coverage_tables, human_tables, sliced_tables, tables
 from aeae.analysis.tables.table import one_line, printed
 
 WIDTH = 100
@@ -35,7 +34,7 @@ def screen(card: Scorecard, all_metrics: bool, strata: bool) -> str:
     if strata:
         shown += tables(card, differences=differences, strata=True)
     headlines = [] if shown else list(_headlines(card))
-    shown += coverage_tables(card.title, card.coverage)
+    shown += coverage_tables(card)
     for field in gold.votes.sliced_by:
         shown += sliced_tables(card, field, [differences])
     notes = card.notes
