@@ -1,5 +1,6 @@
 """Everything that is measured on one gold set, computed once and when first needed."""
 
+from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from aeae.analysis.decisions.coverage import Coverage
 from aeae.analysis.loading import Evaluation
+from aeae.analysis.metrics.catalog import METRICS, metrics_for
 from aeae.analysis.metrics.references import humans, if_right
 from aeae.analysis.people.groups import Groups, groups_by_trait
 from aeae.analysis.results import Comparison, Human, Scores, Slice, scope
@@ -17,16 +19,14 @@ from aeae.system.warnings import for_a_page
 
 FEW_VOTES = 30
 
+_DEPEND_ON_THE_NUMBER_OF_VOTES = (
+    "plurality_accuracy", "macro_f1", "kappa", "rank_cs", "kl", "jsd", "dist_ce", "ent_ce", "ece",
+    "manhattan", "wasserstein", "slopes", "strata",
+)  # fmt: skip
+
 _FEW_VOTES = (
     "With so few votes an item, even the truth scores badly: read each score beside the floor. "
-    "KL, JSD, DistCE, EntCE, Manhattan, Wasserstein, RankCS, ECE, plurality accuracy, macro F1, "
-    "kappa, the slopes and the strata of the votes depend on the number of votes, so they cannot "
-    "be compared across data sets. Squared error can."
-)
-_FEW_VOTES_FOR_LABELS = (
-    "With so few votes an item, even the truth scores badly: read each score beside the floor. "
-    "Plurality accuracy, macro F1 and kappa depend on the number of votes, so they cannot be "
-    "compared across data sets."
+    "What depends on the number of votes cannot be compared across data sets: {}."
 )
 _NO_SECOND_VOTE = (
     "The gold counts no second vote on any item, so there is no floor and no held-out annotator."
@@ -54,6 +54,14 @@ _SHARES = (
     "a model that is right. Each needs the number of votes. If those were few, even the truth "
     "scores badly, and KL and the other distances cannot be compared across data sets."
 )
+
+
+def _on_few_votes(shown: Container[str]) -> str:
+    keys = [key for key in _DEPEND_ON_THE_NUMBER_OF_VOTES if key in shown]
+    note = _FEW_VOTES.format(
+        ", ".join(METRICS[key].name if key in METRICS else f"the {key}" for key in keys)
+    )
+    return f"{note} Squared error can." if "squared_error" in shown else note
 
 
 @dataclass(frozen=True)
@@ -205,8 +213,17 @@ class Scorecard:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader must know of the votes, and of any groups of their annotators."""
-        votes, notes = self.evaluation.votes, self._notes_on_totals()
+        """Those for the JSON and the page, which hold every number."""
+        is_plain = self.is_plain(len(self.evaluation.recipes) > 1)
+        parts = ["strata"] if is_plain else ["slopes", "strata"]
+        return self.notes_on([*metrics_for([self.evaluation.votes], is_plain), *parts])
+
+    def notes_on(self, shown: Container[str]) -> list[str]:
+        """What a reader must know of the votes, and of any groups of their annotators.
+
+        `shown` has the keys of the metrics that the reader sees, and any of `slopes` and `strata`.
+        """
+        votes, notes = self.evaluation.votes, self._notes_on_totals(shown)
         if plain := self.evaluation.plain:
             notes.insert(
                 0,
@@ -217,26 +234,20 @@ class Scorecard:
         if votes.has_choices:
             notes.append(_CHOICES)
         if votes.asked is not None:
-            notes += [YES_OR_NO, _POOLED]
+            notes += [YES_OR_NO, _POOLED] if "macro_f1" in shown else [YES_OR_NO]
         elif votes.answers and votes.answers.holds_several:
             notes.append(_SEVERAL_LABELS)
         return notes + [groups.note for groups in self.groups.values()]
 
-    def _notes_on_totals(self) -> list[str]:
-        has_totals, totals = (
-            self.evaluation.votes.has_totals,
-            self.evaluation.votes.counts.sum(axis=1),
-        )
-        if self.is_plain(len(self.evaluation.recipes) > 1):
-            if not has_totals or totals.max() == 1:
-                return [_NO_SECOND_VOTE]
-            return [_FEW_VOTES_FOR_LABELS] if np.median(totals) < FEW_VOTES else []
-        if not has_totals:
-            return [_SHARES]
+    def _notes_on_totals(self, shown: Container[str]) -> list[str]:
+        votes = self.evaluation.votes
+        totals, is_plain = votes.counts.sum(axis=1), self.is_plain(len(self.evaluation.recipes) > 1)
+        if not votes.has_totals:
+            return [_NO_SECOND_VOTE if is_plain else _SHARES]
         if totals.max() == 1:
-            return [_ONE_VOTE]
-        notes = [_FEW_VOTES] if np.median(totals) < FEW_VOTES else []
-        if self.single_votes:
+            return [_NO_SECOND_VOTE if is_plain else _ONE_VOTE]
+        notes = [_on_few_votes(shown)] if np.median(totals) < FEW_VOTES else []
+        if self.single_votes and "squared_error" in shown:
             notes.append(
                 f"Squared error leaves out the {counted(self.single_votes, 'item')} with one vote."
             )

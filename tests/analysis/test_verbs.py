@@ -53,6 +53,20 @@ def test_a_comparison_shows_the_difference_and_both_sides():
     assert numbers_in(line.rsplit(maxsplit=2)[0], "KL") == [new - old, *difference.ci, new, old]
 
 
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ({}, "Plurality accuracy, KL. Squared error can. Squared error leaves out the 1 item"),
+        ({"strata": True}, "Plurality accuracy, KL, the strata. Squared error can."),
+        ({"all": True}, "RankCS, KL, JSD, DistCE, EntCE, ECE, Manhattan, the slopes. Squared"),
+    ],
+)
+def test_the_note_on_few_votes_names_only_what_is_printed(options, names):
+    scores = analysis.score([[2, 1], [0, 3], [1, 0]], [[0.6, 0.4]] * 3, **options)
+    assert names in " ".join(repr(scores).split())
+    assert "JSD" in scores.to_json()["notes"][0] and "the strata" in scores.to_json()["notes"][0]
+
+
 def test_warnings_come_after_the_numbers():
     command = [program("aeae"), "score", "gold.jsonl", "pred.jsonl,pred.jsonl"]
     both = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)

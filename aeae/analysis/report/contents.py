@@ -35,7 +35,7 @@ from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
 from aeae.analysis.tables.groups import slice_key
-from aeae.analysis.tables.layouts import coverage_tables, human_tables, sliced_tables
+from aeae.analysis.tables.layouts import coverage_tables, human_tables, metrics_in, sliced_tables
 from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
@@ -156,7 +156,8 @@ class Report(Result):
             for field in gold.card.evaluation.votes.sliced_by:
                 shown += sliced_tables(gold.card, field, [False])
             parts.append(wrapped(gold.card.summary, *gold.answer.sentences))
-            parts += [*(table.to_text() for table in shown), wrapped(*gold.card.notes)]
+            parts += [table.to_text() for table in shown]
+            parts.append(wrapped(*gold.card.notes_on(metrics_in(shown))))
         if "findings" in self.tables:
             parts.append(self.tables["findings"].to_text())
         return "\n\n".join(filter(None, [*parts, str(self.path or "")]))

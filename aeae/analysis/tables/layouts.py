@@ -155,6 +155,18 @@ def _of_groups(card: Scorecard, trait: str, differences: bool) -> list[Table]:
     return nearness_tables(trait, card.title, scores, baseline, card.is_plain(differences))
 
 
+def metrics_in(shown: Iterable[Table]) -> set[str]:
+    """The keys of those that fill a table or a column, with any of `slopes` and `strata`."""
+    keys: set[str] = set()
+    for table in shown:
+        keys |= {key for key, metric in METRICS.items() if metric.title in table.columns}
+        if table.metric:
+            keys |= {table.metric, "strata"}
+        if table.key in ("slopes", "differences-slopes"):
+            keys.add("slopes")
+    return keys
+
+
 def brackets(rows: Sequence[Row]) -> str:
     """What they hold, for a caption."""
     floor = (row for row in rows if row.is_reference and row.name == REFERENCES["floor"].name)

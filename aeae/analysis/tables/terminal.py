@@ -10,7 +10,13 @@ from aeae.analysis.metrics.added import ADDED
 from aeae.analysis.metrics.held_out import HELD_OUT
 from aeae.analysis.results import Human, Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.layouts import coverage_tables, human_tables, sliced_tables, tables
+from aeae.analysis.tables.layouts import (
+    coverage_tables,
+    human_tables,
+    metrics_in,
+    sliced_tables,
+    tables,
+)
 from aeae.analysis.tables.table import one_line, printed
 
 WIDTH = 100
@@ -37,10 +43,11 @@ def screen(card: Scorecard, all_metrics: bool, strata: bool) -> str:
     shown += coverage_tables(card)
     for field in gold.votes.sliced_by:
         shown += sliced_tables(card, field, [differences])
-    notes = card.notes
-    if headlines and gold.votes.scale and not card.is_plain(differences):
-        scale = ", ".join(gold.votes.shown_labels.values())
-        notes = [f"Wasserstein along {scale}.", *notes]
+    in_headlines = card.scores_or_differences(differences).values() if headlines else ()
+    keys = {key for scores in in_headlines for key in _keys(scores)}
+    notes = card.notes_on(keys | metrics_in(shown))
+    if "wasserstein" in keys:
+        notes = [f"Wasserstein along {', '.join(gold.votes.shown_labels.values())}.", *notes]
     if headlines:
         notes = [_LEGEND, *notes]
     if headlines and not differences:
