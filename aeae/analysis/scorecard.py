@@ -174,7 +174,7 @@ class Scorecard:
     def title(self) -> str:
         """The gold set's name, and its standing if a caption must say that."""
         gold = self.evaluation
-        parts = [gold.data.status] if gold.data and gold.data.needs_saying else []
+        parts = [gold.data.shown_status] if gold.data and gold.data.needs_saying else []
         if gold.missing:
             parts.append(f"{counted(gold.missing, 'item')} left out")
         if learnt := max((count.learnt for count in gold.seen.values()), default=0):
@@ -201,8 +201,8 @@ class Scorecard:
         ]
         if gold.missing:
             parts.append(f"{gold.missing:,} left out for lack of a prediction")
-        if gold.data:
-            parts.append(gold.data.status)
+        if gold.data and gold.data.shown_status:
+            parts.append(gold.data.shown_status)
         return "; ".join(parts)
 
     @property

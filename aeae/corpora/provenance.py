@@ -11,6 +11,7 @@ from aeae.corpora.download import receipt
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 ONLY_WHERE = "only where"
 OFFICIAL = "official release"
+OWN_FILE = "not an official release"
 NOT_THE_RELEASE = "not the official release"
 SYNTHETIC = "synthetic and model-labelled"
 
@@ -32,6 +33,11 @@ class DataFile:
     def choices(self) -> str:
         """What sets it apart from the plain corpus, such as conditions or a map of labels."""
         return self.status.partition("; ")[2]
+
+    @property
+    def shown_status(self) -> str:
+        """For a reader. A user's own file has no official release to differ from."""
+        return self.choices if self.status.startswith(OWN_FILE) else self.status
 
     @property
     def needs_saying(self) -> bool:
@@ -91,7 +97,7 @@ def describe(path: Path, rows: int, sha256: str, is_part: bool) -> DataFile:
     if (path.absolute().parent.parent / SYNTHETIC_MARK).is_file():
         status = SYNTHETIC
     elif official is None:
-        status = "not an official release"
+        status = OWN_FILE
     elif receipt(path).is_file() and receipt(path).read_text() == sha256:
         status = OFFICIAL
     elif is_part or official.rows is None:

@@ -67,6 +67,14 @@ def test_the_note_on_few_votes_names_only_what_is_printed(options, names):
     assert "JSD" in scores.to_json()["notes"][0] and "the strata" in scores.to_json()["notes"][0]
 
 
+def test_a_users_own_file_is_not_set_beside_an_official_release():
+    whole, part = (
+        repr(analysis.score("gold.jsonl", "pred.jsonl", where=where)) for where in (None, "uid!=3")
+    )
+    assert whole.startswith("gold.jsonl: 20 items in 20 groups; 100 votes an item\n")
+    assert "gold.jsonl (only where uid!=3): pred" in part and "official" not in part
+
+
 def test_warnings_come_after_the_numbers():
     command = [program("aeae"), "score", "gold.jsonl", "pred.jsonl,pred.jsonl"]
     both = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
