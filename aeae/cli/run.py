@@ -23,8 +23,8 @@ def declare(parser: ArgumentParser) -> None:
         "--dry-run",
         action="store_true",
         help="check the runs, and estimate their cost from a few updates on this machine; the "
-        "hours assume one device and no early stop, count a half-trained run as a whole one, and "
-        "leave out reading data and writing to disk",
+        "hours assume one device and no early stop, count a half-trained run as a whole one, allow "
+        "each run 10 seconds to start, and leave out reading data and writing to disk",
     )
     parser.add_argument(
         "--drop-weights",

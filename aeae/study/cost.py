@@ -35,6 +35,8 @@ logger = logging.getLogger(__name__)
 
 _UPDATES_ON_A_CPU, _UPDATES_ON_A_GPU = 4, 25
 _ITEMS_TO_SCORE = 32
+_SECONDS_TO_START = 10
+"""For a worker to import torch. It is not timed, since this process has imported that already."""
 _COPIES_IN_TRAINING = 7
 """Of the weights: the best, and two checkpoints of three, as one replaces the other."""
 _COPIES_WITH_LORA = 3
@@ -43,11 +45,13 @@ _COPIES_WITH_LORA = 3
 
 @dataclass(frozen=True)
 class Speed:
-    """Seconds for an update, a checkpoint less the disk's part, a dev item and a predicted item.
+    """Seconds for loading the model, an update, a checkpoint less the disk's part, a dev item and
+    a predicted item.
 
     `gpu_memory` is in bytes, and 0 on a CPU. With `encodes_once`, an update is the head's alone.
     """
 
+    load: float
     update: float
     checkpoint: float
     dev_item: float
@@ -59,13 +63,15 @@ class Speed:
 
 
 def seconds(run: Run, speed: Speed) -> float:
-    """If it does not stop early."""
+    """If it does not stop early. Its worker loads the model to train it, and again to predict."""
     size, rounds = run.size, run.config["trainer"]["num_epochs"]
     dev = size.selects * size.dev
     encoded = size.rows + dev if speed.encodes_once else rounds * dev
     training = size.updates * speed.update + rounds * speed.checkpoint + encoded * speed.dev_item
     predicting = sum(len(items.examples) for items in run.unpredicted) * speed.predicted_item
-    return predicting if run.folder.is_trained else training + predicting
+    if run.folder.is_trained:
+        return _SECONDS_TO_START + speed.load + predicting
+    return _SECONDS_TO_START + 2 * speed.load + training + predicting
 
 
 def estimate(runs: Sequence[Run]) -> str:
@@ -118,8 +124,9 @@ def _measured(run: Run) -> Speed:
             TRAIN.reader_key: config[TRAIN.reader_key] | {"examples": None},
             "data_loader": config["data_loader"] | {"examples_per_round": None},
         }
+        start = time.perf_counter()
         with started_trainer(on_the_sample) as trainer:
-            return _timed(trainer, run.dev.examples, predicted)
+            return _timed(trainer, time.perf_counter() - start, run.dev.examples, predicted)
 
 
 def _typical(items: Examples, count: int) -> Examples:
@@ -137,7 +144,7 @@ def _write_votes(items: Examples, file: Path) -> str:
     return str(file)
 
 
-def _timed(trainer: ResumableTrainer, dev: Examples, predicted: Examples) -> Speed:
+def _timed(trainer: ResumableTrainer, load: float, dev: Examples, predicted: Examples) -> Speed:
     device, model = trainer.cuda_device, trainer.model
     on_gpu = device.type == "cuda"
 
@@ -170,6 +177,7 @@ def _timed(trainer: ResumableTrainer, dev: Examples, predicted: Examples) -> Spe
     checkpoint = seconds_each(partial(torch.save, f=os.devnull), [state])
     model.eval()
     return Speed(
+        load,
         update,
         checkpoint,
         seconds_an_item(dev, trainer.precision),

@@ -13,6 +13,8 @@ from tests.study.studies import SHORT, dry_run, finish, plan, run, run_folders, 
 
 pytestmark = pytest.mark.usefixtures("encoder")
 
+SPEED = Speed(0.25, 1, 10, 100, 1000, "", "", 0)
+
 
 def test_a_dry_run_gives_sizes_hours_memory_and_disk_and_writes_nothing():
     outcome = dry_run("", "--jobs", "2").ok()
@@ -25,11 +27,10 @@ def test_a_dry_run_gives_sizes_hours_memory_and_disk_and_writes_nothing():
     assert not Path("out").exists()
 
 
-def test_a_runs_time_adds_up_its_updates_rounds_and_predictions():
+def test_a_runs_time_adds_up_its_start_updates_rounds_and_predictions():
     first = plan(study()).runs[0]
     dev, gold = first.size.dev, len(first.sets[0].examples)
-    speed = Speed(1, 10, 100, 1000, "", "", 0)
-    assert seconds(first, speed) == 180 + 6 * (10 + 100 * dev) + 1000 * (gold + dev)
+    assert seconds(first, SPEED) == 10 + 2 * 0.25 + 180 + 6 * (10 + 100 * dev) + 1000 * (gold + dev)
 
 
 def test_the_peak_is_seven_copies_for_each_run_in_training_and_one_for_each_finished(encoder):
@@ -52,4 +53,4 @@ def test_a_disk_that_is_too_small_is_refused_before_any_run(monkeypatch):
 def test_a_trained_run_costs_only_the_sets_that_it_has_yet_to_predict():
     finish(SHORT)
     [later] = plan(study(f"{SHORT}, evaluation: ['chaos-snli', 'chaos-mnli']")).runs
-    assert seconds(later, Speed(1, 10, 100, 1000, "", "", 0)) == 1000 * len(later.sets[1].examples)
+    assert seconds(later, SPEED) == 10 + 0.25 + 1000 * len(later.sets[1].examples)
