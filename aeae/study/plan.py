@@ -36,7 +36,7 @@ _SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 @dataclass(frozen=True)
 class Shared:
-    """The rows of a `role`'s corpus that are items of another set too."""
+    """The rows of a `role`'s corpus that are items of an `other` set too."""
 
     role: str
     corpus: str
@@ -285,7 +285,7 @@ class Plan:
         for entry in mix:
             file = self._cache.for_training(entry, draw)
             self.data.add(file.data)
-            overlapping = [other for other in others if self._note_overlap(role, file, other)]
+            overlapping = [other for other in others if self._note_overlap(role, file, other, fold)]
             left_out = overlapping if self.design.overlap == "exclude" else []
             if fold and (held_out := fold.held_out_in(file)):
                 left_out = [*left_out, held_out]
@@ -298,10 +298,14 @@ class Plan:
             )
         return entries, drawn
 
-    def _note_overlap(self, role: Role, file: CachedFile, other: ItemSet) -> bool:
+    def _note_overlap(
+        self, role: Role, file: CachedFile, other: ItemSet, fold: Fold | None
+    ) -> bool:
+        """Each fold has a dev set of its own."""
         overlap = file.keys.overlap(other.keys)
         counts = [int(mask.sum()) for mask in (overlap.by_id, overlap.by_text, overlap.either)]
-        shared = Shared(role.name, file.data.name, other.name, *counts)
+        name = f"{other.name}, {fold}" if fold else other.name
+        shared = Shared(role.name, file.data.name, name, *counts)
         if shared.either and shared not in self.shared:
             self.shared.append(shared)
         return shared.either > 0

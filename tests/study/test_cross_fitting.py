@@ -7,6 +7,7 @@ import pytest
 
 from aeae.data.mix import read_mix
 from aeae.formats import read_votes
+from aeae.study.report.runs import overlap_table
 from aeae.training.config import ROLES
 from tests.commands import aeae, score, train
 from tests.files import ROOT, jsonl, load, named, probs, rows
@@ -72,6 +73,14 @@ def test_an_items_votes_do_not_reach_its_own_prediction(frozen, gold):
     after = predictions(finish(CROSSED % frozen))
     assert (after[0] == before[0]).all()
     assert (after[1] != before[1]).any(axis=1).all()
+
+
+def test_the_overlap_with_dev_names_its_fold():
+    table = overlap_table(plan(study(CROSSED % "false")))
+    assert [(row.name, row.cells[0], row.cells[-1]) for row in table.rows] == [
+        ("gold.jsonl (train)", "dev, fold 1 of 2", 4),
+        ("gold.jsonl (train)", "dev, fold 2 of 2", 4),
+    ]
 
 
 def test_a_seed_with_a_fold_missing_is_left_out():
