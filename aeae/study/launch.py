@@ -105,7 +105,7 @@ def run_study(
         raise InputError("--jobs must be at least 1.")
     if sbatch and slurm is None:
         raise InputError("--sbatch needs --slurm PARTITION.")
-    place = Local.of(jobs) if slurm is None else Slurm(slurm, folder / "slurm", jobs, sbatch or {})
+    place = Local(jobs) if slurm is None else Slurm(slurm, folder / "slurm", jobs, sbatch or {})
     with gathering() as warnings:
         include_packages(packages)
         design = read_design(Path(study), scale)

@@ -5,7 +5,6 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import torch
 
@@ -27,17 +26,14 @@ def slots(jobs: int | None, gpus: int) -> list[dict[str, str]]:
     ]
 
 
-@dataclass(frozen=True)
 class Local:
-    jobs: int
-
-    @classmethod
-    def of(cls, jobs: int | None) -> "Local":
-        return cls(len(slots(jobs, torch.cuda.device_count())))
+    def __init__(self, jobs: int | None) -> None:
+        self._slots = slots(jobs, torch.cuda.device_count())
+        self.jobs = len(self._slots)
 
     def work(self, runs: Sequence[RunFolder], drop_weights: bool) -> Iterator[RunFolder]:
         """Yields each run as it ends, well or not."""
-        waiting, free = list(runs), slots(self.jobs, torch.cuda.device_count())
+        waiting, free = list(runs), list(self._slots)
         busy: dict[subprocess.Popen[bytes], tuple[RunFolder, dict[str, str]]] = {}
 
         def stop() -> None:

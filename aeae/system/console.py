@@ -47,9 +47,9 @@ def progress_bar(
 
 
 @contextmanager
-def without_messages(up_to: int = logging.WARNING) -> Iterator[None]:
+def without_messages() -> Iterator[None]:
     before = logging.root.manager.disable
-    logging.disable(max(up_to, before))
+    logging.disable(max(logging.WARNING, before))
     try:
         with apart_from_results():
             yield

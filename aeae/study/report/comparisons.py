@@ -1,6 +1,5 @@
 """A study's conditions side by side in each view: their differences, and their scores."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from aeae.analysis import intervals
@@ -11,6 +10,7 @@ from aeae.analysis.loading import Evaluation
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.references import REFERENCES, prior
 from aeae.analysis.report.page import Plot, Section
+from aeae.analysis.results import as_json
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Row, Table
 from aeae.study.design import PRIOR
@@ -38,7 +38,7 @@ def contrasts(plan: Plan, views: Views) -> Section:
                 cells = _differences(card.evaluation, keys, condition, baseline)
                 rows.append(Row(f"{condition} less {baseline} ({view})", list(cells.values())))
                 data.setdefault(name, []).append(
-                    {"condition": condition, "baseline": baseline, "view": view} | _to_json(cells)
+                    {"condition": condition, "baseline": baseline, "view": view} | as_json(cells)
                 )
         caption = f"{name}: differences between conditions, with 95% intervals.{dev_caveats(plan)}"
         columns = [METRICS[key].title for key in keys]
@@ -72,7 +72,7 @@ def temperatures(plan: Plan, views: Views) -> Section:
         uniform[name] = cards[RAW].references["uniform"].metrics["kl"].mean or 0
         panels[name] = {view: _kl_of_each(card) for view, card in cards.items()}
         scores[name] = {
-            view: {condition: _to_json(own.metrics) for condition, own in card.scores.items()}
+            view: {condition: as_json(own.metrics) for condition, own in card.scores.items()}
             for view, card in cards.items()
         }
     rows = [
@@ -91,10 +91,6 @@ def temperatures(plan: Plan, views: Views) -> Section:
 
 def _kl_of_each(card: Scorecard) -> Curve:
     return Curve.of(range(len(card.scores)), [own.metrics["kl"] for own in card.scores.values()])
-
-
-def _to_json(metrics: Mapping[str, Estimate]) -> dict[str, Any]:
-    return {key: value.to_json() for key, value in metrics.items()}
 
 
 def _table(stem: str, views: dict[str, Scorecard], keys: list[str], caveats: str) -> Table:

@@ -64,14 +64,14 @@ def views_of(plan: Plan) -> Views:
     sets = []
     for gold in plan.golds:
         corpus = gold.entry.corpus
-        cooled = {
-            name: _cooled(gold, probs, seeds[corpus][name], temperatures)
+        tempered = {
+            name: _tempered(gold, probs, seeds[corpus][name], temperatures)
             for name, probs in raw[corpus].recipes.items()
         }
-        views = {RAW: raw[corpus].recipes, DEV: cooled}
+        views = {RAW: raw[corpus].recipes, DEV: tempered}
         views |= {CROSS_FITTED: crossed[corpus]} if crossed else {}
         sets.append(
-            {view: Scorecard(replace(raw[corpus], recipes=one)) for view, one in views.items()}
+            {view: Scorecard(replace(raw[corpus], recipes=own)) for view, own in views.items()}
         )
     return Views(sets, temperatures)
 
@@ -116,21 +116,21 @@ def _at_dev_temperature(temperature: float, part: Predictions) -> Predictions:
     return replace(part, probs=probs, logits=None, meta=meta)
 
 
-def _cooled(
+def _tempered(
     gold: EvaluationSet,
     probs: np.ndarray,
     seeds: list[list[Run]],
     temperatures: Temperatures,
 ) -> np.ndarray:
     """`probs` `[seeds, items, labels]`, each item at the dev temperature of the run behind it."""
-    cooled = np.empty_like(probs)
+    tempered = np.empty_like(probs)
     offered = gold.examples.offered if gold.examples.has_choices else np.ones(probs.shape[1:], bool)
     for at, runs in enumerate(seeds):
         for run in runs:
             items = run.fold.items_of(gold) if run.fold else slice(None)
             temperature = temperatures[_title(run)][run.seed]
-            cooled[at, items] = with_temperature(probs[at, items], temperature, offered[items])
-    return cooled
+            tempered[at, items] = with_temperature(probs[at, items], temperature, offered[items])
+    return tempered
 
 
 def _dev_temperature(run: Run) -> float:
@@ -144,7 +144,7 @@ def _dev_temperature(run: Run) -> float:
 def _cross_fitted(
     golds: list[EvaluationSet], raw: dict[str, Evaluation]
 ) -> dict[str, dict[str, np.ndarray]]:
-    """Each set's recipes under a temperature from its own votes, or from those of its lender."""
+    """Each set's recipes under a temperature from its own votes, or from `temperature_from`."""
     fits = {
         corpus: {
             name: [CrossFit.of("temperature", raw[corpus].votes, q) for q in seeds]
@@ -171,10 +171,10 @@ def dev_caveats(plan: Plan) -> str:
     caveats = ""
     places = [(run.condition.task, str(run.fold)) for run in plan.runs]
     devs = [(run.dev.file_name, run.dev.targets.tobytes()) for run in plan.runs]
-    is_mixed = len({one.folds for one in plan.design.conditions}) > 1 and len(set(devs)) > 1
+    is_mixed = len({own.folds for own in plan.design.conditions}) > 1 and len(set(devs)) > 1
     if is_mixed or len(set(zip(places, devs, strict=True))) > len(set(places)):
         caveats += " The conditions have different dev sets, which their dev temperatures reflect."
-    if plan.design.overlap == "exclude" and any(one.role == "dev" for one in plan.shared):
+    if plan.design.overlap == "exclude" and any(own.role == "dev" for own in plan.shared):
         caveats += (
             " The scored items were taken out of dev: if they are its ambiguous ones, the dev "
             "temperature is lower than a whole dev set would give."
