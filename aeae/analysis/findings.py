@@ -102,7 +102,7 @@ CLAIMS = tuple(_claims())
 
 
 @dataclass(frozen=True)
-class Judgement:
+class JudgedClaim:
     claim: Claim
     estimate: Estimate
     seeds: int  # the fewest on either side
@@ -141,13 +141,15 @@ class Judgement:
         return head | self.estimate.to_json() | outcome
 
 
-def judge(evaluation: Evaluation, mixes: Collection[str] = MIXES) -> dict[int, list[Judgement]]:
+def judge_findings(
+    evaluation: Evaluation, mixes: Collection[str] = MIXES
+) -> dict[int, list[JudgedClaim]]:
     """Each finding's claims. One about a recipe that is absent has no estimate.
 
     "Every model" means those of `mixes`.
     """
     items = {name: evaluation.distributions(name) for name in evaluation.recipes}
-    judged: dict[int, list[Judgement]] = {number: [] for number in FINDINGS}
+    judged: dict[int, list[JudgedClaim]] = {number: [] for number in FINDINGS}
     for claim in CLAIMS:
         if claim.baseline is None and claim.recipe not in mixes:
             continue
@@ -160,13 +162,13 @@ def judge(evaluation: Evaluation, mixes: Collection[str] = MIXES) -> dict[int, l
             estimate = intervals.contrast(weighted, evaluation.votes.groups)
             if claim.metric and not claim.baseline:  # as the scores have it
                 estimate = estimate.within(*METRICS[claim.metric].bounds)
-        judged[claim.finding].append(Judgement(claim, estimate, seeds))
+        judged[claim.finding].append(JudgedClaim(claim, estimate, seeds))
     return judged
 
 
-def overall(judgements: list[Judgement]) -> str:
+def overall(claims: list[JudgedClaim]) -> str:
     """A finding falls with any of its claims, and stands only with all of them."""
-    verdicts = {judgement.verdict for judgement in judgements}
+    verdicts = {claim.verdict for claim in claims}
     if CONTRADICTED in verdicts:
         return CONTRADICTED
     return SUPPORTED if verdicts == {SUPPORTED} else UNDECIDED

@@ -21,7 +21,7 @@ from aeae.analysis.tables import Row, Table
 from aeae.formats import Examples, InputError
 from aeae.modeling.devices import autocast
 from aeae.modeling.encoders import load_config, loading
-from aeae.study.plan import Run, blaming
+from aeae.study.plan import Run, named_in_errors
 from aeae.system.console import without_messages
 from aeae.system.warnings import gathering, warn
 from aeae.training.config import DEV, TRAIN
@@ -80,7 +80,7 @@ def estimate(runs: Sequence[Run]) -> str:
     for title, group in groupby(runs, lambda run: run.condition.title):
         seeds = list(group)
         logger.info(f"Timing {title}.")
-        with blaming(seeds[0].condition), without_messages(), gathering() as warnings:
+        with named_in_errors(seeds[0].condition), without_messages(), gathering() as warnings:
             speeds.append(speed := _measured(seeds[0]))
         for warning in warnings:  # each once, however many conditions give it
             warn(warning)

@@ -142,7 +142,7 @@ def _launch(
     plan: Plan, place: Local | Slurm, drop_weights: bool, packages: list[str]
 ) -> dict[str, str]:
     """Do the runs that are left, and return why each that failed did. Workers import `packages`."""
-    _tell_of(plan)
+    _log_plan(plan)
     for run in plan.runs:
         if drop_weights and run.finished:
             run.folder.tidy(drop_weights)
@@ -164,7 +164,7 @@ def _launch(
     return failures
 
 
-def _tell_of(plan: Plan) -> None:
+def _log_plan(plan: Plan) -> None:
     for shared in plan.shared:
         rows = counted(shared.either, "row")
         line = f"{shared.corpus} ({shared.role}) shares {rows} with {shared.other}"

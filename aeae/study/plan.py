@@ -35,7 +35,7 @@ _SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedRows:
     """The rows of a `role`'s corpus that are items of an `other` set too."""
 
     role: str
@@ -95,7 +95,7 @@ class Plan:
         self._labels: dict[str, tuple[str, ...]] = {}  # by task
         configs = []
         for condition in design.conditions:
-            with blaming(condition):
+            with named_in_errors(condition):
                 configs.append(_checked(condition.config))
                 self._note_labels(condition.task, config_labels(configs[-1]))
         self.golds = [
@@ -106,13 +106,13 @@ class Plan:
             raise InputError(
                 f"Two evaluation sets have one name, among {listed(names)}. Give one a `name`."
             )
-        self.shared: list[Shared] = []
+        self.shared: list[SharedRows] = []
         self.data = {gold.data for gold in self.golds}
         self.runs: list[Run] = []
         self._cache = FileCache()
         self._fingerprints = Fingerprints()
         for condition, config in zip(design.conditions, configs, strict=True):
-            with blaming(condition):
+            with named_in_errors(condition):
                 self._check_what_is_inherited(condition, config)
                 self._add(condition, config)
         self._find_renamed()
@@ -305,14 +305,14 @@ class Plan:
         overlap = file.keys.overlap(other.keys)
         counts = [int(mask.sum()) for mask in (overlap.by_id, overlap.by_text, overlap.either)]
         name = f"{other.name}, {fold}" if fold else other.name
-        shared = Shared(role.name, file.data.name, name, *counts)
+        shared = SharedRows(role.name, file.data.name, name, *counts)
         if shared.either and shared not in self.shared:
             self.shared.append(shared)
         return shared.either > 0
 
 
 @contextmanager
-def blaming(condition: Condition) -> Iterator[None]:
+def named_in_errors(condition: Condition) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 from aeae.formats.files import checksum, read_json
 from aeae.formats.predictions import meta_path
 from aeae.system.archives import ARCHIVE, BEST, CHECKPOINT
-from aeae.system.folders import LOCK, way_out
+from aeae.system.folders import LOCK, stale_lock_advice
 from aeae.system.output import write_json
 
 SLURM_JOB = "AEAE_SLURM_JOB"
@@ -66,7 +66,8 @@ class RunFolder:
         try:
             held = self.lock.acquire(timeout=0)
         except Timeout:
-            self.note(f"Waiting for another process that works on this run. {way_out(self.path)}")
+            advice = stale_lock_advice(self.path)
+            self.note(f"Waiting for another process that works on this run. {advice}")
             held = self.lock.acquire()
         with held:
             self.lock_owner.unlink(missing_ok=True)

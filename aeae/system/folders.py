@@ -62,9 +62,9 @@ def claimed(folder: Path, refusal: str) -> AbstractContextManager[object]:
     try:
         return FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
-        raise InputError(f"{refusal} {way_out(folder)}") from None
+        raise InputError(f"{refusal} {stale_lock_advice(folder)}") from None
 
 
-def way_out(folder: Path) -> str:
+def stale_lock_advice(folder: Path) -> str:
     """A file server may keep the lock of a machine that has died."""
     return f"If that process is dead, as after a node's crash, delete {folder / LOCK}."

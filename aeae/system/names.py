@@ -16,11 +16,11 @@ def slugs(names: Iterable[str]) -> list[str]:
     """One for each name, and no two alike, as those of names in Chinese would be."""
     taken: list[str] = []
     for place, name in enumerate(names, 1):
-        taken.append(apart(slug(name), taken, place))
+        taken.append(unique_name(slug(name), taken, place))
     return taken
 
 
-def apart(name: str, taken: Container[str], number: int = 2, form: str = "{}-{}") -> str:
+def unique_name(name: str, taken: Container[str], number: int = 2, form: str = "{}-{}") -> str:
     """The name, or if that is taken, the first free one with a number from `number` on."""
     candidate = name
     while candidate in taken:

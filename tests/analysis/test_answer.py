@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import entropy
 
 from aeae import analysis
-from aeae.analysis.findings import CLAIMS, judge, overall
+from aeae.analysis.findings import CLAIMS, judge_findings, overall
 from aeae.analysis.report import findings
 from aeae.analysis.report.answer import Answer
 from aeae.analysis.scorecard import Scorecard
@@ -30,7 +30,7 @@ def seeds(sharpness, noise=0.02, first=0):
 def said(votes=VOTES, **recipes):
     """Without the numbers. The findings are judged if the recipes have their names."""
     gold = analysis.load(votes, recipes)
-    judged = judge(gold, recipes) if "classical" in recipes else {}
+    judged = judge_findings(gold, recipes) if "classical" in recipes else {}
     text = " ".join(Answer.of(Scorecard(gold), judged).sentences)
     return re.sub(r"-?\d\.\d{3,}( \[.*?\])?", "#", text)
 
@@ -118,7 +118,7 @@ def test_an_end_that_is_printed_as_zero_supports_no_finding():
 def test_finding_six_is_not_claimed_of_a_recipe_that_it_was_not_judged_on():
     recipes = {"classical": seeds(3), "adversarial": seeds(4), "flat": seeds(0.5)}
     gold = analysis.load(VOTES, recipes)
-    answer = Answer.of(Scorecard(gold), judge(gold, recipes))
+    answer = Answer.of(Scorecard(gold), judge_findings(gold, recipes))
     sixth = findings.section([answer], recipes).tables[0].rows[5]
     assert sixth.name.startswith("6. each of classical, adversarial is over")
 
@@ -183,7 +183,7 @@ def test_the_sentences_agree_with_the_numbers(seed):
         kind = rng.choice([0.6, 1, 1.2, 3]), rng.choice([0, 0.3, 0.8])
         recipes[name] = [model(*kind, rng.integers(4))[:items] for _ in range(runs)]
     card = Scorecard(analysis.load(VOTES[:items], recipes))
-    answer = Answer.of(card, judge(card.evaluation, recipes) if len(recipes) > 1 else {})
+    answer = Answer.of(card, judge_findings(card.evaluation, recipes) if len(recipes) > 1 else {})
     prior_kl = entropy(VOTES[:items], VOTES[:items].mean(axis=0), axis=1).mean()
     gold = {
         "scores": {name: own.to_json() for name, own in card.scores.items()},

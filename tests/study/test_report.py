@@ -7,7 +7,7 @@ import pytest
 
 from aeae.analysis import cross_fit, intervals, score
 from aeae.analysis import load as joined
-from aeae.analysis.findings import CLAIMS, judge, overall
+from aeae.analysis.findings import CLAIMS, judge_findings, overall
 from aeae.analysis.gaps import closing
 from tests.files import NLI
 from tests.study.planted import VOTES, gold, model, report
@@ -41,7 +41,7 @@ def test_the_findings_own_statistics_have_their_known_values():
     counts = [[9, 1], [7, 3], [67, 33], [4, 6]]  # the first two are clear: over 0.67
     classical = [[0.9, 0.1], [0.6, 0.4], [0.85, 0.15], [0.8, 0.2]]
     adversarial = [[0.95, 0.05], [0.1, 0.9], [0.7, 0.3], [0.2, 0.8]]
-    judged = judge(joined(counts, {"classical": classical, "adversarial": adversarial}))
+    judged = judge_findings(joined(counts, {"classical": classical, "adversarial": adversarial}))
     # Above 0.8, classical's confidence is 0 and .18 too high, and adversarial's .05 and .6.
     assert judged[4][0].estimate.mean == pytest.approx(0.325 - 0.09)
     # classical is right on both clear items and on one other; adversarial, the other way round.
@@ -70,7 +70,7 @@ def test_the_rule_at_its_margins(kind, interval, verdict):
 
 def test_one_seed_or_a_missing_mix_decides_nothing():
     recipes = {"classical": np.stack([model(1, 0), model(1, 1)]), "adversarial": model(5, 2)}
-    judged = judge(joined(VOTES, recipes))
+    judged = judge_findings(joined(VOTES, recipes))
     assert judged[3][0].estimate.ci[0] > 0.1
     assert {overall(judged[number]) for number in range(1, 6)} == {"undecided"}
 

@@ -29,7 +29,7 @@ from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
 from aeae.formats.slices import in_order
 from aeae.system.errors import counted, listed, shown
-from aeae.system.names import apart, slug
+from aeae.system.names import slug, unique_name
 from aeae.system.results import Result, data_frame
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class SetAudit(VoteSet):
         """By trait, model and group."""
         models: dict[str, np.ndarray] = {}
         for place, (name, q) in enumerate(self.opinions, 1):
-            models[apart(name, models, place, "{} ({})")] = q[None]
+            models[unique_name(name, models, place, "{} ({})")] = q[None]
         return {
             trait: {
                 name: {value: group.scores(q) for value, group in groups.by_value.items()}

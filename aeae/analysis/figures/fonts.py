@@ -37,7 +37,7 @@ def _ems(character: str) -> float:
     return font.load_char(ord(character)).linearHoriAdvance / 2**16 / 100
 
 
-def cover(figure: Figure) -> None:
+def add_fallback_fonts(figure: Figure) -> None:
     """Give each text the further fonts that its characters need, from among the machine's."""
     texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
     for text in texts:

@@ -90,7 +90,7 @@ class Picture(Figure):
     """A Matplotlib figure that takes text in any script, and shows in a notebook without pyplot."""
 
     def draw(self, renderer: RendererBase) -> None:
-        fonts.cover(self)
+        fonts.add_fallback_fonts(self)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"Glyph \d+ .* missing")  # `fonts` says it once
             super().draw(renderer)

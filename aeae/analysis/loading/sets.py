@@ -15,7 +15,7 @@ from aeae.formats.fields import Columns
 from aeae.formats.labels import in_standard_order
 from aeae.formats.options import Reading
 from aeae.formats.slices import check_found
-from aeae.system.names import apart
+from aeae.system.names import unique_name
 
 
 def read_sets(
@@ -34,7 +34,7 @@ def read_sets(
     sets: dict[str, VoteSet] = {}
     for place, (name, gold) in enumerate(golds, 1):
         votes, data = as_votes(gold, reading, options.get("labels"))
-        name = apart(name or (data.title if data else "Gold"), sets, place, "{} ({})")
+        name = unique_name(name or (data.title if data else "Gold"), sets, place, "{} ({})")
         if not votes.has_totals:
             raise InputError(
                 f"{name} has only each label's share, and the result depends on how many people "

@@ -12,7 +12,7 @@ from typing import Any
 from markupsafe import Markup
 
 from aeae.analysis import intervals
-from aeae.analysis.findings import SUPPORTED, Judgement, overall
+from aeae.analysis.findings import SUPPORTED, JudgedClaim, overall
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.distributions import Distributions
@@ -101,10 +101,10 @@ class Answer:
     leads: dict[str, Lead]
     prior_kl: Estimate
     prior_lead: Estimate
-    findings: Mapping[int, list[Judgement]]
+    findings: Mapping[int, list[JudgedClaim]]
 
     @classmethod
-    def of(cls, card: Scorecard, findings: Mapping[int, list[Judgement]]) -> "Answer":
+    def of(cls, card: Scorecard, findings: Mapping[int, list[JudgedClaim]]) -> "Answer":
         gold = card.evaluation
         kl = {name: scores.metrics["kl"].mean or 0 for name, scores in card.scores.items()}
         best, *rivals = sorted(kl, key=kl.__getitem__)

@@ -21,7 +21,7 @@ from aeae.analysis.arguments import (
 from aeae.analysis.decisions.judging import Judgement, judged
 from aeae.analysis.figures import drawing, style
 from aeae.analysis.figures.charts import forest_plot
-from aeae.analysis.findings import judge
+from aeae.analysis.findings import judge_findings
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
 from aeae.analysis.loading.inputs import as_seeds, for_all_files
 from aeae.analysis.metrics.catalog import metrics_for
@@ -41,7 +41,7 @@ from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
 from aeae.formats.slices import By, check_found, field_names
 from aeae.system.folders import REPORT, check_kind
-from aeae.system.names import apart, slugs
+from aeae.system.names import slugs, unique_name
 from aeae.system.results import Result
 from aeae.system.warnings import gathering
 
@@ -105,7 +105,7 @@ class Report(Result):
         sections: Sequence[Section] = (),
     ) -> Report:
         """The paper's findings are judged on any `mixes`. A study adds its own `sections`."""
-        by_stem, page = _named_apart(cards), Page("index.html", stamp)
+        by_stem, page = _uniquely_named(cards), Page("index.html", stamp)
         evaluations = [card.evaluation for card in by_stem.values()]
         if any(gold.data and gold.data.is_synthetic for gold in evaluations):
             caveat = f"The data is {SYNTHETIC}. These numbers say nothing about real corpora."
@@ -113,7 +113,7 @@ class Report(Result):
         six = drawing.figures(list(by_stem.values()))
         plots = [page.add_plot(Plot(key, drawing.caption(key), six[key])) for key in six]
         answers = {
-            stem: Answer.of(card, judge(card.evaluation, mixes) if mixes else {})
+            stem: Answer.of(card, judge_findings(card.evaluation, mixes) if mixes else {})
             for stem, card in by_stem.items()
         }
         if mixes:
@@ -264,14 +264,14 @@ def write_report(
     return Path(folder) / PAGE_FILE
 
 
-def _named_apart(cards: Sequence[Scorecard]) -> dict[str, Scorecard]:
+def _uniquely_named(cards: Sequence[Scorecard]) -> dict[str, Scorecard]:
     """Each gold set under a stem that is fit for a file's name, and is its alone."""
     if len({tuple(card.evaluation.recipes) for card in cards}) != 1:
         raise InputError("A report needs one or more gold sets, each with the same recipes.")
     named: dict[str, Scorecard] = {}
     for number, card in enumerate(cards, 1):
         gold = card.evaluation
-        name = apart(gold.name, named, number, "{} ({})")
+        name = unique_name(gold.name, named, number, "{} ({})")
         named[name] = card if name == gold.name else Scorecard(replace(gold, name=name))
     return dict(zip(slugs(card.evaluation.name for card in cards), named.values(), strict=True))
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from aeae.analysis.findings import FINDINGS, MIXES, Judgement, overall
+from aeae.analysis.findings import FINDINGS, MIXES, JudgedClaim, overall
 from aeae.analysis.report.answer import Answer
 from aeae.analysis.report.page import Section
 from aeae.analysis.tables import Cell, Row, Table
@@ -51,7 +51,7 @@ def _findings(mixes: Collection[str], has_other_recipes: bool) -> dict[int, str]
     return FINDINGS | {6: FINDINGS[6].replace("every model", f"each of {judged}")}
 
 
-def _row(judged: Judgement) -> Row:
+def _row(judged: JudgedClaim) -> Row:
     claim = judged.claim
     words = f"{claim.kind} 0, margin {claim.margin}"
     if claim.kind == "within":
@@ -60,5 +60,5 @@ def _row(judged: Judgement) -> Row:
     return Row(f"{claim.finding}. {claim.subject}", cells)
 
 
-def _to_json(claims: list[Judgement]) -> dict[str, Any]:
+def _to_json(claims: list[JudgedClaim]) -> dict[str, Any]:
     return {"verdict": overall(claims), "claims": [claim.to_json() for claim in claims]}

@@ -18,7 +18,7 @@ from aeae.analysis.report.answer import as_number
 from aeae.analysis.report.folder import METRICS_FILE, PAGE_FILE, write_files
 from aeae.analysis.tables import Table
 from aeae.system.errors import counted
-from aeae.system.names import apart
+from aeae.system.names import unique_name
 from aeae.system.warnings import for_a_page, gathering, keep, warnings_so_far
 
 FORMAT = 1
@@ -61,12 +61,12 @@ class Page:
 
     def add_table(self, table: Table, prefix: str = "") -> Table:
         """Returns it, with its files' name as its key."""
-        table = replace(table, key=apart(prefix + table.key, self.tables))
+        table = replace(table, key=unique_name(prefix + table.key, self.tables))
         self.tables[table.key] = table
         return table
 
     def add_plot(self, plot: Plot, prefix: str = "") -> Plot:
-        plot = replace(plot, key=apart(prefix + plot.key, self.figures))
+        plot = replace(plot, key=unique_name(prefix + plot.key, self.figures))
         style.stamp(plot.figure, self.stamp)
         self.figures[plot.key] = plot.figure
         return plot

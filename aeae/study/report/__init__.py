@@ -37,7 +37,7 @@ def set_aside_reports(study: Path, but: Container[Path] = ()) -> None:
 
 def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
     design, views = plan.design, views_of(plan)
-    label = _scale(plan)
+    stamp = _stamp(plan)
     sections = []
     if design.curve:
         sections.append(curve.section(design.curve, design.conditions, views))
@@ -59,13 +59,13 @@ def _write_report(plan: Plan, failures: dict[str, str], folder: Path) -> Path:
             "its premise. These scores do not compare with those of models that saw none of the "
             "votes."
         )
-    notes += [*design.notes, f"{label}."]
+    notes += [*design.notes, f"{stamp}."]
     mixes = MIXES if design.findings else ()
-    Report.of(views.raw, design.title, notes, label, mixes, sections).write(folder, kind=STUDY)
+    Report.of(views.raw, design.title, notes, stamp, mixes, sections).write(folder, kind=STUDY)
     return folder / PAGE_FILE
 
 
-def _scale(plan: Plan) -> str:
+def _stamp(plan: Plan) -> str:
     """What a figure or a table must say if it travels alone."""
     finished = [run for run in plan.runs if run.finished]
     whole = [own for tasks in plan.finished_conditions().values() for own in tasks.values()]
