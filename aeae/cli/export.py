@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+import aeae
 from aeae.cli import flags
-from aeae.system.console import show_messages
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -17,7 +17,4 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(**options: Any) -> None:
-    from aeae.exporting import export
-
-    show_messages()  # again, now that transformers is there to quieten
-    print(export(**options))
+    print(aeae.export(**options))

@@ -7,7 +7,6 @@ from typing import Any
 import aeae
 from aeae.cli import flags
 from aeae.inference.methods import METHODS, SAMPLES
-from aeae.system.console import show_messages
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -61,7 +60,6 @@ def run(**options: Any) -> None:
         from aeae.modeling.devices import reuse_freed_memory
 
         reuse_freed_memory()
-        show_messages()  # again, now that transformers is there to quieten
     result = aeae.predict(**options)
     if options["dry_run"]:
         print(result)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from aeae.system.console import show_messages
+import aeae
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -48,11 +48,8 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(sbatch: list[str], **options: Any) -> None:
-    from aeae.study import run_study  # `aeae --help` never waits for torch
-
-    show_messages()  # again, now that transformers is imported
     pairs = dict(option.lstrip("-").partition("=")[::2] for option in sbatch)
-    result = run_study(sbatch=pairs, **options)
+    result = aeae.run_study(sbatch=pairs, **options)
     print(result.to_text())
     if result.failures:
         sys.exit(1)

@@ -23,7 +23,8 @@ def show_messages(quiet: bool = False) -> None:
     logger.setLevel(logging.INFO)
     logger.handlers = [logging.NullHandler() if quiet else _Handler()]
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    if transformers := sys.modules.get("transformers"):
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if transformers := sys.modules.get("transformers"):  # it has read those variables already
         level = transformers.logging.log_levels.get(os.environ["TRANSFORMERS_VERBOSITY"])
         transformers.logging.set_verbosity(level or logging.ERROR)
         transformers.logging.disable_progress_bar()
