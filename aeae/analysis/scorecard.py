@@ -57,10 +57,10 @@ _SHARES = (
 
 
 def _on_few_votes(shown: Container[str]) -> str:
-    keys = [key for key in _DEPEND_ON_THE_NUMBER_OF_VOTES if key in shown]
-    note = _FEW_VOTES.format(
-        ", ".join(METRICS[key].name if key in METRICS else f"the {key}" for key in keys)
-    )
+    names = {key: metric.name for key, metric in METRICS.items()}
+    names |= {"slopes": "the slopes", "strata": "the strata of the votes"}
+    dependent = (names[key] for key in _DEPEND_ON_THE_NUMBER_OF_VOTES if key in shown)
+    note = _FEW_VOTES.format(", ".join(dependent))
     return f"{note} Squared error can." if "squared_error" in shown else note
 
 

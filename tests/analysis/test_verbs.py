@@ -57,7 +57,7 @@ def test_a_comparison_shows_the_difference_and_both_sides():
     ("options", "names"),
     [
         ({}, "Plurality accuracy, KL. Squared error can. Squared error leaves out the 1 item"),
-        ({"strata": True}, "Plurality accuracy, KL, the strata. Squared error can."),
+        ({"strata": True}, "Plurality accuracy, KL, the strata of the votes. Squared error can."),
         ({"all": True}, "RankCS, KL, JSD, DistCE, EntCE, ECE, Manhattan, the slopes. Squared"),
     ],
 )
