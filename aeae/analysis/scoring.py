@@ -23,7 +23,7 @@ from aeae.analysis.metrics.per_item import item_columns
 from aeae.analysis.people.vote_scores import VoteScorecard
 from aeae.analysis.results import Comparison, Scores
 from aeae.analysis.scorecard import Scorecard
-from aeae.analysis.tables.csv_lines import csv_lines
+from aeae.analysis.tables.csv_lines import csv_text
 from aeae.analysis.tables.terminal import screen
 from aeae.formats import InputError
 from aeae.system.output import replacing
@@ -119,7 +119,7 @@ def _scorecard(
         joined = card.evaluation
         columns = item_columns(joined.votes, joined.recipes, joined.plain)
         with replacing(Path(items)) as file:
-            file.writelines(csv_lines(chain([list(columns)], zip(*columns.values(), strict=True))))
+            file.write(csv_text(chain([list(columns)], zip(*columns.values(), strict=True))))
     if plot:
         _write_plot(card, Path(plot))
     return card

@@ -1,5 +1,6 @@
 """In every CSV file, text stays one cell and no formula, and a count is a plain number."""
 
+import codecs
 import csv
 import io
 import re
@@ -25,7 +26,10 @@ def cells(text):
 
 
 def cells_of(path):
-    return cells(Path(path).read_bytes().decode())
+    """Excel reads a file as UTF-8 only if it begins with the mark."""
+    content = Path(path).read_bytes()
+    assert content.isascii() or content.startswith(codecs.BOM_UTF8), path
+    return cells(content.decode("utf-8-sig"))
 
 
 def is_formula(cell):

@@ -18,6 +18,12 @@ _SEPARATOR = re.compile(r'[",;\x00-\x1f\x85\u2028\u2029]')
 """All that some reader splits at. Python's `csv` would leave most of these unquoted."""
 
 
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """A whole file, with the mark if it needs one."""
+    text = "".join(csv_lines(rows))
+    return text if text.isascii() else UTF8_MARK + text
+
+
 def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """Each row with its line feed. Numbers are in full, and None and NaN are empty cells."""
     return (",".join(map(csv_cell, row)) + "\n" for row in rows)

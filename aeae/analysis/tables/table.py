@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.tables import latex
-from aeae.analysis.tables.csv_lines import UTF8_MARK, csv_lines
+from aeae.analysis.tables.csv_lines import csv_text
 
 Cell = Estimate | int | str
 """An `int` is a count. It is printed as `2,386`, and is a plain number in CSV."""
@@ -99,8 +99,7 @@ class Table:
                 value = cell.mean if isinstance(cell, Estimate) else cell
                 span = cell.ci if isinstance(cell, Estimate) and cell.ci else (None, None)
                 lines.append([row.name, column, value, *span, *notes])
-        text = "".join(csv_lines(lines))
-        return text if text.isascii() else UTF8_MARK + text
+        return csv_text(lines)
 
     def to_markdown(self) -> str:
         lines = [["", *map(_markdown_text, self.columns)], [":--", *["--:"] * len(self.columns)]]
