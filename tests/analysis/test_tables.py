@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aeae import read_votes
-from aeae.analysis import Estimate
+from aeae.analysis import Estimate, load
 from aeae.analysis.metrics import METRICS
 from aeae.analysis.metrics.meanings import MEANINGS
-from aeae.analysis.tables import Row, Table
+from aeae.analysis.tables import Row, Table, tables
 from aeae.analysis.tables.captions import text_captions
 from aeae.analysis.tables.table import printed, side_of_zero
-from tests.files import jsonl
+from tests.files import jsonl, probs_file, votes_file
 from tests.latex import compiled
 
 
@@ -46,6 +46,15 @@ def test_words_and_printed_numbers_agree_on_zero(ends, signed):
     low, high = map(float, printed(estimate, signed)[1].strip("[]").split(","))
     assert (low > 0) - (high < 0) == side_of_zero(estimate)
     assert low < 0 or ends[0] > -1e-9
+
+
+def test_plain_labels_in_the_first_row_do_not_empty_the_strata():
+    gold = votes_file([[9, 1, 0], [8, 2, 0], [3, 3, 4]])
+    labels = jsonl("labels.jsonl", [{"uid": at, "label": "neutral"} for at in range(3)])
+    recipes = {"plain": labels, "soft": probs_file([[0.5, 0.3, 0.2]] * 3)}
+    by_key = {own.key: own for own in tables(load(gold, recipes, plain=True), strata=True)}
+    items = by_key["strata-kl"].rows[-1]  # the entropies are 0.33, 0.50 and 1.09, in bins of 0.137
+    assert (items.name, items.cells) == ("Items", [0, 0, 1, 1, 0, 0, 0, 1])
 
 
 def test_every_metric_says_what_it_is_and_which_way_is_better():

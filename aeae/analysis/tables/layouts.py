@@ -118,12 +118,13 @@ def _stratified(card: Scorecard, differences: bool) -> Iterator[Table]:
         if is_plain and (axis is CONFIDENCE or not METRICS[metric].label_suffices):
             continue
         bins = {f"Items, {name}": scores.strata[key] for name, scores in card.scores.items()}
-        first = next(iter(bins.values()))
-        sizes = bins if axis is CONFIDENCE else {"Items": first}
+        # Plain labels leave the bins of some metrics empty. The other recipes' are all alike.
+        fullest = max(bins.values(), key=lambda own: sum(bin.count for bin in own))
+        sizes = bins if axis is CONFIDENCE else {"Items": fullest}
         rows = _rows(card, differences, partial(_bins, key))
         rows += [Row(name, [bin.count for bin in own], True) for name, own in sizes.items()]
         title = f"{METRICS[metric].title} by {axis.name.lower()}"
-        columns = [f"{bin.low:.2f}–{bin.high:.2f}" for bin in first]
+        columns = [f"{bin.low:.2f}–{bin.high:.2f}" for bin in fullest]
         yield _table(card, differences, slug(f"strata {key}"), title, columns, rows, metric)
 
 
