@@ -274,6 +274,15 @@ def test_labels_show_as_they_were_typed_and_match_in_any_case(gold, options, sho
     assert probs == {"per": 0.2, "loc": 0.7, "org": 0.1}
 
 
+def test_fields_whose_names_make_one_file_name_get_a_file_each():
+    items = [
+        {"uid": at, "年": 1, "月": 2, "votes": named(row)} for at, row in enumerate(COUNTS[:3])
+    ]
+    found = reported({"m": probs_file(PROBS[:3])}, gold=jsonl("a.jsonl", items), by=["年", "月"])
+    for key, field in {"a-jsonl-by-unnamed": "年", "a-jsonl-by-unnamed-2": "月"}.items():
+        assert f"by {field}" in found.tables[key].caption and key in found.figures
+
+
 def test_a_recipe_has_one_colour_in_both_forest_plots():
     items = [{"uid": at, "k": at % 2, "votes": named(row)} for at, row in enumerate(COUNTS)]
     recipes = {name: (PROBS + at) / (1 + 3 * at) for at, name in enumerate("abc")}
