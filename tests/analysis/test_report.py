@@ -1,4 +1,5 @@
 import csv
+import html
 import itertools
 import json
 import multiprocessing
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from markupsafe import Markup
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.font_manager import findfont, get_font
 from scipy.stats import entropy
 
@@ -21,7 +23,7 @@ from aeae.analysis.figures import charts, figures
 from aeae.analysis.figures.charts import forest_plot
 from aeae.analysis.figures.curves import Curve
 from aeae.analysis.figures.drawing import FIGURES
-from aeae.analysis.figures.style import rendered
+from aeae.analysis.figures.style import rendered, styled
 from aeae.analysis.report import report as reported
 from aeae.analysis.report import write_report
 from aeae.analysis.report.browser import browser_data
@@ -142,19 +144,20 @@ def test_figures_take_any_number_of_items_labels_and_models(items, labels, model
     evaluation = analysis.load(counts, {f"model {number}": probs for number in range(models)})
     for figure in figures([evaluation]).values():
         assert len(figure.legends[0].get_texts()) > models
-        assert rendered(figure, "png").startswith(b"\x89PNG")
+        with styled():
+            FigureCanvasAgg(figure).draw()
 
 
-def test_a_second_report_replaces_the_first_and_a_failed_one_does_not(report):
+def test_a_second_report_replaces_the_first_and_a_failed_one_does_not(report, tmp_path):
     folder = shutil.copytree(report, Path("out"))
     before, own = snapshot(folder), write("out/tables/mine.csv", "mine")
     failing = ["report", "--gold", "chaos-snli", probs_file(PROBS), "-o", folder]
     aeae(*failing).refused("no id in common")
     assert before.items() <= snapshot(folder).items()
 
-    gold = write("gold.csv", "id,a,b\n1,1,2\n2,3,0\n3,1,1")
-    model = write("model.csv", "id,a,b\n1,0,1\n2,0.5,0.5")
-    aeae("report", "--gold", f"Mine={gold}", model, "--allow-missing", "-o", "out").ok()
+    gold = write(tmp_path / "gold.csv", "id,a,b\n1,1,2\n2,3,0\n3,1,1")
+    model = write(tmp_path / "model.csv", "id,a,b\n1,0,1\n2,0.5,0.5")
+    outcome = aeae("report", "--gold", f"Mine={gold}", model, "--allow-missing", "-o", "out").ok()
     assert not list(folder.glob("tables/*differences*"))
     assert own.exists()
 
@@ -165,6 +168,14 @@ def test_a_second_report_replaces_the_first_and_a_failed_one_does_not(report):
     assert left_out.startswith("Left out 1 item of")
     assert zero.startswith("model.csv gives a probability of 0 to a label with a vote, on 1 item.")
     assert "1 item left out" in Path("out/tables/mine-summary.tex").read_text()
+
+    # The page has each warning that was printed, once, and names no folder.
+    printed = re.findall("^Warning: (.*)", outcome.err.replace(f"{tmp_path}/", ""), re.MULTILINE)
+    assert load("out/metrics.json")["warnings"] == printed == [left_out, zero]
+    page = html.unescape(Path("out/index.html").read_text())
+    assert all(page.count(warning) == 1 for warning in printed)
+    assert str(tmp_path) in outcome.err
+    assert str(tmp_path) not in page + Path("out/metrics.json").read_text()
 
 
 def contents(folder):

@@ -85,7 +85,7 @@ def test_scoring_does_not_wait_for_slow_imports():
     script = "from aeae.cli.main import main; import sys; main(); print(*sys.modules)"
     command = [sys.executable, "-c", script, "score", "gold.jsonl", "pred.jsonl"]
     imported = subprocess.check_output(command, text=True).splitlines()[-1].split()
-    assert not {"scipy.stats", "pandas", "matplotlib", "pydantic"} & set(imported)
+    assert not {"torch", "scipy.stats", "pandas", "matplotlib", "pydantic"} & set(imported)
 
 
 def test_a_plan_is_a_table_and_a_frame():

@@ -35,6 +35,7 @@ def printed(outcome):
         "score gold.csv pred.jsonl",
         "compare gold.csv a=pred.jsonl b=pred.jsonl",
         "plan gold.csv a=pred.jsonl b=pred.jsonl",
+        "report --gold gold.csv pred.jsonl",
         "audit gold.csv --pred pred.jsonl -o out",
     ],
 )
@@ -44,10 +45,9 @@ def test_the_json_has_each_warning_that_was_printed(command):
     assert all(phrase in outcome.err for phrase in PHRASES)
 
 
-@pytest.mark.parametrize("command", ["report --gold {} {}", "audit {} --pred {}"])
-def test_a_page_has_them_too_and_names_no_folder(command, tmp_path):
-    arguments = command.format(tmp_path / "gold.csv", tmp_path / "pred.jsonl").split()
-    warnings = printed(aeae(*arguments, *FLAGS, "-o", "out"))
+def test_an_audits_page_has_them_too_and_names_no_folder(tmp_path):
+    arguments = [tmp_path / "gold.csv", "--pred", tmp_path / "pred.jsonl"]
+    warnings = printed(aeae("audit", *arguments, *FLAGS, "-o", "out"))
     shared = [one.replace(f"{tmp_path}/", "") for one in warnings]
     assert load("out/metrics.json")["warnings"] == shared and len(shared) >= len(PHRASES)
     page = html.unescape(Path("out/index.html").read_text())

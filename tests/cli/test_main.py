@@ -1,24 +1,16 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from aeae.cli.main import COMMANDS
 from tests.commands import aeae
-from tests.files import ROOT, probs_file, votes_file, write
+from tests.files import ROOT, write
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command):
     assert f"usage: aeae {command}" in aeae(command, "--help").ok().out
     assert command in aeae("--help").out
-
-
-def test_scoring_never_imports_torch():
-    arguments = ["score", str(votes_file([[1, 0, 0]])), str(probs_file([[1, 0, 0]]))]
-    code = f"import sys, aeae.cli.main as m; m.main({arguments}); sys.exit('torch' in sys.modules)"
-    assert b"accuracy" in subprocess.check_output([sys.executable, "-c", code])
 
 
 def test_init_copies_the_starter_files_and_keeps_the_users():

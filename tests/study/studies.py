@@ -113,13 +113,12 @@ def enlarge_snli_dev(data):
     jsonl(data / "snli/dev.jsonl", more)
 
 
-def finish(changes, but=None):
+def finish(changes):
     """Do a study's runs as workers would, without the seconds that starting one takes."""
     write("out/study.json", '{"aeae_study": 1}')
     runs = plan(study(changes)).runs
     for run in runs:
         sets = [items.write(Path("sets")) for items in run.sets]
         run.folder.assign(run.first_name, run.config, sets, [])
-        if str(run) != but:
-            work(run.folder, drop_weights=False)
+        work(run.folder, drop_weights=False)
     return runs

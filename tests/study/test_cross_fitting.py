@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from aeae.data.mix import read_mix
-from aeae.formats import read_votes
+from aeae.formats import Predictions, read_votes, write_predictions
 from aeae.study.report.runs import overlap_table
 from aeae.training.config import ROLES
 from tests.commands import aeae, score, train
-from tests.files import ROOT, jsonl, load, named, probs, rows
+from tests.files import NLI, ROOT, jsonl, load, named, probs, rows
 from tests.study.studies import dry_run, finish, plan, study
 
 CROSSED = """
@@ -85,7 +85,12 @@ def test_the_overlap_with_dev_names_its_fold():
 
 def test_a_seed_with_a_fold_missing_is_left_out():
     changes = CROSSED % "true" + "} + { seeds: [0, 1]"
-    finish(changes, but="crossed, seed 1, fold 2 of 2")
+    for run in plan(study(changes)).runs[:-1]:
+        for items in run.sets:
+            uniform = Predictions(
+                items.examples.uids, NLI, np.full((len(items.examples), 3), 1 / 3)
+            )
+            write_predictions(uniform, run.folder.predictions(items.file_name))
     [[runs]] = plan(study(changes)).finished_conditions()["crossed"].values()
     assert list(map(str, runs)) == ["crossed, seed 0, fold 1 of 2", "crossed, seed 0, fold 2 of 2"]
 
