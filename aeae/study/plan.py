@@ -162,12 +162,15 @@ class Plan:
 
     def _add(self, condition: Condition, config: Config) -> None:
         """A condition that release 9ca052d began without tied items goes on without them."""
+        shared_before = list(self.shared)
         runs = self._runs_of(condition, config)
         undecided = [
             role.reader_key for role in ROLES if "keep_ties" not in config[role.reader_key]
         ]
         if any(runs[0].config[key].get("keep_ties") for key in undecided):
             without_ties = config | {key: config[key] | {"keep_ties": False} for key in undecided}
+            # Planning notes the overlap. Only that of the runs that are used may stay.
+            shared_with_ties, self.shared = self.shared, shared_before
             stored = self._runs_of(condition, without_ties)
             if any(run.folder.path.exists() for run in stored):  # its seeds must be alike
                 warn(
@@ -175,6 +178,8 @@ class Plan:
                     "and go on that way. To use those, set both readers' keep_ties to true."
                 )
                 runs = stored
+            else:
+                self.shared = shared_with_ties
         self.runs += runs
 
     def _golds_of(self, condition: Condition) -> list[EvaluationSet]:

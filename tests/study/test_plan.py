@@ -80,6 +80,20 @@ def test_overlap_is_reported_and_left_out():
     assert len(training_rows(plan(study(changes + "overlap: 'keep'")).runs[0])) == 4
 
 
+def test_overlap_is_counted_once_with_the_items_whose_votes_are_tied():
+    def items(*numbers):  # the votes on 0 are tied
+        return [{"uid": at, "text": f"Pet {at}.", "votes": {"a": 1, "b": 1 + at}} for at in numbers]
+
+    jsonl("train.jsonl", items(0, 1, 2, 3))
+    jsonl("dev.jsonl", items(0, 1))
+    jsonl("gold.jsonl", items(*range(4, 9)))
+    changes = """
+        conditions: [{ name: 'a', config: recipe.votes(['train.jsonl'], ['dev.jsonl']) }],
+        evaluation: ['gold.jsonl'],
+    """
+    assert [(one.other, one.either) for one in plan(study(changes)).shared] == [("dev", 2)]
+
+
 @pytest.mark.parametrize(
     ("changes", "phrase"),
     [
