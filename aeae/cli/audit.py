@@ -32,7 +32,6 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(gold: list[str], run: list[str] | None, **options: Any) -> Result:
-    folder, *more = run or [None]
-    if more:
+    if run and len(run) > 1:
         raise InputError("An audit takes one --run. Give other runs' predictions with --pred.")
-    return aeae.audit(list(map(flags.parse_gold, gold)), run=folder, **options)
+    return aeae.audit(list(map(flags.parse_gold, gold)), run=run[0] if run else None, **options)
