@@ -1,10 +1,11 @@
 """Write a model as a folder that plain transformers loads."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
+import aeae
 from aeae.cli import flags
-from aeae.system.console import show_messages
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -15,8 +16,5 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> None:
-    from aeae.exporting import export
-
-    show_messages()  # again, now that transformers is there to quieten
-    print(export(args.model, args.folder, labels=args.labels, calibrator=args.calibrator))
+def run(**options: Any) -> None:
+    print(aeae.export(**options))

@@ -1,10 +1,11 @@
 """Train, predict and report on a whole study. Run it again to go on where it stopped."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
-from aeae.system.console import show_messages
+import aeae
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -22,8 +23,8 @@ def declare(parser: ArgumentParser) -> None:
         "--dry-run",
         action="store_true",
         help="check the runs, and estimate their cost from a few updates on this machine; the "
-        "hours assume one device and no early stop, count a half-trained run as a whole one, and "
-        "leave out reading data and writing to disk",
+        "hours assume one device and no early stop, count a half-trained run as a whole one, allow "
+        "each run 10 seconds to start, and leave out reading data and writing to disk",
     )
     parser.add_argument(
         "--drop-weights",
@@ -46,21 +47,9 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> None:
-    from aeae.study import run_study  # `aeae --help` never waits for torch
-
-    show_messages()  # again, now that transformers is imported
-    result = run_study(
-        args.study,
-        args.output,
-        scale=args.scale,
-        dry_run=args.dry_run,
-        drop_weights=args.drop_weights,
-        jobs=args.jobs,
-        slurm=args.slurm,
-        sbatch=dict(option.lstrip("-").partition("=")[::2] for option in args.sbatch),
-        include_package=args.include_package,
-    )
+def run(sbatch: list[str], **options: Any) -> None:
+    pairs = dict(option.lstrip("-").partition("=")[::2] for option in sbatch)
+    result = aeae.run_study(sbatch=pairs, **options)
     print(result.to_text())
     if result.failures:
         sys.exit(1)

@@ -35,8 +35,8 @@ _SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 
 @dataclass(frozen=True)
-class Shared:
-    """The rows of a `role`'s corpus that are items of another set too."""
+class SharedRows:
+    """The rows of a `role`'s corpus that are items of an `other` set too."""
 
     role: str
     corpus: str
@@ -95,7 +95,7 @@ class Plan:
         self._labels: dict[str, tuple[str, ...]] = {}  # by task
         configs = []
         for condition in design.conditions:
-            with blaming(condition):
+            with named_in_errors(condition):
                 configs.append(_checked(condition.config))
                 self._note_labels(condition.task, config_labels(configs[-1]))
         self.golds = [
@@ -106,13 +106,13 @@ class Plan:
             raise InputError(
                 f"Two evaluation sets have one name, among {listed(names)}. Give one a `name`."
             )
-        self.shared: list[Shared] = []
+        self.shared: list[SharedRows] = []
         self.data = {gold.data for gold in self.golds}
         self.runs: list[Run] = []
         self._cache = FileCache()
         self._fingerprints = Fingerprints()
         for condition, config in zip(design.conditions, configs, strict=True):
-            with blaming(condition):
+            with named_in_errors(condition):
                 self._check_what_is_inherited(condition, config)
                 self._add(condition, config)
         self._find_renamed()
@@ -162,12 +162,15 @@ class Plan:
 
     def _add(self, condition: Condition, config: Config) -> None:
         """A condition that release 9ca052d began without tied items goes on without them."""
+        shared_before = list(self.shared)
         runs = self._runs_of(condition, config)
         undecided = [
             role.reader_key for role in ROLES if "keep_ties" not in config[role.reader_key]
         ]
         if any(runs[0].config[key].get("keep_ties") for key in undecided):
             without_ties = config | {key: config[key] | {"keep_ties": False} for key in undecided}
+            # Planning notes the overlap. Only that of the runs that are used may stay.
+            shared_with_ties, self.shared = self.shared, shared_before
             stored = self._runs_of(condition, without_ties)
             if any(run.folder.path.exists() for run in stored):  # its seeds must be alike
                 warn(
@@ -175,6 +178,8 @@ class Plan:
                     "and go on that way. To use those, set both readers' keep_ties to true."
                 )
                 runs = stored
+            else:
+                self.shared = shared_with_ties
         self.runs += runs
 
     def _golds_of(self, condition: Condition) -> list[EvaluationSet]:
@@ -285,7 +290,7 @@ class Plan:
         for entry in mix:
             file = self._cache.for_training(entry, draw)
             self.data.add(file.data)
-            overlapping = [other for other in others if self._note_overlap(role, file, other)]
+            overlapping = [other for other in others if self._note_overlap(role, file, other, fold)]
             left_out = overlapping if self.design.overlap == "exclude" else []
             if fold and (held_out := fold.held_out_in(file)):
                 left_out = [*left_out, held_out]
@@ -298,17 +303,21 @@ class Plan:
             )
         return entries, drawn
 
-    def _note_overlap(self, role: Role, file: CachedFile, other: ItemSet) -> bool:
+    def _note_overlap(
+        self, role: Role, file: CachedFile, other: ItemSet, fold: Fold | None
+    ) -> bool:
+        """Each fold has a dev set of its own."""
         overlap = file.keys.overlap(other.keys)
         counts = [int(mask.sum()) for mask in (overlap.by_id, overlap.by_text, overlap.either)]
-        shared = Shared(role.name, file.data.name, other.name, *counts)
+        name = f"{other.name}, {fold}" if fold else other.name
+        shared = SharedRows(role.name, file.data.name, name, *counts)
         if shared.either and shared not in self.shared:
             self.shared.append(shared)
         return shared.either > 0
 
 
 @contextmanager
-def blaming(condition: Condition) -> Iterator[None]:
+def named_in_errors(condition: Condition) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -53,6 +53,28 @@ def test_a_comparison_shows_the_difference_and_both_sides():
     assert numbers_in(line.rsplit(maxsplit=2)[0], "KL") == [new - old, *difference.ci, new, old]
 
 
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ({}, "Plurality accuracy, KL. Squared error can. Squared error leaves out the 1 item"),
+        ({"strata": True}, "Plurality accuracy, KL, the strata of the votes. Squared error can."),
+        ({"all": True}, "RankCS, KL, JSD, DistCE, EntCE, ECE, Manhattan, the slopes. Squared"),
+    ],
+)
+def test_the_note_on_few_votes_names_only_what_is_printed(options, names):
+    scores = analysis.score([[2, 1], [0, 3], [1, 0]], [[0.6, 0.4]] * 3, **options)
+    assert names in " ".join(repr(scores).split())
+    assert "JSD" in scores.to_json()["notes"][0] and "the strata" in scores.to_json()["notes"][0]
+
+
+def test_a_users_own_file_is_not_set_beside_an_official_release():
+    whole, part = (
+        repr(analysis.score("gold.jsonl", "pred.jsonl", where=where)) for where in (None, "uid!=3")
+    )
+    assert whole.startswith("gold.jsonl: 20 items in 20 groups; 100 votes an item\n")
+    assert "gold.jsonl (only where uid!=3): pred" in part and "official" not in part
+
+
 def test_warnings_come_after_the_numbers():
     command = [program("aeae"), "score", "gold.jsonl", "pred.jsonl,pred.jsonl"]
     both = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
@@ -63,7 +85,7 @@ def test_scoring_does_not_wait_for_slow_imports():
     script = "from aeae.cli.main import main; import sys; main(); print(*sys.modules)"
     command = [sys.executable, "-c", script, "score", "gold.jsonl", "pred.jsonl"]
     imported = subprocess.check_output(command, text=True).splitlines()[-1].split()
-    assert not {"scipy.stats", "pandas", "matplotlib", "pydantic"} & set(imported)
+    assert not {"torch", "scipy.stats", "pandas", "matplotlib", "pydantic"} & set(imported)
 
 
 def test_a_plan_is_a_table_and_a_frame():

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from aeae.data.mix import read_mix
-from aeae.formats import read_votes
+from aeae.formats import Predictions, read_votes, write_predictions
+from aeae.study.report.runs import overlap_table
 from aeae.training.config import ROLES
 from tests.commands import aeae, score, train
-from tests.files import ROOT, jsonl, load, named, probs, rows
+from tests.files import NLI, ROOT, jsonl, load, named, probs, rows
 from tests.study.studies import dry_run, finish, plan, study
 
 CROSSED = """
@@ -74,9 +75,22 @@ def test_an_items_votes_do_not_reach_its_own_prediction(frozen, gold):
     assert (after[1] != before[1]).any(axis=1).all()
 
 
+def test_the_overlap_with_dev_names_its_fold():
+    table = overlap_table(plan(study(CROSSED % "false")))
+    assert [(row.name, row.cells[0], row.cells[-1]) for row in table.rows] == [
+        ("gold.jsonl (train)", "dev, fold 1 of 2", 4),
+        ("gold.jsonl (train)", "dev, fold 2 of 2", 4),
+    ]
+
+
 def test_a_seed_with_a_fold_missing_is_left_out():
     changes = CROSSED % "true" + "} + { seeds: [0, 1]"
-    finish(changes, but="crossed, seed 1, fold 2 of 2")
+    for run in plan(study(changes)).runs[:-1]:
+        for items in run.sets:
+            uniform = Predictions(
+                items.examples.uids, NLI, np.full((len(items.examples), 3), 1 / 3)
+            )
+            write_predictions(uniform, run.folder.predictions(items.file_name))
     [[runs]] = plan(study(changes)).finished_conditions()["crossed"].values()
     assert list(map(str, runs)) == ["crossed, seed 0, fold 1 of 2", "crossed, seed 0, fold 2 of 2"]
 

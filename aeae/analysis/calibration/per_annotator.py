@@ -6,7 +6,7 @@ import numpy as np
 
 from aeae.analysis.calibration.members import rows_of, with_gold_ids
 from aeae.analysis.calibration.tilts import Tilts, named_votes
-from aeae.analysis.loading.join import by_index
+from aeae.analysis.loading.join import matched
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.examples import Annotators, VoteTable
 
@@ -34,7 +34,7 @@ def for_each_annotator(
         annotators = Annotators(list(tilts.people))
         rows, people = _every_pair(len(file), len(annotators.names))
     else:
-        file = with_gold_ids(by_index(votes, file), votes)
+        file = with_gold_ids(matched(votes, file), votes)
         annotators, row_of = votes.annotators, rows_of(file, votes)
         asked = who_was_asked(votes, row_of)
         rows, people = row_of[asked.items], asked.annotators

@@ -21,7 +21,7 @@ from aeae.analysis.arguments import (
 from aeae.analysis.decisions.judging import Judgement, judged
 from aeae.analysis.figures import drawing, style
 from aeae.analysis.figures.charts import forest_plot
-from aeae.analysis.findings import judge
+from aeae.analysis.findings import judge_findings
 from aeae.analysis.loading import Evaluation, Gold, Recipe, load
 from aeae.analysis.loading.inputs import as_seeds, for_all_files
 from aeae.analysis.metrics.catalog import metrics_for
@@ -33,14 +33,14 @@ from aeae.analysis.report.origins import origin
 from aeae.analysis.report.page import Page, Plot, Section
 from aeae.analysis.scorecard import Scorecard
 from aeae.analysis.tables import Table, tables
-from aeae.analysis.tables.label_sets import coverage_tables
-from aeae.analysis.tables.layouts import human_tables, slice_key, sliced_tables
+from aeae.analysis.tables.groups import slice_key
+from aeae.analysis.tables.layouts import coverage_tables, human_tables, metrics_in, sliced_tables
 from aeae.analysis.tables.terminal import wrapped
 from aeae.corpora.provenance import SYNTHETIC
 from aeae.formats import InputError
 from aeae.formats.slices import By, check_found, field_names
 from aeae.system.folders import REPORT, check_kind
-from aeae.system.names import apart, slugs
+from aeae.system.names import slugs, unique_name
 from aeae.system.results import Result
 from aeae.system.warnings import gathering
 
@@ -104,7 +104,7 @@ class Report(Result):
         sections: Sequence[Section] = (),
     ) -> Report:
         """The paper's findings are judged on any `mixes`. A study adds its own `sections`."""
-        by_stem, page = _named_apart(cards), Page("index.html", stamp)
+        by_stem, page = _uniquely_named(cards), Page("index.html", stamp)
         evaluations = [card.evaluation for card in by_stem.values()]
         if any(gold.data and gold.data.is_synthetic for gold in evaluations):
             caveat = f"The data is {SYNTHETIC}. These numbers say nothing about real corpora."
@@ -112,7 +112,7 @@ class Report(Result):
         six = drawing.figures(list(by_stem.values()))
         plots = [page.add_plot(Plot(key, drawing.caption(key), six[key])) for key in six]
         answers = {
-            stem: Answer.of(card, judge(card.evaluation, mixes) if mixes else {})
+            stem: Answer.of(card, judge_findings(card.evaluation, mixes) if mixes else {})
             for stem, card in by_stem.items()
         }
         if mixes:
@@ -155,7 +155,8 @@ class Report(Result):
             for field in gold.card.evaluation.votes.sliced_by:
                 shown += sliced_tables(gold.card, field, [False])
             parts.append(wrapped(gold.card.summary, *gold.answer.sentences))
-            parts += [*(table.to_text() for table in shown), wrapped(*gold.card.notes)]
+            parts += [table.to_text() for table in shown]
+            parts.append(wrapped(*gold.card.notes_on(metrics_in(shown))))
         if "findings" in self.tables:
             parts.append(self.tables["findings"].to_text())
         return "\n\n".join(filter(None, [*parts, str(self.path or "")]))
@@ -261,14 +262,14 @@ def write_report(
     return Path(folder) / PAGE_FILE
 
 
-def _named_apart(cards: Sequence[Scorecard]) -> dict[str, Scorecard]:
+def _uniquely_named(cards: Sequence[Scorecard]) -> dict[str, Scorecard]:
     """Each gold set under a stem that is fit for a file's name, and is its alone."""
     if len({tuple(card.evaluation.recipes) for card in cards}) != 1:
         raise InputError("A report needs one or more gold sets, each with the same recipes.")
     named: dict[str, Scorecard] = {}
     for number, card in enumerate(cards, 1):
         gold = card.evaluation
-        name = apart(gold.name, named, number, "{} ({})")
+        name = unique_name(gold.name, named, number, "{} ({})")
         named[name] = card if name == gold.name else Scorecard(replace(gold, name=name))
     return dict(zip(slugs(card.evaluation.name for card in cards), named.values(), strict=True))
 
@@ -283,11 +284,11 @@ def _gold_part(answer: Answer, page: Page, prefix: str) -> GoldPart:
         text = f"{judgement.verdict} The command aeae judge takes other allowances and scorings."
         sections.append(Section("In place of an annotator", [judgement.table()], text=text))
     if card.coverage:
-        sections.append(Section("Sets of labels", coverage_tables(card.title, card.coverage)))
+        sections.append(Section("Sets of labels", coverage_tables(card)))
     for field in card.evaluation.votes.sliced_by:
         sliced, plots = sliced_tables(card, field, views.values()), []
         for less in views.values():
-            key = f"{'differences-' * less}{slice_key(card, field)}"
+            key = f"{'differences-' * less}{slice_key(field)}"
             plots.append(Plot(key, *forest_plot(card, [field], less)))
         sections.append(Section(f"Slices by {field}", sliced, plots))
     for name, less in views.items():
