@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from allennlp.commands import Subcommand
-from allennlp.commands import evaluate as stock
 from allennlp.common import logging as allennlp_logging
 from allennlp.common.util import prepare_environment
 from allennlp.data import DataLoader
@@ -40,16 +38,11 @@ Source = str | dict[str, Any] | list[Any]
 _SUFFIXES = {"METRICS": ".outputs", "PREDS": ".preds"}
 
 
-@Subcommand.register("evaluate", exist_ok=True)
-class Evaluate(stock.Evaluate):
-    def add_subparser(self, parser: Any) -> ArgumentParser:
-        subparser = super().add_subparser(parser)
-        find_gpu_by_default(subparser)
-        text = "for AllenNLP's record of each batch, which has no ids; to score, use `predict`"
-        amend(subparser, "--predictions-output-file", help=text)
-        allow_seen(subparser)
-        subparser.set_defaults(func=run)
-        return subparser
+def declare(parser: ArgumentParser) -> None:
+    find_gpu_by_default(parser)
+    text = "for AllenNLP's record of each batch, which has no ids; to score, use `predict`"
+    amend(parser, "--predictions-output-file", help=text)
+    allow_seen(parser)
 
 
 def run(args: Namespace) -> None:

@@ -5,10 +5,7 @@ import logging
 import math
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
-from allennlp.commands import Subcommand
-from allennlp.commands import find_learning_rate as stock
 from allennlp.common import logging as allennlp_logging
 
 from aeae.cli.allennlp.flags import amend
@@ -25,21 +22,16 @@ _FINE_TUNING, _ALLENNLPS = (1e-7, 1.0), (1e-5, 10.0)
 _SMOOTHED_OVER = 9
 
 
-@Subcommand.register("find-lr", exist_ok=True)
-class FindLearningRate(stock.FindLearningRate):
-    def add_subparser(self, parser: Any) -> ArgumentParser:
-        subparser = super().add_subparser(parser)
-        amend(subparser, "--force", help=f"replace an earlier {_PLOT} and {_TABLE}")
-        for at, (flag, which) in enumerate([("--start-lr", "first"), ("--end-lr", "last")]):
-            default = f"{_FINE_TUNING[at]:g}, or {_ALLENNLPS[at]:g} with AllenNLP's own trainer"
-            amend(subparser, flag, default=None, help=f"the {which} rate (default: {default})")
-        subparser.description = (
-            f"Plot the loss against a rising learning rate, in {_PLOT} and {_TABLE}. The updates "
-            "have the config's batches and optimiser, on one device, with no scheduler or "
-            "callback, and with one rate for all parameter groups."
-        )
-        subparser.set_defaults(func=run)
-        return subparser
+def declare(parser: ArgumentParser) -> None:
+    amend(parser, "--force", help=f"replace an earlier {_PLOT} and {_TABLE}")
+    for at, (flag, which) in enumerate([("--start-lr", "first"), ("--end-lr", "last")]):
+        default = f"{_FINE_TUNING[at]:g}, or {_ALLENNLPS[at]:g} with AllenNLP's own trainer"
+        amend(parser, flag, default=None, help=f"the {which} rate (default: {default})")
+    parser.description = (
+        f"Plot the loss against a rising learning rate, in {_PLOT} and {_TABLE}. The updates "
+        "have the config's batches and optimiser, on one device, with no scheduler or "
+        "callback, and with one rate for all parameter groups."
+    )
 
 
 def run(args: Namespace) -> None:

@@ -4,9 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
-from allennlp.commands import Subcommand
 from allennlp.commands import predict as stock
 from allennlp.common import logging as allennlp_logging
 from allennlp.models.archival import Archive
@@ -22,16 +20,11 @@ from aeae.predictors.loading import from_archive
 from aeae.system.output import check_output, drafted
 
 
-@Subcommand.register("predict", exist_ok=True)
-class Predict(stock.Predict):
-    def add_subparser(self, parser: Any) -> ArgumentParser:
-        subparser = super().add_subparser(parser)
-        find_gpu_by_default(subparser)
-        amend(subparser, "--batch-size", default=BATCH_SIZE, help="items in a batch")
-        columns(subparser)
-        where(subparser)
-        subparser.set_defaults(func=run)
-        return subparser
+def declare(parser: ArgumentParser) -> None:
+    find_gpu_by_default(parser)
+    amend(parser, "--batch-size", default=BATCH_SIZE, help="items in a batch")
+    columns(parser)
+    where(parser)
 
 
 def run(args: Namespace) -> None:

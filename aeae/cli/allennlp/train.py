@@ -1,28 +1,19 @@
 """`allennlp train`."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
-
-from allennlp.commands import Subcommand
-from allennlp.commands import train as stock
 
 from aeae.cli.allennlp.flags import amend
 from aeae.cli.flags import allow_seen
 from aeae.training import train
 
 
-@Subcommand.register("train", exist_ok=True)
-class Train(stock.Train):
-    def add_subparser(self, parser: Any) -> ArgumentParser:
-        subparser = super().add_subparser(parser)
-        amend(subparser, "-s", required=False, help="the run's folder (default: runs/CONFIG_NAME)")
-        amend(subparser, "--force", help="replace the folder's run, once the new one is complete")
-        amend(subparser, "--recover", help="start the run, go on with it, or skip it if finished")
-        amend(subparser, "--dry-run", help="read the data and build every part, but train nothing")
-        amend(subparser, "-o", help='changes to the config, as in {"trainer.optimizer.lr": 2e-5}')
-        allow_seen(subparser)
-        subparser.set_defaults(func=run)
-        return subparser
+def declare(parser: ArgumentParser) -> None:
+    amend(parser, "-s", required=False, help="the run's folder (default: runs/CONFIG_NAME)")
+    amend(parser, "--force", help="replace the folder's run, once the new one is complete")
+    amend(parser, "--recover", help="start the run, go on with it, or skip it if finished")
+    amend(parser, "--dry-run", help="read the data and build every part, but train nothing")
+    amend(parser, "-o", help='changes to the config, as in {"trainer.optimizer.lr": 2e-5}')
+    allow_seen(parser)
 
 
 def run(args: Namespace) -> None:
