@@ -1,44 +1,32 @@
 """Training low-rank adapters with peft, in the body of a model with any head."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 from transformers import PreTrainedModel
 
 from aeae.formats import InputError
 from aeae.modeling.adapters import keeping_outputs
 from aeae.system.errors import listed
+from aeae.system.settings import Settings, expecting
 
 LEARNING_RATE = 3e-4
-"""`recipe.libsonnet` has the same."""
+"""For LoRA that overrides turn on. `recipe.libsonnet` has the same, for LoRA in a config."""
+
+_Layers = Annotated[str | list[str], Field(min_length=1), expecting("layers' names, or a pattern")]
 
 
-class Lora(BaseModel):
+class Lora(Settings):
     """`model.lora`. Each key means what it does in peft's `LoraConfig`."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
     r: Annotated[int, Field(ge=1)] = 8
     lora_alpha: Annotated[float, Field(gt=0)] = 32.0
     lora_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    target_modules: Annotated[str | list[str], Field(min_length=1)] = "all-linear"
+    target_modules: _Layers = "all-linear"
     use_rslora: bool = False
     use_dora: bool = False
-
-    @classmethod
-    def of(cls, settings: Any) -> "Lora":
-        if not isinstance(settings, dict):
-            raise InputError('model.lora is an object, as in {"r": 8}.')
-        if unknown := sorted(settings.keys() - cls.model_fields.keys()):
-            known = listed(list(cls.model_fields))
-            raise InputError(f"model.lora has no key {listed(unknown)}. It has {known}.")
-        try:
-            return cls(**settings)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(f"model.lora.{fault['loc'][0]}: {fault['msg']}.") from None
 
     def add_to(self, model: PreTrainedModel) -> None:
         """Of the body, only the adapters then train, and the pooler, where BERT's head begins."""

@@ -20,6 +20,7 @@ from aeae.modeling.heads import pretrained, pretrained_for_choices, untrained
 from aeae.modeling.lora import Lora
 from aeae.modeling.packed import can_pack, head_logits, packed_logits, packed_vectors, strip_logits
 from aeae.modeling.padded import padded_logits
+from aeae.system.settings import checked
 
 _IMPOSSIBLE = -1e9
 """The logit of a choice that an item lacks. Minus infinity would make the loss NaN."""
@@ -77,7 +78,7 @@ class PairClassifier(Model):
         else:
             self.transformer = pretrained(encoder, self.labels, labels, head).train()
         if lora is not None:
-            Lora.of(lora).add_to(self.transformer)
+            checked(Lora, lora, "In model.lora").add_to(self.transformer)
         config = self.transformer.config
         if not choices:
             by_name = cast(dict[str, int], config.label2id)

@@ -20,6 +20,7 @@ from aeae.modeling.encoders import load_config
 from aeae.modeling.lora import LEARNING_RATE, Lora
 from aeae.system.console import without_messages
 from aeae.system.errors import listed
+from aeae.system.settings import checked
 from aeae.system.warnings import warn
 
 logger = logging.getLogger(__name__)
@@ -211,7 +212,7 @@ def _resolve_lora(config: Config) -> None:
     model = config["model"]
     if model.get("type") != "pair_classifier" or (settings := model.pop("lora", None)) is None:
         return
-    model["lora"] = Lora.of(settings).model_dump()
+    model["lora"] = checked(Lora, settings, "In model.lora").model_dump()
     rate = _optimizer(config).get("lr")
     if isinstance(rate, float) and rate < LEARNING_RATE / 9:
         warn(f"trainer.optimizer.lr is {rate}. LoRA usually needs about {LEARNING_RATE}.")

@@ -114,9 +114,9 @@ def test_the_rate_suits_lora_unless_one_is_given():
 @pytest.mark.parametrize(
     ("overrides", "phrase"),
     [
-        ({"model.lora": {"rank": 8}}, "no key rank"),
-        ({"model.lora": {"r": 0}}, "model.lora.r"),
-        ({"model.lora": True}, "is an object"),
+        ({"model.lora": {"rank": 8}}, "rank is not among the keys"),
+        ({"model.lora": {"r": 0}}, "In model.lora: r: it should be greater"),
+        ({"model.lora": True}, "expected an object"),
         ({"model.lora": {"target_modules": ["query", "valeu"]}}, "valeu, which the encoder lacks"),
         ({"model.lora": {"target_modules": "query"}}, "Cannot apply"),
         (LORA | {"model.freeze_encoder": True}, "freeze_encoder"),
