@@ -15,7 +15,7 @@ from aeae.analysis import Calibrator
 from aeae.formats import InputError
 from aeae.formats.labels import LabelOrder
 from aeae.formats.seen import Use
-from aeae.modeling.encoders import CALIBRATORS_KEY, SEEN_FILE, TRAINING_KEY, calibrators_in
+from aeae.modeling.encoders import CALIBRATORS_KEY, SEEN_FILE, TRAINING_KEY
 from aeae.modeling.pair_classifier import PairClassifier
 from aeae.system.errors import listed
 from aeae.system.folders import MODEL, check_kind
@@ -97,7 +97,8 @@ def _fold(calibrator: Calibrator, model: PreTrainedModel, is_for_choices: bool) 
     else:
         order = _order_of_outputs(calibrator, model)
         _fold_linear(calibrator.weights[np.ix_(order, order)], calibrator.bias[order], model)
-    setattr(model.config, CALIBRATORS_KEY, [*calibrators_in(model.config), calibrator.step])
+    earlier = getattr(model.config, CALIBRATORS_KEY, [])
+    setattr(model.config, CALIBRATORS_KEY, [*earlier, calibrator.step])
 
 
 def _order_of_outputs(calibrator: Calibrator, model: PreTrainedModel) -> list[int]:

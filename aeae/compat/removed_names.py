@@ -17,15 +17,7 @@ from transformers import (  # noqa: F401
 
 
 class _Removed:
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise NotImplementedError(
-            "huggingface_hub no longer has the API that `allennlp push-to-hf` needs. "
-            "Use `aeae export`, and upload the folder."
-        )
-
-    @classmethod
-    def get_token(cls) -> str | None:
-        return huggingface_hub.get_token()
+    """Only `push-to-hf` uses these, and it is not offered."""
 
 
 def _encode_plus(self: Any, text: str, text_pair: str | None = None, **kwargs: Any) -> Any:

@@ -76,7 +76,7 @@ class Prompt:
     ) -> None:
         self._name, self._method = file or "The default prompt", method
         default = files(__package__) / ("choices.jinja" if has_choices else "default.jinja")
-        self.source = _read(file) if file else default.read_text("utf-8")
+        self.source = File.read(file).text().read() if file else default.read_text("utf-8")
         jinja = SandboxedEnvironment(
             undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
@@ -118,7 +118,3 @@ class Prompt:
             ) from None
         system = str(getattr(module, "system", "")).strip()
         return [Message("system", system)] * bool(system), Message("user", str(module).strip())
-
-
-def _read(file: Path) -> str:
-    return File.read(file).text().read()

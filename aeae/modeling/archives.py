@@ -203,22 +203,16 @@ def _read_sound_weights(path: str | Path, **options: Any) -> Any:
 def write_archive(folder: Path, extras: Mapping[Path, Path]) -> None:
     """`extras` are further files, by their names in the archive."""
     names = [CONFIG, "meta.json", METRICS, RECORD, "vocabulary", ENCODER_FOLDER]
-    with _new_archive(folder) as archive:
-        for name in names:
-            archive.add(folder / name, name)
-        for own_name, path in sorted(extras.items()):
-            archive.add(path, str(own_name))
-        archive.add(folder / BEST, WEIGHTS)
-
-
-@contextmanager
-def _new_archive(folder: Path) -> Iterator[tarfile.TarFile]:
     with (
         replacing(folder / ARCHIVE, binary=True) as file,
         # Weights barely compress, and trying takes a minute.
         tarfile.open(ARCHIVE, "w:gz", fileobj=file, compresslevel=0) as archive,
     ):
-        yield archive
+        for name in names:
+            archive.add(folder / name, name)
+        for own_name, path in sorted(extras.items()):
+            archive.add(path, str(own_name))
+        archive.add(folder / BEST, WEIGHTS)
 
 
 archival.extracted_archive = extracted_archive

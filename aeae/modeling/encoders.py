@@ -253,11 +253,6 @@ def short_name(encoder: str) -> str:
     return Path(encoder).name if Path(encoder).is_absolute() else encoder
 
 
-def calibrators_in(config: PreTrainedConfig) -> list[dict[str, Any]]:
-    """Those that were folded into a model's head, as a prediction file's meta lists them."""
-    return getattr(config, CALIBRATORS_KEY, [])
-
-
 def seen_by(config: PreTrainedConfig) -> SeenItems:
     """Nothing, for a model that was not trained here or that has lost its record."""
     name = str(config.name_or_path)

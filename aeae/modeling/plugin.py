@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from allennlp.commands import train
+from allennlp.common import Registrable
 from allennlp.data import DataLoader
 from allennlp.modules.token_embedders import PretrainedTransformerEmbedder, TokenEmbedder
 from allennlp.training import Checkpointer, Trainer
@@ -14,14 +15,26 @@ from allennlp.training.optimizers import Optimizer
 import aeae.modeling.archives  # noqa: F401
 from aeae.formats import InputError
 from aeae.modeling.encoders import adapter_in, loading
-from aeae.modeling.on_demand import register_on_demand
 
 # Jsonnet has no default for an external variable, and the configs read these.
 for _name in ("AEAE_ENCODER", "AEAE_EXAMPLES", "AEAE_SEED", "AEAE_TEACHER"):
     os.environ.setdefault(_name, "")
 
-# A program that only predicts never pays for these.
-register_on_demand("aeae.training", DataLoader, Trainer, Checkpointer, Optimizer)
+
+class _WithOurTrainingParts(dict[str, Any]):
+    """A registry that imports them when AllenNLP first looks in it, so predicting never does."""
+
+    def keys(self) -> Any:
+        import_module("aeae.training")
+        return super().keys()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
+
+
+for _kind in (DataLoader, Trainer, Checkpointer, Optimizer):
+    Registrable._registry[_kind] = _WithOurTrainingParts(Registrable._registry[_kind])
+
 _stock_train_model = train.train_model
 
 

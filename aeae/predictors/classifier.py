@@ -15,7 +15,7 @@ from allennlp.data import Instance
 from allennlp.models import Model
 from scipy.special import softmax
 
-from aeae.formats import Examples, InputError, Predictions
+from aeae.formats import InputError, Predictions
 from aeae.formats.files import Data
 from aeae.formats.reader import items_to_predict
 from aeae.inference.files import Inputs
@@ -57,9 +57,7 @@ class NliPredictor(Predictor, predictors.Predictor):
         return Predictor.predict_all(changed, data, output, **options)
 
     def _predict(self, inputs: Inputs, output: Path | None) -> Predictions:
-        return self.predict_examples(inputs.examples)
-
-    def predict_examples(self, examples: Examples) -> Predictions:
+        examples = inputs.examples
         if not getattr(self.model, "choices", False):
             examples = examples.without_common_choices()
         self.tokenizer.check_kind(examples.texts_each, self.labels)

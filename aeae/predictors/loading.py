@@ -73,7 +73,9 @@ def from_archive(
             "seed": record["seed"],
             **earlier,
             "training_data": [*earlier.get("training_data", []), *record["train"]],
-        } | _revision(record.get("encoder_revision"))
+        }
+        if commit := record.get("encoder_revision"):
+            predictor.meta["encoder_revision"] = commit
     return predictor
 
 
@@ -113,10 +115,6 @@ def _classifier(name: str, order: LabelOrder) -> PairClassifier:
     vocab = Vocabulary(tokens_to_add={"labels": in_standard_order(own or NLI_LABELS)})
     labels = ",".join(own) if own and order else None
     return PairClassifier(vocab, name, head="keep", labels=labels)
-
-
-def _revision(commit: str | None) -> dict[str, str]:
-    return {"encoder_revision": commit} if commit else {}
 
 
 def _by_file(history: Any) -> Any:
