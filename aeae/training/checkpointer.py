@@ -12,10 +12,7 @@ from allennlp.training import Checkpointer, Trainer
 from allennlp.training.trainer import TrainerCheckpoint
 
 from aeae.formats import InputError
-from aeae.system.archives import (
-    CHECKPOINT,
-    is_damaged,
-)
+from aeae.system.archives import CHECKPOINT, is_damaged
 from aeae.system.exits import Stopped
 from aeae.system.output import replacing
 

@@ -26,9 +26,13 @@ def _alias(private_name: str) -> Any:
     )
 
 
-class UpstreamTrainer(GradientDescentTrainer):
-    """AllenNLP's trainer in our words: our rounds are its epochs, and our updates its batches."""
+class Loop(GradientDescentTrainer):
+    """Losses are summed on the device, and read once in `read_every` updates.
 
+    A loss that is NaN leaves the sum NaN, so none is missed between readings.
+    """
+
+    # Our rounds are AllenNLP's epochs, and our updates its batches.
     dev_loader: Any = _alias("_validation_data_loader")
     callbacks: list[TrainerCallback] = _alias("_callbacks")
     rounds: int = _alias("_num_epochs")
@@ -39,19 +43,6 @@ class UpstreamTrainer(GradientDescentTrainer):
     recovered_updates_of_round: int = _alias("_start_after_batches_in_epoch_completed")
     rank: int = _alias("_rank")
     ranks: int = _alias("_world_size")
-
-    def train_round(self, number: int) -> dict[str, float]:
-        return super()._train_epoch(number)
-
-    def _train_epoch(self, epoch: int) -> dict[str, float]:
-        return self.train_round(epoch)
-
-
-class Loop(UpstreamTrainer):
-    """Losses are summed on the device, and read once in `read_every` updates.
-
-    A loss that is NaN leaves the sum NaN, so none is missed between readings.
-    """
 
     precision: str
     read_every: int

@@ -10,7 +10,7 @@ from typing import Any, Optional
 import torch
 import torch.distributed as dist
 from allennlp.models import BasicClassifier
-from allennlp.training import Trainer
+from allennlp.training import GradientDescentTrainer, Trainer
 from allennlp.training.callbacks import TensorBoardCallback
 from allennlp.training.trainer import TrainerCheckpoint
 
@@ -29,7 +29,7 @@ from aeae.training.callbacks import DynamicsRecorder, LearningCurves, ProgressBa
 from aeae.training.checkpointer import AtomicCheckpointer, check_whole, diverged, save_tensors
 from aeae.training.loader import FrozenVectors, PairLoader
 from aeae.training.log_writers import TensorBoard
-from aeae.training.loop import Loop, UpstreamTrainer, check_loss, updates_per_round
+from aeae.training.loop import Loop, check_loss, updates_per_round
 from aeae.training.optimizer import FusedAdamW
 
 READ_EVERY_ON_A_GPU = 50
@@ -62,7 +62,7 @@ class ResumableTrainer(Loop):
         allow_seen: bool = False,
         **kwargs: Any,
     ) -> None:
-        if unknown := kwargs.keys() - inspect.signature(UpstreamTrainer).parameters.keys():
+        if unknown := kwargs.keys() - inspect.signature(GradientDescentTrainer).parameters.keys():
             raise InputError(f"The trainer has no parameter {listed(sorted(unknown))}.")
         if precision not in PRECISIONS or kwargs.get("use_amp"):
             raise InputError('Set trainer.precision to "auto", "bf16" or "float32"; not use_amp.')
@@ -207,7 +207,7 @@ class ResumableTrainer(Loop):
         last = self.recovered_rounds - 1
         return json.loads((self.folder / f"metrics_epoch_{last}.json").read_text()), last
 
-    def train_round(self, number: int) -> dict[str, float]:
+    def _train_epoch(self, number: int) -> dict[str, float]:
         if number < self.recovered_rounds:
             self.updates_done += self.updates_per_round
             return {}

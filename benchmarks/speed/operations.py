@@ -13,10 +13,10 @@ from unittest.mock import patch
 
 from benchmarks.speed.meta_device import on_meta  # isort: skip
 import torch
+from allennlp.training import GradientDescentTrainer
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from aeae.system.console import show_messages
-from aeae.training.loop import UpstreamTrainer
 from aeae.training.trainer import ResumableTrainer
 from benchmarks.commands import print_table
 from benchmarks.speed import stand_ins
@@ -88,7 +88,7 @@ def row(name: str, is_ours: bool) -> list[str]:
             if is_ours:
                 trainer.run_updates(trainer.groups_of_round(0), 0)
             else:
-                UpstreamTrainer.train_round(trainer, 0)
+                GradientDescentTrainer._train_epoch(trainer, 0)
         trainer.optimizer.zero_grad()
         with Counting() as passes:
             trainer.passes(batch, 1)

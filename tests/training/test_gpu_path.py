@@ -68,9 +68,9 @@ def trained_by(way, overrides=None, between_rounds=lambda model: None):
         if way != "padded":
             trainer.model.transformer.get_input_embeddings().sparse = False
             trainer.use_strips(capture=way == "captured")
-        trainer.train_round(0)
+        trainer._train_epoch(0)
         between_rounds(trainer.model)
-        found = trainer.train_round(1)
+        found = trainer._train_epoch(1)
         scores = {key: value for key, value in found.items() if "memory" not in key}
         return trainer.model.state_dict(), scores, len(trainer.graphs or ())
 
