@@ -49,7 +49,7 @@ def main() -> None:
     show_messages(quiet=True)
     reuse_freed_memory()
     texts = read_inputs(["chaos-snli", "chaos-mnli"], None).examples.texts
-    prompt = Prompt(None, "logprobs", [])
+    prompt = Prompt(None, "logprobs", [], has_choices=False)
     questions = [
         Question(prompt.chat(own, options), 0, item)
         for item, own in enumerate(texts[:: len(texts) // ITEMS][:ITEMS])
