@@ -89,7 +89,8 @@ def load_checked(
                 f"Cannot apply the overrides {overrides}: {str(error).splitlines()[0]}. "
                 "Here -o means --overrides; an output is named with --output-file."
             ) from None
-        return load_archive(folder, cuda_device, changes, weights_file), record
+        # AllenNLP would start Jsonnet even for an empty dictionary, which is slow.
+        return load_archive(folder, cuda_device, changes or "", weights_file), record
 
 
 def _check_types(config: Any, path: Path) -> None:

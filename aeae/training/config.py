@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from allennlp.common import Params
-from allennlp.common.params import parse_overrides
+from allennlp.common.params import parse_overrides, with_overrides
 
 from aeae.corpora import locate
 from aeae.data.cache import FileCache
@@ -62,17 +62,20 @@ def names_an_encoder(dotted_key: str) -> bool:
 
 def read_config(path: str | Path, overrides: str = "") -> Params:
     """The config with its overrides. `random_seed` seeds every library that has no seed set."""
-    params = read_jsonnet(path, overrides)
-    if overrides:
-        written = read_jsonnet(path)
-        # Only our trainer finds the labels that a config leaves to its data.
-        needs_ours = _part(_part(params.params, "vocabulary"), "tokens_to_add").get("labels") == []
-        if needs_ours and is_ours(written) and not is_ours(params):
-            raise InputError(
-                "An object in the overrides replaces the whole trainer. To change one of its "
-                'settings, use dots, as in {"trainer.optimizer.lr": 2e-5}.'
-            )
-        _choose_lora_rate(params.params, written.params, parse_overrides(overrides))
+    written = read_jsonnet(path)
+    try:
+        changes = parse_overrides(overrides)
+        params = Params(with_overrides(written.params, changes)) if changes else written
+    except (RuntimeError, ValueError, AttributeError) as error:
+        raise InputError(f"Cannot read {path} with its overrides: {error}") from None
+    # Only our trainer finds the labels that a config leaves to its data.
+    needs_ours = _part(_part(params.params, "vocabulary"), "tokens_to_add").get("labels") == []
+    if needs_ours and is_ours(written) and not is_ours(params):
+        raise InputError(
+            "An object in the overrides replaces the whole trainer. To change one of its "
+            'settings, use dots, as in {"trainer.optimizer.lr": 2e-5}.'
+        )
+    _choose_lora_rate(params.params, written.params, changes)
     return resolved(params)
 
 
@@ -100,19 +103,18 @@ def _part(config: Config, key: str) -> Config:
     return config[key] if isinstance(config.get(key), dict) else {}
 
 
-def read_jsonnet(path: str | Path, overrides: str = "") -> Params:
+def read_jsonnet(path: str | Path) -> Params:
     for name in ("AEAE_EXAMPLES", "AEAE_SEED"):
         if not re.fullmatch(r"[0-9]{0,9}", os.environ.get(name, "")):
             raise InputError(f"{name} must be a whole number, not {os.environ[name]!r}.")
     if Path(path).is_dir():  # Jsonnet would abort
         raise InputError(f"{path} is a folder. Name a Jsonnet file.")
     try:
-        return Params.from_file(path, overrides)
+        return Params.from_file(path)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. `aeae init .` copies our configs here.") from None
     except (RuntimeError, ValueError, AttributeError) as error:
-        what = f"{path} with its overrides" if overrides else path
-        raise InputError(f"Cannot read {what}: {error}") from None
+        raise InputError(f"Cannot read {path}: {error}") from None
 
 
 def resolved(params: Params) -> Params:
