@@ -49,6 +49,28 @@ def test_evaluate_gives_the_runs_own_dev_score(trained):
     assert allennlp("evaluate", trained, dev).json()["loss"] == pytest.approx(best, abs=1e-5)
 
 
+def test_evaluate_scores_every_item_once_however_the_run_drew_its_own(trained):
+    def loss(overrides):
+        return allennlp("evaluate", trained, "snli", "-o", json.dumps(overrides)).json()["loss"]
+
+    whole = pytest.approx(loss({}), abs=1e-6)
+    assert loss({"validation_data_loader": None, "data_loader.examples_per_round": 8}) == whole
+    for key in ("examples", "max_instances"):
+        assert loss({f"validation_dataset_reader.{key}": 5}) != whole
+
+    capped = {"validation_dataset_reader.examples": 5, "trainer.num_epochs": 1}
+    train("trial", capped).ok()
+    unrelated = '{"data_loader.examples_per_round": 8}'
+    with_it, without = (allennlp("evaluate", "trial", "snli", "-o", own) for own in (unrelated, ""))
+    assert with_it.json() == without.json()
+
+
+def test_evaluate_says_where_a_key_about_reading_goes(trained):
+    jsonl("own.jsonl", [{"premise": "A.", "hypothesis": f"{at}.", "label": at} for at in range(3)])
+    allennlp("evaluate", trained, "own.jsonl").refused('"labels": ', '{"corpus": "own.jsonl", ...}')
+    allennlp("evaluate", trained, '{"corpus": "own.jsonl", "labels": "e,n,c"}').ok()
+
+
 def test_count_instances_counts_the_overridden_data(own_votes):
     printed = allennlp("count-instances", config("votes"), "-o", own_votes).ok().out
     assert printed == "The training data has 7 instances. A round trains on 7.\n"

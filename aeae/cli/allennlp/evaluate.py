@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from allennlp.common import Params
 from allennlp.common import logging as allennlp_logging
+from allennlp.common.params import parse_overrides
 from allennlp.common.util import prepare_environment
-from allennlp.data import DataLoader
+from allennlp.data import DataLoader, DatasetReader
 from allennlp.evaluation import Evaluator
 from allennlp.models.archival import Archive
 
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import allow_seen
 from aeae.corpora import locate
-from aeae.data.entries import parse_mix
+from aeae.data.entries import ReadingKeys, parse_mix
 from aeae.formats import InputError
 from aeae.formats.seen import SeenCount
 from aeae.modeling.archives import (
@@ -30,6 +32,7 @@ from aeae.modeling.pair_classifier import PairClassifier, vocabulary_labels
 from aeae.modeling.readers import VotesReader
 from aeae.system.output import check_output, drafted, write_json
 from aeae.system.warnings import gathering
+from aeae.training.config import DEV, TRAIN
 from aeae.training.loader import PairLoader
 
 Source = str | dict[str, Any] | list[Any]
@@ -76,14 +79,21 @@ def _load(args: Namespace) -> Archive:
     add_tokens_to_vocabulary(archive)
     reader = archive.validation_dataset_reader
     if isinstance(reader, VotesReader):
-        if "examples" not in args.overrides:  # a trial run's cap is not for this data
-            reader.draw = reader.draw.model_copy(update={"examples": None, "max_instances": None})
+        _lift_caps(reader, archive.config, args.overrides)
         # AllenNLP averages the loss over batches unless it is told their sizes.
         args.batch_weight_key = args.batch_weight_key or "pairs"
         archive.model.register_forward_hook(
             lambda model, inputs, output: output | {"pairs": torch.tensor(len(output["logits"]))}
         )
     return archive
+
+
+def _lift_caps(reader: VotesReader, config: Params, overrides: str) -> None:
+    """A trial run's cap is not for this data, so only one in the overrides holds."""
+    given = Params(parse_overrides(overrides)).as_flat_dict()
+    section = DEV.reader_key if DEV.reader_key in config else TRAIN.reader_key
+    caps = {key: given.get(f"{section}.{key}") for key in ("examples", "max_instances")}
+    reader.draw, reader.max_instances = reader.draw.model_copy(update=caps), caps["max_instances"]
 
 
 def _evaluate(
@@ -96,11 +106,7 @@ def _evaluate(
     """As AllenNLP's command would, which takes no archive that is loaded already."""
     config, model = archive.config.duplicate(), archive.model
     prepare_environment(config)
-    settings = config.get("validation_data_loader", None) or config["data_loader"]
-    if args.batch_size:
-        settings["batch_size"] = args.batch_size
-    reader = archive.validation_dataset_reader
-    loader = DataLoader.from_params(settings, reader=reader, data_path=source)
+    loader = _loader(config, archive.validation_dataset_reader, source, args.batch_size)
     if args.extend_vocab:
         model.vocab.extend_from_instances(loader.iter_instances())
         model.extend_embedder_vocab(json.loads(args.embedding_sources_mapping or "{}"))
@@ -117,6 +123,24 @@ def _evaluate(
     evaluator = Evaluator.from_params(settings)
     with drafted(rows_file) as rows_draft:
         return evaluator(model, loader, args.batch_weight_key, None, rows_draft)
+
+
+def _loader(
+    config: Params, reader: DatasetReader, source: Source, batch_size: int | None
+) -> DataLoader:
+    settings = config.get("validation_data_loader", None) or config["data_loader"]
+    if batch_size:
+        settings["batch_size"] = batch_size
+    if settings.get("type", None) == "pairs":  # a round of training is not every item once
+        settings.update(shuffle=False, examples_per_round=None)
+    try:
+        return DataLoader.from_params(settings, reader=reader, data_path=source)
+    except InputError as error:
+        names_a_key = any(f'"{key}": ' in str(error) for key in ReadingKeys.model_fields)
+        if not (names_a_key and isinstance(source, str)):
+            raise
+        entry = f'{{"corpus": {json.dumps(source)}, ...}}'
+        raise InputError(f"{error}\nTo give such keys, name the data as '{entry}'.") from None
 
 
 def _sources(text: str) -> list[Source]:
