@@ -110,7 +110,7 @@ class _Questions:
         examples, examples_file = self._worked_examples(options.examples, inputs)
         file = Path(options.prompt) if options.prompt else None
         prompt = Prompt(file, predictor.method, examples, self.items.has_choices)
-        texts = _without_choices(self.items)
+        texts = self.items.other_texts
         trial = (
             orders(["yes", "no"], are_choices=True) if self.items.has_choices else self.orders[0]
         )
@@ -162,7 +162,7 @@ class _Questions:
         """With a description of their file. Their answers take the letters in turn."""
         if source is None:
             return [], None
-        examples, file = read_source(source, Purpose.TRAIN, replace(inputs.reading, where=None))
+        examples, file = _read_worked_examples(source, inputs)
         name, items = source if file else "`examples`", self.items
         if len(examples) > MOST_EXAMPLES:
             raise InputError(f"{name} has {len(examples):,} examples. The most is {MOST_EXAMPLES}.")
@@ -178,9 +178,7 @@ class _Questions:
                 f"would give away their answers. One begins {shown(examples.texts[shared[0]][0])}."
             )
         worked = []
-        each = zip(
-            _without_choices(examples), examples.counts, self._orders_of(examples), strict=True
-        )
+        each = zip(examples.other_texts, examples.counts, self._orders_of(examples), strict=True)
         for at, (texts, counts, own) in enumerate(each):
             if not counts.any():
                 raise InputError(
@@ -300,7 +298,13 @@ class _Questions:
         return InputError(" ".join(filter(None, lines)))
 
 
-def _without_choices(items: Examples) -> list[tuple[str, ...]]:
-    """The texts that a prompt shows beside the options."""
-    each = zip(items.texts, items.choices, strict=True)
-    return [(texts[0], *texts[1 + len(choices) :]) for texts, choices in each]
+def _read_worked_examples(source: Data, inputs: Inputs) -> tuple[Examples, dict[str, Any] | None]:
+    try:
+        return read_source(source, Purpose.TRAIN, replace(inputs.reading, where=None))
+    except InputError as error:
+        if "--gold-" not in str(error):
+            raise
+        raise InputError(
+            f"{error}\nThere is no such flag for --examples, so write the labels in that file as "
+            "names, or as choices' numbers from 1. In Python, give it what read_votes returns."
+        ) from None

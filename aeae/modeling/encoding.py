@@ -164,8 +164,8 @@ class PairTokenizer:
         if not items.has_choices:
             return self.encode(items.texts)
         pairs = [
-            (texts[0], " ".join([choice, *texts[1 + len(choices) :]]))
-            for texts, choices in zip(items.texts, items.choices, strict=True)
+            (first, " ".join([choice, *after]))
+            for (first, *after), choices in zip(items.other_texts, items.choices, strict=True)
             for choice in choices
         ]
         places = np.full(items.offered.shape, -1)

@@ -50,3 +50,13 @@ def test_the_prompt_shows_the_choices_and_the_story_around_them(tmp_path):
     assert "Beginning: It began.\nEnding: It ended.\n\nA. All was dry.\nB. Rain fell.\n" in shown
     row = predictor.predict("Which?", choices=["x", "y", "z"])
     assert list(row["label_probs"]) == ["1", "2", "3"]
+
+
+def test_examples_that_count_from_0_get_advice_that_can_be_followed():
+    asked = {"text": "Which?", "choices": ["x", "y"]}
+    flags = ["--server", "http://127.0.0.1:9", "--dry-run", "--examples", "examples.jsonl"]
+    command = ["predict", "m", gold(ITEMS), "-o", "out.jsonl", *flags]
+    jsonl("examples.jsonl", [asked | {"label": 0}])
+    aeae(*command).refused("count from 1", "no such flag for --examples")
+    jsonl("examples.jsonl", [asked | {"label": 1}])
+    assert "A. x\nB. y\n\nReply with one letter.\nAnswer:\n\n[assistant]\nA" in aeae(*command).out
