@@ -4,12 +4,14 @@ from typing import Any
 
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
+from transformers import PreTrainedConfig
 
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, choice_labels, in_standard_order
 from aeae.formats.seen import BY_ITEM
 from aeae.inference.language_model import LanguageModelPredictor
 from aeae.inference.predictor import ModelOptions, Predictor
+from aeae.modeling.adapters import BASE_LABELS_KEY
 from aeae.modeling.archives import is_archive, load_checked
 from aeae.modeling.devices import choose_device
 from aeae.modeling.encoders import (
@@ -81,9 +83,11 @@ def from_archive(
 
 def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredictor:
     config = load_config(name)
-    model = (_chooser if is_for_choices(config) else _classifier)(name, order)
+    model = _chooser(name, order) if is_for_choices(config) else _classifier(name, config, order)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
     predictor.meta |= origin(name)
+    if getattr(config, BASE_LABELS_KEY, False) and not order:
+        predictor.meta["labels_of_base"] = True
     history = history_in(config)
     predictor.meta |= history if predictor.seen.hashes else _by_file(history)
     return predictor
@@ -96,8 +100,7 @@ def _chooser(name: str, order: LabelOrder) -> PairClassifier:
     return PairClassifier(vocab, name, head="keep", choices=True)
 
 
-def _classifier(name: str, order: LabelOrder) -> PairClassifier:
-    config = load_config(name)
+def _classifier(name: str, config: PreTrainedConfig, order: LabelOrder) -> PairClassifier:
     if config.problem_type in _NO_DISTRIBUTION:
         raise InputError(
             f"{name} is for {config.problem_type.replace('_', ' ')}. It scores each output by "

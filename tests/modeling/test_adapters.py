@@ -108,7 +108,9 @@ def test_a_decoder_is_read_before_the_token_that_its_own_tokenizer_pads_with(ite
 def test_the_bases_labels_serve_with_a_warning_unless_others_are_given(classifier, items):
     expected = adapted.probs(adapted.save(classifier, "adapter"), classifier, items)
     assert "they are its base's" in assert_predicts(expected).err
+    assert "took its base's labels" in aeae("score", "items.jsonl", "out.jsonl").ok().err
     assert "base's" not in assert_predicts(expected[:, ::-1], "adapter", "--labels", "c,n,e").err
+    assert "base's" not in aeae("score", "items.jsonl", "out.jsonl").ok().err
 
 
 def test_a_head_or_a_pooler_that_was_not_saved_is_refused(encoder_folder, items):

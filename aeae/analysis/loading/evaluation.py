@@ -269,6 +269,8 @@ def _of_making(meta: dict[str, Any], model: str) -> Iterator[str]:
             yield f"{model} is from {counted(zeros, 'row')} with a probability of 0. {ROUNDED}"
     if truncated := meta.get("truncated"):
         yield f"{model} saw only the start of {truncated} of its items, which were too long."
+    if meta.get("labels_of_base"):
+        yield f"{model} is from an adapter that took its base's labels, whose order may be wrong."
     if isinstance(served := meta.get("served_by"), list) and len(served) > 1:
         yield f"{model} holds the replies of several models: {listed(served)}."
     if isinstance(replies := meta.get("replies"), dict):
