@@ -148,12 +148,6 @@ class Examples:
         return [texts[1 : 1 + count] for texts, count in zip(self.texts, counts, strict=True)]
 
     @property
-    def other_texts(self) -> list[tuple[str, ...]]:
-        """Each item's texts without its choices."""
-        each = zip(self.texts, self.choices, strict=True)
-        return [(texts[0], *texts[1 + len(choices) :]) for texts, choices in each]
-
-    @property
     def choice_ranks(self) -> np.ndarray | None:
         """As a prediction file holds them."""
         return choice_ranks(self.choices, len(self.labels)) if self.has_choices else None

@@ -77,6 +77,12 @@ def read_source(
     return examples, asdict(file)
 
 
+def without_choices(items: Examples) -> list[tuple[str, ...]]:
+    """Each item's other texts."""
+    each = zip(items.texts, items.choices, strict=True)
+    return [(texts[0], *texts[1 + len(choices) :]) for texts, choices in each]
+
+
 def _local(source: Data, scratch: Path) -> Data:
     if not isinstance(source, str):
         return source

@@ -17,7 +17,7 @@ from aeae.formats.files import Data
 from aeae.formats.items import KINDS
 from aeae.formats.labels import are_choices, in_standard_order, label_order, position
 from aeae.formats.reader import Purpose
-from aeae.inference.files import GIVE_LABELS, Inputs, read_source
+from aeae.inference.files import GIVE_LABELS, Inputs, read_source, without_choices
 from aeae.inference.methods import IF_IT_THINKS, METHODS, SAMPLES, Decoding, Reply
 from aeae.inference.predictor import ModelOptions, Output, Predictor
 from aeae.inference.prompts import Chat, Options, Prompt, WorkedExample, orders
@@ -110,7 +110,7 @@ class _Questions:
         examples, examples_file = self._worked_examples(options.examples, inputs)
         file = Path(options.prompt) if options.prompt else None
         prompt = Prompt(file, predictor.method, examples, self.items.has_choices)
-        texts = self.items.other_texts
+        texts = without_choices(self.items)
         trial = (
             orders(["yes", "no"], are_choices=True) if self.items.has_choices else self.orders[0]
         )
@@ -178,7 +178,9 @@ class _Questions:
                 f"would give away their answers. One begins {shown(examples.texts[shared[0]][0])}."
             )
         worked = []
-        each = zip(examples.other_texts, examples.counts, self._orders_of(examples), strict=True)
+        each = zip(
+            without_choices(examples), examples.counts, self._orders_of(examples), strict=True
+        )
         for at, (texts, counts, own) in enumerate(each):
             if not counts.any():
                 raise InputError(

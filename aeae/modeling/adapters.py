@@ -30,7 +30,8 @@ from aeae.system.warnings import warn
 SETTINGS_FILE = "adapter_config.json"
 WEIGHTS_FILES = ("adapter_model.safetensors", "adapter_model.bin")
 LANGUAGE_MODELS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
-"""How their classes' names end."""
+FOR_CHOICES = "ForMultipleChoice"
+"""How the names of such models' classes end."""
 BASE_LABELS_KEY = "aeae_labels_of_base"
 """In an adapter's config: it has a head of its own, and only its base names the outputs."""
 
@@ -42,7 +43,7 @@ _METHODS = (
 _NOT_APPLIED = ("alora_invocation_tokens", "arrow_config", "layer_replication", "megatron_config")
 """With the last, peft would import whatever module the adapter names."""
 _TASKS = {
-    "SEQ_CLS": ("ForSequenceClassification", "ForMultipleChoice"),
+    "SEQ_CLS": ("ForSequenceClassification", FOR_CHOICES),
     "CAUSAL_LM": LANGUAGE_MODELS,
     "SEQ_2_SEQ_LM": LANGUAGE_MODELS,
 }
@@ -103,7 +104,7 @@ class Adapter:
         config = copy.deepcopy(base)
         config.name_or_path, config.architectures = self.name, [self._architecture(base)]
         own = self._beside(base)
-        if config.architectures[0].endswith((*LANGUAGE_MODELS, "ForMultipleChoice")):
+        if config.architectures[0].endswith((*LANGUAGE_MODELS, FOR_CHOICES)):
             config.update(own)
             return config
         if outputs := self._outputs(base):
@@ -140,7 +141,7 @@ class Adapter:
         task, names = self.settings.get("task_type"), base.architectures or ["an unknown model"]
         if task in (None, "SEQ_CLS") and (head := self.shapes.get("classifier.weight")):
             if head[0] == 1 and type(base) in MODEL_FOR_MULTIPLE_CHOICE_MAPPING:
-                return "ForMultipleChoice"
+                return FOR_CHOICES
             if task:
                 return "ForSequenceClassification"
         if task in _TASKS:

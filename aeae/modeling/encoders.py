@@ -1,4 +1,4 @@
-"""Finding a Hugging Face model's config and tokenizer, or an adapter's. No remote code is run."""
+"""Loading a Hugging Face model or an adapter: config, tokenizer, weights. No remote code is run."""
 
 import pickle
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import torch
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError
 from safetensors import SafetensorError
@@ -16,7 +17,13 @@ from transformers.utils import cached_file, has_file
 from aeae.formats import InputError
 from aeae.formats.files import checksum, read_json
 from aeae.formats.seen import SeenItems
-from aeae.modeling.adapters import LANGUAGE_MODELS, SETTINGS_FILE, WEIGHTS_FILES, Adapter
+from aeae.modeling.adapters import (
+    FOR_CHOICES,
+    LANGUAGE_MODELS,
+    SETTINGS_FILE,
+    WEIGHTS_FILES,
+    Adapter,
+)
 from aeae.system.warnings import warn
 
 CALIBRATORS_KEY, TRAINING_KEY = "aeae_calibrators", "aeae_training_data"
@@ -238,6 +245,42 @@ def load_tokenizer(encoder: str) -> PreTrainedTokenizerBase:
     return tokenizer
 
 
+def load_weights(
+    kind: Any, name: str, dtype: torch.dtype = torch.float32, merge: bool = True
+) -> tuple[Any, set[str]]:
+    """The model as one of transformers' auto classes loads it, and the weights that it lacks.
+
+    With `merge`, an adapter leaves a plain model. Without, it stays in layers of its own, so that
+    neither a low precision nor tied weights can spoil it.
+    """
+    options = {"dtype": dtype, "trust_remote_code": False, "output_loading_info": True}
+    options["ignore_mismatched_sizes"] = True  # another kind of head counts as missing
+    if not (adapter := adapter_in(name)):
+        with loading(name):
+            model, report = kind.from_pretrained(name, revision=hub_revision(name), **options)
+        return model, _untrained(report)
+    options |= {"config": load_config(name), "revision": base_revision(adapter)}
+    with loading(adapter.base):
+        model, report = kind.from_pretrained(adapter.base, **options)
+    with loading(name):
+        model = adapter.apply(model, _untrained(report), merge)
+    config = model.config.get_text_config()
+    words, rows = load_tokenizer(name), config.vocab_size
+    if adapter.has_tokenizer and getattr(config, "pad_token_id", None) is None:
+        config.pad_token_id = words.pad_token_id  # a decoder's head was trained to look past it
+    special = {at for at, token in words.added_tokens_decoder.items() if token.special}
+    if set(range(rows, len(words))) - special:  # no item's text yields a special token
+        raise InputError(
+            f"The tokenizer of {name} has tokens for which neither the adapter nor its base has "
+            "embeddings. Save the adapter with save_embedding_layers=True."
+        )
+    return model, set()
+
+
+def _untrained(report: dict[str, Any]) -> set[str]:
+    return {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+
+
 def first_position(config: PreTrainedConfig) -> int:
     """RoBERTa and its kin number their positions from just past the padding token's id."""
     return config.pad_token_id + 1 if config.model_type in _POSITIONS_FROM_PADDING else 0
@@ -269,6 +312,10 @@ def seen_by(config: PreTrainedConfig) -> SeenItems:
 def history_in(config: PreTrainedConfig) -> dict[str, list[dict[str, Any]]]:
     """What an exported model was trained and calibrated on, by a prediction file's keys."""
     return {name: own for name, key in _HISTORY.items() if (own := getattr(config, key, []))}
+
+
+def is_for_choices(config: PreTrainedConfig) -> bool:
+    return any(name.endswith(FOR_CHOICES) for name in config.architectures or [])
 
 
 def is_language_model(config: PreTrainedConfig) -> bool:

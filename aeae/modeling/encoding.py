@@ -12,8 +12,9 @@ import torch
 from aeae.formats import NLI_LABELS, Examples, InputError
 from aeae.formats.examples import WITH_CHOICES
 from aeae.formats.items import KINDS
+from aeae.inference.files import without_choices
 from aeae.modeling.devices import to_device
-from aeae.modeling.encoders import load_config, load_tokenizer, longest_input
+from aeae.modeling.encoders import is_for_choices, load_config, load_tokenizer, longest_input
 from aeae.system.errors import listed
 
 _CHUNK = 2048
@@ -32,11 +33,6 @@ TEXTS_KEY = "aeae_texts"
 
 def plural(items: Examples) -> str:
     return {1: "texts", 2: "pairs"}.get(items.texts_each, "items")
-
-
-def is_for_choices(config: Any) -> bool:
-    """Of a Hugging Face config."""
-    return any(name.endswith("ForMultipleChoice") for name in config.architectures or [])
 
 
 @dataclass(frozen=True)
@@ -165,7 +161,7 @@ class PairTokenizer:
             return self.encode(items.texts)
         pairs = [
             (first, " ".join([choice, *after]))
-            for (first, *after), choices in zip(items.other_texts, items.choices, strict=True)
+            for (first, *after), choices in zip(without_choices(items), items.choices, strict=True)
             for choice in choices
         ]
         places = np.full(items.offered.shape, -1)

@@ -16,13 +16,13 @@ from aeae.modeling.adapters import BASE_LABELS_KEY
 from aeae.modeling.encoders import (
     CALIBRATORS_KEY,
     adapter_in,
+    is_for_choices,
     is_language_model,
     load_config,
     load_tokenizer,
+    load_weights,
     loading,
 )
-from aeae.modeling.encoding import is_for_choices
-from aeae.modeling.weights import load_weights
 from aeae.system.errors import listed
 from aeae.system.warnings import warn
 

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from aeae.modeling.adapters import FOR_CHOICES
+
 _SEE_PADDING = ("canine", "convbert", "fnet", "funnel", "mobilebert", "nystromformer", "yoso")
 """These mix neighbouring positions outside attention, where no mask hides the padding."""
 
@@ -38,7 +40,7 @@ def padded_logits(
 
 def _logits(model: PreTrainedModel, inputs: dict[str, Tensor]) -> Tensor:
     """A multiple-choice head scores each pair alone, so each can be an item with one choice."""
-    if type(model).__name__.endswith("ForMultipleChoice"):
+    if type(model).__name__.endswith(FOR_CHOICES):
         inputs = {name: tensor[:, None] for name, tensor in inputs.items()}
     return model(**inputs).logits
 

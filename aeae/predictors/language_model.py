@@ -24,8 +24,7 @@ from aeae.inference.prompts import Chat, spellings
 from aeae.inference.replies import Question
 from aeae.modeling.cpu_layers import use_onednn
 from aeae.modeling.devices import attention_without_cudnn, choose_device, onednn_is_faster
-from aeae.modeling.encoders import contents, load_config, origin
-from aeae.modeling.weights import load_weights
+from aeae.modeling.encoders import contents, load_config, load_weights, origin
 from aeae.predictors.chat_tokens import ChatTokenizer
 from aeae.predictors.decoding import (
     Causal,

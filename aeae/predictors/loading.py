@@ -16,12 +16,12 @@ from aeae.modeling.archives import is_archive, load_checked
 from aeae.modeling.devices import choose_device
 from aeae.modeling.encoders import (
     history_in,
+    is_for_choices,
     is_language_model,
     load_config,
     origin,
     short_name,
 )
-from aeae.modeling.encoding import is_for_choices
 from aeae.modeling.heads import head_labels
 from aeae.modeling.lora import merge_lora
 from aeae.modeling.pair_classifier import PairClassifier
