@@ -3,7 +3,7 @@
 from aeae.corpora.added import CorpusFile, register_corpus
 from aeae.corpora.catalog import CORPORA
 from aeae.corpora.folder import data_folder, find, locate
-from aeae.corpora.provenance import DataFile, describe
+from aeae.corpora.provenance import DataFile
 from aeae.corpora.reading import read_corpus
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "CorpusFile",
     "DataFile",
     "data_folder",
-    "describe",
     "find",
     "locate",
     "read_corpus",

@@ -29,14 +29,14 @@ class DataFile:
         return self.status.startswith(SYNTHETIC)
 
     @property
-    def choices(self) -> str:
+    def changes(self) -> str:
         """What sets it apart from the plain corpus, such as conditions or a map of labels."""
         return self.status.partition("; ")[2]
 
     @property
     def needs_saying(self) -> bool:
         """Whether a table that travels alone must give the status: it is not the plain corpus."""
-        return self.is_synthetic or bool(self.choices)
+        return self.is_synthetic or bool(self.changes)
 
     @property
     def part(self) -> str | None:

@@ -36,7 +36,7 @@ def read_corpus(
             if purpose is Purpose.SCORE:
                 examples = with_votes(examples, str(path), reading)
         data = describe(path, len(examples), sha256, bool(reading.where))
-        return examples, _with_choices(data, reading)
+        return examples, _noting_changes(data, reading)
     corpus, split = added
     columns = Columns.of(reading.columns).over(corpus.columns)
     reading = replace(reading, labels=reading.labels or corpus.labels, columns=columns)
@@ -44,7 +44,7 @@ def read_corpus(
     if purpose is not Purpose.PREDICT:  # a split to predict may lack the labels' column
         columns.check_seen(corpus.columns.values(), f"{path} lacks")
     data = DataFile(f"{corpus.name}/{split}", sha256, len(examples), corpus.status(split))
-    return examples, _with_choices(data, reading)
+    return examples, _noting_changes(data, reading)
 
 
 def read_votes(
@@ -94,7 +94,7 @@ def _with_catalog_settings(
     )
 
 
-def _with_choices(data: DataFile, reading: Reading) -> DataFile:
+def _noting_changes(data: DataFile, reading: Reading) -> DataFile:
     """A part of a corpus, or one with other labels, must not pass for the corpus."""
     parts = [data.status]
     if conditions := conditions_in(reading.where):

@@ -56,7 +56,7 @@ class ItemKeys:
             np.array([text in texts for text in self.texts], bool),
         )
 
-    def kin(self, other: "ItemKeys") -> np.ndarray:
+    def related(self, other: "ItemKeys") -> np.ndarray:
         """Our items that overlap the other's or share a premise, and all in their groups."""
         premises = set(other.premises)
         shares = np.array([premise in premises for premise in self.premises], bool)

@@ -147,11 +147,12 @@ def read_seq2seq(model: Any, prompts: Prompts, size: int) -> Iterator[tuple[list
 
 
 def read_causal(
-    start: Causal, prompts: Prompts, size: int, families: Sequence[list[int]]
+    start: Causal, prompts: Prompts, size: int, items: Sequence[list[int]]
 ) -> Iterator[tuple[list[int], Causal]]:
-    """What all the prompts begin with is read once, and what a family shares is read once for it.
+    """What all the prompts begin with is read once, and so is what an item's prompts share.
 
-    Only pieces of one length go together, so no padding can move a token or come into its view.
+    `items` holds the numbers of each item's prompts. Only pieces of one length go together, so no
+    padding can move a token or come into its view.
     """
 
     def read(state: Causal, rows: list[int], pieces: list[list[int]]) -> Causal:
@@ -159,11 +160,11 @@ def read_causal(
 
     common = _shared(prompts)
     root = read(start, [0], [prompts[0][:common]])
-    by_stem = map_reduce(families, lambda family: _shared([prompts[row] for row in family]))
+    by_stem = map_reduce(items, lambda rows: _shared([prompts[row] for row in rows]))
     for end, alike in sorted(by_stem.items(), reverse=True):  # the longest may exhaust the memory
         for some in chunked(alike, size):
             stems = read(root, [0] * len(some), [prompts[row][common:end] for row, *_ in some])
-            members = [(stem, row) for stem, family in enumerate(some) for row in family]
+            members = [(stem, row) for stem, rows in enumerate(some) for row in rows]
             for equal in map_reduce(members, lambda member: len(prompts[member[1]])).values():
                 for batch in chunked(equal, size):
                     parents, rows = map(list, zip(*batch, strict=True))

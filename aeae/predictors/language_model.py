@@ -113,8 +113,8 @@ class LocalModel:
         if prompts and self.config.is_encoder_decoder:
             yield from read_seq2seq(self.model, prompts, self._batch_size)
         elif prompts:
-            families = list(map_reduce(range(len(items)), items.__getitem__).values())
-            yield from read_causal(self._start, prompts, self._batch_size, families)
+            by_item = list(map_reduce(range(len(items)), items.__getitem__).values())
+            yield from read_causal(self._start, prompts, self._batch_size, by_item)
 
     @cached_property
     def _start(self) -> Causal:

@@ -36,7 +36,7 @@ class Fold:
 
     def held_out_in(self, file: CachedFile) -> ItemSet | None:
         """The file's rows that are this fold's items, or share a premise or a group with part."""
-        kin = np.any([file.keys.kin(self.part_of(gold).keys) for gold in self.golds], axis=0)
+        kin = np.any([file.keys.related(self.part_of(gold).keys) for gold in self.golds], axis=0)
         return ItemSet("held out", file.examples.take(np.flatnonzero(kin))) if kin.any() else None
 
 

@@ -258,7 +258,7 @@ class Audit(Result):
     def stamp(self) -> str:
         """What a table or figure must say when it travels alone."""
         files = [(own.name, own.data) for own in self.sets.values() if own.data]
-        parts = [f"{name}: {data.choices}" for name, data in files if data.choices]
+        parts = [f"{name}: {data.changes}" for name, data in files if data.changes]
         return ". ".join([f"The data is {SYNTHETIC}"] * self.is_synthetic + parts)
 
     @property
