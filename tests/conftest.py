@@ -1,16 +1,19 @@
+import gc
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
+import _jsonnet
 import pytest
 from hypothesis import HealthCheck, settings
 
 from aeae.corpora.sample import write_sample
 from tests import tiny
 from tests.commands import MISSING, allennlp, train
-from tests.files import SHARED
+from tests.files import ROOT, SHARED
 
 settings.register_profile(
     "seeded",
@@ -21,6 +24,28 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def _evaluated_once(results, evaluate, name, *snippet, ext_vars):
+    """Jsonnet takes a fifth of a tiny run to start, and tests give it the same text many times.
+
+    A text is known by itself alone if it reads nothing else. Our configs do not change under a
+    test, and read only our variables.
+    """
+    text = snippet[0] if snippet else Path(name).read_bytes().decode(errors="replace")
+    if Path(name).is_relative_to(ROOT / "training_config"):
+        key = (str(name), *sorted(pair for pair in ext_vars.items() if pair[0].startswith("AEAE_")))
+    elif "import" in text or "std" in text:
+        return evaluate(name, *snippet, ext_vars=ext_vars)
+    else:
+        key = text
+    if key not in results:
+        results[key] = evaluate(name, *snippet, ext_vars=ext_vars)
+    return results[key]
+
+
+_jsonnet.evaluate_file = partial(_evaluated_once, {}, _jsonnet.evaluate_file)
+_jsonnet.evaluate_snippet = partial(_evaluated_once, {}, _jsonnet.evaluate_snippet)
 
 
 def pytest_addoption(parser):
@@ -42,6 +67,12 @@ def pytest_runtest_makereport(item):
     if is_needed and report.skipped and MISSING in str(report.longrepr):
         report.outcome = "failed"
     return report
+
+
+def pytest_runtest_logfinish():
+    """What outlives a test is mostly libraries, which each later collection would search again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

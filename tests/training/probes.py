@@ -1,6 +1,6 @@
 """A callback that tests put into real runs, with --include-package.
 
-The process that such runs fork from imports this, so it imports what each of them would.
+The process that such runs fork from imports this, so it loads what each of them would.
 """
 
 import os
@@ -14,6 +14,9 @@ import torch
 import torch._dynamo
 import transformers.models.roberta.modeling_roberta  # noqa: F401
 from allennlp.training.callbacks import TrainerCallback
+from transformers.conversion_mapping import get_checkpoint_conversion_mapping
+
+get_checkpoint_conversion_mapping("roberta")  # the first call compiles hundreds of patterns
 
 FLAGS = ("--include-package", __name__)
 ON = {"trainer.callbacks": ["probe"]}

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 import torch
 import transformers
-from matplotlib.image import imread
 
 from aeae.formats import InputError, read_predictions
 from aeae.formats.options import Reading
@@ -72,12 +71,6 @@ def test_dev_scores_are_those_of_aeae_score_and_of_evaluate(task):
         assert evaluated[ours] == pytest.approx(scores[theirs], abs=1e-5)
     rounds = [load(task / f"run/metrics_epoch_{at}.json")["validation_loss"] for at in range(12)]
     assert metrics["best_epoch"] == np.argmin(rounds)
-
-
-def test_a_run_has_its_learning_curves(task):
-    pixels = imread(task / "run/curves.png")[..., :3]
-    for third in np.array_split(pixels, 3, axis=1):  # each panel has dev's line, in its colour
-        assert np.isclose(third, np.array([0xD5, 0x5E, 0]) / 255).all(axis=-1).sum() > 200
 
 
 def test_an_export_gives_transformers_the_same_probabilities(task):

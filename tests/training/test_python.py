@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from matplotlib.image import imread
 
 from aeae.formats import InputError
 from aeae.predictors import load_predictor
@@ -50,6 +51,20 @@ def test_a_run_stands_for_its_folder_and_shows_its_scores():
         train(config("votes"), run, overrides=overrides)
     with pytest.raises(InputError, match="Save data as a file"):
         train(config("votes"), overrides={"train_data_path": [pd.DataFrame()]})
+
+
+@pytest.mark.parametrize(
+    ("dev", "panels", "colour"),
+    [(["dev.jsonl"], 3, (0xD5, 0x5E, 0)), (None, 2, (0, 0x72, 0xB2))],
+    ids=["dev's", "training's alone"],
+)
+def test_each_panel_of_the_learning_curves_has_its_line(dev, panels, colour):
+    write_task()
+    overrides = FILES | {"validation_data_path": dev, "trainer.num_epochs": 2}
+    run = train(config("votes"), overrides=overrides)
+    pixels = imread(run.folder / "curves.png")[..., :3]
+    for panel in np.array_split(pixels, panels, axis=1):
+        assert np.isclose(panel, np.array(colour) / 255).all(axis=-1).sum() > 200
 
 
 def process_state():
