@@ -59,6 +59,7 @@ class LanguageModelPredictor(Predictor):
         self.model, self.options, self.method = model, options, options.method or "logprobs"
         if self.method not in METHODS:
             raise InputError(f"The method is one of {listed(METHODS)}; found {shown(self.method)}.")
+        options.refuse("mc_dropout", why="it is for classifiers")
         if self.method != "sample":
             options.refuse("samples", "seed", why="only --method sample draws at random")
         for name in ("samples", "concurrency", "batch_size"):

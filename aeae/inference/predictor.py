@@ -18,6 +18,8 @@ from aeae.system.warnings import gathering
 
 logger = logging.getLogger(__name__)
 
+BATCH_SIZE = 32
+
 Output = str | PathLike[str] | None
 
 

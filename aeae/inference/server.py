@@ -44,7 +44,6 @@ class Server:
     is_remote = True
 
     def __init__(self, model: str, url: str, options: ModelOptions) -> None:
-        options.refuse("mc_dropout", why="it is for classifiers")
         options.refuse("batch_size", "cuda_device", "bf16", "seed", why="the model is on a server")
         request = _checked_request(options.request or {})
         self.url, self.model, self._request = _checked_url(url), model, request

@@ -19,7 +19,7 @@ from aeae.formats import InputError, Predictions
 from aeae.formats.files import Data
 from aeae.formats.reader import items_to_predict
 from aeae.inference.files import Inputs
-from aeae.inference.predictor import ModelOptions, Output, Predictor
+from aeae.inference.predictor import BATCH_SIZE, ModelOptions, Output, Predictor
 from aeae.modeling.archives import seen_by_archived
 from aeae.modeling.devices import autocast
 from aeae.modeling.encoding import EncodedItems, plural
@@ -28,7 +28,6 @@ from aeae.modeling.readers import VotesReader
 from aeae.system.console import progress_bar
 from aeae.system.warnings import warn
 
-BATCH_SIZE = 32
 _FOR_ONE_CALL = ("batch_size", "bf16", "mc_dropout", "seed")
 
 

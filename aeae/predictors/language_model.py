@@ -20,6 +20,7 @@ from transformers import (
 from aeae.formats import InputError
 from aeae.inference.language_model import Keep
 from aeae.inference.methods import Decoding, Reply
+from aeae.inference.predictor import BATCH_SIZE
 from aeae.inference.prompts import Chat, spellings
 from aeae.inference.replies import Question
 from aeae.modeling.cpu_layers import use_onednn
@@ -37,7 +38,6 @@ from aeae.predictors.decoding import (
 )
 from aeae.system.errors import listed
 
-BATCH_SIZE = 32
 _LIMITS = ("max_position_embeddings", "max_seq_len", "max_encoder_position_embeddings")
 
 

@@ -37,7 +37,6 @@ _NO_DISTRIBUTION = ("multi_label_classification", "regression")
 def load_local(name: str, options: ModelOptions) -> Predictor:
     """Here each kind of model that needs torch is told from the others."""
     if not is_archive(name) and is_language_model(load_config(name)):
-        options.refuse("mc_dropout", why="it is for classifiers")
         options.refuse(*_FOR_A_SERVER, why="there is no --server")
         model = LocalModel(
             name, options.batch_size, options.cuda_device, options.bf16, options.seed or 0

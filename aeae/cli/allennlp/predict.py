@@ -13,9 +13,9 @@ from allennlp.predictors import Predictor
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import columns, comma_separated, reading_options, where
 from aeae.formats import InputError
+from aeae.inference.predictor import BATCH_SIZE
 from aeae.modeling.archives import add_tokens_to_vocabulary, archive_path, load_checked
 from aeae.modeling.devices import choose_device, reuse_freed_memory
-from aeae.predictors.classifier import BATCH_SIZE
 from aeae.predictors.loading import from_archive
 from aeae.system.output import check_output, drafted
 
