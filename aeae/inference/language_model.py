@@ -17,7 +17,7 @@ from aeae.formats.files import Data
 from aeae.formats.items import KINDS
 from aeae.formats.labels import are_choices, in_standard_order, label_order, position
 from aeae.formats.reader import Purpose
-from aeae.inference.files import GIVE_LABELS, Inputs, read_source
+from aeae.inference.files import GIVE_LABELS, Inputs, read_source, without_choices
 from aeae.inference.methods import IF_IT_THINKS, METHODS, SAMPLES, Decoding, Reply
 from aeae.inference.predictor import ModelOptions, Output, Predictor
 from aeae.inference.prompts import Chat, Options, Prompt, WorkedExample, orders
@@ -59,6 +59,7 @@ class LanguageModelPredictor(Predictor):
         self.model, self.options, self.method = model, options, options.method or "logprobs"
         if self.method not in METHODS:
             raise InputError(f"The method is one of {listed(METHODS)}; found {shown(self.method)}.")
+        options.refuse("mc_dropout", why="it is for classifiers")
         if self.method != "sample":
             options.refuse("samples", "seed", why="only --method sample draws at random")
         for name in ("samples", "concurrency", "batch_size"):
@@ -110,7 +111,7 @@ class _Questions:
         examples, examples_file = self._worked_examples(options.examples, inputs)
         file = Path(options.prompt) if options.prompt else None
         prompt = Prompt(file, predictor.method, examples, self.items.has_choices)
-        texts = _without_choices(self.items)
+        texts = without_choices(self.items)
         trial = (
             orders(["yes", "no"], are_choices=True) if self.items.has_choices else self.orders[0]
         )
@@ -162,7 +163,7 @@ class _Questions:
         """With a description of their file. Their answers take the letters in turn."""
         if source is None:
             return [], None
-        examples, file = read_source(source, Purpose.TRAIN, replace(inputs.reading, where=None))
+        examples, file = _read_worked_examples(source, inputs)
         name, items = source if file else "`examples`", self.items
         if len(examples) > MOST_EXAMPLES:
             raise InputError(f"{name} has {len(examples):,} examples. The most is {MOST_EXAMPLES}.")
@@ -179,7 +180,7 @@ class _Questions:
             )
         worked = []
         each = zip(
-            _without_choices(examples), examples.counts, self._orders_of(examples), strict=True
+            without_choices(examples), examples.counts, self._orders_of(examples), strict=True
         )
         for at, (texts, counts, own) in enumerate(each):
             if not counts.any():
@@ -300,7 +301,13 @@ class _Questions:
         return InputError(" ".join(filter(None, lines)))
 
 
-def _without_choices(items: Examples) -> list[tuple[str, ...]]:
-    """The texts that a prompt shows beside the options."""
-    each = zip(items.texts, items.choices, strict=True)
-    return [(texts[0], *texts[1 + len(choices) :]) for texts, choices in each]
+def _read_worked_examples(source: Data, inputs: Inputs) -> tuple[Examples, dict[str, Any] | None]:
+    try:
+        return read_source(source, Purpose.TRAIN, replace(inputs.reading, where=None))
+    except InputError as error:
+        if "--gold-" not in str(error):
+            raise
+        raise InputError(
+            f"{error}\nThere is no such flag for --examples, so write the labels in that file as "
+            "names, or as choices' numbers from 1. In Python, give it what read_votes returns."
+        ) from None

@@ -15,11 +15,11 @@ from allennlp.data import Instance
 from allennlp.models import Model
 from scipy.special import softmax
 
-from aeae.formats import Examples, InputError, Predictions
+from aeae.formats import InputError, Predictions
 from aeae.formats.files import Data
 from aeae.formats.reader import items_to_predict
 from aeae.inference.files import Inputs
-from aeae.inference.predictor import ModelOptions, Output, Predictor
+from aeae.inference.predictor import BATCH_SIZE, ModelOptions, Output, Predictor
 from aeae.modeling.archives import seen_by_archived
 from aeae.modeling.devices import autocast
 from aeae.modeling.encoding import EncodedItems, plural
@@ -28,7 +28,6 @@ from aeae.modeling.readers import VotesReader
 from aeae.system.console import progress_bar
 from aeae.system.warnings import warn
 
-BATCH_SIZE = 32
 _FOR_ONE_CALL = ("batch_size", "bf16", "mc_dropout", "seed")
 
 
@@ -57,9 +56,7 @@ class NliPredictor(Predictor, predictors.Predictor):
         return Predictor.predict_all(changed, data, output, **options)
 
     def _predict(self, inputs: Inputs, output: Path | None) -> Predictions:
-        return self.predict_examples(inputs.examples)
-
-    def predict_examples(self, examples: Examples) -> Predictions:
+        examples = inputs.examples
         if not getattr(self.model, "choices", False):
             examples = examples.without_common_choices()
         self.tokenizer.check_kind(examples.texts_each, self.labels)

@@ -20,12 +20,12 @@ from transformers import (
 from aeae.formats import InputError
 from aeae.inference.language_model import Keep
 from aeae.inference.methods import Decoding, Reply
+from aeae.inference.predictor import BATCH_SIZE
 from aeae.inference.prompts import Chat, spellings
 from aeae.inference.replies import Question
 from aeae.modeling.cpu_layers import use_onednn
 from aeae.modeling.devices import attention_without_cudnn, choose_device, onednn_is_faster
-from aeae.modeling.encoders import contents, load_config, origin
-from aeae.modeling.weights import load_weights
+from aeae.modeling.encoders import contents, load_config, load_weights, origin
 from aeae.predictors.chat_tokens import ChatTokenizer
 from aeae.predictors.decoding import (
     Causal,
@@ -38,7 +38,6 @@ from aeae.predictors.decoding import (
 )
 from aeae.system.errors import listed
 
-BATCH_SIZE = 32
 _LIMITS = ("max_position_embeddings", "max_seq_len", "max_encoder_position_embeddings")
 
 
@@ -114,8 +113,8 @@ class LocalModel:
         if prompts and self.config.is_encoder_decoder:
             yield from read_seq2seq(self.model, prompts, self._batch_size)
         elif prompts:
-            families = list(map_reduce(range(len(items)), items.__getitem__).values())
-            yield from read_causal(self._start, prompts, self._batch_size, families)
+            by_item = list(map_reduce(range(len(items)), items.__getitem__).values())
+            yield from read_causal(self._start, prompts, self._batch_size, by_item)
 
     @cached_property
     def _start(self) -> Causal:

@@ -4,22 +4,24 @@ from typing import Any
 
 from allennlp.data import Vocabulary
 from allennlp.models.archival import Archive
+from transformers import PreTrainedConfig
 
 from aeae.formats import NLI_LABELS, InputError
 from aeae.formats.labels import LabelOrder, choice_labels, in_standard_order
 from aeae.formats.seen import BY_ITEM
 from aeae.inference.language_model import LanguageModelPredictor
 from aeae.inference.predictor import ModelOptions, Predictor
+from aeae.modeling.adapters import BASE_LABELS_KEY
 from aeae.modeling.archives import is_archive, load_checked
 from aeae.modeling.devices import choose_device
 from aeae.modeling.encoders import (
     history_in,
+    is_for_choices,
     is_language_model,
     load_config,
     origin,
     short_name,
 )
-from aeae.modeling.encoding import is_for_choices
 from aeae.modeling.heads import head_labels
 from aeae.modeling.lora import merge_lora
 from aeae.modeling.pair_classifier import PairClassifier
@@ -35,7 +37,6 @@ _NO_DISTRIBUTION = ("multi_label_classification", "regression")
 def load_local(name: str, options: ModelOptions) -> Predictor:
     """Here each kind of model that needs torch is told from the others."""
     if not is_archive(name) and is_language_model(load_config(name)):
-        options.refuse("mc_dropout", why="it is for classifiers")
         options.refuse(*_FOR_A_SERVER, why="there is no --server")
         model = LocalModel(
             name, options.batch_size, options.cuda_device, options.bf16, options.seed or 0
@@ -73,15 +74,19 @@ def from_archive(
             "seed": record["seed"],
             **earlier,
             "training_data": [*earlier.get("training_data", []), *record["train"]],
-        } | _revision(record.get("encoder_revision"))
+        }
+        if commit := record.get("encoder_revision"):
+            predictor.meta["encoder_revision"] = commit
     return predictor
 
 
 def _from_hugging_face(name: str, order: LabelOrder, device: int) -> NliPredictor:
     config = load_config(name)
-    model = (_chooser if is_for_choices(config) else _classifier)(name, order)
+    model = _chooser(name, order) if is_for_choices(config) else _classifier(name, config, order)
     predictor = NliPredictor(model.cuda(device) if device >= 0 else model, VotesReader(name))
     predictor.meta |= origin(name)
+    if getattr(config, BASE_LABELS_KEY, False) and not order:
+        predictor.meta["labels_of_base"] = True
     history = history_in(config)
     predictor.meta |= history if predictor.seen.hashes else _by_file(history)
     return predictor
@@ -94,8 +99,7 @@ def _chooser(name: str, order: LabelOrder) -> PairClassifier:
     return PairClassifier(vocab, name, head="keep", choices=True)
 
 
-def _classifier(name: str, order: LabelOrder) -> PairClassifier:
-    config = load_config(name)
+def _classifier(name: str, config: PreTrainedConfig, order: LabelOrder) -> PairClassifier:
     if config.problem_type in _NO_DISTRIBUTION:
         raise InputError(
             f"{name} is for {config.problem_type.replace('_', ' ')}. It scores each output by "
@@ -113,10 +117,6 @@ def _classifier(name: str, order: LabelOrder) -> PairClassifier:
     vocab = Vocabulary(tokens_to_add={"labels": in_standard_order(own or NLI_LABELS)})
     labels = ",".join(own) if own and order else None
     return PairClassifier(vocab, name, head="keep", labels=labels)
-
-
-def _revision(commit: str | None) -> dict[str, str]:
-    return {"encoder_revision": commit} if commit else {}
 
 
 def _by_file(history: Any) -> Any:

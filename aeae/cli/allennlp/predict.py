@@ -4,9 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
-from allennlp.commands import Subcommand
 from allennlp.commands import predict as stock
 from allennlp.common import logging as allennlp_logging
 from allennlp.models.archival import Archive
@@ -15,23 +13,18 @@ from allennlp.predictors import Predictor
 from aeae.cli.allennlp.flags import amend, find_gpu_by_default
 from aeae.cli.flags import columns, comma_separated, reading_options, where
 from aeae.formats import InputError
+from aeae.inference.predictor import BATCH_SIZE
 from aeae.modeling.archives import add_tokens_to_vocabulary, archive_path, load_checked
 from aeae.modeling.devices import choose_device, reuse_freed_memory
-from aeae.predictors.classifier import BATCH_SIZE
 from aeae.predictors.loading import from_archive
 from aeae.system.output import check_output, drafted
 
 
-@Subcommand.register("predict", exist_ok=True)
-class Predict(stock.Predict):
-    def add_subparser(self, parser: Any) -> ArgumentParser:
-        subparser = super().add_subparser(parser)
-        find_gpu_by_default(subparser)
-        amend(subparser, "--batch-size", default=BATCH_SIZE, help="items in a batch")
-        columns(subparser)
-        where(subparser)
-        subparser.set_defaults(func=run)
-        return subparser
+def declare(parser: ArgumentParser) -> None:
+    find_gpu_by_default(parser)
+    amend(parser, "--batch-size", default=BATCH_SIZE, help="items in a batch")
+    columns(parser)
+    where(parser)
 
 
 def run(args: Namespace) -> None:
