@@ -60,13 +60,9 @@ def aeae(*arguments):
 
 
 def allennlp(*arguments):
-    """A run's curves are plotted, but get no pixels, which would take a quarter of its time."""
     from aeae.cli.allennlp.main import main
 
-    if arguments[0] != "train":
-        return _run(main, arguments)
-    with patch("matplotlib.figure.Figure.savefig", lambda *arguments, **options: None):
-        return _run(main, arguments)
+    return _run(main, arguments)
 
 
 def score(gold, predictions, *flags):
