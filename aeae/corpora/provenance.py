@@ -37,7 +37,7 @@ class DataFile:
     @property
     def shown_status(self) -> str:
         """For a reader. A user's own file has no official release to differ from."""
-        return self.choices if self.status.startswith(OWN_FILE) else self.status
+        return self.changes if self.status.startswith(OWN_FILE) else self.status
 
     @property
     def needs_saying(self) -> bool:
