@@ -250,8 +250,11 @@ class Table:
         return self._columns[name]
 
     def _outer(self, path: str) -> str:
-        outer = (name for name in self.cells if path.startswith(f"{bare(name)}."))
-        return max(outer, key=len, default="")
+        """The column with the longest name that begins a bare path, or `""`."""
+        while path := path.rpartition(".")[0]:
+            if path in self._by_bare_name:
+                return self._by_bare_name[path]
+        return ""
 
     @cached_property
     def _by_bare_name(self) -> dict[str, str]:

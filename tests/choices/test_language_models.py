@@ -58,5 +58,5 @@ def test_examples_that_count_from_0_get_advice_that_can_be_followed():
     command = ["predict", "m", gold(ITEMS), "-o", "out.jsonl", *flags]
     jsonl("examples.jsonl", [asked | {"label": 0}])
     aeae(*command).refused("count from 1", "no such flag for --examples")
-    jsonl("examples.jsonl", [asked | {"label": 1}])
+    jsonl("examples.jsonl", [asked | {"label": "A"}])
     assert "A. x\nB. y\n\nReply with one letter.\nAnswer:\n\n[assistant]\nA" in aeae(*command).out

@@ -136,6 +136,24 @@ def test_answers_that_show_no_choices_may_be_letters_or_count_from_0(said, flags
         assert score(*files, "--labels", "1,2,3,4")["plurality_accuracy"] == 0
 
 
+def test_a_judge_may_answer_in_letters_or_from_0():
+    rng, found = np.random.default_rng(0), items(40, (4,))
+    said = rng.integers(4, size=40)
+    votes = np.where(rng.random((3, 40)) < 0.7, said, rng.integers(4, size=(3, 40))).T + 1
+    people = [
+        own | {"annotations": dict(zip(("ann", "bo", "cy"), row, strict=True))}
+        for own, row in zip(only(found, "text", "choices"), votes.tolist(), strict=True)
+    ]
+
+    def verdict(names, *flags):
+        lines = "".join(f"q0-{at},{names[own]}\n" for at, own in enumerate(said))
+        files = jsonl("gold.jsonl", people), write("m.csv", f"id,prediction\n{lines}")
+        return aeae("judge", *files, "--json", *flags).json()["judges"]
+
+    assert verdict("1234") == verdict("ABCD") == verdict("0123", "--labels", "0,1,2,3")
+    assert verdict("1234") != verdict("2341")
+
+
 def test_predictions_for_other_choices_are_refused():
     moved = jsonl("moved.jsonl", only(shuffled(ITEMS), "text", "choices", "label_probs"))
     aeae("score", gold(ITEMS), moved).refused("different orders")

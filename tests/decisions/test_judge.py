@@ -170,7 +170,7 @@ def test_it_says_what_is_missing(ratings):
     commands.aeae("judge", answers(full[["ann", "bo"]]), good).refused("has 2", "30 answers")
     commands.aeae("judge", labels(models.bad), good).refused("who gave")
     commands.aeae("judge", answers(full), labels(models.bad[5:])).refused(
-        "5 items", "--allow-missing"
+        "for 5 of the", "--allow-missing"
     )
     assert aeae.judge("gold.csv", {"good": good, "bad": "bad.csv"}, allow_missing=True).items == 145
     commands.aeae("judge", "gold.csv", labels(models.bad.map("star {}".format))).refused("--map")

@@ -194,7 +194,7 @@ def test_a_formula_is_marked_in_csv_with_a_warning():
 def test_an_item_with_no_prediction_stops_it_unless_allowed():
     votes_file([[3, 2], [0, 5], [5, 0], [0, 0]], PETS)
     probs_file([[0.9, 0.1], [0.6, 0.4], [1, 0]], PETS)
-    select("--pred", "pred.jsonl").refused("lacks 1 of the 4 items", "--allow-missing")
+    select("--pred", "pred.jsonl").refused("no prediction for 1 of the 4 items", "--allow-missing")
     select("--pred", "pred.jsonl", "--allow-missing").ok()
     assert set(chosen()) == set("0123")
     outcome = select("--pred", "pred.jsonl", "--allow-missing", "--goal", "adversarial").ok()

@@ -14,6 +14,7 @@ from aeae.analysis.decisions.alt_test import FEWEST_ITEMS, Answers, HeldOutVotes
 from aeae.analysis.intervals import Estimate
 from aeae.analysis.loading import Evaluation, Gold, Recipe
 from aeae.analysis.loading.inputs import as_seeds, as_votes, for_all_files, is_path
+from aeae.analysis.loading.join import matched
 from aeae.analysis.loading.models import Model, VoteSet
 from aeae.analysis.loading.plain import check_mapped_alike, map_by_one
 from aeae.analysis.metrics.distributions import argmax_weights
@@ -195,6 +196,7 @@ def judge(
     with gathering() as warnings:
         files = {name: _one_model(name, own, options) for name, own in (models or {}).items()}
         own = _read(gold, Reading.of(options), options)
+        files = {name: matched(own.votes, file) for name, file in files.items()}
         if judges is not None:
             more = _judges_in(judges, own.votes, options)
             if twice := files.keys() & more.keys():
@@ -296,15 +298,12 @@ def _joined(
     gold: VoteSet, files: dict[str, Predictions], allow_missing: bool, allow_seen: bool
 ) -> tuple[VoteSet, dict[str, Predictions]]:
     """The items with two votes or more that every judge has answered, and those answers."""
-    models = {name: Model(file).matched([gold]) for name, file in files.items()}
+    models = {name: Model(file) for name, file in files.items()}
     rows = {name: model.rows_for(gold, allow_seen) for name, model in models.items()}
     is_kept = is_shared = gold.totals > 1
     for name, own in rows.items():
-        if (missing := int((is_shared & (own < 0)).sum())) and not allow_missing:
-            raise InputError(
-                f"{files[name].source} has no answer for {counted(missing, 'item')} of "
-                f"{gold.name}. To test every judge on the others, give --allow-missing."
-            )
+        if not allow_missing:
+            models[name].check_has(own[is_shared], gold.name, "test every judge on the others")
         is_kept = is_kept & (own >= 0)
     if missing := int(is_shared.sum() - is_kept.sum()):
         warn(f"Left out {counted(missing, 'item')} of {gold.name} for lack of an answer.")

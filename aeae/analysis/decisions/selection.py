@@ -185,11 +185,8 @@ def _check_pool(pool: VoteSet, models: list[Model], goal: str) -> None:
 def _probs(model: Model, pool: VoteSet, allow_missing: bool, allow_seen: bool) -> np.ndarray:
     """`[items, labels]`, with NaN for the items that it lacks."""
     rows = model.rows_for(pool, allow_seen)
-    if (missing := int((rows < 0).sum())) and not allow_missing:
-        raise InputError(
-            f"{model.predictions.source} lacks {missing:,} of the {len(rows):,} items of "
-            f"{pool.name}. To go on without them, give --allow-missing."
-        )
+    if not allow_missing:
+        model.check_has(rows, pool.name, "go on without them")
     return model.probs(pool, rows)
 
 

@@ -17,6 +17,7 @@ from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.join import rows_for
 from aeae.formats.label_maps import LabelMap, mapped_predictions
 from aeae.formats.multi_label import as_yes_or_no
+from aeae.system.errors import counted
 from aeae.system.warnings import warn
 
 
@@ -97,6 +98,14 @@ class Model:
         # A model that has learnt the votes would vouch for their mistakes.
         count_seen(file, rows, own.votes, own.data).check(file.source, own.name, allow_seen)
         return rows
+
+    def check_has(self, rows: np.ndarray, gold: str, way_out: str) -> None:
+        """`rows` are those of the items that are needed. `way_out` is what the flag would do."""
+        if missing := int((rows < 0).sum()):
+            raise InputError(
+                f"{self.predictions.source} has no prediction for {missing:,} of the "
+                f"{counted(len(rows), 'item')} of {gold}. To {way_out}, give --allow-missing."
+            )
 
     def probs(self, own: VoteSet, rows: np.ndarray) -> np.ndarray:
         """`[items, labels]`, with NaN for the items that it lacks."""

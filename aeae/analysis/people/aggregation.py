@@ -193,12 +193,8 @@ def _with_evidence(
     rows = [model.rows_for(own, allow_seen) for model in models]
     is_answered = own.votes.is_answered
     for model, at in zip(models, rows, strict=True):
-        if (missing := int((is_answered & (at < 0)).sum())) and not allow_missing:
-            raise InputError(
-                f"{model.predictions.source} has no prediction for {missing:,} of the "
-                f"{counted(is_answered.sum(), 'item')} of {own.name}. To let those rest on their "
-                "votes alone, give --allow-missing."
-            )
+        if not allow_missing:
+            model.check_has(at[is_answered], own.name, "let those rest on their votes alone")
     kept = np.flatnonzero(np.any([is_answered, *(at >= 0 for at in rows)], axis=0))
     if skipped := len(own.votes) - len(kept):
         warn(f"{own.name}: skipped {counted(skipped, 'item')} with no gold label.")
