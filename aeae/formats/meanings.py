@@ -1,8 +1,10 @@
 """From people's answers to labels: one rule for the whole file, whatever it is read for."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +35,7 @@ _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
 _NO_NUMBER = frozenset({"none", "-", "."})
 """How Python, people and SPSS write a missing number."""
 _AS_DIGITS = {"true": "1", "false": "0"}
+_SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!")
 _CODE_FOR_MISSING = re.compile("-9|-?(77|88|9+[89])")
 _MOST_FRACTIONS = 21
 
@@ -166,22 +169,37 @@ def _check_is_no_slider(labels: Column, reading: Reading) -> None:
 def _check_are_distinct(labels: Column, reading: Reading) -> None:
     """An unknown label may be none: it is made of others, spells one anew, or is a code."""
     names = {label_name(own): own for own in labels.values if own}
+    if len(names) > MAX_LABELS:  # they will be refused for that
+        return
     words = {name: re.split("[ #]+", name) for name in names}
     repeated = {word for own in words.values() for word, times in Counter(own).items() if times > 1}
+    parts = names.keys() | repeated
+    longest_first = sorted(names, key=lambda name: (len(name), name), reverse=True)
+    shortest = {_loosely(names[name]): name for name in longest_first}
     sizes = [abs(int(name)) for name in names if re.fullmatch("-?[0-9]{1,9}", name)]
     is_short_scale = sum(size < 9 for size in sizes) > 1 and not any(9 < own < 77 for own in sizes)
     for name in [name for name in names if name not in reading.known_labels]:
-        as_utf8 = names[name].encode("cp1252", "replace").decode(errors="replace")
-        if len(words[name]) > 1 and names.keys() | repeated >= set(words[name]):
+        if len(words[name]) > 1 and parts.issuperset(words[name]):
             doubt = "may be several labels. If so, join them with a bar, as in a|b"
-        elif (same := _AS_DIGITS.get(name) or label_name(as_utf8)) in names and same != name:
-            doubt = f"may mean {same}. If so, write it one way"
-        elif is_short_scale and _CODE_FOR_MISSING.fullmatch(name):
+        elif (same := shortest[_loosely(names[name])]) != name:
+            doubt = f"may mean {same}. If so, give {reading.advice(map=f'{name}={same}')}"
+        elif name in _SHEET_ERRORS or (is_short_scale and _CODE_FOR_MISSING.fullmatch(name)):
             doubt = f"may mark a missing one. If so, give {reading.advice(map=f'{name}=')}"
         else:
             continue
         listing = ",".join(f'"{own}"' if "," in own else own for own in sorted(names))
         raise _at(labels, names[name], f"{doubt}. If not, give {reading.advice(labels=listing)}")
+
+
+def _loosely(label: str) -> str:
+    """One form for what may be one label: `Yes.` and `yes`, or `1e0`, `true` and `1`."""
+    with suppress(UnicodeError):  # as where UTF-8 was joined to Windows-1252
+        label = label.encode("cp1252").decode()
+    name = label_name(unicodedata.normalize("NFKC", label))
+    name = _AS_DIGITS.get(name) or name.rstrip(".。").strip("*\"'`") or name
+    with suppress(InputError):
+        return str(values.number(name))
+    return name
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def _of_file(file: File, is_field: IsField | None) -> Table:
     if file.content.startswith(b"\x93NUMPY"):
         return _of_array(file)
     text = file.text()
-    start = text.read(2**22).lstrip()
+    start = (text.read(2**16) + text.readline(2**22) + text.read(2**10)).lstrip()
     text.seek(0)
     if start[:9].lower().startswith(("<!doctype", "<html", "<head", "<?xml", "<body", "<!--")):
         raise InputError(f"{file.path}: this is an HTML page, not data. Download the file again.")

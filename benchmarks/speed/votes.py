@@ -32,7 +32,7 @@ AEAE = "from aeae.cli.main import main; main()"
 # It leaves out the imports, and fails if the reading is quick but wrong.
 READ = """
 import sys, time
-import polars  # aeae imports it on first use
+import numpy.ma, polars  # they are imported on first use
 from {module} import {function}
 start = time.perf_counter()
 found = {function}(sys.argv[1])
