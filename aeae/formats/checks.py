@@ -1,6 +1,7 @@
 """Signs that a table which can be read would still give a wrong number."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,22 @@ from aeae.formats.labels import NO_LABEL, index_of_spelling, label_name
 from aeae.formats.layouts import MOST_CHOICES, UNTICKED, Layout, Unclear
 from aeae.formats.meanings import Meanings
 from aeae.formats.options import Reading
-from aeae.formats.tables import Column, Table
+from aeae.formats.tables import FILE, Column, Table
 from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
 
-_DISMISSAL = re.compile(r"(reject|ignor|skip|cancel|discard|exclud|spam|taint|draft|timed.?out)\w*")
+_DISMISSAL = re.compile(
+    r"(reject|ignor|skip|cancel|discard|exclud|spam|taint|timed.?out)\w*|survey preview"
+)
 _WEIGHTS = ("count", "n", "votes", "nvotes", "freq", "frequency", "weight", "size", "0")
 """pandas calls a column of groups' sizes `0`."""
 
 
 _TOTALS = ("total", "totals", "sum", "all", "overall")
 _SUMMARIES = ("mean", "median", "average", "grand total")
-_DIGIT, _EDGE = re.compile("[0-9]"), 3
+_DIGIT = re.compile("[0-9]")
+_EDGE = 5
+"""Rows."""
 
 
 class DoubtfulRows(InputError):
@@ -57,19 +62,23 @@ def _dismissals(name: str, found: list[Any], labels: set[str]) -> list[Any]:
     if _DISMISSAL.fullmatch(word) and word not in labels:
         return [value for value in found if label_name(value) not in UNTICKED]
     unlike_labels = [value for value in found if label_name(value) not in labels]
-    return [value for value in unlike_labels if _DISMISSAL.fullmatch(label_name(value))]
+    drafts = ("draft",) if word.endswith(("status", "state")) else ()
+    return [
+        value
+        for value in unlike_labels
+        if _DISMISSAL.fullmatch(label_name(value)) or label_name(value) in drafts
+    ]
 
 
-def check_edge_rows(examples: Examples, fields: Fields, ids: Column, reading: Reading) -> None:
+def check_edge_rows(examples: Examples, fields: Fields, items: Items, reading: Reading) -> None:
     """A spreadsheet may have more of its header above its items, and totals or means below."""
-    uids, counts, source = examples.uids, examples.counts, fields.table.source
-    is_sum = counts[-1].any() and np.array_equal(counts[-1], counts[:-1].sum(axis=0))
-    is_total = is_sum and (uids[-1].lower() in _TOTALS or examples.is_answered.sum() > 4)
-    odd = uids[-1:] if is_total or uids[-1].lower() in _SUMMARIES else []
-    is_a_column = ids.name in fields.table.cells
-    words = [uid for uid in uids[:_EDGE] + uids[-_EDGE:] if not _DIGIT.search(uid)]
-    if words and is_a_column and len(uids) > 10 and all(map(_DIGIT.search, uids[_EDGE:-_EDGE])):
-        odd = words
+    ids, source = items.ids, fields.table.source
+    is_a_column = ids.name in fields.table.cells and (
+        reading.layout != "by-annotator" or FILE in fields.table.cells
+    )
+    odd = _summaries(examples)
+    if is_a_column and not items.merge:
+        odd = _words_around_numbers(examples.uids) or odd
     if not odd or f"{ids.name}=*" in conditions_in(reading.where):
         return
     doubt = (
@@ -79,6 +88,28 @@ def check_edge_rows(examples: Examples, fields: Fields, ids: Column, reading: Re
     if not is_a_column:
         raise InputError(f"{doubt}. Remove it.")
     raise DoubtfulRows(doubt, ids.name, odd, reading)
+
+
+def _summaries(examples: Examples) -> list[str]:
+    """The first or last items that are named as such, or have the votes of all the others."""
+    uids, counts, found = examples.uids, examples.counts, []
+    totals, are_many = counts.sum(axis=0), examples.is_answered.sum() > 4
+    for row in dict.fromkeys([0, *range(len(uids))[-_EDGE:]]):
+        name, is_sum = uids[row].lower(), np.array_equal(2 * counts[row], totals) and totals.any()
+        is_large = name in _TOTALS and counts[row].sum() > 2 * np.median(counts.sum(axis=1))
+        if (row and name in _SUMMARIES) or is_large or (is_sum and (are_many or name in _TOTALS)):
+            found.append(uids[row])
+    return found
+
+
+def _words_around_numbers(uids: list[str]) -> list[str]:
+    """The first and last ids that have no digit, if all the many others have one."""
+    first, last = (
+        list(takewhile(lambda uid: not _DIGIT.search(uid), edge))
+        for edge in (uids[:_EDGE], uids[: -_EDGE - 1 : -1])
+    )
+    between = uids[len(first) : len(uids) - len(last)] if first or last else []
+    return first + last[::-1] if len(between) > 7 and all(map(_DIGIT.search, between)) else []
 
 
 def check_one_row_each(

@@ -10,7 +10,9 @@ from aeae.formats.values import bare
 from aeae.system.errors import InputError, listed, shown
 
 FIELDS = {
-    "uid": ("uid", "pairid", "fid", "id", "itemid", "exampleid", "guid", "item", "idx", KEY),
+    "uid": (
+        "uid", "pairid", "fid", "id", "itemid", "exampleid", "guid", "item", "idx", "rowlabels", KEY
+    ),
     "premise": ("premise", "sentence1", "context", "example.premise"),
     "hypothesis": ("hypothesis", "sentence2", "query", "claim", "textpair", "example.hypothesis"),
     "text": ("text", "sentence"),
@@ -42,7 +44,7 @@ IN_ANSWERS = {
 
 PREFIXES = {
     "label_probs": re.compile(r"(?:label_probs|probs?|probability|p)[._ ](.+)", re.I),
-    "logits": re.compile(r"(?:logits?|log_?probs?)[._ ](.+)", re.I),
+    "logits": re.compile(r"logits?[._ ](.+)", re.I),
     "votes": re.compile(r"(?:votes|count)[._ ](.+)", re.I),
     "soft_label": re.compile(r"soft_label\.(.+)", re.I),
 }
@@ -231,6 +233,7 @@ class Fields:
 
 def label_of_column(name: str, role: str) -> str:
     """Without the prefix of its role."""
+    name = re.sub("(?i)^log_?probs?(?=[._ ])", "logits", name) if role == "logits" else name
     match = PREFIXES[role].fullmatch(name.strip()) if role in PREFIXES else None
     return match[1] if match else name
 

@@ -95,6 +95,8 @@ def mapped_predictions(predictions: Predictions, given: LabelMap) -> Predictions
     """Merged probabilities add up, and what is left after a drop is scaled to 1."""
     if not (renamed := parse_map(given)):
         return predictions
+    if any(map(str.isdecimal, renamed.values())):  # so the map says which choice is which
+        predictions = replace(predictions, order=None, may_count_from_0=False)
     if predictions.is_plain:
         return _mapped_plain(predictions, renamed)
     source = predictions.source

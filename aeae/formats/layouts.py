@@ -62,7 +62,7 @@ def rows_are_answers(fields: Fields, reading: Reading) -> bool:
 
 
 def choose(fields: Fields, reading: Reading) -> Layout:
-    is_left_to_us = not reading.layout and "label" not in fields.named
+    is_left_to_us = not (reading.layout or fields.names("label"))
     if reading.layout == "ticks" or (fields.preset.layout == "ticks" and is_left_to_us):
         spare = [own for own in fields.spare() if own not in fields.used.get("a condition", ())]
         spare = [name for name in spare if _holds_ticks(fields, name)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +36,7 @@ _NO_NUMBER = frozenset({"none", "-", "."})
 """How Python, people and SPSS write a missing number."""
 _AS_DIGITS = {"true": "1", "false": "0"}
 _SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!")
-_CODE_FOR_MISSING = re.compile("-9|-?(77|88|9+[89])")
+_CODE_FOR_MISSING = re.compile("-9|-?(77|88|9+[789])")
 _MOST_FRACTIONS = 21
 
 
@@ -172,23 +172,30 @@ def _check_are_distinct(labels: Column, reading: Reading) -> None:
     if len(names) > MAX_LABELS:  # they will be refused for that
         return
     words = {name: re.split("[ #]+", name) for name in names}
-    repeated = {word for own in words.values() for word, times in Counter(own).items() if times > 1}
-    parts = names.keys() | repeated
+    doubled = [name for name, own in words.items() if len(set(own)) < len(own) and own[0].isalnum()]
+    lists = doubled if len(doubled) > 1 and 3 * len(doubled) >= len(names) else []
     longest_first = sorted(names, key=lambda name: (len(name), name), reverse=True)
     shortest = {_loosely(names[name]): name for name in longest_first}
-    sizes = [abs(int(name)) for name in names if re.fullmatch("-?[0-9]{1,9}", name)]
-    is_short_scale = sum(size < 9 for size in sizes) > 1 and not any(9 < own < 77 for own in sizes)
+    codes = _codes_for_missing(names)
     for name in [name for name in names if name not in reading.known_labels]:
-        if len(words[name]) > 1 and parts.issuperset(words[name]):
+        if name in lists or (len(set(words[name])) > 1 and names.keys() >= set(words[name])):
             doubt = "may be several labels. If so, join them with a bar, as in a|b"
         elif (same := shortest[_loosely(names[name])]) != name:
             doubt = f"may mean {same}. If so, give {reading.advice(map=f'{name}={same}')}"
-        elif name in _SHEET_ERRORS or (is_short_scale and _CODE_FOR_MISSING.fullmatch(name)):
+        elif name in _SHEET_ERRORS or name in codes:
             doubt = f"may mark a missing one. If so, give {reading.advice(map=f'{name}=')}"
         else:
             continue
         listing = ",".join(f'"{own}"' if "," in own else own for own in sorted(names))
         raise _at(labels, names[name], f"{doubt}. If not, give {reading.advice(labels=listing)}")
+
+
+def _codes_for_missing(names: Collection[str]) -> list[str]:
+    """Such as -99, where it lies far from a short scale."""
+    codes = list(filter(_CODE_FOR_MISSING.fullmatch, names))
+    others = (name for name in names if name not in codes and re.fullmatch("-?[0-9]{1,9}", name))
+    end = max((abs(int(name)) for name in others), default=0)
+    return [code for code in codes if end <= 10 and abs(float(code)) > end + 1]
 
 
 def _loosely(label: str) -> str:

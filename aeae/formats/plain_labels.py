@@ -25,7 +25,7 @@ PREDICTED = (
 """The names of a column that can only be a model's."""
 NAME_THE_COLUMN = "--columns prediction=NAME"
 
-_OF_A_MODEL = re.compile("model|pred|output|response|reply|generat|completion|llm|gpt", re.I)
+_OF_A_MODEL = re.compile("(output|predictions?|preds?|response|completion|llm)$", re.I)
 _BESIDE_AN_ANSWER = re.compile(
     "(?<![a-z])(reason|rationale|expla|justif|prompt|conf|score|prob|token|time|latency|cost|id$)",
     re.I,
@@ -90,7 +90,8 @@ def _may_be_a_models(table: Table, name: str, labels: set[str]) -> bool:
     cells = [label_name(str(cell)) for cell in table.sample.peek(name).values if cell is not None]
     words = {label for label in labels if len(label) > 1 and not values.is_number(label)}
     naming = [cell for cell in cells if not words.isdisjoint(re.split(r"[\W_]+", cell))]
-    return 2 * len(naming) > len(cells) or bool(len(cells) > 1 and _OF_A_MODEL.search(name))
+    are_as_few = 1 < len(set(cells)) <= 2 * len(labels)
+    return 2 * len(naming) > len(cells) or bool(are_as_few and _OF_A_MODEL.search(name))
 
 
 def read_labels(fields: Fields, name: str, order: tuple[str, ...] | None) -> Column:

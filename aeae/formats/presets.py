@@ -1,5 +1,6 @@
 """Known exports: which field plays which role, and which answers do not count."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from aeae.formats import values
 from aeae.formats.tables import Table
 from aeae.system.errors import InputError
+
+_DIGIT = re.compile("[0-9]")
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,10 @@ def _answers(annotation: Any) -> dict[str, Any]:
 
 def _without_wording(table: Table) -> Table:
     """A Qualtrics workbook's first row has each question's wording, and so no date."""
-    [name] = table.find("StartDate")
-    is_wording = not any(map(str.isdigit, str(table[name].cell(0))))
-    return table.take(np.arange(1, len(table))) if is_wording and len(table) > 1 else table
+    column = table[table.find("StartDate")[0]]
+    first, *others = (str(cell).strip() for cell in column.values)
+    is_wording = first and others and not _DIGIT.search(first) and _DIGIT.search(others[0])
+    return table.take(np.arange(1, len(table))) if is_wording else table
 
 
 REGIONS = "a choice for one region, and not for the whole item"
@@ -112,13 +116,7 @@ PRESETS = (
         layout="answers",
         where=("AssignmentStatus!=Rejected",),
     ),
-    Preset(
-        "Qualtrics",
-        "StartDate Status ResponseId",
-        where=("Status!=Survey Preview", "Status!=1"),
-        prepare=_without_wording,
-    ),
-    Preset("Excel's pivot table", "RowLabels", {"uid": ("Row Labels",)}),
+    Preset("Qualtrics", "StartDate ResponseId", prepare=_without_wording),
     Preset(
         "GoEmotions",
         "rater_id example_very_unclear",

@@ -173,8 +173,7 @@ def _for_scoring(examples: Examples, fields: Fields, items: Items, reading: Read
             "another, since no prediction could be matched to them."
         )
         examples = examples.take(np.flatnonzero(~is_shared))
-    if not items.merge:
-        checks.check_edge_rows(examples, fields, ids, reading)
+    checks.check_edge_rows(examples, fields, items, reading)
     return with_votes(examples, source, reading)
 
 

@@ -92,7 +92,8 @@ def _find_header(rows: Sequence[list[str]], is_field: IsField | None) -> tuple[i
             break
     first = rows[wide[0]]
     lacks_row_names = len(first) == usual - 1 and all(first)  # as R writes a header
-    if lacks_row_names and (len(first) > 2 or any(map(is_field, first))):
+    later = set(chain.from_iterable(rows[at] for at in wide[2:])) - {""}
+    if lacks_row_names and (any(map(is_field, first)) or not later.isdisjoint(rows[wide[1]])):
         return wide[0], 0
     return (full or wide)[0], 0
 
@@ -268,18 +269,24 @@ def _table(
         return table
     shortest = min(ready or [table.peek(next(iter(cells)))], key=lambda own: len(own.values))
     may_be_joined = not set(map(_folded, header)).isdisjoint(map(_folded, shortest.values))
-    return _without_later_headers(table, list(map(_folded, header))) if may_be_joined else table
+    if not may_be_joined:
+        return table
+    return _without_later_headers(table, list(map(_folded, header)), is_known=bool(known))
 
 
 def _folded(cell: str) -> str:
     return cell.strip().lower()
 
 
-def _without_later_headers(table: Table, header: list[str]) -> Table:
-    """Files that were joined keep theirs."""
+def _without_later_headers(table: Table, header: list[str], is_known: bool) -> Table:
+    """Files that were joined keep theirs. Names that have no role may be labels as well."""
     columns, is_kept = list(map(table.peek, table.cells)), np.ones(len(table), bool)
     are_names = [column.array(lambda cell: _folded(cell) in header) for column in columns]
-    for row in np.flatnonzero(np.all(are_names, axis=0)):
+    is_header = np.all(are_names, axis=0)
+    has_a_name = np.any(np.logical_and(are_names, [own.array(bool) for own in columns]), axis=0)
+    if not is_known and (is_header.all() or (has_a_name & ~is_header).any()):
+        return table
+    for row in np.flatnonzero(is_header):
         if (names := [_folded(column.cell(row)) for column in columns]) == header:
             is_kept[row] = False
         elif sorted(names) == sorted(header):

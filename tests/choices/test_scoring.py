@@ -136,6 +136,37 @@ def test_answers_that_show_no_choices_may_be_letters_or_count_from_0(said, flags
         assert score(*files, "--labels", "1,2,3,4")["plurality_accuracy"] == 0
 
 
+def test_the_names_of_positions_apply_once_and_to_every_answer():
+    found = items(30, (4,))
+    right = score(gold(found), pred(found))
+    probs = [list(own["label_probs"].values()) for own in found]
+
+    def file(make):
+        each = zip(found, probs, strict=True)
+        return jsonl("own.jsonl", [{"uid": own["uid"]} | make(q) for own, q in each])
+
+    backwards = file(lambda q: {"probs": q[::-1]})
+    assert score("gold.jsonl", backwards, "--labels", "4,3,2,1") == pytest.approx(right)
+    from_1 = file(lambda q: {"label": int(np.argmax(q)) + 1})
+    aeae("score", "gold.jsonl", from_1, "--labels", "0,1,2,3").refused("4 is not among 0, 1, 2, 3")
+    from_0 = file(lambda q: {"label": int(np.argmax(q))})
+    mapped = score("gold.jsonl", from_0, "--labels", "0,1,2,3", "--map", "unsure=")
+    assert mapped["plurality_accuracy"] == pytest.approx(right["plurality_accuracy"])
+    letters = file(lambda q: {"probs": dict(zip("ABCD", q, strict=True))})
+    for name, own in {"letters": letters, "numbers": "pred.jsonl"}.items():
+        flags = "--gold", "gold.jsonl", "--method", "temperature"
+        aeae("calibrate", own, *flags, "-o", f"{name}.jsonl").ok()
+    expected = score("gold.jsonl", "numbers.jsonl")
+    assert score("gold.jsonl", "letters.jsonl") == pytest.approx(expected)
+
+
+def test_a_letter_that_is_a_choice_is_no_position():
+    vitamins = [["B", "A"], ["A", "K", "B"]]
+    asked = [{"text": "?", "choices": own, "label": "B"} for own in vitamins]
+    files = jsonl("gold.jsonl", asked), write("said.csv", "id,prediction\n1,B\n2,B\n")
+    aeae("score", *files).refused("labels differ")
+
+
 def test_a_judge_may_answer_in_letters_or_from_0():
     rng, found = np.random.default_rng(0), items(40, (4,))
     said = rng.integers(4, size=40)
@@ -152,6 +183,9 @@ def test_a_judge_may_answer_in_letters_or_from_0():
 
     assert verdict("1234") == verdict("ABCD") == verdict("0123", "--labels", "0,1,2,3")
     assert verdict("1234") != verdict("2341")
+    lines = "".join(f"q0-{at},m,{own}\n" for at, own in enumerate(said))
+    judges = "--judges", write("judges.csv", f"id,annotator,label\n{lines}"), "--labels", "0,1,2,3"
+    assert aeae("judge", "gold.jsonl", *judges, "--json").json()["judges"] == verdict("1234")
 
 
 def test_predictions_for_other_choices_are_refused():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from aeae.analysis import load
-from aeae.formats import read_predictions
+from aeae.formats import InputError, read_predictions
 from tests.commands import aeae, score
 from tests.files import jsonl, named, overconfident, probs, probs_file, rows, votes_file, write
 from tests.formats.forms import parquet
@@ -77,6 +77,14 @@ def test_swapped_files_are_refused():
     table = write("pred.csv", "id,e,n,c\n0,.5,.25,.25\n")
     aeae("score", table, write("gold.csv", "id,e,n,c\n0,3,1,0\n")).refused("gold file comes first")
     aeae("score", "gold.csv", "gold.csv").refused("gold file comes first")
+
+
+def test_logs_of_probabilities_are_read_with_the_flag_that_is_offered():
+    logs = write("logs.csv", "id,logprob_cat,logprob_dog\n0,-0.2231436,-1.6094379\n")
+    with pytest.raises(InputError, match=r"--columns logits=logprob_cat\+logprob_dog"):
+        read_predictions(logs)
+    [row] = read_predictions(logs, columns="logits=logprob_cat+logprob_dog").rows()
+    assert row["label_probs"] == pytest.approx({"cat": 0.8, "dog": 0.2})
 
 
 def test_a_wrong_label_order_draws_a_warning_and_a_poor_model_does_not():

@@ -32,7 +32,7 @@ from aeae.analysis.calibration.methods import METHODS, STACK
 from aeae.analysis.calibration.own_items import OwnItems
 from aeae.analysis.calibration.per_annotator import who_was_asked, with_annotators
 from aeae.analysis.calibration.tilts import Tilts, named_votes
-from aeae.analysis.loading.join import matched
+from aeae.analysis.loading.join import as_choices, matched
 from aeae.analysis.loading.models import VoteSet
 from aeae.analysis.loading.seen import cross_fitted_on
 from aeae.analysis.metrics.temperature import HIGHEST
@@ -132,6 +132,7 @@ class CrossFit:
 
 def fit_whole(members: list[Predictions], gold: VoteSet, method: str) -> Calibrator:
     """To all the gold's items."""
+    members = [as_choices(gold.votes, member) for member in members]
     file = matched(gold.votes, combined(members))
     rows = rows_of(file, gold.votes)
     q = side_by_side(members, gold.votes.labels, gold.name)[rows]
@@ -149,6 +150,7 @@ def cross_fit_each(
 ) -> tuple[Predictions, Callable[[], Calibrator]]:
     """Within each of the gold sets alone. Rows in none get the first one's whole calibrator, which
     the function that is returned gives too."""
+    members = [as_choices(golds[0].votes, member) for member in members]
     as_given = matched(golds[0].votes, combined(members))
     file = with_gold_ids(as_given, golds[0].votes)
     rows_of_each = [rows_of(file, gold.votes) for gold in golds]

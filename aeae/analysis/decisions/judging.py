@@ -196,12 +196,12 @@ def judge(
     with gathering() as warnings:
         files = {name: _one_model(name, own, options) for name, own in (models or {}).items()}
         own = _read(gold, Reading.of(options), options)
-        files = {name: matched(own.votes, file) for name, file in files.items()}
         if judges is not None:
             more = _judges_in(judges, own.votes, options)
             if twice := files.keys() & more.keys():
                 raise InputError(f"Two judges are named {listed(twice)}.")
             files |= more
+        files = {name: matched(own.votes, file) for name, file in files.items()}
         for file in files.values():
             check_mapped_alike(file, own.votes.labels, options.get("gold_map"), own.name)
             _check_counts_alike(file, own)
@@ -279,6 +279,8 @@ def _judges_in(given: Gold, gold: Examples, options: ReadingOptions) -> dict[str
             source=f"{name} in {source}",
             text_hashes=votes.text_hashes[rows],
             choice_ranks=None if ranks is None else ranks[rows],
+            order=votes.order,
+            may_count_from_0=not (votes.order or reading.map),
         )
     return found
 

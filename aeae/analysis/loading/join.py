@@ -12,27 +12,46 @@ from aeae.analysis.metrics.temperature import FLOOR
 from aeae.formats import Examples, InputError, Predictions
 from aeae.formats.choices import FOR_PREDICTIONS, from_0_or_1
 from aeae.formats.label_maps import LabelMap, mapped_predictions, parse_map
-from aeae.formats.labels import are_choices, in_standard_order, index_of_spelling, position
+from aeae.formats.labels import (
+    are_choices,
+    in_standard_order,
+    index_of_spelling,
+    label_name,
+    position,
+)
 from aeae.system.errors import counted, listed
 from aeae.system.warnings import warn
 
 
 def matched(votes: Examples, predictions: Predictions) -> Predictions:
     """With what only the gold can settle: what a frame's index is, and what the labels count."""
-    return _as_choices(votes, _by_index(votes, predictions))
+    return as_choices(votes, _by_index(votes, predictions))
 
 
-def _as_choices(votes: Examples, file: Predictions) -> Predictions:
+def as_choices(votes: Examples, file: Predictions) -> Predictions:
     """A file that shows no choices may call them by letters, or by the names in its `order`."""
-    if not votes.has_choices or file.choice_ranks is not None or "map" in file.meta:
+    if votes.choice_counts is None or file.choice_ranks is not None:
         return file
-    numbers = {own for own in file.labels if own.isdecimal()}
-    if file.may_count_from_0 and numbers and numbers <= set(votes.labels[:-1]):
+    if file.may_count_from_0 and _names_no_end(file, votes):
         raise from_0_or_1(file.source, len(votes.labels), FOR_PREDICTIONS)
-    order = file.order or tuple(ascii_lowercase[: len(votes.labels)])
+    is_named = file.order and not are_choices(in_standard_order(file.order))
+    order = file.order if file.order and is_named else tuple(ascii_lowercase[: len(votes.labels)])
     places = {own: index_of_spelling(own.strip("()"), order) for own in file.labels}
     renamed = {own: str(at + 1) for own, at in places.items() if at >= 0}
-    return file if list(renamed) == list(renamed.values()) else mapped_predictions(file, renamed)
+    if is_named and (strays := [own for own in places.keys() - renamed if own.isdecimal()]):
+        raise InputError(f"{file.source}: {listed(sorted(strays))} is not among {listed(order)}.")
+    if renamed and not is_named:
+        texts = {label_name(choice) for own in votes.choices for choice in own}
+        renamed = {} if texts.issuperset(file.labels) else renamed  # a choice may be called B
+    return mapped_predictions(file, renamed)
+
+
+def _names_no_end(file: Predictions, votes: Examples) -> bool:
+    """Whether it has numbers, and none is 0 or that of its item's last choice."""
+    counts = dict(zip(votes.uids, votes.offered.sum(axis=1).tolist(), strict=True))
+    said = zip(file.uids, (file.labels[at] for at in file.probs.argmax(axis=1)), strict=True)
+    numbers = [(int(own), counts[uid]) for uid, own in said if own.isdecimal() and uid in counts]
+    return bool(numbers) and all(0 < number < count for number, count in numbers)
 
 
 def _by_index(votes: Examples, predictions: Predictions) -> Predictions:
