@@ -29,7 +29,6 @@ _WEIGHTS = ("count", "n", "votes", "nvotes", "freq", "frequency", "weight", "siz
 
 _TOTALS = ("total", "totals", "sum", "all", "overall")
 _SUMMARIES = ("mean", "median", "average", "grand total")
-_DIGIT = re.compile("[0-9]")
 _EDGE = 5
 """Rows."""
 
@@ -105,11 +104,11 @@ def _summaries(examples: Examples) -> list[str]:
 def _words_around_numbers(uids: list[str]) -> list[str]:
     """The first and last ids that have no digit, if all the many others have one."""
     first, last = (
-        list(takewhile(lambda uid: not _DIGIT.search(uid), edge))
+        list(takewhile(lambda uid: not values.has_digit(uid), edge))
         for edge in (uids[:_EDGE], uids[: -_EDGE - 1 : -1])
     )
     between = uids[len(first) : len(uids) - len(last)] if first or last else []
-    return first + last[::-1] if len(between) > 7 and all(map(_DIGIT.search, between)) else []
+    return first + last[::-1] if len(between) > 7 and all(map(values.has_digit, between)) else []
 
 
 def check_one_row_each(

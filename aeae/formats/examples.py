@@ -29,10 +29,11 @@ class VoteTable:
     items: np.ndarray
     labels: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "VoteTable":
-        if kept.all():
-            return self
-        return VoteTable(self.annotators[kept], self.items[kept], self.labels[kept])
+    def take(self, at: np.ndarray) -> "VoteTable":
+        return VoteTable(self.annotators[at], self.items[at], self.labels[at])
+
+    def where(self, is_kept: np.ndarray) -> "VoteTable":
+        return self if is_kept.all() else self.take(is_kept)
 
     def moved(
         self, items: np.ndarray | None = None, labels: np.ndarray | None = None

@@ -89,13 +89,14 @@ def choose(fields: Fields, reading: Reading) -> Layout:
 
 def _label_columns(fields: Fields, reading: Reading) -> Layout:
     """One stray word would take a label's whole column out of the numeric ones."""
-    named = named_as_labels(fields, reading)
-    if not named and (stray := fields.stray_cell()):
+    if named := named_as_labels(fields, reading):
+        return Layout("counts", named)
+    if stray := fields.stray_cell():
         advice = reading.advice(labels="A,B")
         raise InputError(f"{stray} Mend it, or name the labels' columns, as in {advice}.")
-    if not named and (found := totals(fields.table, fields.numeric())):
-        raise Unclear(f"{fields.table.source}: {found[0]} is the sum of the other counts.")
-    return Layout("counts", named or fields.numeric())
+    numeric = fields.numeric()
+    _check_has_no_total(fields.table, numeric)
+    return Layout("counts", numeric)
 
 
 def _check_changes_nothing(fields: Fields, reading: Reading, counts: Layout) -> None:
@@ -177,10 +178,14 @@ def _checked_counts(fields: Fields, counts: Layout) -> Layout:
     keys = [name.rpartition(".")[2] for name in names]
     if keys and all(map(_A_PERSONS_KEY.fullmatch, keys)):
         raise Unclear(f"{table.source}: {listed(keys)} may be labels or people.")
-    are_numbers = all(table.sample.holds_only(name, values.is_number) for name in names)
-    if are_numbers and (found := totals(table.sample, names)):
-        raise Unclear(f"{table.source}: {found[0]} is the sum of the other counts.")
+    if all(table.sample.holds_only(name, values.is_number) for name in names):
+        _check_has_no_total(table.sample, names)
     return counts
+
+
+def _check_has_no_total(table: Table, names: list[str]) -> None:
+    if found := totals(table, names):
+        raise Unclear(f"{table.source}: {found[0]} is the sum of the other counts.")
 
 
 def totals(table: Table, names: list[str]) -> list[str]:

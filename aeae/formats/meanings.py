@@ -175,12 +175,13 @@ def _check_are_distinct(labels: Column, reading: Reading) -> None:
     doubled = [name for name, own in words.items() if len(set(own)) < len(own) and own[0].isalnum()]
     lists = doubled if len(doubled) > 1 and 3 * len(doubled) >= len(names) else []
     longest_first = sorted(names, key=lambda name: (len(name), name), reverse=True)
-    shortest = {_loosely(names[name]): name for name in longest_first}
+    forms = {name: _loosely(own) for name, own in names.items()}
+    shortest = {forms[name]: name for name in longest_first}
     codes = _codes_for_missing(names)
     for name in [name for name in names if name not in reading.known_labels]:
         if name in lists or (len(set(words[name])) > 1 and names.keys() >= set(words[name])):
             doubt = "may be several labels. If so, join them with a bar, as in a|b"
-        elif (same := shortest[_loosely(names[name])]) != name:
+        elif (same := shortest[forms[name]]) != name:
             doubt = f"may mean {same}. If so, give {reading.advice(map=f'{name}={same}')}"
         elif name in _SHEET_ERRORS or name in codes:
             doubt = f"may mark a missing one. If so, give {reading.advice(map=f'{name}=')}"

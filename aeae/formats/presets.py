@@ -1,6 +1,5 @@
 """Known exports: which field plays which role, and which answers do not count."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +9,6 @@ import numpy as np
 from aeae.formats import values
 from aeae.formats.tables import Table
 from aeae.system.errors import InputError
-
-_DIGIT = re.compile("[0-9]")
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ def _without_wording(table: Table) -> Table:
     """A Qualtrics workbook's first row has each question's wording, and so no date."""
     column = table[table.find("StartDate")[0]]
     first, *others = (str(cell).strip() for cell in column.values)
-    is_wording = first and others and not _DIGIT.search(first) and _DIGIT.search(others[0])
+    is_wording = first and others and not values.has_digit(first) and values.has_digit(others[0])
     return table.take(np.arange(1, len(table))) if is_wording else table
 
 

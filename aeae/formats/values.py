@@ -12,6 +12,7 @@ from typing import Any
 from aeae.system.errors import InputError, shown
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?|nan|inf)", re.I)
+_DIGIT = re.compile("[0-9]")
 _ELEMENT = re.compile(r"""'[^']*'|"[^"]*"|[\w.+-]+""")
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:u?int|float|str_)[0-9]*\(([^()]*)\)")
 _ROUNDED_ID = re.compile(r"-?[0-9](?:[.,][0-9]+)?e\+[0-9]{2}", re.I)
@@ -39,6 +40,10 @@ def is_number(value: Any) -> bool:
     if isinstance(value, str):
         return bool(_NUMBER.fullmatch(value.strip()))
     return type(value) in (int, float, Decimal)
+
+
+def has_digit(text: str) -> bool:
+    return bool(_DIGIT.search(text))
 
 
 def key(value: Any) -> str:

@@ -52,8 +52,7 @@ def counted_votes(
     if answers.weights is None:
         at, typed = single_labels(typed, reading, fields.table.may_have_decimal_commas)
     names, item_of = typed.map(label_name), items.of_rows[answers.rows[at]]
-    is_unvoted = np.bincount(item_of, answers.weights, len(items)) == 0
-    alone = _with_a_label_alone(fields, given.stated, is_unvoted & answers.are_all, reading)
+    alone = _with_a_label_alone(fields, given.stated, answers, item_of, reading)
     soft_scale = _soft_scale(fields, layout)
     scale = [*soft_scale, *answers.scale]
     lone_labels = given.stated.take(alone).values if given.stated else []
@@ -108,12 +107,14 @@ def _as_positions(
 
 
 def _with_a_label_alone(
-    fields: Fields, stated: Column | None, is_unvoted: np.ndarray, reading: Reading
+    fields: Fields, stated: Column | None, answers: Answers, item_of: np.ndarray, reading: Reading
 ) -> np.ndarray:
     """The items whose label stands for their one vote."""
     if not stated:
         return np.array([], int)
-    alone = np.flatnonzero(is_unvoted & stated.array(bool))
+    has_label = stated.array(bool)
+    is_unvoted = np.bincount(item_of, answers.weights, len(has_label)) == 0
+    alone = np.flatnonzero(is_unvoted & answers.are_all & has_label)
     if len(alone) and not (reading.label_suffices or "label" in fields.named):
         check_no_other_votes(fields, stated.name)
     return alone

@@ -18,7 +18,7 @@ def who_was_asked(votes: Examples, row_of: np.ndarray) -> VoteTable:
     """One vote of each person on each item that they answered, in the order of the items' rows."""
     table = named_votes(votes)
     pairs = row_of[table.items] * len(votes.annotators.names) + table.annotators
-    return table.where(np.unique(pairs, return_index=True)[1])
+    return table.take(np.unique(pairs, return_index=True)[1])
 
 
 def with_annotators(file: Predictions, rows: np.ndarray, names: list[str]) -> Predictions:
